@@ -13,6 +13,7 @@ test: $(UV)
 lint: $(UV)
 	$(UV) run --quiet --frozen --all-extras ruff check .
 	$(UV) run --quiet --frozen --all-extras ruff format --check .
+	$(UV) run --quiet --frozen --all-extras lint-imports --no-cache --no-logo
 	$(UV) run --quiet --frozen --all-extras mypy
 	$(UV) run --quiet --frozen --all-extras memkit lint --wiki wiki --strict
 

@@ -9,10 +9,10 @@ from pathlib import Path
 
 from evals.harness import print_table, scratch_home
 from evals.recall_sets import Question, imported, questions_in, set_folders
-from indexer.catalog import of_session
-from memkit.meaning import vectors
+from indexer.db.catalog import of_session
+from memkit.reading import vectors
 from memkit.reading.asking import ask
-from memkit.workspace import Workspace
+from memkit.workspace.workspace import Workspace
 
 
 def abstains(workspace: Workspace, questions: list[Question]) -> list[bool]:

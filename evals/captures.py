@@ -13,10 +13,10 @@ import time
 from pathlib import Path
 
 from evals.harness import print_table, scratch_home
-from memkit import places
-from memkit.agents.background import Job
-from memkit.agents.capture import capture
-from memkit.workspace import Workspace
+from memkit.agents.hooks.background import Job
+from memkit.agents.hooks.capture import capture
+from memkit.machine import places
+from memkit.workspace.workspace import Workspace
 
 _CAPTURES_PER_SESSION = 25
 

@@ -21,12 +21,12 @@ from pathlib import Path
 from typer.main import get_command
 
 from evals.harness import print_table, scratch_home
-from indexer.header import read_header, text_of
+from indexer.syntax.header import read_header, text_of
 from memkit.cli.app import build, run
 from memkit.work.handoffs import NewHandoff, new_handoff
 from memkit.work.items import Item
 from memkit.work.tasks import NewTask, add_task
-from memkit.workspace import Workspace
+from memkit.workspace.workspace import Workspace
 
 
 def _git(folder: Path, *arguments: object) -> str:

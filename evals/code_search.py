@@ -22,7 +22,7 @@ from typing import NamedTuple
 from evals.harness import print_table, scratch_home
 from evals.recall_sets import recall_figures
 from memkit.reading.code_search import CodeResults, render, search_code
-from memkit.workspace import Workspace
+from memkit.workspace.workspace import Workspace
 
 _FUNCTIONS = (ast.FunctionDef, ast.AsyncFunctionDef)
 _DEFINITIONS = (*_FUNCTIONS, ast.ClassDef)

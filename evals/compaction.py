@@ -14,16 +14,17 @@ from pathlib import Path
 from evals import scripted_models as models
 from evals.harness import print_table, scratch_home
 from evals.recall_sets import imported, questions_in, rank_of, recall_figures
-from indexer.catalog import Scope, entries
-from indexer.refresh import rebuild
+from indexer.db.catalog import Scope, entries
+from indexer.db.refresh import rebuild
 from memkit import Wiki
 from memkit.compaction.gate import Draft, judge, sift
-from memkit.compaction.material import Line, Material
+from memkit.compaction.material import Material
 from memkit.compaction.planning import Report, carry_out, make_plan, saved_plan
 from memkit.compaction.restoring import restore_pages
 from memkit.compaction.selection import Selector
 from memkit.llm import configured_model
-from memkit.workspace import Workspace
+from memkit.llm.citations import Line
+from memkit.workspace.workspace import Workspace
 
 _DISTORTIONS: dict[str, Callable[[str], str]] = {
     "`not` added or removed": models.negated,

@@ -148,10 +148,10 @@ def _changed(record: Any, chance: random.Random, words: list[str]) -> Any:
 
 
 def headers(_: Path) -> Target:
-    from indexer.document import describe
-    from indexer.header import read_header
-    from indexer.page import parse_page
-    from memkit.headers import render_header, set_fields
+    from indexer.db.document import describe
+    from indexer.syntax.header import read_header
+    from indexer.syntax.page import parse_page
+    from memkit.format.headers import render_header, set_fields
 
     def check(data: bytes) -> None:
         text, page = _text(data), parse_page("a.md", data)
@@ -170,10 +170,10 @@ def _storable(value: object) -> None:
 
 
 def turns(_: Path) -> Target:
-    from indexer.document import describe
-    from indexer.markup import markup_of
-    from indexer.page import parse_page
-    from indexer.turns import Turn, render_turn
+    from indexer.db.document import describe
+    from indexer.syntax.markup import markup_of
+    from indexer.syntax.page import parse_page
+    from indexer.syntax.turns import Turn, render_turn
 
     def check(data: bytes) -> None:
         _storable(describe(parse_page("a.md", data), 1, 1, ""))
@@ -185,10 +185,10 @@ def turns(_: Path) -> Target:
 
 
 def links(_: Path) -> Target:
-    from indexer.document import describe
-    from indexer.markup import markup_of
-    from indexer.page import parse_page
-    from memkit.store.relinking import Relinker
+    from indexer.db.document import describe
+    from indexer.syntax.markup import markup_of
+    from indexer.syntax.page import parse_page
+    from memkit.format.relinking import Relinker
 
     def check(data: bytes) -> None:
         page = parse_page("a.md", data)
@@ -203,7 +203,7 @@ def links(_: Path) -> Target:
 def queries(folder: Path) -> Target:
     from memkit.reading.retrieval import SearchRequest, search
     from memkit.reading.showing import open_ref
-    from memkit.workspace import Workspace
+    from memkit.workspace.workspace import Workspace
 
     (folder / "wiki").mkdir()
     (folder / "wiki" / "Pool.md").write_text(_PAGE + _LINKS + _TURNS + "getUserById 缓存 café", "utf-8")
@@ -220,9 +220,10 @@ def queries(folder: Path) -> Target:
 
 
 def replies(_: Path) -> Target:
-    from memkit.compaction.faithfulness import why_unsupported
-    from memkit.compaction.protocol import parse_reply, parse_verdicts
+    from memkit.compaction.protocol import parse_verdicts
     from memkit.llm import Reply
+    from memkit.llm.citations import parse_reply
+    from memkit.llm.faithfulness import why_unsupported
 
     def check(data: bytes) -> None:
         reply = Reply(_text(data), cut_off=len(data) % 2 == 1)
@@ -240,7 +241,7 @@ TARGETS = {target.__name__: target for target in (logs, headers, turns, links, q
 def _fuzz(name: str, seconds: int, folder: Path) -> None:
     """Never returns: libFuzzer ends the process."""
     with atheris.instrument_imports(include=["memkit", "indexer"]):
-        import indexer.markdown  # noqa: F401  (otherwise loaded later, and not instrumented)
+        import indexer.syntax.markdown  # noqa: F401  (otherwise loaded later, and not instrumented)
         from indexer.errors import MemkitError
 
         target = TARGETS[name](folder)

@@ -17,10 +17,10 @@ from pathlib import Path
 from evals.harness import print_table, scratch_home
 from evals.recall_sets import Question, imported, questions_in, set_folders
 from evals.timing import seconds_for
-from indexer.catalog import entries, fields_of, of_session, passages, resolve
-from memkit.agents.audience import Audience
-from memkit.agents.context import context_for
-from memkit.workspace import Workspace
+from indexer.db.catalog import entries, fields_of, of_session, passages, resolve
+from memkit.agents.context.on_request import context_for
+from memkit.reading.audience import Audience
+from memkit.workspace.workspace import Workspace
 
 _SHORT_PROMPT_WORDS = 4
 _TIMED_PROMPTS = 40

@@ -15,7 +15,7 @@ from typing import NamedTuple
 from evals.harness import memkit_command, print_table, scratch_home
 from evals.recall_sets import imported, questions_in, rank_of, recall_figures, set_folders
 from memkit.reading.retrieval import SearchRequest, search
-from memkit.workspace import Workspace
+from memkit.workspace.workspace import Workspace
 
 WAYS = {
     "lexical": ("lexical", False),

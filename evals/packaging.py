@@ -22,7 +22,7 @@ from contextlib import suppress
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from evals.tour import LIST_TOOLS, QUESTION, SESSION_START, listed_tools, tour
+from tests.kit.tour import LIST_TOOLS, QUESTION, SESSION_START, listed_tools, tour
 
 ROOT = Path(__file__).parent.parent
 NEXT_VERSION = "99.0.0"
@@ -111,7 +111,7 @@ def build_releases(machine: Machine) -> tuple[Release, Release]:
         machine.run("uv", "build", "--out-dir", machine.home / commit, clone)  # by way of the sdist
         return Release(str(next((machine.home / commit).glob("*.whl"))), f"git+{clone.as_uri()}@{commit}")
 
-    current, versioned = build(), clone / "memkit" / "__init__.py"
+    current, versioned = build(), clone / "memkit" / "machine" / "version.py"
     versioned.write_text(re.sub(r'(?m)(?<=^__version__ = ")[^"]+', NEXT_VERSION, versioned.read_text()))
     machine.run(*git, "commit", "--all", "--message", "Raise the version")
     return current, build()

@@ -12,12 +12,12 @@ import apsw
 
 from evals.harness import print_table, scratch_home
 from evals.recall_sets import imported, questions_in, rank_of, recall_figures, set_folders
-from indexer.catalog import Scope, entries
-from indexer.hits import found_pages
-from indexer.ranking import Weights
-from indexer.search import rank
+from indexer.db.catalog import Scope, entries
+from indexer.search.hits import found_pages
+from indexer.search.pages import rank
+from indexer.search.ranking import Weights
 from memkit import Wiki
-from memkit.workspace import Workspace
+from memkit.workspace.workspace import Workspace
 
 Searcher = Callable[[str], list[str]]  # a question -> sessions, best first
 

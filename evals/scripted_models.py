@@ -7,8 +7,8 @@ from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from typing import Any
 
-from evals.loopback import Response, json_api
-from indexer.analysis import STOP_WORDS
+from indexer.text.analysis import STOP_WORDS
+from tests.kit.loopback import Response, json_api
 
 Turns = list[tuple[str, str]]
 Script = Callable[[Turns], str]

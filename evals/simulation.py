@@ -17,10 +17,11 @@ from pathlib import Path
 
 from evals.harness import scratch_home
 from evals.scripted_models import as_reply, central, turns_in
-from indexer.catalog import Entry, Scope, entries, with_id
-from indexer.page import read_page
+from indexer.db.catalog import Entry, Scope, entries, with_id
+from indexer.syntax.page import read_page
 from memkit.compaction.planning import carry_out, make_plan, saved_plan
 from memkit.compaction.restoring import Restoration, restore_pages
+from memkit.format.work_fields import TASK
 from memkit.importing.report import ImportRequest
 from memkit.importing.run import import_logs
 from memkit.llm import Model
@@ -29,12 +30,11 @@ from memkit.notes.remembering import remember
 from memkit.retention.tracking import record_use
 from memkit.retention.uses import read_uses
 from memkit.sync.run import init_from, sync
-from memkit.work.fields import TASK
 from memkit.work.items import find_item
 from memkit.work.leases import Asker, claim
 from memkit.work.steps import TakenError
 from memkit.work.tasks import NewTask, add_task
-from memkit.workspace import Workspace
+from memkit.workspace.workspace import Workspace
 
 _CLONES = 3
 _SESSIONS = 3

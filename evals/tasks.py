@@ -16,9 +16,9 @@ from pathlib import Path
 from typing import Any
 
 from evals.harness import memkit_command, print_table, scratch_home
+from memkit.importing.beads import BeadsReport, import_beads
 from memkit.store.change import writing
-from memkit.work.beads import BeadsReport, import_beads
-from memkit.workspace import Workspace
+from memkit.workspace.workspace import Workspace
 
 Record = dict[str, Any]
 

@@ -11,19 +11,19 @@ import time
 from collections.abc import Callable
 from pathlib import Path
 
-from indexer.search import rank
-from memkit.headers import render_header
-from memkit.ids import derived_id
+from indexer.search.pages import rank
+from memkit.format.folders import USES_FOLDER
+from memkit.format.headers import render_header
+from memkit.format.ids import derived_id
 from memkit.retention.tiebreak import break_ties
 from memkit.retention.tracking import record_search
-from memkit.retention.uses import FOLDER
-from memkit.workspace import Workspace
+from memkit.workspace.workspace import Workspace
 
 QUERY = "pool timeout"
 
 
 def build(root: Path, pages: int) -> Workspace:
-    (root / FOLDER).mkdir(parents=True)
+    (root / USES_FOLDER).mkdir(parents=True)
     (root / "memkit.toml").write_text("format = 1\n")
     ids = sorted(derived_id(10, str(number)) for number in range(pages))
     for number, page_id in enumerate(ids):
@@ -34,7 +34,7 @@ def build(root: Path, pages: int) -> Workspace:
     workspace.state.mkdir(parents=True)
     (workspace.state / "clone").write_text("0" * 12)
     lines = (f"{page_id} hit:3:2026-02-01 open:1:2026-02-01\n" for page_id in ids)
-    (root / FOLDER / f"{'0' * 12}.txt").write_text("".join(lines))
+    (root / USES_FOLDER / f"{'0' * 12}.txt").write_text("".join(lines))
     workspace.refresh()
     return workspace
 

@@ -15,11 +15,11 @@ from typing import Any
 
 from evals.harness import memkit_command, print_table, scratch_home
 from evals.recall_sets import imported, questions_in
-from indexer.catalog import counts_by
-from memkit.agents.audience import Audience
-from memkit.agents.context import context_for
-from memkit.tokens import tokens_in
-from memkit.workspace import Workspace
+from indexer.db.catalog import counts_by
+from indexer.text.tokens import tokens_in
+from memkit.agents.context.on_request import context_for
+from memkit.reading.audience import Audience
+from memkit.workspace.workspace import Workspace
 
 
 class Client:

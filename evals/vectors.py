@@ -15,16 +15,16 @@ import numpy as np
 import psutil
 
 from evals.harness import print_table, scratch_home
-from indexer.catalog import Scope
-from indexer.search import rank
+from indexer.db.catalog import Scope
+from indexer.search.pages import rank
 from indexer.semantic.backlog import laid_out
 from indexer.semantic.embedding import quantised
 from indexer.semantic.fusion import fused
 from indexer.semantic.nearest import Vectors
 from indexer.semantic.store import layout_of, open_store
 from indexer.semantic.windows import Window
-from memkit.meaning.vectors import vector_file
-from memkit.workspace import Workspace
+from memkit.reading.vectors import vector_file
+from memkit.workspace.workspace import Workspace
 
 SIZE, PER_PAGE, ROUNDS = 384, 30, 31
 

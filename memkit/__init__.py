@@ -3,7 +3,8 @@
 The names in `__all__` are the public API. Every submodule is internal and may change.
 """
 
-__version__ = "1.0.0"
+from memkit.machine.version import __version__
+
 __all__ = ["Hit", "MemkitError", "Wiki", "__version__"]
 
 # Loaded on first use, so that a hook does not pay for them.

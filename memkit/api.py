@@ -5,11 +5,11 @@ from pathlib import Path
 from threading import RLock
 from typing import Literal
 
-from indexer.catalog import Scope
+from indexer.db.catalog import Scope
 from indexer.errors import MemkitError
 from memkit.reading.retrieval import Hit, SearchRequest, search
 from memkit.reading.showing import open_ref
-from memkit.workspace import Workspace
+from memkit.workspace.workspace import Workspace
 
 
 class Wiki:

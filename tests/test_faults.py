@@ -11,18 +11,18 @@ from types import SimpleNamespace
 
 import pytest
 
-from indexer import index as index_module
-from indexer.parallel import parallel_map
+from indexer.db import index as index_module
+from indexer.db.parallel import parallel_map
 from memkit import Wiki
+from memkit.git.locks import STARTED_BY
 from memkit.importing.pages import SessionPages
 from memkit.importing.report import ImportRequest
 from memkit.importing.run import import_logs
-from memkit.records import Imported
 from memkit.removal.forgetting import Target, forget
 from memkit.store.change import writing
-from memkit.store.git_locks import STARTED_BY
-from memkit.workspace import Workspace
-from tests.support import claude_log, git
+from memkit.store.records import Imported
+from memkit.workspace.workspace import Workspace
+from tests.kit.support import claude_log, git
 
 pytestmark = pytest.mark.skipif(os.name != "posix", reason="uses signals and process groups")
 
@@ -49,7 +49,7 @@ def killed_while_writing(workspace, then=""):
     script = f"""
 import os, pathlib
 from memkit.store.change import writing
-from memkit.workspace import Workspace
+from memkit.workspace.workspace import Workspace
 with writing(Workspace(pathlib.Path({str(workspace.root)!r})), "Killed") as change:
     {then}
     os.kill(os.getpid(), 9)
@@ -166,7 +166,7 @@ def square_unless_in_a_worker(job):
 
 
 def test_the_work_of_a_worker_that_dies_is_still_done(monkeypatch):
-    monkeypatch.setattr("indexer.parallel._start_method", lambda: "fork")
+    monkeypatch.setattr("indexer.db.parallel._start_method", lambda: "fork")
     monkeypatch.setattr(os, "cpu_count", lambda: 2)
     jobs = [(number, os.getpid()) for number in range(200)]
     assert list(parallel_map(square_unless_in_a_worker, jobs, lambda _: 1)) == [n * n for n in range(200)]

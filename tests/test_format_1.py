@@ -5,8 +5,8 @@ from pathlib import Path
 
 import pytest
 
-from tests.in_process import InProcess
-from tests.support import snapshot
+from tests.kit.in_process import InProcess
+from tests.kit.support import snapshot
 
 FIXTURE = Path(__file__).with_name("format_1")
 CLOCK = "sessions/tides/2025-10/2025-10-27 Tide times are an hour out.md"

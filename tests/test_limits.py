@@ -6,10 +6,10 @@ import pytest
 
 from indexer.errors import MemkitError
 from memkit.removal.epochs import epoch_in
-from memkit.settings import read_toml
 from memkit.sync.incoming import shared_settings
+from memkit.workspace.settings import read_toml
+from tests.kit.support import claude_log
 from tests.sources.reading import read
-from tests.support import claude_log
 
 
 @pytest.mark.parametrize(

@@ -9,7 +9,7 @@ from pathlib import Path
 
 import pytest
 
-from memkit.demo.build import LOGS
+from memkit.admin.demo.build import LOGS
 from tests import command_reference
 
 ROOT = Path(__file__).parent.parent

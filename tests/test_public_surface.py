@@ -12,11 +12,11 @@ from pathlib import Path
 import pytest
 
 import memkit
-from evals.tour import listed_tools, tour
-from memkit.settings import SETTINGS
+from memkit.workspace.settings import SETTINGS
 from tests.command_reference import all_commands
-from tests.in_process import InProcess
-from tests.support import snapshot
+from tests.kit.in_process import InProcess
+from tests.kit.support import snapshot
+from tests.kit.tour import listed_tools, tour
 
 PROMISED = json.loads(Path(__file__).with_name("public_surface.json").read_text(encoding="utf-8"))
 COMMANDS = {context.command_path.partition(" ")[2]: context for context in all_commands()}
@@ -119,13 +119,13 @@ def test_every_command_has_an_example_and_takes_a_wiki():
 def test_json_keys_and_mcp_tools_in_a_run_of_every_command(home, monkeypatch, place):
     pytest.importorskip("onnxruntime", reason="needs the semantic extra")
     pytest.importorskip("tree_sitter", reason="needs the code extra")
-    from tests.meaning.toys import toy_embedder
+    from tests.kit.toy_models import toy_embedder
 
     run = InProcess(home / "named", monkeypatch, place)
     run("config set", "embed.model", str(toy_embedder(home / "model")))
     tour(run, run.wiki, home)
     leaves = {name for name, context in COMMANDS.items() if not hasattr(context.command, "commands")}
-    assert not leaves - run.printed.keys(), "add these to evals/tour.py"
+    assert not leaves - run.printed.keys(), "add these to tests/kit/tour.py"
     assert set(run.values) == {
         name for name, context in COMMANDS.items() if "[--json]" in parameters_of(context)
     }

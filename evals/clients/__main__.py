@@ -18,8 +18,8 @@ from pathlib import Path
 from evals.clients.model import REPLY, Model, running_model
 from evals.clients.setups import Setup, setups
 from evals.harness import print_table, scratch_home
-from memkit.agents.cards import PREAMBLE
-from memkit.sources.injected import OPEN
+from memkit.agents.context.cards import PREAMBLE
+from memkit.format.injected import OPEN
 
 _SUBJECTS = (
     "staging database replica",

@@ -6,9 +6,9 @@ from typing import NamedTuple
 from urllib.parse import quote
 
 from evals.links import write_vault
-from indexer.catalog import resolve
-from indexer.links import links_of
-from memkit.workspace import Workspace
+from indexer.db.catalog import resolve
+from indexer.graph.links import links_of
+from memkit.workspace.workspace import Workspace
 
 # The target is `topics/deep/{name}.md`, and the page that links to it is in `notes/`.
 WIKILINKS = (

@@ -4,11 +4,11 @@ from pathlib import Path
 
 from evals.links import write_vault
 from evals.recall_sets import recall_figures
-from indexer.catalog import Scope
-from indexer.hits import found_pages
-from indexer.neighbours import with_neighbours
-from indexer.search import rank
-from memkit.workspace import Workspace
+from indexer.db.catalog import Scope
+from indexer.graph.neighbours import with_neighbours
+from indexer.search.hits import found_pages
+from indexer.search.pages import rank
+from memkit.workspace.workspace import Workspace
 
 # A question, the page that has its words, the note that has its answer, and a question put to that note.
 # A page's first line is its name. Notes are tied by a link either way, or only by a name in both.

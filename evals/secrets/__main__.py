@@ -18,9 +18,9 @@ from collections import Counter
 from pathlib import Path
 from random import Random
 
-from evals.secrets.fakes import KEYS, KINDS, Fake, fake
 from evals.secrets.hostile import PIECES, hostile
 from memkit.redaction import Redactor
+from tests.kit.fake_secrets import KEYS, KINDS, Fake, fake
 
 PLACES = ("prompt", "reply", "command", "output")
 KEY_SETTINGS = ("Use {} for now.", "`{}`", '"{}"', "{}", "(it was {}).", "VALUE={}", "line one\\n{}")

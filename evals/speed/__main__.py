@@ -19,9 +19,9 @@ from evals.recall_sets import questions_in
 from evals.speed import baselines
 from evals.speed.history import SESSIONS, History, sentences_of
 from evals.timing import cost_of, seconds_for
-from indexer.analysis import STOP_WORDS
+from indexer.text.analysis import STOP_WORDS
 from memkit import Wiki
-from memkit.workspace import Workspace
+from memkit.workspace.workspace import Workspace
 
 Row = tuple[str, str, str, str]
 

@@ -3,9 +3,9 @@
 from collections.abc import Iterable, Iterator
 
 from indexer.code.search import Match
-from indexer.phrasing import clipped
-from indexer.query import parse_query
-from indexer.stemming import stem
+from indexer.search.query import parse_query
+from indexer.text.phrasing import clipped
+from indexer.text.stemming import stem
 
 _LONGEST_LINE = 200
 _OPENING_LINES = 4

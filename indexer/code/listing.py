@@ -7,7 +7,7 @@ import tempfile
 from functools import cache
 
 from indexer.errors import MemkitError
-from indexer.files import is_storable, settled_stamp
+from indexer.syntax.files import is_storable, settled_stamp
 
 # Left out unless they are committed, for the folders whose owner never wrote a .gitignore.
 _INSTALLED = ("node_modules", "site-packages", "__pycache__", ".venv", ".tox", ".hg", ".svn", ".*_cache")

@@ -6,9 +6,9 @@ from typing import NamedTuple
 
 from indexer.code.definitions import FUNCTION, LINES, TYPE, VALUE
 from indexer.code.store import Files, refresh, skipped_counts
-from indexer.index import Index, Progress, heals
-from indexer.printable import printable
-from indexer.query import MAX_TERMS, Query, match_expression, parse_query
+from indexer.db.index import Index, Progress, heals
+from indexer.search.query import MAX_TERMS, Query, match_expression, parse_query
+from indexer.text.printable import printable
 
 _CANDIDATES = 200
 _COLUMN_WEIGHTS = "3, 2, 1"  # name, place, body

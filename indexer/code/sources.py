@@ -6,7 +6,7 @@ import zlib
 from collections.abc import Callable
 from typing import NamedTuple
 
-from indexer.files import decode, unix_lines
+from indexer.syntax.files import decode, unix_lines
 
 MAX_SOURCE_BYTES = 1 << 20
 

@@ -7,12 +7,12 @@ from functools import partial
 from itertools import islice
 from typing import Any, NamedTuple
 
-from indexer.analysis import TOKENIZER, searchable
 from indexer.code.definitions import pieces_of
 from indexer.code.grammars import GRAMMARS
 from indexer.code.sources import MAX_SOURCE_BYTES, Redact, is_secondary, read_source
-from indexer.files import UNSETTLED
-from indexer.index import Index, Progress
+from indexer.db.index import Index, Progress
+from indexer.syntax.files import UNSETTLED
+from indexer.text.analysis import TOKENIZER, searchable
 
 # Raise this when the same file would be indexed differently.
 _ANALYSIS = 1
@@ -105,7 +105,7 @@ def _differences(index: Index, stamps: dict[str, int]) -> tuple[list[str], set[s
 
 def _store_all(index: Index, files: Files, paths: list[str], progress: Progress | None) -> None:
     """Each batch is committed, so a build that was killed goes on where it stopped."""
-    from indexer.parallel import parallel_map
+    from indexer.db.parallel import parallel_map
 
     checksums = dict(index.rows("SELECT path, checksum FROM files WHERE skipped = ''"))
     jobs = [(path, checksums.get(path)) for path in paths]

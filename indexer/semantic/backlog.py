@@ -4,8 +4,8 @@ import os
 from collections.abc import Iterator
 from typing import NamedTuple
 
-from indexer.catalog import Entry, Scope, select
-from indexer.index import Index, heals
+from indexer.db.catalog import Entry, Scope, select
+from indexer.db.index import Index, heals
 from indexer.semantic.store import DamagedVectorsError, keys_in, layout_of, open_store
 from indexer.semantic.windows import Window, page_windows
 

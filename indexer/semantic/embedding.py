@@ -6,7 +6,7 @@ from typing import Protocol
 
 import numpy as np
 
-from indexer.index import Index, Progress
+from indexer.db.index import Index, Progress
 from indexer.semantic.backlog import Backlog, waiting_windows
 from indexer.semantic.bert import Floats
 from indexer.semantic.model_files import ModelError

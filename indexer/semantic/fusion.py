@@ -2,9 +2,9 @@
 
 import re
 
-from indexer.catalog import Scope, by_number, passages
-from indexer.index import Index
-from indexer.search import Match, Ranking, in_order
+from indexer.db.catalog import Scope, by_number, passages
+from indexer.db.index import Index
+from indexer.search.pages import Match, Ranking, in_order
 from indexer.semantic.nearest import Comparison, Near
 
 _MEANING_WEIGHT = 0.35

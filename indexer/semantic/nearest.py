@@ -4,14 +4,14 @@ from typing import NamedTuple
 
 import numpy as np
 
-from indexer.analysis import PASSAGE_END
-from indexer.catalog import Scope
-from indexer.index import Index
-from indexer.query import Query, match_expression
+from indexer.db.catalog import Scope
+from indexer.db.index import Index
+from indexer.search.query import Query, match_expression
 from indexer.semantic.backlog import laid_out
 from indexer.semantic.bert import Floats
 from indexer.semantic.embedding import unit_vectors
 from indexer.semantic.store import LAYOUT_FIELDS, check_size, open_store
+from indexer.text.analysis import PASSAGE_END
 
 _WINDOW = np.dtype([(field, np.int64) for field in LAYOUT_FIELDS])
 # So many numbers at a time are turned into floats, which then stay in the processor's cache.

@@ -4,13 +4,13 @@ import re
 from collections.abc import Sequence
 from typing import Protocol
 
-from indexer.catalog import passages
-from indexer.dates import MONTHS, parse_date
-from indexer.index import Index
-from indexer.search import Match, in_order
+from indexer.db.catalog import passages
+from indexer.db.index import Index
+from indexer.search.pages import Match, in_order
 from indexer.semantic.fusion import pointing_at, with_signal
 from indexer.semantic.nearest import Comparison
-from indexer.timewords import period_in
+from indexer.text.dates import MONTHS, parse_date
+from indexer.text.timewords import period_in
 
 _PAGES = 5
 # Per logit. Cross-encoders learn from questions; on keywords and titles they do worse than words do.

@@ -8,8 +8,8 @@ from contextlib import contextmanager, suppress
 
 import apsw
 
+from indexer.db.schema import VERSION as INDEX_VERSION
 from indexer.errors import MemkitError
-from indexer.schema import VERSION as INDEX_VERSION
 from indexer.semantic.windows import CUTTING, Window
 
 _VERSION = 1

@@ -3,10 +3,10 @@
 import hashlib
 from typing import NamedTuple
 
-from indexer.catalog import Entry, passages
-from indexer.index import Index
-from indexer.passages import Passage
-from indexer.turns import TOOL
+from indexer.db.catalog import Entry, passages
+from indexer.db.index import Index
+from indexer.syntax.passages import Passage
+from indexer.syntax.turns import TOOL
 
 # Raise this when the same passages would give other windows.
 CUTTING = 1

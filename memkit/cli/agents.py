@@ -22,8 +22,8 @@ from memkit.cli.common import (
 )
 
 if TYPE_CHECKING:
-    from memkit.agents.blocks import Block
-    from memkit.workspace import Workspace
+    from memkit.agents.context.blocks import Block
+    from memkit.workspace.workspace import Workspace
 
 app = typer.Typer()
 
@@ -48,8 +48,8 @@ def context(
 
     Example: memkit context --write AGENTS.md
     """
-    from memkit.agents.context import keep_in_file
-    from memkit.tokens import tokens_in
+    from indexer.text.tokens import tokens_in
+    from memkit.agents.context.on_request import keep_in_file
 
     if (last or session) and (write or query is not None or budget is not None or project):
         raise typer.BadParameter("--last goes only with --session and --json")
@@ -70,11 +70,11 @@ def context(
 
 
 def _block(workspace: "Workspace", project: str | None, query: str | None, budget: int | None) -> "Block":
-    from memkit.agents.audience import Audience, is_excluded, project_of
-    from memkit.agents.blocks import Block
-    from memkit.agents.context import context_for
+    from memkit.agents.context.blocks import Block
+    from memkit.agents.context.on_request import context_for
     from memkit.cli.results import chosen_project
-    from memkit.workspace import working_folder
+    from memkit.reading.audience import Audience, is_excluded, project_of
+    from memkit.workspace.workspace import working_folder
 
     here = project_of(workspace, working_folder())
     name = chosen_project(workspace, project, False) if project else here
@@ -90,9 +90,9 @@ def _block(workspace: "Workspace", project: str | None, query: str | None, budge
 
 
 def _print_last(workspace: "Workspace", session: str, as_json: bool) -> None:
-    from memkit.agents.context import remind_of
-    from memkit.agents.doctor import ago
-    from memkit.agents.given import last_given
+    from memkit.agents.connect.doctor import ago
+    from memkit.agents.context.given import last_given
+    from memkit.agents.context.on_request import remind_of
 
     injections = last_given(workspace, session)
     rows = [
@@ -134,7 +134,7 @@ def hook(
 
     Example: memkit hook claude-code < event.json
     """
-    from memkit.agents.hook import main
+    from memkit.agents.hooks.main import main
 
     main([agent, f"--wiki={named_wiki() or ''}"])
 
@@ -149,7 +149,7 @@ def mcp(
     Example: memkit mcp --project shop
     """
     gc.disable()  # clients hardly wait for a server, and collecting during the SDK's import only slows it
-    from memkit.mcp_server.server import serve
+    from memkit.agents.mcp.server import serve
 
     gc.freeze()
     gc.enable()
@@ -165,7 +165,7 @@ def pause(
 
     Example: memkit pause 2h
     """
-    from memkit.agents import pauses
+    from memkit.machine import pauses
 
     found = re.fullmatch(r"(\d{1,4}(?:\.\d+)?) ?([mhdw])", duration.strip().lower())
     if duration and not found:
@@ -180,7 +180,7 @@ def resume(wiki: WikiOption = None) -> None:
 
     Example: memkit resume
     """
-    from memkit.agents import pauses
+    from memkit.machine import pauses
 
     say("Capture and injection are on again." if pauses.resume() else "memkit was not paused.")
     if pauses.is_switched_off():
@@ -193,7 +193,7 @@ def doctor(as_json: JsonOption = False, wiki: WikiOption = None) -> None:
 
     Example: memkit doctor
     """
-    from memkit.agents.doctor import examine
+    from memkit.agents.connect.doctor import examine
 
     findings = examine(named_wiki())
     if as_json:

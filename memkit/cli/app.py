@@ -10,8 +10,8 @@ from typing import Annotated
 import typer
 
 from indexer.errors import MemkitError
-from memkit import __version__
 from memkit.cli.common import WikiOption, warn
+from memkit.machine.version import __version__
 
 # Module under memkit.cli -> the commands that its `app` defines.
 COMMANDS = {

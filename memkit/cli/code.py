@@ -6,9 +6,8 @@ from typing import Annotated
 
 import typer
 
-from indexer.catalog import Scope
+from indexer.db.catalog import Scope
 from memkit.cli.common import JsonOption, WikiOption, open_wiki, print_json, progress, say, warn
-from memkit.projects import project_name
 from memkit.reading.code_search import (
     DEFAULT_BUDGET,
     SMALLEST_BUDGET,
@@ -17,7 +16,8 @@ from memkit.reading.code_search import (
     require_extra,
     search_code,
 )
-from memkit.workspace import working_folder
+from memkit.workspace.projects import project_name
+from memkit.workspace.workspace import working_folder
 
 app = typer.Typer()
 code = typer.Typer(no_args_is_help=True)

@@ -12,10 +12,10 @@ from typing import TYPE_CHECKING, Annotated, Any
 import typer
 
 from indexer.errors import MemkitError
-from indexer.printable import printable
+from indexer.text.printable import printable
 
 if TYPE_CHECKING:
-    from memkit.workspace import Workspace
+    from memkit.workspace.workspace import Workspace
 
 _MAX_STDIN_BYTES = 4 << 20
 
@@ -45,7 +45,7 @@ def named_wiki() -> Path | None:
 
 def open_wiki(*, must_exist: bool = True) -> "Workspace":
     """The wiki that the command line, the environment or the settings choose."""
-    from memkit.workspace import Workspace
+    from memkit.workspace.workspace import Workspace
 
     workspace = Workspace.locate(named_wiki(), notify=warn)
     for warning in workspace.settings.warnings:
@@ -78,7 +78,7 @@ def print_json(value: Any) -> None:
 
 
 def read_stdin() -> str:
-    from indexer.files import decode
+    from indexer.syntax.files import decode
 
     data = sys.stdin.buffer.read(_MAX_STDIN_BYTES + 1)
     if len(data) > _MAX_STDIN_BYTES:

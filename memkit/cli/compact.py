@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
-from indexer.phrasing import counted
+from indexer.text.phrasing import counted
 from memkit.cli.common import (
     JsonOption,
     RefsArgument,
@@ -24,7 +24,7 @@ from memkit.cli.common import (
 if TYPE_CHECKING:
     from memkit.compaction.drafting import Cost
     from memkit.compaction.planning import Report
-    from memkit.workspace import Workspace
+    from memkit.workspace.workspace import Workspace
 
 app = typer.Typer()
 

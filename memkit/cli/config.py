@@ -11,11 +11,11 @@ from typing import Annotated, Any
 import typer
 
 from indexer.errors import MemkitError
-from memkit import places
 from memkit.cli.common import JsonOption, WikiOption, open_wiki, print_json, say, styled, warn
-from memkit.settings import SETTINGS, WIKI_KEYS, flatten
-from memkit.settings_edit import SettingsDocument, editing_own, editing_shared
-from memkit.settings_values import absolute, is_secret, parse_value, require_known, shown
+from memkit.machine import places
+from memkit.store.settings_edit import SettingsDocument, editing_own, editing_shared
+from memkit.workspace.settings import SETTINGS, WIKI_KEYS, flatten
+from memkit.workspace.settings_values import absolute, is_secret, parse_value, require_known, shown
 
 app = typer.Typer()
 config = typer.Typer(rich_markup_mode=None)

@@ -11,15 +11,15 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 from indexer.errors import MemkitError
-from memkit.agents.wiring import changes, launch, ledger
-from memkit.agents.wiring import uninstall as removal
-from memkit.agents.wiring.changes import Change
-from memkit.agents.wiring.clients import CLIENTS, Client, any_client, client_named
-from memkit.agents.wiring.status import wiring_of
+from memkit.agents.connect import changes, launch, ledger
+from memkit.agents.connect import uninstall as removal
+from memkit.agents.connect.changes import Change
+from memkit.agents.connect.clients import CLIENTS, Client, any_client, client_named
+from memkit.agents.connect.status import wiring_of
 from memkit.cli.common import WikiOption, YesOption, confirm, named_wiki, progress, say, warn
 
 if TYPE_CHECKING:
-    from memkit.workspace import Workspace
+    from memkit.workspace.workspace import Workspace
 
 app = typer.Typer()
 
@@ -56,7 +56,7 @@ def connect(
     if print_only:
         _print_settings(agents or [])
         return
-    from memkit.agents.wiring import history
+    from memkit.agents.connect import history
 
     workspace = history.general_wiki(named_wiki(), warn)
     asking = sys.stdin.isatty() and not (yes or dry_run)
@@ -214,7 +214,7 @@ def _choose_projects(
     workspace: "Workspace", agents: list[str] | None, exclude: list[str], *, asking: bool
 ) -> list[str]:
     """Show the history that will be imported, and return the projects to leave out."""
-    from memkit.agents.wiring import history
+    from memkit.agents.connect import history
 
     with progress() as report:
         projects = history.waiting_projects(workspace, agents, report)
@@ -229,7 +229,7 @@ def _choose_projects(
 
 
 def _import(workspace: "Workspace", agents: list[str] | None) -> None:
-    from memkit.agents.wiring import history
+    from memkit.agents.connect import history
     from memkit.cli.importing import render_reports
 
     with progress() as report:

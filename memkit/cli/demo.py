@@ -17,10 +17,10 @@ def demo(as_json: JsonOption = False, wiki: WikiOption = None) -> None:
 
     Example: memkit demo
     """
+    from memkit.admin.demo.build import PROJECT, QUESTION, build_demo
     from memkit.cli.results import print_found
-    from memkit.demo.build import PROJECT, QUESTION, build_demo
     from memkit.reading.retrieval import SearchRequest, search
-    from memkit.workspace import Workspace
+    from memkit.workspace.workspace import Workspace
 
     workspace = Workspace(named_wiki() or Path(tempfile.mkdtemp(prefix="memkit-demo-")), notify=warn)
     built = build_demo(workspace)

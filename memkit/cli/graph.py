@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
-from indexer.catalog import Entry, Scope, resolve
+from indexer.db.catalog import Entry, Scope, resolve
 from memkit.cli.common import (
     JsonOption,
     NoTrackOption,
@@ -21,8 +21,8 @@ from memkit.cli.common import (
 from memkit.cli.results import AllOption, ProjectOption, chosen_project
 
 if TYPE_CHECKING:
-    from indexer.links import PageLinks
-    from memkit.workspace import Workspace
+    from indexer.graph.links import PageLinks
+    from memkit.workspace.workspace import Workspace
 
 app = typer.Typer()
 
@@ -60,7 +60,7 @@ def links(
 
     Example: memkit links "Connection pool" --format mermaid
     """
-    from indexer.links import links_of
+    from indexer.graph.links import links_of
     from memkit.retention.tracking import record_use
 
     if as_json and form != Format.TEXT:
@@ -83,7 +83,7 @@ def links(
 
 
 def _draw(workspace: "Workspace", page: Entry, form: Format, depth: int) -> None:
-    from indexer.graph import neighbourhood
+    from indexer.graph.related import neighbourhood
     from memkit.reading import diagrams
 
     around = neighbourhood(workspace.index, page, depth)
@@ -120,7 +120,7 @@ def related(
 
     Example: memkit related "Connection pool"
     """
-    from indexer import graph
+    from indexer.graph import related as graph
 
     index = _refreshed().index
     page, _ = resolve(index, ref)
@@ -150,7 +150,7 @@ def entity(
 
     Example: memkit entity src/db/pool.py
     """
-    from indexer.mentions import mentions
+    from indexer.graph.mentions import mentions
 
     workspace = _refreshed()
     scope = Scope(project=chosen_project(workspace, project, everywhere))
@@ -182,7 +182,7 @@ def _from_checkout(name: str) -> str:
     """A file that is here by its path in the repository, which is how sessions name it."""
     if not os.path.isfile(name):
         return name
-    from memkit.gitfiles import find_checkout
+    from memkit.git.files import find_checkout
 
     checkout = find_checkout(os.path.dirname(os.path.abspath(name)))
     return os.path.relpath(os.path.realpath(name), os.path.realpath(checkout.top)) if checkout else name
@@ -198,7 +198,7 @@ def lint(
 
     Example: memkit lint --strict
     """
-    from memkit.lint import lint as find_problems
+    from memkit.admin.lint import lint as find_problems
 
     with progress() as report_progress:
         problems = find_problems(open_wiki(), report_progress)

@@ -59,8 +59,8 @@ def history(
 
     Example: memkit history "Fix the pool timeout"
     """
-    from memkit.compaction.originals import is_compacted
-    from memkit.compaction.versions import History
+    from memkit.store.originals import is_compacted
+    from memkit.store.versions import History
 
     workspace = open_wiki()
     workspace.refresh()

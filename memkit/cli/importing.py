@@ -34,7 +34,7 @@ def import_(
 
     Example: memkit import ~/.claude/projects --since 30d
     """
-    from indexer.dates import parse_moment
+    from indexer.text.dates import parse_moment
     from memkit.importing.report import ImportRequest
     from memkit.importing.run import import_everywhere
 

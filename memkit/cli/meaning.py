@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
-from indexer.catalog import Scope
+from indexer.db.catalog import Scope
 from memkit.cli.common import (
     JsonOption,
     NoTrackOption,
@@ -19,9 +19,9 @@ from memkit.cli.common import (
     warn,
 )
 from memkit.cli.results import AllOption, ProjectOption, chosen_project, print_found
-from memkit.meaning import vectors
+from memkit.reading import vectors
 from memkit.reading.retrieval import as_hit
-from memkit.workspace import Workspace
+from memkit.workspace.workspace import Workspace
 
 if TYPE_CHECKING:
     from memkit.reading.asking import Answer, Evidence

@@ -22,7 +22,7 @@ from memkit.cli.common import (
 if TYPE_CHECKING:
     from memkit.notes.remembering import Remembered
     from memkit.notes.reviewing import Due
-    from memkit.workspace import Workspace
+    from memkit.workspace.workspace import Workspace
 
 app = typer.Typer()
 
@@ -146,8 +146,8 @@ def retract(
 
 def _wiki_for(project: str | None) -> "Workspace":
     """A note for a project that is bound to a wiki of its own goes there."""
-    from memkit.projects import bound_wiki, project_name
-    from memkit.workspace import Workspace
+    from memkit.workspace.projects import bound_wiki, project_name
+    from memkit.workspace.workspace import Workspace
 
     workspace = open_wiki(must_exist=False)
     if project and not workspace.named:
@@ -157,7 +157,7 @@ def _wiki_for(project: str | None) -> "Workspace":
 
 
 def _day(text: str) -> date | None:
-    from indexer.dates import parse_moment
+    from indexer.text.dates import parse_moment
 
     return parse_moment(text, ahead=True).date() if text else None
 

@@ -27,7 +27,7 @@ def list_(as_json: JsonOption = False, wiki: WikiOption = None) -> None:
 
     Example: memkit project list --json
     """
-    from memkit.project_admin import list_projects
+    from memkit.admin.projects import list_projects
 
     workspace = open_wiki()
     with progress() as report_progress:
@@ -58,7 +58,7 @@ def merge(
 
     Example: memkit project merge shop-worktree shop
     """
-    from memkit.project_admin import merge_projects
+    from memkit.admin.projects import merge_projects
 
     done = merge_projects(open_wiki(), source, target)
     if as_json:

@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 from indexer.errors import MemkitError
-from indexer.phrasing import counted
+from indexer.text.phrasing import counted
 from memkit.cli.common import (
     JsonOption,
     WikiOption,
@@ -24,7 +24,7 @@ from memkit.cli.common import (
 if TYPE_CHECKING:
     from memkit.removal.forgetting import Forgetting
     from memkit.removal.scrubbing import Scrubbing
-    from memkit.workspace import Workspace
+    from memkit.workspace.workspace import Workspace
 
 app = typer.Typer()
 

@@ -6,15 +6,15 @@ from typing import Annotated
 
 import typer
 
-from indexer.catalog import Scope, counts_by
-from indexer.excerpts import matched_spans
-from indexer.hits import Found
-from indexer.phrasing import counted
-from indexer.terms import near_spelling
+from indexer.db.catalog import Scope, counts_by
+from indexer.search.excerpts import matched_spans
+from indexer.search.hits import Found
+from indexer.search.terms import near_spelling
+from indexer.text.phrasing import counted
 from memkit.cli.common import say, styled, uses_colour, warn
-from memkit.projects import Projects, project_name
 from memkit.reading.retrieval import Results, SearchRequest
-from memkit.workspace import Workspace
+from memkit.workspace.projects import Projects, project_name
+from memkit.workspace.workspace import Workspace
 
 ProjectOption = Annotated[
     str | None, typer.Option("--project", help="This project. Default: the one you are in.")

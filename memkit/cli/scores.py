@@ -27,7 +27,7 @@ def scores(
 
     Example: memkit scores --at 90d
     """
-    from indexer.dates import now, parse_moment
+    from indexer.text.dates import now, parse_moment
     from memkit.retention.scores import page_scores
     from memkit.retention.tracking import record_outside_uses
 

@@ -6,8 +6,8 @@ from typing import Annotated
 
 import typer
 
-from indexer.catalog import Scope
-from indexer.dates import iso, parse_moment
+from indexer.db.catalog import Scope
+from indexer.text.dates import iso, parse_moment
 from memkit.cli.common import (
     JsonOption,
     NoTrackOption,

@@ -5,7 +5,7 @@ from typing import Annotated
 
 import typer
 
-from indexer.phrasing import counted
+from indexer.text.phrasing import counted
 from memkit.cli.common import JsonOption, WikiOption, open_wiki, print_json, progress, say
 
 app = typer.Typer()
@@ -21,7 +21,7 @@ def init(
 
     Example: memkit init --wiki ~/vault
     """
-    from memkit.lifecycle import initialise
+    from memkit.admin.lifecycle import initialise
 
     workspace = open_wiki(must_exist=False)
     created = []
@@ -44,7 +44,7 @@ def status(as_json: JsonOption = False, wiki: WikiOption = None) -> None:
 
     Example: memkit status --json
     """
-    from memkit.lifecycle import status_of
+    from memkit.admin.lifecycle import status_of
 
     workspace = open_wiki()
     with progress() as report_progress:
@@ -69,8 +69,8 @@ def reindex(as_json: JsonOption = False, wiki: WikiOption = None) -> None:
 
     Example: memkit reindex
     """
-    from indexer.catalog import counts_by
-    from indexer.refresh import rebuild
+    from indexer.db.catalog import counts_by
+    from indexer.db.refresh import rebuild
 
     workspace = open_wiki()
     with progress() as report_progress:

@@ -3,12 +3,12 @@
 import json
 from collections.abc import Sequence
 
-from indexer.names import ARCHIVE_SUFFIX
+from indexer.syntax.names import ARCHIVE_SUFFIX
 from memkit.compaction.gate import Verdict
-from memkit.compaction.originals import full_text, is_compacted, original_path
-from memkit.compaction.versions import History, Known
 from memkit.store.change import Change, EditedMeanwhileError, writing
-from memkit.workspace import Workspace
+from memkit.store.originals import full_text, is_compacted, original_path
+from memkit.store.versions import History, Known
+from memkit.workspace.workspace import Workspace
 
 CHANGED = "the page changed after the plan was made"
 

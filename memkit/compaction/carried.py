@@ -6,14 +6,13 @@ from collections import Counter, defaultdict
 from collections.abc import Iterable, Iterator, Sequence
 from itertools import zip_longest
 
-from indexer.entities import entities_in, plain_path, same_file
-from indexer.header import list_of
-from indexer.phrasing import shortened
-from indexer.turns import TOOL, Turn
-from memkit.compaction.faithfulness import is_vague
-from memkit.compaction.material import FACTS, Line, Material
-
-SECTIONS = ("Asked", FACTS, "Commits", "Errors", "Files", "Commands")
+from indexer.syntax.entities import entities_in, plain_path, same_file
+from indexer.syntax.header import list_of
+from indexer.syntax.turns import TOOL, Turn
+from indexer.text.phrasing import shortened
+from memkit.compaction.material import Material
+from memkit.llm.citations import Line
+from memkit.llm.faithfulness import is_vague
 
 # Past the essentials, lines are added until the page reaches this share of its original size.
 _TARGET_SHARE = 0.17

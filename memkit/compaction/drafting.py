@@ -3,12 +3,13 @@
 from collections.abc import Sequence
 from typing import NamedTuple
 
+from indexer.text.tokens import estimated_tokens
 from memkit.compaction import protocol
 from memkit.compaction.carried import carried_lines
 from memkit.compaction.gate import Draft, sift
-from memkit.compaction.material import Dropped, Line, Material
+from memkit.compaction.material import Dropped, Material
 from memkit.llm import Model, TooLongError
-from memkit.tokens import estimated_tokens
+from memkit.llm.citations import Line
 
 _MOST_HALVINGS = 5
 _TOKENS_PER_CLAIM = 700

@@ -4,17 +4,18 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
-from indexer.header import list_of
-from indexer.page import parse_page
-from indexer.trial import Place, trial_rankings
+from indexer.search.trial import Place, trial_rankings
+from indexer.syntax.header import list_of
+from indexer.syntax.page import parse_page
 from memkit.compaction.carried import candidates
-from memkit.compaction.faithfulness import is_vague, why_unsupported
-from memkit.compaction.material import FACTS, Dropped, Line, Material
-from memkit.compaction.originals import original_path
+from memkit.compaction.material import Dropped, Material
 from memkit.compaction.probes import Probe, probes_for
-from memkit.compaction.protocol import cite
 from memkit.compaction.rendering import render_page
-from memkit.workspace import Workspace
+from memkit.format.compacted import FACTS
+from memkit.llm.citations import Line, cite
+from memkit.llm.faithfulness import is_vague, why_unsupported
+from memkit.store.originals import original_path
+from memkit.workspace.workspace import Workspace
 
 FOUND_WITHIN = 5
 # A search returns five pages, and it led to only those near the top that hold most of its words.

@@ -6,33 +6,24 @@ from dataclasses import dataclass
 from functools import cached_property
 from typing import NamedTuple
 
-from indexer.catalog import Entry, overrides_of
-from indexer.escaping import unescape_prose
-from indexer.header import text_of
-from indexer.links import cited_turns
-from indexer.page import Page, parse_page, read_bytes
-from indexer.turns import LABELS, PAGE, TOOL, Turn
-from memkit.compaction.versions import History, Known
-from memkit.ids import session_page_id
-from memkit.records import Imported, text_check
-from memkit.workspace import Workspace
-
-COMPACTED = "compacted"
-FACTS = "Facts"
+from indexer.db.catalog import Entry, overrides_of
+from indexer.graph.links import cited_turns
+from indexer.syntax.escaping import unescape_prose
+from indexer.syntax.header import text_of
+from indexer.syntax.page import Page, parse_page, read_bytes
+from indexer.syntax.turns import LABELS, PAGE, TOOL, Turn
+from memkit.format.compacted import COMPACTED
+from memkit.format.ids import session_page_id
+from memkit.llm.citations import Line
+from memkit.store.records import Imported, text_check
+from memkit.store.versions import History, Known
+from memkit.workspace.workspace import Workspace
 
 # A call that only looked at something, and worked, holds nothing to remember.
 _LOOKUP = re.compile(r"(?i)read|grep|glob|list|^ls$|view|find|toolsearch")
 # The subjects of the commits in which memkit itself adds text to a task.
 _TASK_WRITTEN = re.compile(r"(?:Update|Finish) task |Import |Save captured ")
 _BLOCK_ID = re.compile(r"(?m) \^([\w-]+)[ \t]*$")
-
-
-class Line(NamedTuple):
-    """One item of a compacted page: a model's fact, or something that code carried over."""
-
-    text: str
-    labels: tuple[int, ...] = ()  # of the turns that it rests on
-    section: str = FACTS
 
 
 class Dropped(NamedTuple):

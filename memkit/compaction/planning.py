@@ -3,8 +3,8 @@
 from collections.abc import Callable, Sequence
 from typing import NamedTuple
 
-from indexer.catalog import with_id
-from indexer.index import Progress
+from indexer.db.catalog import with_id
+from indexer.db.index import Progress
 from memkit.compaction.applying import CHANGED, apply_rewrites
 from memkit.compaction.drafting import Cost, cost_of, draft_page
 from memkit.compaction.gate import Draft, Recall, Verdict, judge
@@ -12,7 +12,7 @@ from memkit.compaction.material import Material
 from memkit.compaction.plans import PlanFolder, Saved
 from memkit.compaction.selection import DEFAULT_LIMIT, Decisions, Refusal, Selector
 from memkit.llm import Model, ModelError, UnusableModelError
-from memkit.workspace import Workspace
+from memkit.workspace.workspace import Workspace
 
 NO_MODEL = "no model is configured"
 

@@ -8,20 +8,20 @@ from pathlib import Path
 from typing import NamedTuple
 
 from indexer.errors import MemkitError
-from indexer.escaping import escape_prose, unescape_prose
-from indexer.header import is_true, text_of
-from indexer.names import page_name
-from indexer.page import parse_page
-from memkit.atomic import write_atomically
-from memkit.compaction.carried import SECTIONS
-from memkit.compaction.faithfulness import closest_words
+from indexer.syntax.escaping import escape_prose, unescape_prose
+from indexer.syntax.header import is_true, text_of
+from indexer.syntax.names import page_name
+from indexer.syntax.page import parse_page
 from memkit.compaction.gate import Verdict
-from memkit.compaction.material import FACTS, Dropped, Line, Material
-from memkit.compaction.protocol import cite, parse_line
-from memkit.headers import Value, render_header
-from memkit.places import private_folder
-from memkit.store.filenames import safe_name
-from memkit.workspace import Workspace
+from memkit.compaction.material import Dropped, Material
+from memkit.format.compacted import FACTS, SECTIONS
+from memkit.format.filenames import safe_name
+from memkit.format.headers import Value, render_header
+from memkit.llm.citations import Line, cite, parse_line
+from memkit.llm.faithfulness import closest_words
+from memkit.machine.atomic import write_atomically
+from memkit.machine.places import private_folder
+from memkit.workspace.workspace import Workspace
 
 _DROPPED = "Dropped"
 _WHY = "  > Dropped: "

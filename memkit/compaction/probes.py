@@ -6,13 +6,13 @@ from collections import Counter
 from collections.abc import Sequence
 from typing import Literal, NamedTuple
 
-from indexer.trial import rarities
-from indexer.turns import TOOL
-from memkit.compaction.faithfulness import telling_words
+from indexer.search.trial import rarities
+from indexer.syntax.turns import TOOL
 from memkit.compaction.material import Material
 from memkit.compaction.questions import configured_file, read_questions
+from memkit.llm.faithfulness import telling_words
 from memkit.retention.queries import past_queries
-from memkit.workspace import Workspace
+from memkit.workspace.workspace import Workspace
 
 _PER_PAGE = 6
 _WORDS_PER_PROBE = 5

@@ -3,10 +3,10 @@
 import re
 from collections.abc import Iterator, Mapping, Sequence
 
-from memkit.compaction.faithfulness import closest_words
-from memkit.compaction.material import Line
+from indexer.text.tokens import estimated_tokens
 from memkit.llm import Prompt, Reply
-from memkit.tokens import estimated_tokens
+from memkit.llm.citations import Line
+from memkit.llm.faithfulness import closest_words
 
 INSTRUCTIONS = """\
 You turn an old work session into short notes for someone who will search for them a year from now.
@@ -30,12 +30,7 @@ and a proposal reported as done.
 Reply with one line per claim and nothing else: its number, then yes or no, like this: 1: yes"""
 
 _LEAD = "Write the lasting facts of these turns, each ending in its labels."
-_LABEL = r"t\d{1,7}"
-_CITATION = re.compile(rf"(?i)[\[(【]\s*({_LABEL}(?:(?:[\s,;&–-]|and)+t?\d{{1,7}})*)[\s,]*[\])】]")
-_RANGE = re.compile(r"(\d+)(?:\s*[–-]\s*[tT]?(\d+))?")
-_BULLET = re.compile(r"^\s*(?:(?:[-*+•>]|#{1,6}|\d{1,3}[.)])\s+)+")
 _VERDICT = re.compile(r"(?im)^\W*(?:claim\s*)?(\d{1,4})\W+(yes|no)\b")
-_LONGEST_RANGE = 12
 
 Row = tuple[int, str]
 
@@ -80,30 +75,6 @@ def halves(rows: Sequence[Row]) -> list[list[Row]]:
 def prompt_for(rows: Sequence[Row]) -> Prompt:
     """A turn is one line, so nothing in it can pass for another turn's label."""
     return Prompt(INSTRUCTIONS, "\n".join([_LEAD, "", *(f"[t{label}] {text}" for label, text in rows)]))
-
-
-def cite(labels: Sequence[int]) -> str:
-    return f"[{', '.join(f't{label}' for label in labels)}]" if labels else ""
-
-
-def parse_line(text: str) -> Line:
-    """Labels may stand anywhere in the line, as `[t3, t5]`, `[t3][t5]`, `(t3)` or `[t3-t5]`."""
-    labels: list[int] = []
-    for first, last in _RANGE.findall(",".join(_CITATION.findall(text))):
-        span = range(int(first), int(last or first) + 1)
-        labels += span if 0 < len(span) <= _LONGEST_RANGE else (int(first), int(last))
-    words = " ".join(_CITATION.sub("\0", _BULLET.sub("", text)).split())
-    words = re.sub(r"(?<=[.!?。])(?:[ ,]*\0)+\.?$|(?:[ ,]*\0)+", "", words)
-    return Line(_BULLET.sub("", words).strip(), tuple(dict.fromkeys(labels)))
-
-
-def parse_reply(reply: Reply) -> list[Line]:
-    """Every list item, and any other line that cites a turn."""
-    rows = reply.text.split("\n")
-    if reply.cut_off and not rows[-1].rstrip().endswith("]"):
-        rows.pop()
-    lines = ((row, parse_line(row)) for row in rows)
-    return [line for row, line in lines if line.text and (line.labels or re.match(r"\s*[-*•] ", row))]
 
 
 def checking_prompt(facts: Sequence[Line], shown: Mapping[int, str]) -> Prompt:

@@ -7,11 +7,11 @@ from contextlib import suppress
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from indexer.catalog import Entry, of_session, resolve, with_id
+from indexer.db.catalog import Entry, of_session, resolve, with_id
 from indexer.errors import MemkitError
-from indexer.files import decode
+from indexer.syntax.files import decode
 from memkit.reading.retrieval import SearchRequest, search
-from memkit.workspace import Workspace
+from memkit.workspace.workspace import Workspace
 
 _ANSWER_KEYS = ("sessions", "session", "refs", "ref")
 _BETWEEN_ROWS = re.compile(r"[\s,]*")

@@ -3,15 +3,16 @@
 import re
 from collections.abc import Sequence
 
-from indexer.dates import now
-from indexer.escaping import escape_prose
-from indexer.files import decode
-from indexer.names import wikilink
-from indexer.turns import PAGE, join_blocks
-from memkit.compaction.carried import SECTIONS
-from memkit.compaction.material import COMPACTED, FACTS, Line, Material
-from memkit.headers import set_fields
-from memkit.ids import derived_id
+from indexer.syntax.escaping import escape_prose
+from indexer.syntax.files import decode
+from indexer.syntax.names import wikilink
+from indexer.syntax.turns import PAGE, join_blocks
+from indexer.text.dates import now
+from memkit.compaction.material import Material
+from memkit.format.compacted import COMPACTED, FACTS, SECTIONS
+from memkit.format.headers import set_fields
+from memkit.format.ids import derived_id
+from memkit.llm.citations import Line
 
 # One less than a turn's id, so that a fact in bold is never read as a tool call.
 _FACT_ID_LENGTH = 7

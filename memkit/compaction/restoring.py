@@ -3,19 +3,20 @@
 from collections.abc import Sequence
 from typing import NamedTuple
 
-from indexer.catalog import Entry, entries, fields_of, with_id
+from indexer.db.catalog import Entry, entries, fields_of, with_id
 from indexer.errors import MemkitError
-from indexer.files import decode
-from indexer.names import page_name
-from indexer.page import parse_page, read_bytes
-from memkit.compaction.material import COMPACTED, first_page_id
-from memkit.compaction.originals import full_text, is_compacted, original_path
-from memkit.compaction.versions import History, Known
-from memkit.records import Forgotten
-from memkit.removal.page_text import without_turns
+from indexer.syntax.files import decode
+from indexer.syntax.names import page_name
+from indexer.syntax.page import parse_page, read_bytes
+from memkit.compaction.material import first_page_id
+from memkit.format.compacted import COMPACTED
 from memkit.retention.tracking import record_use
 from memkit.store.change import Change, commit_leftovers, writing
-from memkit.workspace import Workspace
+from memkit.store.originals import full_text, is_compacted, original_path
+from memkit.store.page_text import without_turns
+from memkit.store.records import Forgotten
+from memkit.store.versions import History, Known
+from memkit.workspace.workspace import Workspace
 
 
 class Restoration(NamedTuple):

@@ -4,16 +4,17 @@ import json
 from collections.abc import Iterable, Sequence
 from typing import NamedTuple
 
-from indexer.catalog import Entry, Scope, entries, overrides_of, resolve, with_id
-from indexer.header import is_true, text_of
-from memkit.atomic import write_atomically
-from memkit.compaction.material import COMPACTED, Material, load_material
-from memkit.compaction.versions import History
-from memkit.places import private_folder
-from memkit.records import Imported
+from indexer.db.catalog import Entry, Scope, entries, overrides_of, resolve, with_id
+from indexer.syntax.header import is_true, text_of
+from memkit.compaction.material import Material, load_material
+from memkit.format.compacted import COMPACTED
+from memkit.format.work_fields import state_named
+from memkit.machine.atomic import write_atomically
+from memkit.machine.places import private_folder
 from memkit.retention.scores import cold_pages
-from memkit.work.fields import state_named
-from memkit.workspace import Workspace
+from memkit.store.records import Imported
+from memkit.store.versions import History
+from memkit.workspace.workspace import Workspace
 
 DEFAULT_LIMIT = 50
 

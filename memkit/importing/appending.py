@@ -2,11 +2,11 @@
 
 from collections import Counter
 
-from indexer.files import Decoded
-from indexer.header import list_of, read_header, text_of
-from indexer.page import Page
-from indexer.turns import TOOL, Turn, join_blocks, parse_turns
-from memkit.headers import Value, set_fields
+from indexer.syntax.files import Decoded
+from indexer.syntax.header import list_of, read_header, text_of
+from indexer.syntax.page import Page
+from indexer.syntax.turns import TOOL, Turn, join_blocks, parse_turns
+from memkit.format.headers import Value, set_fields
 from memkit.importing.reading import Block
 
 _MAX_FILES = 200

@@ -3,10 +3,10 @@
 from collections import Counter
 from pathlib import Path
 
-from indexer.index import Progress
+from indexer.db.index import Progress
 from memkit.importing.report import ImportReport, ImportRequest
 from memkit.store.change import Change
-from memkit.workspace import Workspace
+from memkit.workspace.workspace import Workspace
 
 
 def _has_text(file: Path) -> bool:
@@ -21,14 +21,14 @@ class OtherFiles:
         self._request = request
         self._memories, self._beads = [], []
         if markdown := [Path(file) for file in files if file.endswith(".md")]:
-            from memkit.notes.claude_files import find_memory_files
+            from memkit.sources.claude_memory import find_memory_files
 
             self._memories = find_memory_files(markdown, request.agent)
         named = {str(path.absolute()) for path in request.paths}
         lists = [Path(file) for file in files if file.lower().endswith(".jsonl") or file in named]
         self._unknown = {file for file in lists if file.suffix == ".jsonl" and _has_text(file)}
         if lists and request.paths and not request.agent:
-            from memkit.work.beads_files import beads_files
+            from memkit.sources.beads_files import beads_files
 
             self._beads = beads_files(lists)
 
@@ -41,7 +41,7 @@ class OtherFiles:
         request = self._request
         report.unknown_files = sorted(self._unknown - set(self._beads)) if request.paths else []
         if self._memories:
-            from memkit.notes.claude_import import import_memory_files
+            from memkit.importing.claude_memory import import_memory_files
 
             notes = import_memory_files(
                 workspace,
@@ -56,7 +56,7 @@ class OtherFiles:
             report.failures += notes.failures
             report.other_wikis |= notes.other_wikis
         if self._beads:
-            from memkit.work.beads import import_beads
+            from memkit.importing.beads import import_beads
 
             tasks = import_beads(
                 workspace,

@@ -4,22 +4,22 @@ from datetime import UTC, datetime
 from itertools import count
 from typing import Literal, NamedTuple
 
-from indexer.catalog import has_sessions, with_id
-from indexer.dates import iso
-from indexer.escaping import escape_prose
-from indexer.header import text_of
-from indexer.names import page_name, wikilink
-from indexer.page import Page, read_page
-from indexer.turns import join_blocks
-from memkit.headers import Value, render_header, set_fields
-from memkit.ids import session_page_id
+from indexer.db.catalog import has_sessions, with_id
+from indexer.syntax.escaping import escape_prose
+from indexer.syntax.header import text_of
+from indexer.syntax.names import page_name, wikilink
+from indexer.syntax.page import Page, read_page
+from indexer.syntax.turns import join_blocks
+from indexer.text.dates import iso
+from memkit.format.headers import Value, render_header, set_fields
+from memkit.format.ids import session_page_id
+from memkit.format.scaffold import project_link, project_page, project_path
 from memkit.importing.appending import changed_files, said_under_other_ids, with_turns
 from memkit.importing.reading import BATCH_CHARACTERS, Block
-from memkit.records import Forgotten, Imported
-from memkit.scaffold import project_link, project_page, project_path
 from memkit.sources.model import Session
 from memkit.store.change import Change
-from memkit.workspace import Workspace
+from memkit.store.records import Forgotten, Imported
+from memkit.workspace.workspace import Workspace
 
 Outcome = Literal["new", "updated", "unchanged", "deleted"]
 

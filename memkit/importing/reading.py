@@ -6,17 +6,17 @@ from collections.abc import Iterator
 from functools import lru_cache
 from typing import Any, NamedTuple
 
-from indexer.dates import iso
 from indexer.errors import MemkitError
-from indexer.files import unix_lines
-from indexer.printable import printable
-from indexer.turns import TOOL, Turn, render_turn
-from memkit.ids import TURN_ID_LENGTH, derived_id
-from memkit.importing.titles import title_from
-from memkit.records import text_check
+from indexer.syntax.files import unix_lines
+from indexer.syntax.turns import TOOL, Turn, render_turn
+from indexer.text.dates import iso
+from indexer.text.printable import printable
+from memkit.format.ids import TURN_ID_LENGTH, derived_id
+from memkit.format.titles import title_from
 from memkit.redaction import Redactor
 from memkit.sources.model import Log, Said, Session
 from memkit.sources.registry import SOURCES
+from memkit.store.records import text_check
 
 BATCH_CHARACTERS = 2 << 20
 _MAX_TURN_CHARACTERS = 1 << 20  # a longer message becomes several turns

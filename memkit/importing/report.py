@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 from datetime import datetime
 from pathlib import Path
 
-from indexer.phrasing import counted
+from indexer.text.phrasing import counted
 
 
 @dataclass(frozen=True)

@@ -8,25 +8,25 @@ from functools import partial
 from pathlib import Path
 from typing import Any
 
-from indexer.dates import iso
+from indexer.db.index import Progress
+from indexer.db.parallel import parallel_map
+from indexer.db.refresh import bulk_change
 from indexer.errors import MemkitError
-from indexer.index import Progress
-from indexer.parallel import parallel_map
-from indexer.refresh import bulk_change
-from memkit.agents.pauses import periods
-from memkit.ids import session_page_id
-from memkit.importing.admission import Admission
+from indexer.text.dates import iso
+from memkit.format.ids import session_page_id
 from memkit.importing.other_files import OtherFiles
 from memkit.importing.pages import Arrival, SessionPages
 from memkit.importing.reading import Batch, Rules, read_batches, redactor_for
 from memkit.importing.report import ImportReport, ImportRequest
-from memkit.importing.seen import SeenLogs
-from memkit.projects import RECORD
-from memkit.records import Imported
+from memkit.machine.pauses import periods
 from memkit.sources.model import Log
 from memkit.sources.registry import SOURCES, Listing, find_logs
+from memkit.sources.seen import SeenLogs
+from memkit.store.admission import Admission
 from memkit.store.change import Change, writing
-from memkit.workspace import Workspace
+from memkit.store.records import Imported
+from memkit.workspace.projects import RECORD
+from memkit.workspace.workspace import Workspace
 
 _STREAMED_BYTES = 16 << 20  # a larger log is read in this process, a batch at a time
 _OPENERS = 200

@@ -9,12 +9,12 @@ from dataclasses import replace
 from pathlib import Path
 
 from indexer.errors import MemkitError
-from memkit.agents.pauses import is_off
 from memkit.importing.report import ImportReport, ImportRequest
 from memkit.importing.run import NoLogsError, import_everywhere
+from memkit.machine.pauses import is_off
 from memkit.sources.registry import SOURCES
 from memkit.store.change import writing
-from memkit.workspace import Workspace
+from memkit.workspace.workspace import Workspace
 
 # A look without any event finds an agent that was installed meanwhile, and commits what is due.
 _IDLE_SECONDS = 30

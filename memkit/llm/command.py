@@ -9,8 +9,8 @@ import tempfile
 from contextlib import suppress
 from pathlib import PurePath
 
+from memkit.format.injected import MODEL_CALL
 from memkit.llm.exchange import ModelError, Prompt, Reply, TooLongError, UnusableModelError
-from memkit.sources.injected import MODEL_CALL
 
 # Old transcripts are untrusted text, so an agent that reads them gets no tools, no hooks and no log.
 # Each row is added unless the user's command already has its first word.

@@ -6,7 +6,7 @@ from collections.abc import Callable
 from typing import Any
 from urllib.parse import urlsplit
 
-from indexer.dates import now
+from indexer.text.dates import now
 from memkit.llm.exchange import ModelError, Prompt, Reply, TooLongError, UnusableModelError
 
 ANTHROPIC_URL = "https://api.anthropic.com"

@@ -5,14 +5,14 @@ import json
 import re
 from pathlib import Path
 
-from indexer.files import unix_lines
-from indexer.printable import printable
-from memkit.atomic import write_atomically
+from indexer.syntax.files import unix_lines
+from indexer.text.printable import printable
 from memkit.llm.command import CommandBackend
 from memkit.llm.exchange import Backend, ModelError, Prompt, Reply, UnusableModelError
 from memkit.llm.http import AnthropicBackend, OpenAiBackend
-from memkit.places import private_folder
-from memkit.workspace import Workspace
+from memkit.machine.atomic import write_atomically
+from memkit.machine.places import private_folder
+from memkit.workspace.workspace import Workspace
 
 HOW_TO_SET_UP = """\
 No model is configured. Choose one:

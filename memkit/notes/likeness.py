@@ -3,8 +3,8 @@
 import re
 from difflib import SequenceMatcher
 
-from indexer.analysis import STOP_WORDS, searchable
-from indexer.stemming import stem
+from indexer.text.analysis import STOP_WORDS, searchable
+from indexer.text.stemming import stem
 
 _TURNING_WORDS = frozenset(
     """no nor not never cannot t dont without avoid stop only except unless but if when or before after

@@ -6,17 +6,17 @@ from contextlib import suppress
 from functools import cached_property
 from pathlib import Path
 
-from indexer.dates import parse_date
-from indexer.entities import entities_in
 from indexer.errors import MemkitError
-from indexer.header import list_of
-from memkit.gitfiles import find_checkout
-from memkit.notes.standing import Note
+from indexer.syntax.entities import entities_in
+from indexer.syntax.header import list_of
+from indexer.text.dates import parse_date
+from memkit.git.files import find_checkout
+from memkit.git.journal import is_inside
+from memkit.git.repository import Repository
 from memkit.notes.wording import WIKILINK
-from memkit.projects import Projects
-from memkit.store.journal import is_inside
-from memkit.store.repository import Repository
-from memkit.workspace import Workspace, working_folder
+from memkit.reading.standing import Note
+from memkit.workspace.projects import Projects
+from memkit.workspace.workspace import Workspace, working_folder
 
 _MOST_FILES = 30
 _CHECKED_BYTES = 8 << 20

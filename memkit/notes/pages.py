@@ -2,11 +2,11 @@
 
 from datetime import timedelta
 
-from indexer.catalog import Entry
-from indexer.dates import iso, now
-from indexer.names import is_block_id, page_name, wikilink
-from memkit.headers import Value, render_header
-from memkit.scaffold import project_link, project_page, project_path
+from indexer.db.catalog import Entry
+from indexer.syntax.names import is_block_id, page_name, wikilink
+from indexer.text.dates import iso, now
+from memkit.format.headers import Value, render_header
+from memkit.format.scaffold import project_link, project_page, project_path
 from memkit.store.change import Change
 
 FOLDER = "notes"

@@ -5,26 +5,26 @@ from collections.abc import Sequence
 from datetime import date
 from typing import NamedTuple
 
-from indexer.catalog import NOTE_TYPES, Entry, Scope, entries, resolve
+from indexer.db.catalog import NOTE_TYPES, Entry, Scope, entries, resolve
 from indexer.errors import MemkitError, NotFoundError
-from indexer.names import join_ref
-from indexer.turns import TOOL
-from memkit.headers import Value
-from memkit.ids import random_id
-from memkit.importing.admission import Admission
-from memkit.notes.approvals import Approvals
+from indexer.syntax.names import join_ref
+from indexer.syntax.turns import TOOL
+from memkit.format.headers import Value
+from memkit.format.ids import random_id
 from memkit.notes.likeness import content_words, overlap, repeats
 from memkit.notes.named_files import ProjectFolder
 from memkit.notes.pages import REVIEW_AFTER, create_note, link_to_turn
 from memkit.notes.relative_dates import with_dates
-from memkit.notes.standing import RULE_TYPES, Note, read_notes
 from memkit.notes.tool_output import repeats_tool_output
 from memkit.notes.wording import as_markdown, tidy, title_of
-from memkit.projects import RECORD, Projects, project_name
+from memkit.reading.approvals import Approvals
 from memkit.reading.showing import Opened, open_ref
+from memkit.reading.standing import RULE_TYPES, Note, read_notes
+from memkit.store.admission import Admission
 from memkit.store.change import Change, writing
-from memkit.work.pages import project_for
-from memkit.workspace import Workspace
+from memkit.store.inputs import project_for
+from memkit.workspace.projects import RECORD, Projects, project_name
+from memkit.workspace.workspace import Workspace
 
 _WHY, _HOW = "**Why:**", "**How to apply:**"
 _MOST_CHARACTERS = 200_000

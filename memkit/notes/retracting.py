@@ -3,19 +3,19 @@
 import re
 from typing import NamedTuple
 
-from indexer.catalog import Entry, Scope, overrides_of, passages, unique_ref
+from indexer.db.catalog import Entry, Scope, overrides_of, passages, unique_ref
+from indexer.db.index import Index, heals
 from indexer.errors import MemkitError
-from indexer.index import Index, heals
-from indexer.names import join_ref
-from indexer.page import read_page
-from indexer.search import rank
-from memkit.ids import random_id
+from indexer.search.pages import rank
+from indexer.syntax.names import join_ref
+from indexer.syntax.page import read_page
+from memkit.format.ids import random_id
 from memkit.notes.likeness import content_words, overlap
 from memkit.notes.pages import create_note, link_to_turn
 from memkit.notes.wording import as_markdown, tidy, title_of
 from memkit.reading.showing import Opened, open_ref
 from memkit.store.change import writing
-from memkit.workspace import Workspace
+from memkit.workspace.workspace import Workspace
 
 _PAGES_CHECKED = 20
 _MOST_REPEATS = 10

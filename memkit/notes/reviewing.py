@@ -5,15 +5,15 @@ from datetime import date
 from functools import cache, partial
 from typing import NamedTuple
 
-from indexer.catalog import NOTE_TYPES, Scope, resolve
-from indexer.dates import iso, now
+from indexer.db.catalog import NOTE_TYPES, Scope, resolve
 from indexer.errors import MemkitError
-from memkit.headers import Value, set_fields
+from indexer.text.dates import iso, now
+from memkit.format.headers import Value, set_fields
 from memkit.notes.named_files import ProjectFolder
 from memkit.notes.pages import REVIEW_AFTER
-from memkit.notes.standing import WAITING, Note, approve, read_notes
+from memkit.reading.standing import WAITING, Note, approve, read_notes
 from memkit.store.change import writing
-from memkit.workspace import Workspace
+from memkit.workspace.workspace import Workspace
 
 
 class Due(NamedTuple):

@@ -1,8 +1,8 @@
 """Telling when a would-be rule only repeats a tool's output, where anyone can plant text."""
 
-from indexer.catalog import Scope, passages
-from indexer.index import Index, heals
-from indexer.search import rank
+from indexer.db.catalog import Scope, passages
+from indexer.db.index import Index, heals
+from indexer.search.pages import rank
 from memkit.notes.likeness import content_words
 
 _PAGES_CHECKED = 10

@@ -2,9 +2,9 @@
 
 import re
 
-from indexer.escaping import escape
-from indexer.files import unix_lines
-from indexer.printable import printable
+from indexer.syntax.escaping import escape
+from indexer.syntax.files import unix_lines
+from indexer.text.printable import printable
 
 # Not a shell's `[[ -f x ]]`, and nothing that a plugin would run.
 WIKILINK = re.compile(r"\[\[(?![\s:])[^\[\]\n`<>%$\\]{1,300}(?<!\s)\]\]")

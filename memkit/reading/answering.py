@@ -3,12 +3,11 @@
 from collections.abc import Sequence
 from typing import NamedTuple
 
-from indexer.hits import Found
-from memkit.compaction.faithfulness import why_unsupported
-from memkit.compaction.material import Line
-from memkit.compaction.protocol import parse_reply
+from indexer.search.hits import Found
+from indexer.text.tokens import estimated_tokens
 from memkit.llm import Model, ModelError, Prompt
-from memkit.tokens import estimated_tokens
+from memkit.llm.citations import Line, parse_reply
+from memkit.llm.faithfulness import why_unsupported
 
 INSTRUCTIONS = """\
 You answer a question from passages of a person's notes and past work sessions.

@@ -4,21 +4,20 @@ import re
 from itertools import groupby
 from typing import NamedTuple
 
-from indexer.analysis import STOP_WORDS
-from indexer.catalog import Scope, overrides_of, passages, with_id
+from indexer.db.catalog import Scope, overrides_of, passages, with_id
+from indexer.db.index import Index, heals
+from indexer.db.injection import retracted_turns
 from indexer.errors import MemkitError
-from indexer.hits import Found, correction
-from indexer.index import Index, heals
-from indexer.injection import retracted_turns
-from indexer.names import join_ref, split_ref
-from indexer.passages import Passage
-from indexer.turns import TOOL
+from indexer.search.hits import Found, correction
+from indexer.syntax.names import join_ref, split_ref
+from indexer.syntax.passages import Passage
+from indexer.syntax.turns import TOOL
+from indexer.text.analysis import STOP_WORDS
 from memkit.llm import Model, ModelError
-from memkit.meaning import vectors
-from memkit.reading import retrieval
+from memkit.reading import retrieval, vectors
 from memkit.reading.answering import Claim, Quote, write_answer
 from memkit.retention.tracking import record_search
-from memkit.workspace import Workspace
+from memkit.workspace.workspace import Workspace
 
 # The share of the question's weight that one of the best passages must hold. A model can still
 # decline, so weaker evidence is worth showing to one.
@@ -80,7 +79,7 @@ def ask(
 def _held_notes(workspace: Workspace, scope: Scope) -> set[str]:
     if not workspace.settings["trust.hold_agent_notes"]:
         return set()
-    from memkit.notes.standing import read_notes
+    from memkit.reading.standing import read_notes
 
     return {note.entry.path for note in read_notes(workspace, scope) if note.state == "held"}
 

@@ -6,17 +6,18 @@ from functools import cache, partial
 from pathlib import Path
 from typing import TYPE_CHECKING, NamedTuple
 
-from indexer.catalog import Scope, overrides_of
 from indexer.code.grammars import are_installed
+from indexer.db.catalog import Scope, overrides_of
+from indexer.db.index import Progress
 from indexer.errors import MemkitError
-from indexer.index import Progress
-from indexer.phrasing import counted
-from indexer.printable import printable
-from memkit import __version__, places
-from memkit.gitfiles import find_checkout
-from memkit.settings import WIKI_FILE
-from memkit.tokens import estimated_bytes
-from memkit.workspace import Workspace, working_folder
+from indexer.text.phrasing import counted
+from indexer.text.printable import printable
+from indexer.text.tokens import estimated_bytes
+from memkit.git.files import find_checkout
+from memkit.machine import places
+from memkit.machine.version import __version__
+from memkit.workspace.settings import WIKI_FILE
+from memkit.workspace.workspace import Workspace, working_folder
 
 if TYPE_CHECKING:
     from indexer.code.search import Ranking
@@ -173,7 +174,7 @@ def _files(workspace: Workspace, root: Path) -> "Files":
 
 
 def _touches(workspace: Workspace, root: Path, path: str, scope: Scope) -> tuple[Touch, ...]:
-    from indexer.mentions import touching
+    from indexer.graph.mentions import touching
 
     checkout = find_checkout(root)
     name = (root / path).relative_to(checkout.top if checkout else root).as_posix()

@@ -2,7 +2,7 @@
 
 import re
 
-from indexer.graph import Neighbourhood
+from indexer.graph.related import Neighbourhood
 
 _LABEL_CHARACTERS = 60
 

@@ -3,16 +3,16 @@
 from dataclasses import dataclass
 from typing import NamedTuple
 
-from indexer.catalog import Scope
-from indexer.excerpts import EXCERPT_CHARACTERS
-from indexer.hits import Found, found_pages
-from indexer.index import Index, heals
-from indexer.neighbours import with_neighbours
-from indexer.search import Ranking, rank
-from memkit.meaning.ranking import with_meaning
+from indexer.db.catalog import Scope
+from indexer.db.index import Index, heals
+from indexer.graph.neighbours import with_neighbours
+from indexer.search.excerpts import EXCERPT_CHARACTERS
+from indexer.search.hits import Found, found_pages
+from indexer.search.pages import Ranking, rank
+from memkit.reading.meaning import with_meaning
 from memkit.retention.tiebreak import break_ties
 from memkit.retention.tracking import record_search
-from memkit.workspace import Workspace
+from memkit.workspace.workspace import Workspace
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)

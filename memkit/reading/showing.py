@@ -3,15 +3,15 @@
 import re
 from typing import NamedTuple
 
-from indexer.catalog import Entry, overrides_of, resolve, unique_ref, with_id
+from indexer.db.catalog import Entry, overrides_of, resolve, unique_ref, with_id
 from indexer.errors import NotFoundError
-from indexer.hits import correction
-from indexer.names import join_ref, name_key
-from indexer.page import Page, read_page
-from indexer.printable import printable
-from indexer.turns import LABELS, PAGE, TOOL, Turn
+from indexer.search.hits import correction
+from indexer.syntax.names import join_ref, name_key
+from indexer.syntax.page import Page, read_page
+from indexer.syntax.turns import LABELS, PAGE, TOOL, Turn
+from indexer.text.printable import printable
 from memkit.retention.tracking import record_use
-from memkit.workspace import Workspace
+from memkit.workspace.workspace import Workspace
 
 
 class Opened(NamedTuple):

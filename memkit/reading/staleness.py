@@ -2,12 +2,12 @@
 
 import re
 
-from indexer.catalog import fields_of
-from indexer.header import text_of
-from indexer.hits import Found
-from memkit.gitfiles import Checkout, find_checkout
-from memkit.quick_git import ask_git
-from memkit.workspace import Workspace, working_folder
+from indexer.db.catalog import fields_of
+from indexer.search.hits import Found
+from indexer.syntax.header import text_of
+from memkit.git.files import Checkout, find_checkout
+from memkit.git.quick import ask_git
+from memkit.workspace.workspace import Workspace, working_folder
 
 _SECONDS = 1.0  # for each question to git; a slow repository goes without the mark
 _MOST_HITS = 10
@@ -20,7 +20,7 @@ def changed_files(workspace: Workspace, hits: list[Found], cwd: str = "") -> lis
     project = workspace.project_at(cwd) if checkout else None
     if not checkout or not project:
         return changed
-    from indexer.entities import entities_in, same_file
+    from indexer.syntax.entities import entities_in, same_file
 
     for number, hit in enumerate(hits[:_MOST_HITS]):
         named = [name for kind, name in entities_in(hit.passage.text) if kind == "file"]

@@ -9,17 +9,19 @@ from collections.abc import Collection, Iterable
 from functools import cached_property, partial
 from typing import NamedTuple
 
-from indexer.files import decode
-from indexer.header import text_of
-from indexer.names import page_name
-from indexer.page import Page, parse_page
-from indexer.printable import printable
-from memkit.ids import derived_id
-from memkit.importing.titles import title_from
-from memkit.projects import RECORD as PROJECTS
-from memkit.projects import project_name
+from indexer.syntax.files import decode
+from indexer.syntax.header import text_of
+from indexer.syntax.names import page_name
+from indexer.syntax.page import Page, parse_page
+from indexer.text.printable import printable
+from memkit.format.filenames import safe_name
+from memkit.format.ids import derived_id
+from memkit.format.relinking import Relinker, link_key, split_suffix, with_tag
+from memkit.format.titles import title_from
+from memkit.git.objects import File, Objects, Tree, is_page
 from memkit.redaction import Redactor
-from memkit.removal.page_text import (
+from memkit.removal.tombstones import Tombstones, page_line, project_line, turn_line, version_line
+from memkit.store.page_text import (
     FORGOTTEN_MARK,
     said_in,
     squeezed,
@@ -29,11 +31,9 @@ from memkit.removal.page_text import (
     without_quotations,
     without_turns,
 )
-from memkit.removal.secrets import holds_only_ids, is_binary, secrets_in
-from memkit.removal.tombstones import Tombstones, page_line, project_line, turn_line, version_line
-from memkit.store.filenames import safe_name
-from memkit.store.objects import File, Objects, Tree, is_page
-from memkit.store.relinking import Relinker, link_key, split_suffix, with_tag
+from memkit.store.secrets import holds_only_ids, is_binary, secrets_in
+from memkit.workspace.projects import RECORD as PROJECTS
+from memkit.workspace.projects import project_name
 
 _NAME = re.compile(r"(\d{4}-\d\d-\d\d )?(.*?)(?: \([\w.-]{4,20}\))?", re.DOTALL)
 _PART = re.compile(r"(.*?)( \(part \d+\))?", re.DOTALL)

@@ -5,14 +5,14 @@ from collections.abc import Iterable, Iterator
 from pathlib import Path
 from typing import NamedTuple
 
-from indexer.files import MAX_PAGE_BYTES, SKIPPED_FOLDERS
-from indexer.names import is_archived
-from memkit.atomic import write_atomically
+from indexer.syntax.files import MAX_PAGE_BYTES, SKIPPED_FOLDERS
+from indexer.syntax.names import is_archived
+from memkit.format.relinking import with_tag
+from memkit.git.objects import is_page
+from memkit.git.repository import GitError, Repository
+from memkit.machine.atomic import write_atomically
 from memkit.removal.cleaning import Cleaner, Version
 from memkit.store.change import Change
-from memkit.store.objects import is_page
-from memkit.store.relinking import with_tag
-from memkit.store.repository import GitError, Repository
 
 _VISITED_DOT_FOLDERS = frozenset({".trash", ".obsidian"})
 

@@ -8,10 +8,10 @@ some hosts serve a dropped commit to whoever knows it.
 import re
 from collections.abc import Iterable
 
-from indexer.files import decode
-from memkit.ids import derived_id
-from memkit.settings import parse_toml
-from memkit.store.objects import Commit
+from indexer.syntax.files import decode
+from memkit.format.ids import derived_id
+from memkit.git.objects import Commit
+from memkit.workspace.settings import parse_toml
 
 _TRAILER = re.compile(r"\n*^Memkit-Replaces: ([\w ]+)$", re.MULTILINE)
 

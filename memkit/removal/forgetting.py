@@ -5,26 +5,26 @@ from contextlib import suppress
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
-from indexer.catalog import Entry, Scope, entries, of_session, resolve, with_id
+from indexer.db.catalog import Entry, Scope, entries, of_session, resolve, with_id
 from indexer.errors import MemkitError, NotFoundError
-from indexer.files import lines_of
-from indexer.header import text_of
-from indexer.links import links_of
-from indexer.names import is_archived, split_ref
-from indexer.page import Page, parse_page, read_bytes, read_page
-from memkit.compaction.originals import full_text, is_compacted
-from memkit.compaction.versions import History, Known
-from memkit.projects import RECORD as PROJECTS
-from memkit.projects import Projects, project_name
-from memkit.records import FORGOTTEN, Forgotten
+from indexer.graph.links import links_of
+from indexer.syntax.files import lines_of
+from indexer.syntax.header import text_of
+from indexer.syntax.names import is_archived, split_ref
+from indexer.syntax.page import Page, parse_page, read_bytes, read_page
+from memkit.git.objects import is_page
 from memkit.removal import traces
 from memkit.removal.cleaning import Cleaner, Version
 from memkit.removal.edits import Edit, apply_edits, planned_edits, working_files
-from memkit.removal.page_text import squeezed
 from memkit.removal.tombstones import Tombstones, page_line, project_line, turn_line, version_line
 from memkit.store.change import writing
-from memkit.store.objects import is_page
-from memkit.workspace import Workspace
+from memkit.store.originals import full_text, is_compacted
+from memkit.store.page_text import squeezed
+from memkit.store.records import FORGOTTEN, Forgotten
+from memkit.store.versions import History, Known
+from memkit.workspace.projects import RECORD as PROJECTS
+from memkit.workspace.projects import Projects, project_name
+from memkit.workspace.workspace import Workspace
 
 # A text with fewer letters is repeated by chance.
 _QUOTED_LETTERS = 24

@@ -11,14 +11,14 @@ from collections.abc import Iterator
 from pathlib import Path
 
 from indexer.errors import MemkitError
-from memkit.atomic import write_atomically
+from memkit.git.history import drop_remote_refs, refs_of
+from memkit.git.locks import clear_stale_locks
+from memkit.git.objects import File, Objects, Tree
+from memkit.git.repository import Repository
+from memkit.machine.atomic import write_atomically
 from memkit.removal.cleaning import Cleaner, Version
 from memkit.removal.epochs import epoch_in, plain_message, replacing, with_epoch
-from memkit.settings import WIKI_FILE
-from memkit.store.git_locks import clear_stale_locks
-from memkit.store.history import drop_remote_refs, refs_of
-from memkit.store.objects import File, Objects, Tree
-from memkit.store.repository import Repository
+from memkit.workspace.settings import WIKI_FILE
 
 _SOURCE_CODE = re.compile(
     r"(?!\.|(?i:templates|attachments|assets)/).*\.(?:py|[cm]?[jt]sx?|go|rs|java|kt|c|cc|cpp|h|cs|rb|php|swift)"

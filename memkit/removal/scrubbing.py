@@ -6,26 +6,26 @@ from collections.abc import Sequence
 from contextlib import nullcontext
 from dataclasses import dataclass, field
 
-from indexer.catalog import entries
+from indexer.db.catalog import entries
 from indexer.errors import MemkitError
-from indexer.escaping import unescape_prose
-from indexer.files import decode, lines_of, unix_lines
-from memkit.projects import project_name
-from memkit.records import FORGOTTEN
+from indexer.syntax.escaping import unescape_prose
+from indexer.syntax.files import decode, lines_of, unix_lines
+from memkit.format.filenames import safe_name
+from memkit.git.history import history_lock, purge, refs_of
+from memkit.git.objects import Objects
+from memkit.git.repository import Repository
 from memkit.redaction import Redactor
 from memkit.redaction.scrubbed import SHORTEST, Scrubbed, record_of
 from memkit.removal import traces
 from memkit.removal.cleaning import Cleaner
 from memkit.removal.edits import Edit, apply_edits, is_editable, planned_edits
 from memkit.removal.rewriting import Rewrite, check_rewritable
-from memkit.removal.secrets import secrets_in
 from memkit.removal.tombstones import Tombstones
 from memkit.store.change import Change, writing
-from memkit.store.filenames import safe_name
-from memkit.store.history import history_lock, purge, refs_of
-from memkit.store.objects import Objects
-from memkit.store.repository import Repository
-from memkit.workspace import SCRUBBED, Workspace
+from memkit.store.records import FORGOTTEN
+from memkit.store.secrets import secrets_in
+from memkit.workspace.projects import project_name
+from memkit.workspace.workspace import SCRUBBED, Workspace
 
 _ALL_LOCAL = ["--exclude=refs/remotes/*", "--all"]
 # Every wiki needs these, so a string that is a part of one cannot go.

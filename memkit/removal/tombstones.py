@@ -3,9 +3,9 @@
 import hashlib
 from dataclasses import dataclass
 
-from indexer.files import decode
-from memkit.ids import derived_id
-from memkit.records import project_tombstone
+from indexer.syntax.files import decode
+from memkit.format.ids import derived_id
+from memkit.store.records import project_tombstone
 
 
 def page_line(page_id: str) -> str:

@@ -7,16 +7,16 @@ from collections.abc import Collection, Iterable
 from contextlib import suppress
 from pathlib import Path
 
-from indexer.files import lines_of
 from indexer.semantic.backlog import drop_unused
-from memkit import places
-from memkit.atomic import write_atomically
-from memkit.importing.admission import Admission
-from memkit.importing.seen import SeenLogs
-from memkit.meaning.vectors import vector_file
-from memkit.records import Forgotten, Imported
+from indexer.syntax.files import lines_of
+from memkit.machine import places
+from memkit.machine.atomic import write_atomically
+from memkit.reading.vectors import vector_file
 from memkit.sources.registry import find_logs
-from memkit.workspace import Workspace
+from memkit.sources.seen import SeenLogs
+from memkit.store.admission import Admission
+from memkit.store.records import Forgotten, Imported
+from memkit.workspace.workspace import Workspace
 
 _KNOWN_LOGS = "logs.txt"
 # These hold ids and checksums only. Everything else goes, so a cache that is added later is covered too.

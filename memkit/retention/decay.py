@@ -7,13 +7,13 @@ import math
 from datetime import date
 from typing import TYPE_CHECKING, NamedTuple
 
-from indexer.catalog import Entry
-from indexer.phrasing import counted
+from indexer.db.catalog import Entry
+from indexer.text.phrasing import counted
 from memkit.retention.uses import Tallies
-from memkit.settings import Settings
+from memkit.workspace.settings import Settings
 
 if TYPE_CHECKING:
-    from indexer.header import Fields
+    from indexer.syntax.header import Fields
 
 WEIGHTS = {"hit": 0.25, "link": 0.5, "obsidian": 1.0, "open": 1.0, "edit": 2.0, "restore": 2.0}
 UNDATED = 0.5
@@ -78,8 +78,8 @@ def _exemption(entry: Entry, fields: "Fields") -> str:
     if not is_work and "pinned" not in fields:
         return ""
     # Most searches meet neither, and are spared these imports.
-    from indexer.header import is_true, text_of
-    from memkit.work.fields import state_named
+    from indexer.syntax.header import is_true, text_of
+    from memkit.format.work_fields import state_named
 
     if is_true(fields, "pinned"):
         return "pinned"

@@ -5,11 +5,11 @@ from collections.abc import Iterator
 from contextlib import suppress
 
 from indexer.errors import MemkitError
-from indexer.page import read_page
+from indexer.syntax.page import read_page
+from memkit.git.journal import Journal, checksum
+from memkit.git.repository import Repository
 from memkit.retention.uses import Use, page_key, read_uses, utc_day
-from memkit.store.journal import Journal, checksum
-from memkit.store.repository import Repository
-from memkit.workspace import Workspace
+from memkit.workspace.workspace import Workspace
 
 _RECENT_COMMITS = 100
 # The reflog tells a person's `git commit` in this clone from memkit's commits and from pulled ones.

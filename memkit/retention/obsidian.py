@@ -7,12 +7,12 @@ from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
-from indexer.catalog import resolve
+from indexer.db.catalog import resolve
 from indexer.errors import MemkitError
-from indexer.files import decode
-from memkit.atomic import write_atomically
+from indexer.syntax.files import decode
+from memkit.machine.atomic import write_atomically
 from memkit.retention.uses import Use, page_key, read_uses, utc_day
-from memkit.workspace import Workspace
+from memkit.workspace.workspace import Workspace
 
 
 class RecentFiles:

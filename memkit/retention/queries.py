@@ -6,10 +6,10 @@ import re
 from collections.abc import Iterable, Sequence
 from contextlib import suppress
 
-from indexer.catalog import Entry
-from memkit.places import private_folder
+from indexer.db.catalog import Entry
+from memkit.machine.places import private_folder
 from memkit.retention.uses import page_key
-from memkit.workspace import Workspace
+from memkit.workspace.workspace import Workspace
 
 _FILES = ("older.jsonl", "recent.jsonl")
 _FILE_BYTES = 512 * 1024

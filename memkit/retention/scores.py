@@ -3,13 +3,13 @@
 from collections.abc import Sequence
 from datetime import date
 
-from indexer.catalog import Scope, entries, fields_of
-from indexer.dates import now
+from indexer.db.catalog import Scope, entries, fields_of
+from indexer.text.dates import now
 from memkit.retention.decay import Score, score_page
 from memkit.retention.edits import unrecorded_edits
 from memkit.retention.obsidian import RecentFiles
 from memkit.retention.uses import add_to, page_key, read_uses
-from memkit.workspace import Workspace
+from memkit.workspace.workspace import Workspace
 
 
 def page_scores(workspace: Workspace, day: date | None = None, types: Sequence[str] = ()) -> list[Score]:

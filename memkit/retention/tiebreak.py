@@ -1,11 +1,11 @@
 """Decay's only part in ranking: of two pages that answer about equally well, the warmer comes first."""
 
-from indexer.catalog import fields_of
-from indexer.dates import now
-from indexer.search import Match, in_order
+from indexer.db.catalog import fields_of
+from indexer.search.pages import Match, in_order
+from indexer.text.dates import now
 from memkit.retention.decay import score_page
 from memkit.retention.uses import page_key, read_uses
-from memkit.workspace import Workspace
+from memkit.workspace.workspace import Workspace
 
 MOST_GAIN = 0.05
 

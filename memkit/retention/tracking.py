@@ -2,11 +2,11 @@
 
 from collections.abc import Iterable, Sequence
 
-from indexer.catalog import Entry
+from indexer.db.catalog import Entry
 from memkit.retention.obsidian import RecentFiles
 from memkit.retention.queries import keep_query
 from memkit.retention.uses import Kind, Use, page_key, utc_day, write_uses
-from memkit.workspace import Workspace
+from memkit.workspace.workspace import Workspace
 
 
 def record_use(workspace: Workspace, kind: Kind, pages: Iterable[Entry] = ()) -> None:

@@ -15,11 +15,10 @@ from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import Literal, NamedTuple
 
-from memkit.atomic import write_atomically
-from memkit.places import private_folder
-from memkit.workspace import Workspace
-
-FOLDER = "records/uses"
+from memkit.format.folders import USES_FOLDER
+from memkit.machine.atomic import write_atomically
+from memkit.machine.places import private_folder
+from memkit.workspace.workspace import Workspace
 
 Kind = Literal["hit", "link", "obsidian", "open", "edit", "restore"]
 
@@ -72,7 +71,7 @@ def read_uses(root: Path, keys: Collection[str] | None = None) -> dict[str, Tall
 
 def write_uses(workspace: Workspace, uses: Iterable[Use]) -> bool:
     """False if the wiki is read-only or has had no `init`. Never takes the wiki's lock."""
-    folder = workspace.root / FOLDER
+    folder = workspace.root / USES_FOLDER
     if not workspace.initialised or os.path.realpath(folder) != str(folder):
         return False
     try:
@@ -94,7 +93,7 @@ def own_record(workspace: Workspace) -> str | None:
         name = (workspace.state / "clone").read_text(encoding="ascii", errors="replace").strip()
     except OSError:
         return None
-    return f"{FOLDER}/{name}.txt" if _CLONE_NAME.fullmatch(name) else None
+    return f"{USES_FOLDER}/{name}.txt" if _CLONE_NAME.fullmatch(name) else None
 
 
 def riding_along(workspace: Workspace) -> list[str]:
@@ -106,12 +105,12 @@ def riding_along(workspace: Workspace) -> list[str]:
 def _name_clone(workspace: Workspace) -> str:
     name = os.urandom(6).hex()
     write_atomically(workspace.state / "clone", f"{name}\n".encode(), durable=False)
-    return f"{FOLDER}/{name}.txt"
+    return f"{USES_FOLDER}/{name}.txt"
 
 
 def _records(root: Path) -> Iterator[bytes]:
     try:
-        files = list(os.scandir(root / FOLDER))
+        files = list(os.scandir(root / USES_FOLDER))
     except OSError:
         return
     for file in files:

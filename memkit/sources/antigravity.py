@@ -7,7 +7,7 @@ from datetime import datetime
 from pathlib import Path
 
 from indexer.errors import MemkitError
-from memkit.sources.injected import without_injected
+from memkit.format.injected import without_injected
 from memkit.sources.jsonl import Reader, file_log, json_lines
 from memkit.sources.model import Log, Said, Session, Source
 from memkit.sources.shapes import UNKNOWN_RECORD, Record, decoded, mappings, parse_json, string

@@ -10,7 +10,7 @@ from dataclasses import dataclass, field
 from functools import lru_cache
 from typing import BinaryIO
 
-from indexer.files import decode, stamp
+from indexer.syntax.files import decode, stamp
 from memkit.sources.model import Log
 
 # Yields each part's session ("" if it cannot be told), offset and bytes.

@@ -8,8 +8,8 @@ from dataclasses import dataclass, replace
 from datetime import datetime
 from pathlib import Path
 
+from memkit.format.injected import without_injected
 from memkit.sources import claude_files, claude_prompts
-from memkit.sources.injected import without_injected
 from memkit.sources.jsonl import Reader, file_log, json_lines, records
 from memkit.sources.model import Log, Said, Session, Source, Speaker
 from memkit.sources.shapes import (

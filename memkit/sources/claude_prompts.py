@@ -3,7 +3,7 @@
 import re
 from collections.abc import Iterator
 
-from memkit.sources.injected import without_injected
+from memkit.format.injected import without_injected
 from memkit.sources.shapes import Record, mapping, string, texts
 
 _CLIENT_TEXT = (

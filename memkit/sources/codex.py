@@ -13,7 +13,7 @@ from dataclasses import replace
 from functools import lru_cache
 from pathlib import Path
 
-from memkit.sources.injected import without_injected
+from memkit.format.injected import without_injected
 from memkit.sources.jsonl import Reader, file_log, json_lines, records
 from memkit.sources.model import Log, Said, Session, Source, Speaker
 from memkit.sources.shapes import (

@@ -11,7 +11,7 @@ from pathlib import Path
 import apsw
 
 from indexer.errors import MemkitError
-from memkit.sources.injected import without_injected
+from memkit.format.injected import without_injected
 from memkit.sources.model import Log, Said, Session, Source
 from memkit.sources.occurrences import Occurrences
 from memkit.sources.shapes import UNKNOWN_RECORD, Record, decoded, mapping, mappings, string

@@ -8,8 +8,8 @@ from contextlib import suppress
 from datetime import UTC, datetime, timedelta, timezone
 from pathlib import Path
 
+from memkit.format.injected import without_injected
 from memkit.sources.cursor import editor_has
-from memkit.sources.injected import without_injected
 from memkit.sources.jsonl import file_log, json_lines, records
 from memkit.sources.model import Log, Said, Session, Source
 from memkit.sources.occurrences import Occurrences

@@ -12,7 +12,7 @@ from pathlib import Path
 from typing import Any, BinaryIO
 
 from indexer.errors import MemkitError
-from memkit.sources.injected import without_injected
+from memkit.format.injected import without_injected
 from memkit.sources.jsonl import file_log, records, records_in
 from memkit.sources.model import Log, Said, Session, Source, Speaker
 from memkit.sources.occurrences import Occurrences

@@ -10,7 +10,7 @@ from datetime import datetime
 from pathlib import Path
 
 from indexer.errors import MemkitError
-from memkit.sources.injected import without_injected
+from memkit.format.injected import without_injected
 from memkit.sources.jsonl import file_log, json_lines, records
 from memkit.sources.model import Log, Said, Session, Source, Speaker
 from memkit.sources.shapes import (

@@ -8,7 +8,7 @@ from datetime import datetime
 from pathlib import Path
 from urllib.parse import unquote
 
-from memkit.sources.injected import without_injected
+from memkit.format.injected import without_injected
 from memkit.sources.jsonl import Reader, file_log
 from memkit.sources.model import Log, Said, Session, Source, Speaker
 from memkit.sources.shapes import (

@@ -7,7 +7,7 @@ from collections.abc import Iterator
 from datetime import datetime
 from pathlib import Path
 
-from memkit.sources.injected import without_injected
+from memkit.format.injected import without_injected
 from memkit.sources.model import Log, Said, Session, Source, Speaker
 from memkit.sources.occurrences import Occurrences
 from memkit.sources.shapes import (

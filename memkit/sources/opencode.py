@@ -9,7 +9,7 @@ from pathlib import Path
 from typing import Any
 
 from indexer.errors import MemkitError
-from memkit.sources.injected import without_injected
+from memkit.format.injected import without_injected
 from memkit.sources.model import Log, Said, Session, Source
 from memkit.sources.shapes import (
     UNKNOWN_RECORD,

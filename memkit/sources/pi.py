@@ -5,7 +5,7 @@ import re
 from collections.abc import Iterator
 from pathlib import Path, PureWindowsPath
 
-from memkit.sources.injected import without_injected
+from memkit.format.injected import without_injected
 from memkit.sources.jsonl import Reader, file_log, json_lines
 from memkit.sources.model import Log, Said, Session, Source
 from memkit.sources.shapes import (

@@ -5,9 +5,9 @@ import unicodedata
 from collections.abc import Iterator
 from typing import BinaryIO
 
-from indexer.files import decode
+from indexer.syntax.files import decode
+from memkit.format.injected import without_injected
 from memkit.sources.bundles import bundle_logs, bundle_parts
-from memkit.sources.injected import without_injected
 from memkit.sources.jsonl import MAX_LINE_BYTES
 from memkit.sources.model import Log, Said, Session, Source, Speaker
 from memkit.sources.shapes import NO_CONTENT, Record, fingerprint, mapping, parse_json, string

@@ -7,7 +7,8 @@ from functools import partial
 from pathlib import Path
 
 from indexer.errors import MemkitError
-from indexer.files import TOOL_FOLDERS
+from indexer.syntax.files import TOOL_FOLDERS
+from memkit.format.injected import MODEL_CALL, without_own
 from memkit.sources import (
     antigravity,
     claude_code,
@@ -24,7 +25,6 @@ from memkit.sources import (
     second_mind,
     session_export,
 )
-from memkit.sources.injected import MODEL_CALL, without_own
 from memkit.sources.model import Log, Said, Session, Source
 from memkit.sources.tools import is_own
 

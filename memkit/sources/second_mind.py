@@ -4,9 +4,9 @@ import re
 from collections.abc import Iterator
 from typing import BinaryIO
 
-from indexer.files import decode
+from indexer.syntax.files import decode
+from memkit.format.injected import without_injected
 from memkit.sources.bundles import bundle_logs, bundle_parts
-from memkit.sources.injected import without_injected
 from memkit.sources.model import Log, Said, Session, Source
 from memkit.sources.occurrences import Occurrences
 from memkit.sources.shapes import (

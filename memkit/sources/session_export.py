@@ -6,8 +6,8 @@ from datetime import UTC, date, datetime, time, timedelta
 from pathlib import Path
 
 from indexer.errors import MemkitError
-from indexer.files import decode, unix_lines
-from memkit.sources.injected import without_injected
+from indexer.syntax.files import decode, unix_lines
+from memkit.format.injected import without_injected
 from memkit.sources.jsonl import file_log
 from memkit.sources.model import Log, Said, Session, Source, Speaker
 from memkit.sources.occurrences import Occurrences

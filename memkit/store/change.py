@@ -8,19 +8,19 @@ from functools import cached_property
 from pathlib import Path
 
 from indexer.errors import MemkitError
-from indexer.files import decode
-from indexer.header import read_header, text_of
-from memkit.atomic import write_atomically
-from memkit.removal.secrets import secrets_in
+from indexer.syntax.files import decode
+from indexer.syntax.header import read_header, text_of
+from memkit.format.filenames import Names
+from memkit.format.folders import LOCAL_FOLDER, USES_FOLDER
+from memkit.git.journal import Journal, checksum, is_inside
+from memkit.git.repository import GitError, Repository
+from memkit.machine.atomic import write_atomically
 from memkit.retention.tracking import record_edits
-from memkit.retention.uses import FOLDER as USES
 from memkit.retention.uses import riding_along
-from memkit.settings import WIKI_FILE
-from memkit.store.filenames import Names
-from memkit.store.journal import LOCAL_FOLDER, Journal, checksum, is_inside
 from memkit.store.lock import locked
-from memkit.store.repository import GitError, Repository
-from memkit.workspace import FORMAT, Workspace
+from memkit.store.secrets import secrets_in
+from memkit.workspace.settings import WIKI_FILE
+from memkit.workspace.workspace import FORMAT, Workspace
 
 _DURABLE_ONE_BY_ONE = 50
 _NEW_WIKI_FILE = f"""\
@@ -45,7 +45,7 @@ def writing(workspace: Workspace, message: str, *, defer: bool = False) -> Itera
         workspace.reload()
         change = Change(workspace, message)
         if (workspace.root / LOCAL_FOLDER / "checkout").exists():  # a sync was killed as it wrote its merge
-            from memkit.sync.checkout import finish_checkout
+            from memkit.store.checkout import finish_checkout
 
             finish_checkout(change.repository)
             workspace.reload()
@@ -93,7 +93,7 @@ class Change:
 
     def ensure_wiki(self) -> None:
         if not self.workspace.initialised:
-            from memkit.scaffold import starting_files
+            from memkit.format.scaffold import starting_files
 
             for path, text in starting_files().items():
                 self.create_if_missing(path, text)
@@ -186,7 +186,9 @@ class Change:
         self.skip_hand_edits(suspects)
         try:
             edited = self.repository.uncommitted(suspects) if suspects or paths is None else []
-            edited = [path for path in edited if not path.startswith(USES + "/") and not self._is_ours(path)]
+            edited = [
+                path for path in edited if not path.startswith(USES_FOLDER + "/") and not self._is_ours(path)
+            ]
             edited = list(filter(self._is_free_of_secrets, edited))
             if edited:
                 record_edits(self.workspace)

@@ -7,12 +7,12 @@ from contextlib import contextmanager
 from pathlib import Path
 
 from indexer.errors import MemkitError
-from memkit.atomic import TEMPORARY_SUFFIX, write_atomically
-from memkit.gitfiles import Checkout, find_checkout
-from memkit.retention.uses import FOLDER as USES
-from memkit.store.git_locks import clear_half_made_objects, runs_for
-from memkit.store.journal import LOCAL_FOLDER, Journal
-from memkit.workspace import Workspace
+from memkit.format.folders import LOCAL_FOLDER, USES_FOLDER
+from memkit.git.files import Checkout, find_checkout
+from memkit.git.journal import Journal
+from memkit.git.locks import clear_half_made_objects, runs_for
+from memkit.machine.atomic import TEMPORARY_SUFFIX, write_atomically
+from memkit.workspace.workspace import Workspace
 
 _PATIENCE_SECONDS = 5  # after which the user is told of the wait
 _LOCK_SECONDS = 600
@@ -68,7 +68,7 @@ def _tidy_after(workspace: Workspace, killed: str) -> None:
         if Path(checkout.top) == root:
             clear_half_made_objects(checkout)
     folders = {(root / path).parent for path in Journal(root).checksums}
-    for folder in {root, root / LOCAL_FOLDER, root / USES, *folders}:
+    for folder in {root, root / LOCAL_FOLDER, root / USES_FOLDER, *folders}:
         for file in folder.glob(f".{killed}-*{TEMPORARY_SUFFIX}") if folder.resolve() == folder else ():
             file.unlink()
 

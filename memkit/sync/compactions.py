@@ -6,16 +6,16 @@ of both sides, and the page stays compacted, showing the turns that its summary 
 
 from typing import NamedTuple
 
-from indexer.files import decode, unix_lines
-from indexer.header import read_header, text_of
-from indexer.page import parse_page
-from memkit.compaction.material import COMPACTED
-from memkit.compaction.originals import is_compacted, with_later_turns
-from memkit.removal.page_text import with_fields, without_turns
-from memkit.store.objects import Objects, Tree, differing
-from memkit.sync.merge_lines import Merged, united
-from memkit.sync.merge_page import merge_page
-from memkit.sync.merge_tree import changed_pages
+from indexer.syntax.files import decode, unix_lines
+from indexer.syntax.header import read_header, text_of
+from indexer.syntax.page import parse_page
+from memkit.format.compacted import COMPACTED
+from memkit.git.objects import Objects, Tree, differing
+from memkit.merge.lines import Merged, united
+from memkit.merge.page import merge_page
+from memkit.merge.tree import changed_pages
+from memkit.store.originals import is_compacted, with_later_turns
+from memkit.store.page_text import with_fields, without_turns
 
 
 class _State(NamedTuple):

@@ -6,12 +6,12 @@ The base of the merge has never seen them, so only the record of imports tells t
 from collections import defaultdict
 from itertools import pairwise
 
-from indexer.files import decode
-from indexer.page import Page, parse_page
-from memkit.records import IMPORTED, text_check
-from memkit.removal.page_text import without_turns
-from memkit.store.objects import Objects, Tree, differing
-from memkit.sync.merge_tree import changed_pages
+from indexer.syntax.files import decode
+from indexer.syntax.page import Page, parse_page
+from memkit.git.objects import Objects, Tree, differing
+from memkit.merge.tree import changed_pages
+from memkit.store.page_text import without_turns
+from memkit.store.records import IMPORTED, text_check
 
 # Well below the size at which a session goes on over several pages, which two machines may cut differently.
 _WHOLE_SESSION_CHARACTERS = 1 << 20

@@ -5,13 +5,14 @@ import re
 from typing import Any
 
 from indexer.errors import MemkitError
-from indexer.names import name_key
-from indexer.printable import printable
+from indexer.syntax.names import name_key
+from indexer.text.printable import printable
+from memkit.format.folders import LOCAL_FOLDER
+from memkit.git.journal import is_inside
+from memkit.git.objects import File, Tree, is_page
 from memkit.redaction import Redactor
-from memkit.settings import SETTINGS, WIKI_FILE, checked, flatten, parse_toml
-from memkit.store.journal import LOCAL_FOLDER, is_inside
-from memkit.store.objects import File, Tree, is_page
-from memkit.workspace import FORMAT
+from memkit.workspace.settings import SETTINGS, WIKI_FILE, checked, flatten, parse_toml
+from memkit.workspace.workspace import FORMAT
 
 _OWN_PLACES = frozenset(
     {"sessions", "notes", "handoffs", "tasks", "archive", "records", "projects", WIKI_FILE}

@@ -6,19 +6,19 @@ import time
 from collections.abc import Callable, Iterator
 
 from indexer.errors import MemkitError
-from indexer.files import Decoded, decode, unix_lines
-from indexer.names import is_archived
-from memkit.settings import WIKI_FILE
+from indexer.syntax.files import Decoded, decode, unix_lines
+from indexer.syntax.names import is_archived
+from memkit.git.history import history_lock
+from memkit.git.objects import Objects, Tree, differing, is_page
+from memkit.git.repository import Repository
+from memkit.merge.header import CLAIM_FIELDS, Fielded, claim_of, split_header
+from memkit.merge.tree import page_id
 from memkit.store.change import Change, writing
-from memkit.store.history import history_lock
-from memkit.store.objects import Objects, Tree, differing, is_page
-from memkit.store.repository import Repository
-from memkit.sync.merge_header import CLAIM_FIELDS, Fielded, claim_of, split_header
-from memkit.sync.merge_tree import page_id
 from memkit.sync.pulling import pull
 from memkit.sync.remote import RefusedError, Remote
 from memkit.sync.scanning import scan
-from memkit.workspace import Workspace
+from memkit.workspace.settings import WIKI_FILE
+from memkit.workspace.workspace import Workspace
 
 _TRIES = 40
 

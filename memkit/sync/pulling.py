@@ -3,24 +3,24 @@
 from dataclasses import dataclass, field
 
 from indexer.errors import MemkitError
-from indexer.files import decode
-from memkit.records import FORGOTTEN
+from indexer.syntax.files import decode
+from memkit.format.folders import LOCAL_FOLDER
+from memkit.git.history import drop_remote_refs, purge, refs_of
+from memkit.git.objects import Commit, Objects, Tree, differing
+from memkit.merge.tree import MergedTree, merge_trees
 from memkit.redaction import Redactor
 from memkit.removal import traces
 from memkit.removal.cleaning import Cleaner, versions_in
 from memkit.removal.epochs import epoch_in, held_by, plain_message, replacing
 from memkit.removal.tombstones import Tombstones, version_line
-from memkit.settings import WIKI_FILE
-from memkit.store.history import drop_remote_refs, purge, refs_of
-from memkit.store.journal import LOCAL_FOLDER
-from memkit.store.objects import Commit, Objects, Tree, differing
-from memkit.sync.checkout import check_out
+from memkit.store.checkout import check_out
+from memkit.store.records import FORGOTTEN
 from memkit.sync.compactions import with_compactions_settled
 from memkit.sync.deletions import without_deleted
 from memkit.sync.incoming import shared_settings, unsafe_paths
-from memkit.sync.merge_tree import MergedTree, merge_trees
 from memkit.sync.remote import Remote
-from memkit.workspace import SCRUBBED, Workspace
+from memkit.workspace.settings import WIKI_FILE
+from memkit.workspace.workspace import SCRUBBED, Workspace
 
 _PURGE_DUE = f"{LOCAL_FOLDER}/purge"
 

@@ -7,8 +7,8 @@ import subprocess
 from contextlib import suppress
 
 from indexer.errors import MemkitError
-from memkit.store.git_locks import clear_stale_locks
-from memkit.store.repository import Repository
+from memkit.git.locks import clear_stale_locks
+from memkit.git.repository import Repository
 
 _ANSWER_SECONDS = 30
 _TRANSFER_SECONDS = 1800

@@ -6,20 +6,20 @@ import shutil
 from dataclasses import dataclass, field
 
 from indexer.errors import MemkitError
-from indexer.files import decode
-from memkit.atomic import write_atomically
+from indexer.syntax.files import decode
+from memkit.git.history import history_lock
+from memkit.git.objects import Objects
+from memkit.git.repository import Repository
+from memkit.machine.atomic import write_atomically
 from memkit.removal.scrubbing import clean_unpushed
 from memkit.retention.uses import riding_along
 from memkit.store.change import Change, writing
-from memkit.store.history import history_lock
-from memkit.store.objects import Objects
-from memkit.store.repository import Repository
 from memkit.sync.incoming import unsafe_paths
 from memkit.sync.publishing import remote_of, turns_to_push
 from memkit.sync.pulling import pull
 from memkit.sync.remote import OfflineError, RefusedError, Remote
 from memkit.sync.scanning import SecretFoundError, scan
-from memkit.workspace import Workspace
+from memkit.workspace.workspace import Workspace
 
 
 @dataclass

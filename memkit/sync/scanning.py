@@ -9,11 +9,11 @@ from collections import defaultdict
 from pathlib import Path
 
 from indexer.errors import MemkitError
+from memkit.git.journal import is_inside
+from memkit.git.objects import Commit, Objects
 from memkit.removal.epochs import plain_message
-from memkit.removal.secrets import secrets_in
-from memkit.store.journal import is_inside
-from memkit.store.objects import Commit, Objects
-from memkit.workspace import Workspace
+from memkit.store.secrets import secrets_in
+from memkit.workspace.workspace import Workspace
 
 _SCANNER_SECONDS = 600
 _NAMED = 5

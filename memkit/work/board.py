@@ -7,11 +7,11 @@ from functools import cached_property
 from itertools import chain, takewhile
 from typing import Any
 
-from indexer.catalog import Scope
-from indexer.header import list_of, text_of
-from indexer.index import Index
-from indexer.names import name_key, page_name, split_ref, without_suffix
-from memkit.work.fields import BLOCKER_KEYS, TASK, links_in
+from indexer.db.catalog import Scope
+from indexer.db.index import Index
+from indexer.syntax.header import list_of, text_of
+from indexer.syntax.names import name_key, page_name, split_ref, without_suffix
+from memkit.format.work_fields import BLOCKER_KEYS, TASK, links_in
 from memkit.work.items import EVERYWHERE, Item, by_urgency, load_items
 from memkit.work.paths import Edges, any_cycle, shortest_path
 

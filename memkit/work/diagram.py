@@ -2,8 +2,8 @@
 
 import re
 
-from indexer.phrasing import clipped
-from indexer.printable import printable
+from indexer.text.phrasing import clipped
+from indexer.text.printable import printable
 from memkit.work.board import Board
 from memkit.work.items import Item
 

@@ -3,16 +3,17 @@
 from collections.abc import Sequence
 from typing import NamedTuple
 
-from indexer.catalog import Entry, Scope, entries, overrides_of, with_id
+from indexer.db.catalog import Entry, Scope, entries, overrides_of, with_id
+from indexer.db.index import Index
 from indexer.errors import MemkitError
-from indexer.escaping import escape, escape_prose
-from indexer.header import list_of
-from indexer.index import Index
-from indexer.names import is_block_id, join_ref, wikilink
-from indexer.page import read_page
-from indexer.turns import TOOL, Turn
-from memkit.work.pages import clean, list_item
-from memkit.workspace import Workspace
+from indexer.syntax.escaping import escape, escape_prose
+from indexer.syntax.header import list_of
+from indexer.syntax.names import is_block_id, join_ref, wikilink
+from indexer.syntax.page import read_page
+from indexer.syntax.turns import TOOL, Turn
+from memkit.store.inputs import clean
+from memkit.work.pages import list_item
+from memkit.workspace.workspace import Workspace
 
 _QUOTE_CHARACTERS = 700
 _LINE_CHARACTERS = 160

@@ -3,17 +3,17 @@
 from collections.abc import Sequence
 from typing import NamedTuple
 
-from indexer.catalog import Scope, at_path
+from indexer.db.catalog import Scope, at_path
 from indexer.errors import MemkitError, NotFoundError
-from indexer.names import split_ref
-from memkit.importing.titles import title_from
+from indexer.syntax.names import split_ref
+from memkit.format.titles import title_from
+from memkit.format.work_fields import HANDOFF
 from memkit.reading.showing import Opened, open_ref
 from memkit.store.change import writing
 from memkit.work import pages
 from memkit.work.drafts import Draft, citation, draft_from, latest_session
-from memkit.work.fields import HANDOFF
 from memkit.work.items import EVERYWHERE, Item, find_item
-from memkit.workspace import Workspace
+from memkit.workspace.workspace import Workspace
 
 
 class NewHandoff(NamedTuple):

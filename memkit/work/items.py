@@ -3,14 +3,14 @@
 from collections import Counter
 from typing import Any, NamedTuple
 
-from indexer.catalog import Scope, resolve
-from indexer.dates import iso, now
+from indexer.db.catalog import Scope, resolve
+from indexer.db.index import Index
+from indexer.db.listing import pages_of_type
 from indexer.errors import MemkitError, NotFoundError
-from indexer.header import Fields, text_of
-from indexer.index import Index
-from indexer.listing import pages_of_type
-from indexer.names import name_key
-from memkit.work.fields import HANDOFF, Kind, Lease, State, priority_of
+from indexer.syntax.header import Fields, text_of
+from indexer.syntax.names import name_key
+from indexer.text.dates import iso, now
+from memkit.format.work_fields import HANDOFF, Kind, Lease, State, priority_of
 
 EVERYWHERE = Scope()
 _STATE_ORDER = {"held": 0, "open": 1, "paused": 2, "finished": 3}

@@ -5,19 +5,19 @@ from contextlib import suppress
 from pathlib import Path
 from typing import TYPE_CHECKING, NamedTuple
 
-from indexer.catalog import Scope
-from indexer.dates import iso, now
+from indexer.db.catalog import Scope
 from indexer.errors import MemkitError
-from indexer.files import unix_lines
-from indexer.header import read_header
-from memkit.gitfiles import find_checkout
+from indexer.syntax.files import unix_lines
+from indexer.syntax.header import read_header
+from indexer.text.dates import iso, now
+from memkit.format.work_fields import TASK, Kind, Lease, state_named
+from memkit.git.files import find_checkout
 from memkit.store.change import writing
 from memkit.work import pages, steps
 from memkit.work.board import Board
-from memkit.work.fields import TASK, Kind, Lease, state_named
 from memkit.work.items import EVERYWHERE, Item, find_item
 from memkit.work.steps import Request, TakenError
-from memkit.workspace import Workspace
+from memkit.workspace.workspace import Workspace
 
 if TYPE_CHECKING:
     from memkit.sync.remote import Remote

@@ -3,8 +3,8 @@
 from collections.abc import Collection
 from typing import NamedTuple
 
-from indexer.catalog import Scope, at_path, overrides_of
-from indexer.index import Index, heals
+from indexer.db.catalog import Scope, at_path, overrides_of
+from indexer.db.index import Index, heals
 from memkit.work.board import Board
 from memkit.work.items import Item, list_handoffs
 

@@ -1,25 +1,21 @@
 """Writing the pages of handoffs and tasks."""
 
 from collections.abc import Mapping
-from pathlib import Path
 
-from indexer.dates import iso, now
 from indexer.errors import MemkitError
-from indexer.escaping import escape, escape_prose
-from indexer.files import Decoded, unix_lines
-from indexer.header import text_of
-from indexer.names import page_name, wikilink
-from indexer.printable import printable
-from memkit.gitfiles import find_checkout
-from memkit.headers import Value, render_header, set_fields
-from memkit.ids import random_id
-from memkit.importing.admission import Admission
-from memkit.projects import RECORD, Projects, project_name
+from indexer.syntax.escaping import escape, escape_prose
+from indexer.syntax.files import Decoded
+from indexer.syntax.header import text_of
+from indexer.syntax.names import page_name, wikilink
+from indexer.text.dates import iso, now
+from memkit.format.filenames import safe_name
+from memkit.format.headers import Value, render_header, set_fields
+from memkit.format.ids import random_id
+from memkit.format.work_fields import Kind
 from memkit.store.change import Change
-from memkit.store.filenames import safe_name
-from memkit.work.fields import Kind
+from memkit.store.inputs import clean
 from memkit.work.items import Item
-from memkit.workspace import Workspace, working_folder
+from memkit.workspace.workspace import Workspace
 
 _ID_LENGTH = 8
 _NAME_CHARACTERS = 76
@@ -31,15 +27,6 @@ Changes = Mapping[str, Value | None]
 
 def new_id() -> str:
     return random_id(_ID_LENGTH)
-
-
-def clean(workspace: Workspace, text: str) -> str:
-    """Without secrets or invisible characters, which could hide one."""
-    return workspace.redactor.redact(printable(unix_lines(text))).strip()
-
-
-def one_line(workspace: Workspace, text: str) -> str:
-    return " ".join(clean(workspace, text).split())
 
 
 def section(heading: str, markdown: str) -> str:
@@ -113,39 +100,3 @@ def note_by(workspace: Workspace, label: str, text: str) -> str:
     """A dated paragraph, or nothing if there is no text."""
     markdown = inert(workspace, text)
     return f"**{label}, {iso(now())[:10]}**\n\n{markdown}" if markdown else ""
-
-
-def project_named(workspace: Workspace, name: str) -> str:
-    if name and not project_name(name):
-        raise MemkitError(f"`{name}` cannot name a project. Use letters or digits; see `memkit project`.")
-    return Projects(workspace.root).current_name(project_name(clean(workspace, name)))
-
-
-def project_for(change: Change, named: str | None, cwd: str = "") -> str:
-    """`named`, else the project of `cwd`. A folder that is new to the wiki becomes a project."""
-    workspace = change.workspace
-    if named is not None:
-        return project_named(workspace, named)
-    if known := workspace.project_at(cwd):
-        return known
-    if not is_project_folder(workspace, cwd):
-        return ""
-    admission = Admission(workspace)
-    verdict = admission.judge(cwd or working_folder(), "")
-    if verdict.refusal:
-        raise MemkitError(
-            f"Nothing was saved: this folder is {verdict.refusal}. Name a project with --project."
-        )
-    change.append_lines(RECORD, admission.lines_to_record())
-    return verdict.project
-
-
-def is_project_folder(workspace: Workspace, cwd: str) -> bool:
-    """An agent's `cwd` always is. A person's working folder is if it lies in a repository of code."""
-    if cwd:
-        return True
-    checkout = find_checkout(working_folder())
-    return checkout is not None and Path(checkout.top).resolve() not in (
-        workspace.root,
-        Path.home().resolve(),
-    )

@@ -3,9 +3,9 @@
 from datetime import datetime, timedelta
 from typing import NamedTuple
 
-from indexer.dates import iso
 from indexer.errors import MemkitError
-from memkit.work.fields import Lease, state_named
+from indexer.text.dates import iso
+from memkit.format.work_fields import Lease, state_named
 from memkit.work.items import Item
 
 _LONGEST_MINUTES = 10 * 365 * 24 * 60

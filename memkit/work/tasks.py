@@ -4,19 +4,27 @@ import re
 from collections.abc import Sequence
 from typing import NamedTuple
 
-from indexer.catalog import Scope
-from indexer.dates import iso, now
+from indexer.db.catalog import Scope
 from indexer.errors import MemkitError
-from indexer.escaping import escape_prose
-from indexer.header import Fields, read_header
-from indexer.names import name_key, page_name
-from memkit.headers import Value
+from indexer.syntax.escaping import escape_prose
+from indexer.syntax.header import Fields, read_header
+from indexer.syntax.names import name_key, page_name
+from indexer.text.dates import iso, now
+from memkit.format.headers import Value
+from memkit.format.work_fields import (
+    BLOCKER_KEYS,
+    DEFAULT_PRIORITY,
+    PRIORITIES,
+    TASK,
+    Lease,
+    links_in,
+    state_named,
+)
 from memkit.store.change import writing
 from memkit.work import pages
 from memkit.work.board import Board
-from memkit.work.fields import BLOCKER_KEYS, DEFAULT_PRIORITY, PRIORITIES, TASK, Lease, links_in, state_named
 from memkit.work.items import EVERYWHERE, Item, find_item, pick
-from memkit.workspace import Workspace
+from memkit.workspace.workspace import Workspace
 
 _TITLE_CHARACTERS = 200
 

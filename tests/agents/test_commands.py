@@ -7,16 +7,18 @@ from datetime import UTC, datetime
 import pytest
 
 from indexer.errors import MemkitError
-from memkit.agents import capture, hook_log, pauses
-from memkit.agents.background import Job
-from memkit.agents.context import keep_in_file
-from memkit.agents.doctor import examine
+from memkit.agents.connect.doctor import examine
+from memkit.agents.context.on_request import keep_in_file
+from memkit.agents.hooks import capture
+from memkit.agents.hooks import log as hook_log
+from memkit.agents.hooks.background import Job
+from memkit.format.injected import CLOSE, OPEN
 from memkit.importing.report import ImportRequest
 from memkit.importing.watch import watch_logs
-from memkit.sources.injected import CLOSE, OPEN
-from memkit.workspace import Workspace
-from tests.agents import events as e
-from tests.support import claude_log, configure, git
+from memkit.machine import pauses
+from memkit.workspace.workspace import Workspace
+from tests.kit import events as e
+from tests.kit.support import claude_log, configure, git
 
 
 @pytest.fixture

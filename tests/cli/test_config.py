@@ -1,5 +1,5 @@
-from memkit import places
-from tests.support import git
+from memkit.machine import places
+from tests.kit.support import git
 
 
 def test_set_get_and_unset(memkit):

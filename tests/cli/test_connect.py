@@ -6,9 +6,9 @@ import tomllib
 
 import pytest
 
-from memkit import places
-from memkit.agents.wiring import uninstall
-from tests.support import Cli, claude_log, snapshot
+from memkit.agents.connect import uninstall
+from memkit.machine import places
+from tests.kit.support import Cli, claude_log, snapshot
 
 SETTINGS = b'{\n  "theme": "dark" // mine\n}\n'
 

@@ -3,8 +3,8 @@ from pathlib import Path
 
 import pytest
 
-from tests.support import Cli, claude_log, snapshot
-from tests.vaults import Vault
+from tests.kit.support import Cli, claude_log, snapshot
+from tests.kit.vaults import Vault
 
 SAMPLE_VAULT = Path(__file__).parents[3] / "shared" / "data" / "vault.tar.xz"
 

@@ -1,7 +1,7 @@
 import pytest
 
 from tests.compaction.shop import Shop, extracts
-from tests.llm.server import model_server
+from tests.kit.model_server import model_server
 
 
 @pytest.fixture

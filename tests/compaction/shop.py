@@ -2,15 +2,15 @@
 
 import re
 
-from indexer.catalog import of_session
-from indexer.page import read_page
+from indexer.db.catalog import of_session
+from indexer.syntax.page import read_page
 from memkit.compaction.planning import carry_out, make_plan, saved_plan
 from memkit.compaction.restoring import restore_pages
 from memkit.importing.report import ImportRequest
 from memkit.importing.run import import_logs
 from memkit.llm import configured_model
-from memkit.workspace import Workspace
-from tests.support import claude_log
+from memkit.workspace.workspace import Workspace
+from tests.kit.support import claude_log
 
 POOL = [
     "Checkout times out under load, can you find out why?",

@@ -4,19 +4,19 @@ import shutil
 
 import pytest
 
-from indexer.page import read_page
-from indexer.turns import Turn, render_turn
+from indexer.syntax.page import read_page
+from indexer.syntax.turns import Turn, render_turn
 from memkit import Wiki
+from memkit.admin.lint import lint
 from memkit.compaction.planning import saved_plan
 from memkit.compaction.selection import Selector
-from memkit.lint import lint
 from memkit.notes.retracting import retract
 from memkit.reading.showing import open_ref
-from memkit.records import Imported, text_check
 from memkit.retention.tracking import record_use
+from memkit.store.records import Imported, text_check
 from memkit.work.tasks import NewTask, TaskEdit, add_task, update_task
 from tests.compaction.shop import POOL, extracts
-from tests.support import configure, git
+from tests.kit.support import configure, git
 
 
 def sessions_in(report):

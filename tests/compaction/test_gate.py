@@ -2,12 +2,12 @@ import json
 
 import pytest
 
-from indexer.turns import Turn, render_turn
+from indexer.syntax.turns import Turn, render_turn
 from memkit.llm import ModelError
 from memkit.retention.queries import keep_query
 from tests.compaction.shop import POOL, extracts
-from tests.llm.server import completion
-from tests.support import configure, snapshot
+from tests.kit.model_server import completion
+from tests.kit.support import configure, snapshot
 
 SECRET = "ghp_" + "a1B2c3D4e5" * 3 + "f6G7h8"
 

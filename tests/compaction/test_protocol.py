@@ -4,10 +4,10 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from memkit.compaction.material import Line
-from memkit.compaction.protocol import batches, parse_reply, prompt_for
+from indexer.text.tokens import estimated_tokens
+from memkit.compaction.protocol import batches, prompt_for
 from memkit.llm import Reply
-from memkit.tokens import estimated_tokens
+from memkit.llm.citations import Line, parse_reply
 
 
 @pytest.mark.parametrize(

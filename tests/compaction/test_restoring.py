@@ -3,11 +3,11 @@ import shutil
 import pytest
 
 from indexer.errors import MemkitError
-from memkit.compaction.versions import History
 from memkit.removal.forgetting import Target, forget
 from memkit.store.change import Change
+from memkit.store.versions import History
 from tests.compaction.shop import POOL
-from tests.support import configure, git
+from tests.kit.support import configure, git
 
 RESUMED = [*POOL, "And the webhook retries?", "Webhook retries now back off exponentially. Jitter is on."]
 
@@ -130,7 +130,7 @@ def stopped_at(monkeypatch, name, command):
 
 
 @pytest.mark.parametrize(
-    "step", ["memkit.compaction.restoring._settle_original", "memkit.store.repository.Repository.commit_tree"]
+    "step", ["memkit.compaction.restoring._settle_original", "memkit.git.repository.Repository.commit_tree"]
 )
 def test_a_stopped_restore_is_finished_by_the_next(shop, monkeypatch, step):
     shop.compact()

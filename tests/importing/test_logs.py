@@ -8,13 +8,13 @@ import time
 import pytest
 
 from indexer.errors import MemkitError
-from indexer.page import read_page
+from indexer.syntax.page import read_page
 from memkit import Wiki
 from memkit.importing import pages, reading
 from memkit.importing.report import ImportRequest
 from memkit.importing.run import import_logs
-from memkit.workspace import Workspace
-from tests.support import claude_log, git, snapshot
+from memkit.workspace.workspace import Workspace
+from tests.kit.support import claude_log, git, snapshot
 
 TALK = ["Why does the pool time out?", "The cap is 5.", "Raise it.", "Raised to 20."]
 

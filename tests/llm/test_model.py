@@ -8,13 +8,13 @@ from types import SimpleNamespace
 
 import pytest
 
-from indexer.dates import now
+from indexer.text.dates import now
+from memkit.format.injected import MODEL_CALL
 from memkit.llm import ModelError, Prompt, Reply, TooLongError, UnusableModelError, configured_model
 from memkit.llm.command import arguments_for
-from memkit.sources.injected import MODEL_CALL
-from memkit.workspace import Workspace
-from tests.llm.server import completion, model_server
-from tests.support import configure
+from memkit.workspace.workspace import Workspace
+from tests.kit.model_server import completion, model_server
+from tests.kit.support import configure
 
 PROMPT = Prompt("Be brief.", "Why is the pool capped?")
 SECRET = "ghp_" + "a1B2c3D4e5" * 3 + "f6G7h8"

@@ -1,6 +1,6 @@
 import pytest
 
-from memkit.workspace import Workspace
+from memkit.workspace.workspace import Workspace
 
 
 @pytest.fixture

@@ -6,16 +6,16 @@ from datetime import date, timedelta
 import pytest
 
 from indexer.errors import MemkitError
-from indexer.page import read_page
+from indexer.syntax.page import read_page
 from memkit.importing.report import ImportRequest
 from memkit.importing.run import import_logs
 from memkit.notes.remembering import remember
 from memkit.notes.retracting import retract
 from memkit.notes.reviewing import confirm, notes_to_review, retire
-from memkit.notes.standing import injectable_notes, read_notes
 from memkit.reading.retrieval import SearchRequest, search
-from memkit.workspace import Workspace
-from tests.support import claude_log, git, snapshot
+from memkit.reading.standing import injectable_notes, read_notes
+from memkit.workspace.workspace import Workspace
+from tests.kit.support import claude_log, git, snapshot
 
 COLLEAGUE = ("--author", "Colleague <colleague@example.com>")
 
@@ -230,7 +230,7 @@ def test_a_hook_can_afford_to_read_notes(wiki):
     (wiki.root / "notes/hand.md").write_text("---\ntype: feedback\n---\nBy hand\n")
     wiki.refresh()
     script = (
-        "import json, pathlib, sys; from memkit.notes.standing import *\n"
+        "import json, pathlib, sys; from memkit.reading.standing import *\n"
         "notes = injectable_notes(Workspace(pathlib.Path(sys.argv[1]), patient=True), None)\n"
         "heavy = {'typer', 'git', 'networkx', 'markdown_it', 'yaml'} & set(sys.modules)\n"
         "print(json.dumps([[note.is_rule for note in notes], list(heavy)]))"

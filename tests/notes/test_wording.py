@@ -4,8 +4,8 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from indexer.escaping import escape
-from indexer.turns import parse_turns
+from indexer.syntax.escaping import escape
+from indexer.syntax.turns import parse_turns
 from memkit.notes.likeness import content_words, repeats
 from memkit.notes.relative_dates import with_dates
 from memkit.notes.wording import WIKILINK, as_markdown, tidy, title_of

@@ -13,8 +13,8 @@ from hypothesis import strategies as st
 from memkit import MemkitError, Wiki
 from memkit.importing.report import ImportRequest
 from memkit.importing.run import import_logs
-from memkit.workspace import Workspace
-from tests.support import claude_log, git
+from memkit.workspace.workspace import Workspace
+from tests.kit.support import claude_log, git
 
 SAID = {
     "snake": "We call get_user_by_id in the handler.",

@@ -8,10 +8,10 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 from markdown_it import MarkdownIt
 
-from evals.secrets.fakes import KINDS, fake
 from indexer.errors import MemkitError
-from indexer.turns import Turn, join_blocks, parse_turns, render_turn
+from indexer.syntax.turns import Turn, join_blocks, parse_turns, render_turn
 from memkit.redaction import Finding, Redactor
+from tests.kit.fake_secrets import KINDS, fake
 
 redactor = Redactor()
 PRIVATE = "‹redacted:private›"

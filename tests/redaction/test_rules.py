@@ -4,9 +4,9 @@ from random import Random
 
 import pytest
 
-from evals.secrets.fakes import KEYS, KINDS, fake
 from memkit.redaction import Redactor, scanner
 from memkit.redaction.rules import RULES
+from tests.kit.fake_secrets import KEYS, KINDS, fake
 
 redactor = Redactor()
 

@@ -3,15 +3,15 @@ import json
 import pytest
 
 from indexer.errors import MemkitError
-from indexer.header import read_header
+from indexer.syntax.header import read_header
 from memkit.notes.remembering import remember
 from memkit.reading.retrieval import SearchRequest, search
 from memkit.redaction.scrubbed import Scrubbed, record_of
 from memkit.removal.forgetting import Target, forget
 from memkit.removal.scrubbing import scrub
 from memkit.work.handoffs import NewHandoff, new_handoff
-from tests.support import Cli, claude_log, git, snapshot
-from tests.sync.clones import KEY, Clone, compact, converge, in_git, long_turns
+from tests.kit.clones import KEY, Clone, compact, converge, in_git, long_turns
+from tests.kit.support import Cli, claude_log, git, snapshot
 
 SECRET = "Quillfeather"
 TEXTS = [f"invoice {SECRET} for the harbour survey", "drafted the invoice", "now send it", "it is sent"]

@@ -6,9 +6,9 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from indexer.catalog import resolve
-from indexer.dates import now
-from indexer.search import rank
+from indexer.db.catalog import resolve
+from indexer.search.pages import rank
+from indexer.text.dates import now
 from memkit.redaction import Redactor
 from memkit.retention.obsidian import newly_opened
 from memkit.retention.queries import is_plain_words, keep_query, past_queries
@@ -16,8 +16,8 @@ from memkit.retention.scores import cold_pages, page_scores
 from memkit.retention.tiebreak import break_ties
 from memkit.retention.tracking import record_outside_uses, record_search, record_use
 from memkit.store.change import writing
-from memkit.workspace import Workspace
-from tests.support import Cli, git, snapshot
+from memkit.workspace.workspace import Workspace
+from tests.kit.support import Cli, git, snapshot
 
 
 def page(page_type="session", more=""):

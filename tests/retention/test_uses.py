@@ -8,10 +8,11 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from memkit.lifecycle import initialise
-from memkit.retention.uses import FOLDER, Tally, Use, own_record, read_uses, write_uses
+from memkit.admin.lifecycle import initialise
+from memkit.format.folders import USES_FOLDER
+from memkit.retention.uses import Tally, Use, own_record, read_uses, write_uses
 from memkit.store.change import writing
-from memkit.workspace import Workspace
+from memkit.workspace.workspace import Workspace
 
 
 @pytest.fixture
@@ -24,18 +25,18 @@ def wiki(tmp_path):
 
 @given(st.lists(st.tuples(st.text("ab-é~", min_size=1, max_size=3), st.sampled_from(["hit", "open"]))))
 def test_every_use_is_counted_on_one_line_per_page(wiki, events):
-    shutil.rmtree(wiki.root / FOLDER, ignore_errors=True)
+    shutil.rmtree(wiki.root / USES_FOLDER, ignore_errors=True)
     write_uses(wiki, [Use(key, kind, "2026-03-04") for key, kind in events])
     keys = {key for key, _ in events}
     for found in (read_uses(wiki.root), read_uses(wiki.root, keys | {"c", "!"})):
         assert {(k, kind): t.times for k in found for kind, t in found[k].items()} == Counter(events)
-    assert sum(file.read_bytes().count(b"\n") for file in wiki.root.glob(f"{FOLDER}/*")) == len(keys)
+    assert sum(file.read_bytes().count(b"\n") for file in wiki.root.glob(f"{USES_FOLDER}/*")) == len(keys)
 
 
 def test_clones_are_summed_and_a_conflict_copy_is_not(wiki):
     write_uses(wiki, [Use("page", "open", "2026-03-04")])
     for name in ("0123456789ab.txt", "0123456789ab 2.txt"):
-        (wiki.root / FOLDER / name).write_bytes(b"damaged\r\npage open:2:2026-01-01\r\n")
+        (wiki.root / USES_FOLDER / name).write_bytes(b"damaged\r\npage open:2:2026-01-01\r\n")
     assert read_uses(wiki.root, ["page"]) == {"page": {"open": Tally(3, "2026-03-04")}}
 
 
@@ -48,7 +49,7 @@ def test_processes_lose_no_use(wiki):
     running = [subprocess.Popen([sys.executable, "-c", script, wiki.root]) for _ in range(4)]
     assert [process.wait() for process in running] == [0] * 4
     assert read_uses(wiki.root)["page"]["open"].times == 80
-    assert os.listdir(wiki.root / FOLDER) == [own_record(wiki).rpartition("/")[2]]
+    assert os.listdir(wiki.root / USES_FOLDER) == [own_record(wiki).rpartition("/")[2]]
 
 
 def test_a_use_is_counted_while_the_wiki_is_locked(tmp_path):

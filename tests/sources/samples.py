@@ -13,8 +13,8 @@ from datetime import UTC, datetime, timedelta
 import zstandard
 
 from memkit.sources.registry import find_logs
+from tests.kit.support import claude_log
 from tests.sources.reading import read_log
-from tests.support import claude_log
 
 SESSION = "5e551011-0000-4000-8000-00000000abcd"
 CWD = "/work/shop"

@@ -10,16 +10,16 @@ from pathlib import Path
 
 import pytest
 
-from indexer.turns import parse_turns
+from indexer.syntax.turns import parse_turns
+from memkit.format.injected import CLOSE, OPEN
 from memkit.importing.report import ImportRequest
 from memkit.importing.run import import_logs
 from memkit.sources import sqlite_store
-from memkit.sources.injected import CLOSE, OPEN
 from memkit.sources.registry import SOURCES, find_logs
-from memkit.workspace import Workspace
+from memkit.workspace.workspace import Workspace
+from tests.kit.support import git
 from tests.sources.reading import dialogue, read
 from tests.sources.samples import SAMPLES, SESSION, START, read_all
-from tests.support import git
 
 TEXTS = ["Why does the walrus queue stall?", "It holds the lock.\n\n```py\nsleep(1)  # 缓存\n```"]
 LONGER = [*TEXTS, "yes", "Released the narwhal lock.", "yes", "Done."]

@@ -3,7 +3,7 @@ import sys
 import pytest
 
 from indexer.errors import MemkitError
-from memkit.sources.injected import CLOSE, MODEL_CALL, OPEN
+from memkit.format.injected import CLOSE, MODEL_CALL, OPEN
 from memkit.sources.registry import find_logs
 from tests.sources import test_codex, test_gemini, test_pi
 from tests.sources.reading import dialogue, read, write

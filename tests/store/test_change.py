@@ -7,8 +7,8 @@ import pytest
 
 from indexer.errors import MemkitError
 from memkit.store.change import EditedMeanwhileError, writing
-from memkit.workspace import Workspace
-from tests.support import configure, git, snapshot
+from memkit.workspace.workspace import Workspace
+from tests.kit.support import configure, git, snapshot
 
 
 @pytest.fixture

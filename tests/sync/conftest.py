@@ -2,8 +2,8 @@ import shutil
 
 import pytest
 
-from tests.support import git
-from tests.sync.clones import Clone, bare
+from tests.kit.clones import Clone, bare
+from tests.kit.support import git
 
 
 @pytest.fixture

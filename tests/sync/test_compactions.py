@@ -2,8 +2,8 @@ import pytest
 
 from evals.simulation import Simulation
 from memkit.compaction.restoring import restore_pages
-from tests.support import claude_log
-from tests.sync.clones import compact, converge, long_turns
+from tests.kit.clones import compact, converge, long_turns
+from tests.kit.support import claude_log
 
 TEXTS = long_turns(6)
 

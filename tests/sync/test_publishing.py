@@ -5,7 +5,7 @@ import pytest
 from indexer.errors import MemkitError
 from memkit.sync.publishing import publish, remote_of
 from memkit.sync.scanning import SecretFoundError
-from tests.sync.clones import KEY, Clone, converge, in_git
+from tests.kit.clones import KEY, Clone, converge, in_git
 
 TASK = "---\ntype: task\nid: abc\nstatus: open\n---\nShip it\n"
 

@@ -5,15 +5,15 @@ import sys
 import pytest
 
 from indexer.errors import MemkitError
-from memkit.lifecycle import initialise
-from memkit.store.objects import Objects
-from memkit.store.repository import Repository
-from memkit.sync import checkout
+from memkit.admin.lifecycle import initialise
+from memkit.git.objects import Objects
+from memkit.git.repository import Repository
+from memkit.store import checkout
 from memkit.sync.remote import OfflineError, RefusedError
 from memkit.sync.run import unpushed
 from memkit.sync.scanning import SecretFoundError
-from tests.support import Cli, claude_log, git
-from tests.sync.clones import KEY, Clone, converge, in_git
+from tests.kit.clones import KEY, Clone, converge, in_git
+from tests.kit.support import Cli, claude_log, git
 
 TEXTS = ["why does the pool time out", "it is capped at ten", "raise it then", "raised to twenty"]
 

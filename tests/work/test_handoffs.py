@@ -3,10 +3,10 @@ import re
 import pytest
 
 from indexer.errors import MemkitError, NotFoundError
-from indexer.turns import Turn, join_blocks, render_turn
+from indexer.syntax.turns import Turn, join_blocks, render_turn
 from memkit.reading.showing import open_ref
 from memkit.work.handoffs import NewHandoff, new_handoff
-from tests.support import git
+from tests.kit.support import git
 from tests.work.pages import KEY, typed
 
 TURNS = [

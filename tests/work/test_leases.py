@@ -3,16 +3,16 @@ from datetime import timedelta
 import pytest
 
 from evals.claims import race
-from indexer.dates import now
 from indexer.errors import MemkitError
+from indexer.text.dates import now
+from memkit.format.work_fields import HANDOFF, TASK
 from memkit.sync.remote import OfflineError
 from memkit.work import leases
-from memkit.work.fields import HANDOFF, TASK
 from memkit.work.leases import Asker
 from memkit.work.steps import TakenError
 from memkit.work.tasks import NewTask, add_task
-from memkit.workspace import Workspace
-from tests.support import git
+from memkit.workspace.workspace import Workspace
+from tests.kit.support import git
 from tests.work.pages import KEY, ready, typed
 
 

@@ -1,10 +1,10 @@
 import pytest
 
 from indexer.errors import MemkitError, NotFoundError
-from memkit.work.fields import TASK
+from memkit.format.work_fields import TASK
 from memkit.work.items import find_item
 from memkit.work.tasks import NewTask, TaskEdit, add_task, update_task
-from tests.support import git, snapshot
+from tests.kit.support import git, snapshot
 from tests.work.pages import KEY, board, ready, typed
 
 

@@ -17,7 +17,7 @@ from memkit.cli.work.options import (
     NewProjectOption,
     StatusOption,
 )
-from memkit.work.fields import HANDOFF
+from memkit.format.work_fields import HANDOFF
 from memkit.work.items import EVERYWHERE, find_item, list_handoffs
 
 commands = shared.group(

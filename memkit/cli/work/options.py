@@ -5,8 +5,8 @@ from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
-from indexer.catalog import Scope
-from indexer.printable import printable
+from indexer.db.catalog import Scope
+from indexer.text.printable import printable
 from memkit.cli.common import (
     JsonOption,
     WikiOption,
@@ -19,9 +19,9 @@ from memkit.cli.common import (
     uses_colour,
     warn,
 )
-from memkit.work.fields import TASK, Kind, state_named
+from memkit.format.work_fields import TASK, Kind, state_named
 from memkit.work.items import Item
-from memkit.workspace import Workspace
+from memkit.workspace.workspace import Workspace
 
 if TYPE_CHECKING:
     from memkit.work.leases import Asker
@@ -54,7 +54,7 @@ def group(summary: str) -> typer.Typer:
 def refreshed_wiki() -> Workspace:
     workspace = open_wiki(must_exist=False)
     if not workspace.root.is_dir():
-        from memkit.lifecycle import initialise
+        from memkit.admin.lifecycle import initialise
 
         initialise(workspace)
         warn(f"Started a new wiki at {workspace.root}.")

@@ -17,8 +17,8 @@ from memkit.cli.work.options import (
     NewProjectOption,
     StatusOption,
 )
+from memkit.format.work_fields import DEFAULT_PRIORITY, PRIORITIES, TASK, priority_named
 from memkit.work.board import Board
-from memkit.work.fields import DEFAULT_PRIORITY, PRIORITIES, TASK, priority_named
 from memkit.work.items import EVERYWHERE, Item, pick
 
 commands = shared.group(

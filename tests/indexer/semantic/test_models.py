@@ -11,7 +11,7 @@ from indexer.semantic import local_models, model_files
 from indexer.semantic.bert import Bert
 from indexer.semantic.embedding import quantised
 from indexer.semantic.local_models import CrossEncoder, LocalEmbedder
-from tests.meaning.toys import (
+from tests.kit.toy_models import (
     VOCABULARY,
     concept_table,
     model_folder,

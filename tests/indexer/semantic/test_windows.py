@@ -1,8 +1,8 @@
 from hypothesis import given
 from hypothesis import strategies as st
 
-from indexer.passages import Passage
 from indexer.semantic.windows import windows
+from indexer.syntax.passages import Passage
 
 pages = st.lists(
     st.builds(

@@ -1,0 +1,1 @@
+"""Keeps the SQLite index in step with the files, and looks pages up in it."""

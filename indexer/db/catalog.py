@@ -1,0 +1,203 @@
+"""Looking pages up in the index: by ref, or by what they are."""
+
+import json
+import os
+from collections.abc import Iterable, Sequence
+from typing import Any, NamedTuple
+
+from indexer.db.index import Index, heals
+from indexer.errors import MemkitError, NotFoundError
+from indexer.syntax.names import name_key, page_name, split_ref, without_suffix
+from indexer.syntax.passages import PER_CHUNK, Passage, unpack
+
+_COLUMNS = "number, path, id, title, type, project, agent, session, branch, time, ended, archived"
+
+
+class Entry(NamedTuple):
+    """A page's row. `number` is the index's own key, and changes when the page does."""
+
+    number: int
+    path: str
+    id: str
+    title: str
+    type: str
+    project: str
+    agent: str
+    session: str
+    branch: str
+    time: str
+    ended: str
+    archived: int
+
+    @property
+    def ref(self) -> str:
+        return self.id or self.path
+
+
+class Scope(NamedTuple):
+    """Which pages a query may return. The default is all of them."""
+
+    project: str | None = None  # that project's pages and those that have none
+    types: Sequence[str] = ()
+    agent: str = ""
+    branch: str = ""
+    since: str = ""
+    days: tuple[str, str] | None = None  # from and to, as 2026-03-04, or as 03-04 in any year
+    without_session: str = ""
+    # For agents and models: of the pages that memkit did not write, only those in these folders.
+    shared_folders: Sequence[str] | None = None
+
+    def where(self) -> tuple[str, list[Any]]:
+        """A condition on `pages`, and its values."""
+        tests: list[tuple[str, Sequence[Any]]] = [("1", ())]
+        if self.project is not None:
+            tests.append(("project IN (?, '')", [self.project.lower()]))
+        if self.types:
+            tests.append((f"type IN ({', '.join('?' * len(self.types))})", self.types))
+        single = {"agent = ?": self.agent, "branch = ?": self.branch, "ended >= ?": self.since}
+        single["session != ?"] = self.without_session
+        tests += [(test, [value]) for test, value in single.items() if value]
+        if self.days:
+            day = "substr(time, 1, 10)" if len(self.days[0]) == 10 else "substr(time, 6, 5)"
+            joiner = "AND" if self.days[0] <= self.days[1] else "OR"  # over the turn of the year
+            tests.append((f"({day} >= ? {joiner} {day} <= ?)", self.days))
+        if self.shared_folders is not None:
+            tests.append(_shared_test(self.shared_folders))
+        return " AND ".join(test for test, _ in tests), [value for _, values in tests for value in values]
+
+
+NOTE_TYPES = ("user", "feedback", "project", "reference", "decision")
+OWN_TYPES = ("session", "handoff", "task", "correction", *NOTE_TYPES)
+
+
+def _shared_test(folders: Sequence[str]) -> tuple[str, list[str]]:
+    prefixes = [f"{folder.strip('/')}/".removeprefix("./").lstrip("/") for folder in folders]
+    # A vault's own notes may have a `type: project` too; memkit's have an id or stand in its folders.
+    in_own_folder = " OR ".join(f"path GLOB '{folder}/*'" for folder in ("notes", "handoffs", "tasks"))
+    own = f"type IN {OWN_TYPES!r} AND (id != '' OR {in_own_folder})"
+    named = "".join(" OR instr(lower(path), lower(?)) = 1" for _ in prefixes)
+    return f"(type != 'template' AND ({own}{named}))", prefixes
+
+
+def select(index: Index, condition: str, *values: Any) -> list[Entry]:
+    return list(map(Entry._make, index.rows(f"SELECT {_COLUMNS} FROM pages WHERE {condition}", *values)))
+
+
+def by_number(index: Index, numbers: Iterable[int]) -> dict[int, Entry]:
+    found = select(index, "number IN (SELECT value FROM json_each(?))", json.dumps(list(numbers)))
+    return {entry.number: entry for entry in found}
+
+
+@heals
+def entries(index: Index, scope: Scope = Scope(), limit: int = -1) -> list[Entry]:  # noqa: B008
+    """The pages in `scope`, newest first, archived originals left out."""
+    condition, values = scope.where()
+    return select(index, f"{condition} AND NOT archived ORDER BY ended DESC, path LIMIT ?", *values, limit)
+
+
+def at_path(index: Index, path: str, scope: Scope = Scope()) -> Entry | None:  # noqa: B008
+    """None if there is no such page in `scope`."""
+    condition, values = scope.where()
+    return next(iter(select(index, f"path = ? AND {condition}", path, *values)), None)
+
+
+@heals
+def with_id(index: Index, page_id: str, *, archived: bool = False) -> list[Entry]:
+    """More than one only if a person copied the page."""
+    order = "ORDER BY length(path), path"
+    return select(index, f"id = ? AND id != '' AND archived = ? {order}", page_id, archived)
+
+
+@heals
+def has_sessions(index: Index) -> bool:
+    return bool(index.rows("SELECT 1 FROM pages WHERE session > '' OR type = 'session' LIMIT 1"))
+
+
+@heals
+def of_session(index: Index, session: str) -> list[Entry]:
+    return select(index, "session = ? AND session != '' AND NOT archived ORDER BY time, path", session)
+
+
+@heals
+def fields_of(index: Index, pages: Iterable[Entry]) -> dict[str, dict[str, Any]]:
+    """Each page's header by its path."""
+    rows = index.rows(
+        "SELECT path, fields FROM pages JOIN details ON page = number "
+        "WHERE path IN (SELECT value FROM json_each(?))",
+        json.dumps([entry.path for entry in pages]),
+    )
+    return {path: json.loads(fields) for path, fields in rows}
+
+
+@heals
+def counts_by(index: Index, column: str) -> dict[str, int]:
+    """How many pages have each `type`, `project` or `agent`."""
+    return dict(index.rows(f"SELECT {column}, count(*) FROM pages WHERE NOT archived GROUP BY 1 ORDER BY 1"))
+
+
+@heals
+def skipped_files(index: Index) -> dict[str, str]:
+    """Why each file that could not be indexed was skipped."""
+    return dict(index.rows("SELECT path, problem FROM pages WHERE problem != '' ORDER BY path"))
+
+
+def passages(index: Index, number: int, start: int = 0, stop: int = 1 << 40) -> list[Passage]:
+    """A page's passages from `start` up to `stop`."""
+    first, last = start // PER_CHUNK, (stop - 1) // PER_CHUNK
+    sql = "SELECT packed FROM chunks WHERE page = ? AND part BETWEEN ? AND ? ORDER BY part"
+    unpacked = [passage for (chunk,) in index.rows(sql, number, first, last) for passage in unpack(chunk)]
+    return unpacked[start - first * PER_CHUNK : stop - first * PER_CHUNK]
+
+
+def unique_ref(index: Index, entry: Entry) -> str:
+    """The page's id, or its path where it has none or shares it with a copy."""
+    return entry.id if entry.id and len(with_id(index, entry.id)) == 1 else entry.path
+
+
+@heals
+def resolve(index: Index, ref: str) -> tuple[Entry, str]:
+    """The page that an id, path, name, title, alias or agent's session id means, and the turn after `#`."""
+    ref = ref.encode(errors="replace").decode()
+    before, mark, after = ref.rpartition("#")
+    for name, turn in dict.fromkeys([(ref.strip(), ""), split_ref(ref), (before, after if mark else "")]):
+        found = _named(index, name) if name else []
+        if len(found) == 1:
+            return found[0], turn
+        if found:
+            paths = ", ".join(sorted(entry.path for entry in found)[:8])
+            raise MemkitError(f"`{name}` could be {len(found)} pages: {paths}. Give one of these paths.")
+    raise NotFoundError(f"No page is called `{ref}`. Find its ref with `memkit search`.")
+
+
+def _named(index: Index, name: str) -> list[Entry]:
+    if os.path.isabs(name) or name.startswith(("./", "../")):
+        inside = os.path.relpath(os.path.realpath(name), index.root)
+        name = name.removeprefix("./") if inside.startswith("..") else inside
+    name = name.replace(os.sep, "/")
+    if found := with_id(index, name) or select(index, "path = ?", name):
+        return found
+    key = "/" + name_key(without_suffix(name))
+    same_name = select(index, "name = ?", name_key(page_name(name)))
+    keys = {entry: "/" + name_key(without_suffix(entry.path)) for entry in same_name}
+    return (
+        [entry for entry in same_name if keys[entry] == key and "/" in name]
+        or [entry for entry in same_name if keys[entry].endswith(key)]
+        or of_session(index, name)[:1]
+        or select(index, "number IN (SELECT page FROM aliases WHERE name = ?) AND NOT archived", key[1:])
+        or select(index, "title = ? COLLATE NOCASE AND NOT archived", name)
+    )
+
+
+class Override(NamedTuple):
+    kind: str  # "supersedes" or "retracts"
+    turn: str  # empty for the whole page
+    note: Entry
+
+
+def overrides_of(index: Index, entry: Entry) -> list[Override]:
+    """The notes that supersede or retract this page, or one of its turns. Newest last."""
+    names = (name_key(entry.ref), name_key(page_name(entry.path)), name_key(without_suffix(entry.path)))
+    rows = index.rows("SELECT kind, turn, page FROM overrides WHERE target IN (?, ?, ?)", *names)
+    notes = by_number(index, (page for _, _, page in rows)) if rows else {}
+    found = [Override(kind, turn, notes[page]) for kind, turn, page in rows if notes[page].path != entry.path]
+    return sorted(found, key=lambda override: (override.note.time, override.note.path))

@@ -1,0 +1,158 @@
+"""Turning one file into the rows that the index holds for it. Runs in worker processes."""
+
+import json
+import os
+import re
+import zlib
+from typing import Any, NamedTuple
+
+from indexer.errors import MemkitError
+from indexer.syntax.entities import Entity, entities_in, plain_path
+from indexer.syntax.escaping import unescape_prose
+from indexer.syntax.files import UNSETTLED, settled_stamp
+from indexer.syntax.header import list_of, text_of
+from indexer.syntax.markup import Link, markup_of
+from indexer.syntax.names import name_key, page_name, split_ref, without_suffix
+from indexer.syntax.page import Page, parse_page, read_bytes
+from indexer.syntax.passages import SPEAKER_CODES, Passage, pack, packable
+from indexer.syntax.turns import PAGE, TOOL, Turn
+from indexer.text.analysis import PASSAGE_END, searchable, split_passages
+
+# Header keys that are bookkeeping; the values of all others are searchable.
+_UNSEARCHED_KEYS = frozenset(
+    """id type title date started ended created updated agent session model project up parent part source
+    files folder compacted author review expires status priority owner pinned cssclasses seen cites supersedes
+    retracts claimed""".split()  # noqa: SIM905
+)
+_BLOCK_END = re.compile(r" \^([\w-]{1,64})[ \t]*$", re.MULTILINE)
+# A citation of a turn, or an embedded view, is no part of what a page says.
+_WORDLESS_LINK = re.compile(r" ?!?\[\[[^\[\]\n]*(?:#\^|\.base\b)[^\[\]\n]*\]\]")
+_VIEW = re.compile(r"!\[\[[^\[\]\n]*\.base(?:[#|][^\[\]\n]*)?\]\]")  # a query that Obsidian draws as a table
+_PASSAGES_WITH_ENTITIES = 200
+
+
+class Document(NamedTuple):
+    path: str
+    stamp: int
+    checksum: int
+    columns: dict[str, Any]  # of `pages`; empty if the content is what the index already has
+    rows: dict[str, list[tuple[Any, ...]]]  # by table, without the leading `page` column
+    labels: str = ""
+    body: str = ""
+
+
+def load_document(root: str, path: str, known_checksum: int | None) -> Document | None:
+    """None if the file has gone."""
+    problem, data, seen = "", b"", UNSETTLED
+    try:
+        seen = settled_stamp(os.stat(os.path.join(root, path)))
+        data = read_bytes(root, path)
+    except FileNotFoundError:
+        return None
+    except OSError as error:
+        problem = f"{path} cannot be read ({error.strerror}) and is skipped. Check its permissions."
+    except MemkitError as error:
+        problem = str(error)
+    checksum = -1 if problem else zlib.crc32(data) | (len(data) << 32)
+    if checksum == known_checksum:
+        return Document(path, seen, checksum, {}, {})
+    return describe(parse_page(path, data), seen, checksum, problem)
+
+
+def body_text(passages: list[Passage]) -> str:
+    """What the full-text table holds for these passages. Deleting a row needs exactly this again."""
+    text = searchable("".join([f"{passage.text} \x1e " for passage in passages]))
+    return text.replace("\x1e", PASSAGE_END)
+
+
+def passages_of(page: Page) -> list[Passage]:
+    passages = []
+    for turn in page.turns:
+        for block, text in _blocks(turn, page):
+            pieces = split_passages(packable(text))
+            passages += [Passage(block, turn.speaker, turn.time, piece) for piece in pieces]
+    return passages
+
+
+def _blocks(turn: Turn, page: Page) -> list[tuple[str, str]]:
+    """A turn's text, or unmarked text cut at its block ids, so that a hit can name one fact."""
+    if turn.speaker == TOOL:
+        return [(turn.id, f"{turn.tool}{' failed' if turn.failed else ''}: {turn.text}")]
+    if turn.speaker != PAGE:
+        return [(turn.id, turn.text)]
+    text = unescape_prose(_WORDLESS_LINK.sub("", _VIEW.sub("", turn.text)))
+    first_line, _, rest = text.partition("\n")
+    if first_line == f"# {page.title}":
+        text = rest  # the title is indexed as a label
+    blocks, done = [], 0
+    for end in _BLOCK_END.finditer(text):
+        start = max(done, text.rfind("\n", done, end.start()))
+        blocks += [("", text[done:start]), (end[1], text[start : end.start()])]
+        done = end.end()
+    return [*blocks, ("", text[done:])]
+
+
+def _labels(page: Page) -> str:
+    """The words that name the page, which count for more than its text."""
+    names = [page.title]
+    if "session" not in page.fields and page_name(page.path) != page.title:
+        names.append(page_name(page.path))
+    for key in page.fields:
+        if key not in _UNSEARCHED_KEYS:
+            names += list_of(page.fields, key)
+    return searchable(packable("\n".join(names)))
+
+
+def _overrides(page: Page) -> list[tuple[str, str, str]]:
+    if page.archived or page.type == "template":
+        return []
+    refs = (
+        (kind, split_ref(ref)) for kind in ("supersedes", "retracts") for ref in list_of(page.fields, kind)
+    )
+    return [(kind, name_key(without_suffix(target)), turn) for kind, (target, turn) in refs]
+
+
+def _link_rows(links: list[Link]) -> list[tuple[Any, ...]]:
+    return [
+        (place, name_key(page_name(packable(target))), packable(target), packable(anchor), kind, line)
+        for place, (target, anchor, kind, line) in enumerate(links)
+    ]
+
+
+def _entity_rows(page: Page, passages: list[Passage]) -> list[tuple[Any, ...]]:
+    in_session = page.type == "session"
+    entities = [Entity("file", plain_path(packable(path))) for path in list_of(page.fields, "files")]
+    if not in_session:
+        entities += entities_in("\n".join([passage.text for passage in passages[:_PASSAGES_WITH_ENTITIES]]))
+    return [(key, in_session) for key in {entity.key for entity in entities}]
+
+
+def describe(page: Page, seen: int, checksum: int, problem: str) -> Document:
+    passages = passages_of(page)
+    labels, body = _labels(page), body_text(passages)
+    columns = {
+        "id": page.id,
+        "name": name_key(page_name(page.path)),
+        "title": packable(page.title),
+        "type": packable(page.type),
+        "project": packable(page.project),
+        **{key: packable(text_of(page.fields, key)) for key in ("agent", "session", "branch")},
+        "time": page.time,
+        "ended": page.ended,
+        "archived": page.archived,
+        "length": len(body),
+        "passages": len(passages),
+        "problem": problem,
+    }
+    speakers = "".join([SPEAKER_CODES[passage.speaker] for passage in passages])
+    markup = markup_of(page)
+    rows: dict[str, list[tuple[Any, ...]]] = {
+        "details": [(speakers, json.dumps(page.fields), labels)],
+        "chunks": list(enumerate(pack(passages))),
+        "aliases": [(name,) for name in {name_key(packable(alias)) for alias in page.aliases}],
+        "overrides": list(_overrides(page)),
+        "links": _link_rows(markup.links),
+        "tags": [(tag,) for tag in set(map(packable, markup.tags))],
+        "entities": _entity_rows(page, passages),
+    }
+    return Document(page.path, seen, checksum, columns, rows, labels, body)

@@ -1,0 +1,217 @@
+"""The SQLite file: opening it, and replacing it when it is old, damaged or gone."""
+
+import os
+import zlib
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager, suppress
+from functools import cache, cached_property, wraps
+from typing import TYPE_CHECKING, Any, Concatenate, ParamSpec, TypeVar
+
+import apsw
+
+from indexer.db.schema import SCHEMA, VERSION
+from indexer.errors import MemkitError
+
+if TYPE_CHECKING:
+    from filelock import BaseFileLock
+
+Progress = Callable[[str, int, int], None]
+Arguments = ParamSpec("Arguments")
+Result = TypeVar("Result")
+
+_CACHE_KILOBYTES = 32_000
+_DAMAGE = (apsw.CorruptError, apsw.NotADBError, apsw.SQLError, zlib.error, UnicodeDecodeError)
+_CHECKSUM_BYTES = 8
+_TROUBLE = (apsw.BusyError, apsw.FullError, apsw.IOError, apsw.CantOpenError, apsw.ReadOnlyError)
+
+
+class IndexUnavailableError(MemkitError):
+    """The index cannot answer now, and this caller may not wait for it or build it."""
+
+
+class Index:
+    """The index of the Markdown folder `root`, kept in `file`.
+
+    With `patient=False` it never builds and hardly waits, which is what a hook needs.
+    """
+
+    schema = SCHEMA
+    version = VERSION
+
+    def __init__(self, root: str, file: str, *, patient: bool = True) -> None:
+        self.root = root
+        self.file = file
+        self.patient = patient
+        self.healing = False
+        self.last_scan: dict[str, int] = {}  # each file's stamp when this process last looked
+        self._db: apsw.Connection | None = None
+        self._inode = 0
+        self._memo: tuple[object, dict[str, Any]] = (None, {})
+
+    @property
+    def db(self) -> apsw.Connection:
+        if self._db is None:
+            self._db = self._open() or self._create()
+            self._db.register_fts5_function("collect_positions", _collect_positions)
+            self._db.pragma("cache_size", -_CACHE_KILOBYTES)
+        return self._db
+
+    def rows(self, sql: str, *values: Any) -> list[Any]:
+        return self.db.execute(sql, values).fetchall()
+
+    def memo(self) -> dict[str, Any]:
+        """For answers that are slow to get. It is empty again after any change to the index."""
+        state = (self.db, self.db.pragma("data_version"), self.db.total_changes())
+        if self.db.txn_state() == apsw.SQLITE_TXN_WRITE:  # which may be rolled back
+            return {}
+        if self._memo[0] != state:
+            self._memo = (state, {})
+        return self._memo[1]
+
+    def meta(self, key: str) -> Any:
+        return self.db.execute("SELECT value FROM meta WHERE key = ?", (key,)).get
+
+    def set_meta(self, key: str, value: int | float | str) -> None:
+        self.db.execute("INSERT OR REPLACE INTO meta VALUES (?, ?)", (key, value))
+
+    @cached_property
+    def lock(self) -> "BaseFileLock":
+        """Held by the one process that changes the index. Readers never need it."""
+        from filelock import FileLock
+
+        os.makedirs(os.path.dirname(self.file), mode=0o700, exist_ok=True)
+        return FileLock(self.file + ".lock")
+
+    @contextmanager
+    def snapshot(self) -> Iterator[None]:
+        """Several queries see one state, whatever another process writes meanwhile."""
+        with self.db:
+            yield
+
+    def close(self) -> None:
+        if self._db is not None:
+            db, self._db = self._db, None
+            with suppress(apsw.Error):
+                db.close(True)
+
+    def reopen_if_replaced(self) -> None:
+        """A long-running process would otherwise go on reading a file that was deleted."""
+        if self._db is not None and _inode(self.file) != self._inode:
+            self.close()
+
+    def discard(self) -> None:
+        """Delete the index, write-ahead log included."""
+        self.close()
+        with self.lock:
+            for suffix in ("", "-wal", "-shm"):
+                with suppress(FileNotFoundError):
+                    os.unlink(self.file + suffix)
+
+    def recover(self) -> None:
+        """Replace an index that turned out to be damaged. A subclass also fills it again."""
+        self.discard()
+
+    def _open(self) -> apsw.Connection | None:
+        self._inode = _inode(self.file)
+        if not self._inode:
+            return None
+        db = None
+        with suppress(apsw.CantOpenError, *_DAMAGE), _bad_checksum_as_damage():
+            db = apsw.Connection(self.file, flags=apsw.SQLITE_OPEN_READWRITE, vfs=_checksumming_vfs())
+            db.set_busy_timeout(30_000 if self.patient else 300)
+            if db.pragma("user_version") == self.version:
+                db.execute("PRAGMA synchronous = NORMAL; PRAGMA journal_size_limit = 0")
+                return db
+        if db is not None:
+            db.close()
+        return None
+
+    def _create(self) -> apsw.Connection:
+        if not self.patient:
+            raise IndexUnavailableError("The index is missing or out of date. Run `memkit reindex`.")
+        with self.lock:
+            if db := self._open():  # another process was quicker
+                return db
+            self.discard()
+            os.close(os.open(self.file, os.O_CREAT | os.O_WRONLY, 0o600))
+            self._inode = _inode(self.file)
+            db = apsw.Connection(self.file, vfs=_checksumming_vfs())
+            if _checksumming_vfs():
+                db.reserve_bytes(reserve=_CHECKSUM_BYTES)
+            db.set_busy_timeout(30_000)
+            db.pragma("journal_mode", "wal")
+            with db:
+                db.execute(f"{self.schema} PRAGMA user_version = {self.version}")
+            db.pragma("synchronous", "normal")
+            return db
+
+
+@cache
+def _checksumming_vfs() -> str | None:
+    """SQLite alone takes a changed byte for data. Its checksum extension comes with newer apsw wheels."""
+    usual = apsw.vfs_names()[0]
+    # By its path: importing `apsw.sqlite_extra` to ask for it would slow every hook.
+    extension = os.path.join(os.path.dirname(apsw.__file__), "sqlite_extra_binaries", "cksumvfs")
+    loader = apsw.Connection(":memory:")
+    try:
+        loader.enable_load_extension(True)
+        loader.load_extension(extension)
+    except (apsw.Error, AttributeError):
+        return None
+    finally:
+        loader.close()
+    apsw.set_default_vfs(usual)  # other databases in this process are not memkit's to change
+    return "cksmvfs"
+
+
+@contextmanager
+def _bad_checksum_as_damage() -> Iterator[None]:
+    try:
+        yield
+    except apsw.IOError as error:
+        if error.extendedresult == apsw.SQLITE_IOERR_DATA:  # type: ignore[attr-defined]
+            raise apsw.CorruptError from error
+        raise
+
+
+def _collect_positions(api: apsw.FTS5ExtensionApi, /, *arguments: Any) -> None:
+    """An SQL function that puts into a dict the row's positions, by column, of the first so many phrases."""
+    found, phrases = arguments
+    found[api.rowid] = [api.phrase_locations(phrase) for phrase in range(phrases)]
+
+
+def _inode(file: str) -> int:
+    try:
+        return os.stat(file).st_ino or 1
+    except (FileNotFoundError, NotADirectoryError):
+        return 0
+
+
+def heals(
+    query: Callable[Concatenate[Index, Arguments], Result],
+) -> Callable[Concatenate[Index, Arguments], Result]:
+    """For a function that enters the index from outside: on damage, rebuild it and try once more."""
+
+    @wraps(query)
+    def healing(index: Index, /, *args: Arguments.args, **kwargs: Arguments.kwargs) -> Result:
+        if index.healing:
+            return query(index, *args, **kwargs)
+        index.healing = True
+        try:
+            try:
+                with _bad_checksum_as_damage():
+                    return query(index, *args, **kwargs)
+            except _DAMAGE:
+                if not index.patient:
+                    raise IndexUnavailableError("The index is damaged. Run `memkit reindex`.") from None
+                index.recover()
+                return query(index, *args, **kwargs)
+        except _TROUBLE as error:
+            raise IndexUnavailableError(
+                f"The index {index.file} cannot be used ({error}). "
+                "Check that its disk has space and is writable, then try again."
+            ) from None
+        finally:
+            index.healing = False
+
+    return healing

@@ -1,0 +1,65 @@
+"""The queries behind injected context, which must be current without a look at the whole wiki."""
+
+import os
+import zlib
+
+import apsw
+
+from indexer.db.catalog import Entry, passages
+from indexer.db.index import Index, heals
+from indexer.syntax.files import is_placeholder, scan, stamp
+from indexer.syntax.passages import Passage
+
+
+def _matches_file(index: Index, path: str, indexed_stamp: int, checksum: int) -> bool:
+    """The stamp can differ while the content does not: the file was too fresh to trust, or was touched."""
+    try:
+        file = os.path.join(index.root, path)
+        status = os.lstat(file)
+        if stamp(status) == indexed_stamp:
+            return True
+        if status.st_size != checksum >> 32:
+            return False
+        with open(file, "rb") as page:
+            return zlib.crc32(page.read()) == checksum & 0xFFFFFFFF
+    except OSError:
+        return is_placeholder(index.root, path)
+
+
+def is_current(index: Index, entry: Entry) -> bool:
+    """Whether the page's file still holds what was indexed."""
+    rows = index.rows("SELECT stamp, checksum FROM pages WHERE path = ?", entry.path)
+    return bool(rows) and _matches_file(index, entry.path, *rows[0])
+
+
+@heals
+def count_changes(index: Index, folder: str = "", at_most: int = 1) -> int:
+    """How many pages under `folder` (with its `/`) were added, edited or deleted since they were indexed."""
+    stamps = scan(os.path.join(index.root, folder))
+    sql = "SELECT path, stamp, checksum FROM pages WHERE path >= ? AND path < ?"
+    changes = 0
+    for path, indexed_stamp, checksum in index.rows(sql, folder, folder + "\U0010ffff"):
+        if stamps.pop(path[len(folder) :], None) != indexed_stamp:
+            changes += not _matches_file(index, path, indexed_stamp, checksum)
+            if changes >= at_most:
+                break
+    added = [path for path in stamps if path.isprintable()]  # any other may be a name that is never indexed
+    return min(changes + len(added), at_most)
+
+
+def retracted_turns(index: Index) -> set[str]:
+    """On any page: a forked session repeats a turn under the same id."""
+    return {turn for (turn,) in index.rows("SELECT turn FROM overrides WHERE kind = 'retracts'")} - {""}
+
+
+def last_passages(index: Index, entry: Entry, count: int) -> list[Passage]:
+    total = index.rows("SELECT passages FROM pages WHERE number = ?", entry.number)[0][0]
+    return passages(index, entry.number, max(0, total - count))
+
+
+def is_sound(index: Index) -> bool:
+    """Reads the whole file, so it is for a process that nobody waits for."""
+    try:
+        return index.rows("PRAGMA quick_check(1)") == [("ok",)]
+    except apsw.Error:
+        return False

@@ -1,0 +1,235 @@
+"""Bringing the index up to date with the files."""
+
+import os
+import zlib
+from collections.abc import Collection, Iterator
+from contextlib import contextmanager, suppress
+from functools import partial
+from typing import TYPE_CHECKING
+
+from indexer.db.catalog import passages
+from indexer.db.index import Index, IndexUnavailableError, Progress, heals
+from indexer.db.schema import PAGE_TABLES
+from indexer.syntax.files import is_placeholder, is_storable, scan, stamp
+from indexer.text.analysis import page_word
+
+if TYPE_CHECKING:
+    from indexer.db.document import Document
+
+# Each batch is committed, so a search can run, and a kill loses little, during a long build.
+_BATCH_CHARACTERS = 12 << 20
+_FIRST_BATCH_CHARACTERS = 2 << 20
+_BULK_PAGES = 500
+
+
+class PageIndex(Index):
+    """The index of a folder's pages."""
+
+    def recover(self) -> None:
+        rebuild(self)
+
+
+@heals
+def refresh(
+    index: Index, progress: Progress | None = None, *, complete: bool = False, written: Collection[str] = ()
+) -> bool:
+    """False if another process is in a long build and the index holds only part of the wiki so far.
+
+    `complete` waits for that build instead. A writer that has just refreshed, and since then has only
+    `written` these files, is spared a second look at all the others.
+    """
+    index.reopen_if_replaced()
+    stamps = index.last_scan = _stamps(index, written)
+    if index.meta("digest") == _digest(stamps):
+        return True
+    if not _acquire(index, complete):
+        return False
+    try:
+        index.reopen_if_replaced()
+        if index.lock.lock_counter == 1 and index.meta("bulk"):  # a killed import left it set
+            index.set_meta("bulk", 0)
+        _update(index, stamps, progress)
+    finally:
+        index.lock.release()
+    return True
+
+
+@heals
+def was_built(index: Index) -> bool:
+    index.reopen_if_replaced()
+    return index.meta("pages") is not None
+
+
+def rebuild(index: Index, progress: Progress | None = None) -> None:
+    with index.lock:
+        index.discard()
+        refresh(index, progress)
+
+
+@contextmanager
+def bulk_change(index: Index) -> Iterator[None]:
+    """While many pages are written, readers answer from what is indexed instead of joining in."""
+    with index.lock:
+        _begin_bulk(index)
+        try:
+            yield
+        finally:
+            with suppress(Exception):
+                index.set_meta("bulk", 0)
+
+
+@heals
+def _begin_bulk(index: Index) -> None:
+    index.set_meta("bulk", 1)
+
+
+def _stamps(index: Index, written: Collection[str]) -> dict[str, int]:
+    if written and index.last_scan:
+        pages = (path for path in written if path.endswith(".md"))
+        with suppress(FileNotFoundError):
+            return index.last_scan | {path: stamp(os.stat(os.path.join(index.root, path))) for path in pages}
+    return scan(index.root)
+
+
+def _digest(stamps: dict[str, int]) -> str:
+    return f"{zlib.crc32(os.fsencode('/'.join(stamps)))} {sum(stamps.values())}"
+
+
+def _acquire(index: Index, complete: bool) -> bool:
+    from filelock import Timeout
+
+    while True:
+        try:
+            index.lock.acquire(timeout=0.3, poll_interval=0.02)
+            return True
+        except Timeout:
+            if not index.patient:
+                raise IndexUnavailableError("The index is being written. Try again shortly.") from None
+            index.reopen_if_replaced()
+            if not complete and index.meta("bulk") and index.rows("SELECT 1 FROM pages LIMIT 1"):
+                return False
+
+
+def _update(index: Index, stamps: dict[str, int], progress: Progress | None) -> None:
+    known = dict(index.rows("SELECT path, stamp FROM pages"))
+    changed = [path for path, seen in stamps.items() if known.get(path) != seen and is_storable(path)]
+    # Files that another process added and indexed after the scan are not gone.
+    gone = [path for path in known.keys() - stamps.keys() if not _exists(index.root, path)]
+    with index.db:
+        index.set_meta("digest", "")
+        for path in gone:
+            _remove(index, path)
+    if len(changed) < _BULK_PAGES:
+        settled = _store_all(index, changed, progress)
+    else:
+        with bulk_change(index):
+            settled = _store_all(index, changed, progress)
+    with index.db:
+        totals = index.rows("SELECT count(*), total(length), total(passages) FROM pages")[0]
+        for key, value in zip(("pages", "length", "passages"), totals, strict=True):
+            index.set_meta(key, value)
+        if settled and len(known.keys() - stamps.keys()) == len(gone):
+            index.set_meta("digest", _digest(stamps))
+    if len(changed) >= _BULK_PAGES:
+        index.rows("INSERT INTO words(words) VALUES ('optimize')")  # one segment is the quickest to search
+        index.db.pragma("wal_checkpoint", "truncate")
+
+
+def _exists(root: str, path: str) -> bool:
+    full = os.path.join(root, path)
+    # The exact spelling counts: on a case-insensitive disk a renamed file still answers to its old name.
+    is_there = os.path.isfile(full) and os.path.realpath(full) == os.path.normpath(full)
+    return (is_there and _is_spelled(root, path)) or is_placeholder(root, path)
+
+
+def _is_spelled(root: str, path: str) -> bool:
+    parts = path.split("/")
+    return all(name in os.listdir(os.path.join(root, *parts[:depth])) for depth, name in enumerate(parts))
+
+
+def _store_all(index: Index, paths: list[str], progress: Progress | None) -> bool:
+    """Newest first. False if some file is too fresh for its stamp to be trusted."""
+    if not paths:
+        return True
+    from indexer.db.parallel import parallel_map
+
+    paths.sort(key=lambda path: path.rpartition("/")[2], reverse=True)
+    checksum = "SELECT checksum FROM pages WHERE path = ?"
+    jobs = [(path, index.db.execute(checksum, (path,)).get) for path in paths]
+    batch: list[Document] = []
+    room, settled = _FIRST_BATCH_CHARACTERS, True
+    documents = parallel_map(partial(_load, index.root), jobs, partial(_size, index.root))
+    for done, (path, document) in enumerate(zip(paths, documents, strict=True), 1):
+        if document is None:
+            settled = False
+            with index.db:
+                _remove(index, path)
+            continue
+        settled = settled and bool(document.stamp)
+        batch.append(document)
+        room -= len(document.body)
+        if room < 0:
+            _store_batch(index, batch)
+            batch, room = [], _BATCH_CHARACTERS
+        if progress:
+            progress("Indexing", done, len(paths))
+    _store_batch(index, batch)
+    return settled
+
+
+def _load(root: str, job: tuple[str, int | None]) -> "Document | None":
+    from indexer.db.document import load_document
+
+    return load_document(root, *job)
+
+
+def _size(root: str, job: tuple[str, int | None]) -> int:
+    try:
+        return os.path.getsize(os.path.join(root, job[0]))
+    except OSError:
+        return 0
+
+
+def _store_batch(index: Index, batch: list["Document"]) -> None:
+    with index.db:
+        for document in batch:
+            if document.columns:
+                _remove(index, document.path)
+                insert_document(index, document)
+            else:
+                index.rows("UPDATE pages SET stamp = ? WHERE path = ?", document.stamp, document.path)
+
+
+def insert_document(index: Index, document: "Document") -> None:
+    columns = {"path": document.path, "stamp": document.stamp, "checksum": document.checksum}
+    columns |= document.columns
+    index.rows(f"INSERT INTO pages({', '.join(columns)}) VALUES ({_marks(len(columns))})", *columns.values())
+    number = index.db.last_insert_rowid()
+    index.rows(
+        "INSERT INTO words(rowid, labels, body) VALUES (?, ?, ?)",
+        number,
+        f"{document.labels} {page_word(number)}",
+        document.body,
+    )
+    for table, rows in document.rows.items():
+        if rows:
+            insert = f"INSERT INTO {table} VALUES ({_marks(len(rows[0]) + 1)})"
+            index.db.executemany(insert, [(number, *row) for row in rows])
+
+
+def _marks(count: int) -> str:
+    return ", ".join("?" * count)
+
+
+def _remove(index: Index, path: str) -> None:
+    from indexer.db.document import body_text
+
+    for number, labels in index.rows(
+        "SELECT number, labels FROM pages JOIN details ON page = number WHERE path = ?", path
+    ):
+        # Deleting by content, not by tombstone, keeps word counts equal to those of a fresh build.
+        delete = "INSERT INTO words(words, rowid, labels, body) VALUES ('delete', ?, ?, ?)"
+        index.rows(delete, number, f"{labels} {page_word(number)}", body_text(passages(index, number)))
+        for table in PAGE_TABLES:
+            index.rows(f"DELETE FROM {table} WHERE page = ?", number)
+        index.rows("DELETE FROM pages WHERE number = ?", number)

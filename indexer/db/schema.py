@@ -1,0 +1,85 @@
+"""The index's tables. An index of another version is thrown away and built again, never migrated."""
+
+import unicodedata
+import zlib
+
+from indexer.text.analysis import TOKENIZER
+
+# Raise this when the same page would be indexed differently.
+_ANALYSIS = 2
+
+_TOKENIZE = " ".join(f"'{word}'" for word in TOKENIZER)
+SCHEMA = f"""
+CREATE TABLE meta(key TEXT PRIMARY KEY, value) WITHOUT ROWID;
+
+CREATE TABLE pages(
+    number INTEGER PRIMARY KEY,
+    path TEXT NOT NULL UNIQUE,
+    stamp INTEGER NOT NULL,
+    checksum INTEGER NOT NULL,
+    id TEXT NOT NULL,
+    name TEXT NOT NULL,      -- the file's name as links match it
+    title TEXT NOT NULL,
+    type TEXT NOT NULL,
+    project TEXT NOT NULL,
+    agent TEXT NOT NULL,
+    session TEXT NOT NULL,
+    branch TEXT NOT NULL,
+    time TEXT NOT NULL,
+    ended TEXT NOT NULL,
+    archived INTEGER NOT NULL,
+    length INTEGER NOT NULL, -- characters of searchable text
+    passages INTEGER NOT NULL,
+    problem TEXT NOT NULL    -- why the file was skipped, if it was
+);
+CREATE INDEX pages_by_id ON pages(id);
+CREATE INDEX pages_by_name ON pages(name);
+CREATE INDEX pages_by_type ON pages(type, project, ended);
+CREATE INDEX pages_by_session ON pages(session);
+
+-- What only some queries need, kept apart so that filtering on `pages` stays cheap.
+CREATE TABLE details(
+    page INTEGER PRIMARY KEY, speakers TEXT NOT NULL, fields TEXT NOT NULL, labels TEXT NOT NULL
+);
+CREATE TABLE chunks(page INTEGER NOT NULL, part INTEGER NOT NULL, packed BLOB NOT NULL, UNIQUE(page, part));
+
+CREATE TABLE aliases(page INTEGER NOT NULL, name TEXT NOT NULL, PRIMARY KEY(page, name)) WITHOUT ROWID;
+CREATE INDEX aliases_by_name ON aliases(name);
+
+-- A note that `supersedes` a page, or `retracts` a page or a turn.
+CREATE TABLE overrides(page INTEGER NOT NULL, kind TEXT NOT NULL, target TEXT NOT NULL, turn TEXT NOT NULL);
+CREATE INDEX overrides_by_page ON overrides(page);
+CREATE INDEX overrides_by_target ON overrides(target);
+
+-- Links as written. They are resolved when read, so a target may come, move or go on its own.
+CREATE TABLE links(
+    page INTEGER NOT NULL,
+    place INTEGER NOT NULL,
+    name TEXT NOT NULL,      -- the target's last part, as `pages.name` has it
+    target TEXT NOT NULL,
+    anchor TEXT NOT NULL,
+    kind TEXT NOT NULL,
+    line INTEGER NOT NULL,
+    PRIMARY KEY(page, place)
+) WITHOUT ROWID;
+CREATE INDEX links_by_name ON links(name);
+
+CREATE TABLE tags(page INTEGER NOT NULL, tag TEXT NOT NULL, PRIMARY KEY(page, tag)) WITHOUT ROWID;
+CREATE INDEX tags_by_tag ON tags(tag);
+
+-- The files that a session changed, and all that any other page names. `words` finds the rest.
+CREATE TABLE entities(
+    page INTEGER NOT NULL, key TEXT NOT NULL, in_session INTEGER NOT NULL, PRIMARY KEY(page, key)
+) WITHOUT ROWID;
+CREATE INDEX entities_by_key ON entities(in_session, key);
+
+-- A row per page. Passages are told apart by position, so the text is indexed only once.
+CREATE VIRTUAL TABLE words USING fts5(labels, body, content='', tokenize="{_TOKENIZE}");
+CREATE VIRTUAL TABLE vocabulary USING fts5vocab(words, row);
+INSERT INTO words(words, rank) VALUES ('hashsize', 33554432);
+"""
+
+# Tables whose rows belong to the page in their `page` column.
+PAGE_TABLES = ("details", "chunks", "aliases", "overrides", "links", "tags", "entities")
+
+VERSION = zlib.crc32(f"{SCHEMA}{_ANALYSIS}{unicodedata.unidata_version}".encode()) >> 1

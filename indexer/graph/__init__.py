@@ -1,0 +1,1 @@
+"""Follows links and shared names between pages."""

@@ -1,0 +1,215 @@
+"""The pages around a page: which are related to it and why, and the links between them."""
+
+import json
+from bisect import insort
+from collections import Counter
+from collections.abc import Iterator
+from typing import NamedTuple
+
+from indexer.db.catalog import Entry, Scope, fields_of, passages, select, unique_ref
+from indexer.db.index import Index, heals
+from indexer.graph.links import HUB_TYPES, Links, tags_of
+from indexer.graph.mentions import Spelling, pages_with
+from indexer.syntax.entities import Entity, entities_in, same_file
+from indexer.syntax.header import list_of
+from indexer.syntax.names import name_key, page_name
+
+# What this many pages share says nothing about any two of them.
+_CROWD = 30
+_MOST_NEIGHBOURS = 200
+_MOST_ENTITIES = 40
+_PASSAGES_READ = 400
+_MOST_NAMED = 3
+_FEW_LINKS = 12  # a page with no more than this counts in full
+_SHARE_OF_A_HUB = 0.05
+# A direct link's weight and reason, by whether it goes out and whether it comes in.
+_DIRECT = {
+    (False, False): (0.0, ""),
+    (True, False): (1.0, "this page links to it"),
+    (False, True): (1.0, "it links to this page"),
+    (True, True): (1.5, "they link to each other"),
+}
+
+
+class Related(NamedTuple):
+    entry: Entry
+    ref: str
+    score: float
+    reasons: list[str]  # the weightiest first
+
+
+class Shared(NamedTuple):
+    """A node that is not a page: an entity, a tag, or a page that is not written yet."""
+
+    verb: str
+    name: str
+
+
+class Neighbourhood(NamedTuple):
+    pages: list[Entry]  # the centre first
+    links: list[tuple[Entry, Entry]]
+    left_out: int
+
+
+@heals
+def related(index: Index, entry: Entry, scope: Scope = Scope(), limit: int = 10) -> list[Related]:  # noqa: B008
+    """By resource allocation: what two pages share is worth one over the number of pages that have it."""
+    import networkx
+
+    with index.snapshot():
+        links = Links(index)
+        centre = links.live(entry)
+        targets, sources = map(set, links.around(centre))
+        graph = networkx.Graph(_edges(links, centre, targets | sources))
+        pages = _in_scope(
+            index, [node for node in graph if isinstance(node, Entry) and node != centre], scope
+        )
+        candidates = []
+        for _, page, shared in networkx.resource_allocation_index(graph, [(centre, page) for page in pages]):
+            weight, how = _DIRECT[page in targets, page in sources]
+            # However much two pages have in common, it counts for less than a link that someone wrote.
+            candidates.append(
+                Related(page, "", round(weight + shared / (1 + shared), 4), [how] if how else [])
+            )
+        rows = _best(links, candidates, limit)
+        for row in rows:
+            between = networkx.common_neighbors(graph, centre, row.entry)
+            ways = sorted((graph.degree[node], _as_shared(node, pages)) for node in between)
+            row.reasons.extend(_in_words([way for _, way in ways]))
+        return [row._replace(ref=unique_ref(index, row.entry)) for row in rows]
+
+
+def _edges(links: Links, centre: Entry, linked: set[Entry]) -> list[tuple[Entry | Shared, Entry]]:
+    """All within two steps of the centre, but never a step through a hub."""
+    near = _newest(linked)[:_MOST_NEIGHBOURS]
+    walked = near if len(near) <= _CROWD else []  # a hub has enough pages of its own to list
+    hubs = {page for page in walked if _is_hub(links, page)}
+    edges: list[tuple[Entry | Shared, Entry]] = [(centre, page) for page in near]
+    for page in walked:
+        if page not in hubs and page.type != "template":
+            edges += [(page, other) for side in links.around(page) for other in side if other not in hubs]
+    for node, pages in _shared_things(links, centre):
+        if 1 < len(holders := dict.fromkeys([centre, *pages])) <= _CROWD:
+            edges += [(node, page) for page in holders]
+    return edges
+
+
+def _best(links: Links, candidates: list[Related], limit: int) -> list[Related]:
+    """Distinctness only lowers a score, so it is looked up only for pages that can still make the list."""
+
+    def order(row: Related) -> tuple[float, str]:
+        return -row.score, row.entry.path
+
+    best: list[Related] = []
+    for row in sorted(candidates, key=order):
+        if len(best) >= limit and order(row) > order(best[limit - 1]):
+            break
+        insort(best, row._replace(score=round(row.score * _distinctness(links, row.entry), 4)), key=order)
+    return best[:limit]
+
+
+def _is_hub(links: Links, page: Entry) -> bool:
+    return page.type in HUB_TYPES or links.count_around(page, _CROWD + 1) > _CROWD
+
+
+def _distinctness(links: Links, page: Entry) -> float:
+    """A page that is linked with everything is related to nothing in particular."""
+    share = min(1, (_FEW_LINKS / max(1, links.count_around(page, 10 * _CROWD))) ** 2)
+    return min(share, _SHARE_OF_A_HUB) if page.type in HUB_TYPES else share
+
+
+def _newest(pages: set[Entry]) -> list[Entry]:
+    return sorted(pages, key=lambda page: (page.time, page.path), reverse=True)
+
+
+def _in_scope(index: Index, pages: list[Entry], scope: Scope) -> list[Entry]:
+    condition, values = scope.where()
+    test = f"number IN (SELECT value FROM json_each(?)) AND type != 'template' AND {condition}"
+    return select(index, test, json.dumps([page.number for page in pages]), *values)
+
+
+def _as_shared(node: Entry | Shared, visible: list[Entry]) -> Shared:
+    if isinstance(node, Shared):
+        return node
+    return Shared("linked with", node.title if node in visible else "another page")
+
+
+def _in_words(ways: list[Shared]) -> list[str]:
+    names: dict[str, list[str]] = {}
+    for verb, name in dict.fromkeys(ways):
+        names.setdefault(verb, []).append(name)
+    return [
+        f"both {verb} {', '.join(each[:_MOST_NAMED])}"
+        + (f" and {len(each) - _MOST_NAMED} more" if each[_MOST_NAMED:] else "")
+        for verb, each in names.items()
+    ]
+
+
+def _shared_things(links: Links, centre: Entry) -> Iterator[tuple[Shared, list[Entry]]]:
+    def pages_in(table: str, column: str, value: str) -> list[Entry]:
+        rows = f"SELECT DISTINCT page FROM {table} WHERE {column} = ? LIMIT {2 * _CROWD}"
+        found = select(links.index, f"number IN ({rows}) AND type != 'template'", value)
+        return [links.live(page) for page in found]
+
+    for tag in tags_of(links.index, centre)[:_MOST_ENTITIES]:
+        yield Shared("tagged", f"#{tag}"), pages_in("tags", "tag", tag)
+    missing = {name_key(page_name(edge.written)): edge for edge in links.outgoing(centre) if not edge.target}
+    for name, edge in list(missing.items())[:_MOST_ENTITIES]:
+        yield Shared("link to", edge.written), pages_in("links", "name", name)
+    yield from _shared_entities(links, centre)
+
+
+def _shared_entities(links: Links, centre: Entry) -> Iterator[tuple[Shared, list[Entry]]]:
+    """Within one project, since every project has a `main.py`."""
+    scope, read = Scope(project=centre.project or None), dict[Entry, list[str]]()
+
+    def texts(page: Entry) -> list[str]:
+        if page not in read:
+            files = list_of(fields_of(links.index, [page])[page.path], "files")
+            read[page] = [
+                *files,
+                *(row.text for row in passages(links.index, page.number, 0, _PASSAGES_READ)),
+            ]
+        return read[page]
+
+    for entity in _main_entities([text for part in links.parts(centre) for text in texts(part)]):
+        spelling = Spelling(entity)
+        if len(pages := pages_with(links.index, spelling, scope, 2 * _CROWD)) < 2 * _CROWD:
+            naming = [links.live(page) for page in pages if page != centre and spelling.places(texts(page))]
+            yield Shared("name", "/".join(entity.name.split("/")[-3:])), naming
+
+
+def _main_entities(texts: list[str]) -> list[Entity]:
+    """Those that a page comes back to most. Paths to one file count as the shortest that has a folder."""
+    counts = Counter(entity for text in texts for entity in entities_in(text))
+    merged: Counter[Entity] = Counter()
+    files: dict[str, list[Entity]] = {}
+    for entity in sorted(counts, key=lambda entity: ("/" not in entity.name, len(entity.name))):
+        known = files.setdefault(entity.key, []) if entity.kind == "file" else []
+        same = next((other for other in known if same_file(other.name, entity.name)), None)
+        if same is None:
+            known.append(entity)
+        merged[same or entity] += counts[entity]
+    return sorted(merged, key=lambda entity: (-merged[entity], entity))[:_MOST_ENTITIES]
+
+
+@heals
+def neighbourhood(index: Index, entry: Entry, depth: int = 1, limit: int = 60) -> Neighbourhood:
+    """Up to `limit` pages within `depth` links. A hub is shown, but not walked through."""
+    with index.snapshot():
+        links = Links(index)
+        pages = [links.live(entry)]
+        frontier, seen = pages[:], set(pages)
+        for _ in range(depth):
+            sides = [links.around(page) for page in frontier]
+            reached = [
+                page for way in (0, 1) for page in _newest({p for side in sides for p in side[way]} - seen)
+            ]
+            seen.update(reached)
+            added = list(dict.fromkeys(reached))[: limit - len(pages)]
+            pages += added
+            frontier = [page for page in added if not _is_hub(links, page)]
+        pairs = [(page, edge.target) for page in pages for edge in links.outgoing(page) if edge.target]
+        return Neighbourhood(
+            pages, [p for p in dict.fromkeys(pairs) if p[1] in pages], len(seen) - len(pages)
+        )

@@ -1,0 +1,1 @@
+"""Ranks pages and passages for a query."""

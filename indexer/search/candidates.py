@@ -1,0 +1,97 @@
+"""The first stage of a search: a few dozen likely pages, and where each holds the terms."""
+
+import json
+from bisect import bisect_right
+from collections.abc import Iterator
+from itertools import accumulate
+from operator import mul
+from typing import NamedTuple
+
+import apsw
+
+from indexer.db.catalog import Scope
+from indexer.db.index import Index
+from indexer.search.query import Query, match_expression
+from indexer.search.terms import Term
+from indexer.text.analysis import PASSAGE_END, page_word
+
+# A query costs by the rows that it scores, so only the rarest terms, up to this many rows, nominate pages.
+_ROW_BUDGET = 2000
+
+
+class Occurrences(NamedTuple):
+    """Word positions in one page."""
+
+    number: int
+    length: int
+    speakers: str  # a letter per passage
+    passage_ends: list[int]
+    in_body: list[list[int]]  # per term
+    relatives_in_body: list[list[int]]  # per term
+    in_labels: list[int]  # per term, how often
+
+
+def likely_pages(index: Index, terms: list[Term], query: Query, scope: Scope, wanted: int) -> list[int]:
+    """`terms` are in order of rarity."""
+    found: dict[int, None] = {}
+    for groups in _nominations([term for term in terms if term.pages], index.meta("pages") or 1):
+        found |= dict.fromkeys(_best(index, match_expression(*groups, query=query), scope, wanted))
+        if len(found) >= wanted:
+            break
+    return list(found)[:wanted]
+
+
+def _nominations(terms: list[Term], pages: int) -> Iterator[list[list[str]]]:
+    """Ways to find pages, the cheapest first. In each, a page must hold a word of every group."""
+    words = [term.word for term in terms]
+    rare = bisect_right(list(accumulate(term.pages for term in terms)), _ROW_BUDGET)
+    if 0 < rare < len(terms):
+        # The second group lets commoner words count in the order. To FTS5, one in half the pages is nothing.
+        telling = [term.word for term in terms if 2 * term.pages < pages]
+        yield [words[:rare], telling] if len(telling) > rare else [words[:rare]]
+    elif rare == 0 and len(terms) > 1:
+        # Every word is common, so ask for as many together as leaves about the budget.
+        expected = accumulate((term.pages / pages for term in terms), mul, initial=pages)
+        together = sum(rows > _ROW_BUDGET for rows in expected)
+        yield [[word] for word in words[:together]]
+    if words:
+        yield [words]
+
+
+def _best(index: Index, expression: str, scope: Scope, wanted: int) -> list[int]:
+    condition, values = scope.where()
+    rows = index.rows(
+        "SELECT number FROM words CROSS JOIN pages ON number = words.rowid "
+        f"WHERE words MATCH ? AND {condition} ORDER BY bm25(words, 3, 1), path LIMIT ?",
+        *(expression, *values, wanted),
+    )
+    return [number for (number,) in rows]
+
+
+def occurrences(index: Index, terms: list[Term], numbers: list[int]) -> list[Occurrences]:
+    found: dict[int, list[list[list[int]]]] = {}
+    owners = [place for place, term in enumerate(terms) for _ in term.relatives]
+    words = [
+        PASSAGE_END,
+        *(term.word for term in terms),
+        *(word for term in terms for word in term.relatives),
+    ]
+    expression = match_expression(words, map(page_word, numbers))
+    collect = "SELECT collect_positions(words, ?, ?) FROM words WHERE words MATCH ?"
+    index.rows(collect, apsw.pyobject(found), len(words), expression)
+    rows = index.rows(
+        "SELECT number, length, speakers FROM pages JOIN details ON page = number "
+        "WHERE number IN (SELECT value FROM json_each(?))",
+        json.dumps(numbers),
+    )
+    pages = []
+    for number, length, speakers in rows:
+        if number in found:
+            (_, ends), *places = found[number]
+            own = places[: len(terms)]
+            related: list[list[int]] = [[] for _ in terms]
+            for owner, (_, body) in zip(owners, places[len(terms) :], strict=True):
+                related[owner] += body
+            in_body, in_labels = [body for _, body in own], [len(labels) for labels, _ in own]
+            pages.append(Occurrences(number, length, speakers, ends, in_body, related, in_labels))
+    return pages

@@ -1,0 +1,118 @@
+"""Ranking pages for a query."""
+
+import re
+from typing import NamedTuple
+
+from indexer.db.catalog import Entry, Scope, by_number, passages
+from indexer.db.index import Index
+from indexer.search.candidates import likely_pages, occurrences
+from indexer.search.query import Query, parse_query
+from indexer.search.ranking import Weights, score_all
+from indexer.search.terms import Terms, look_up
+from indexer.text.timewords import period_in
+
+_CANDIDATES = 50
+_SPELLING_CHECKED = 12
+# These pages are mostly boilerplate, but people write on them too.
+_SCAFFOLD_TYPES, _SCAFFOLD_SHARE = ("home", "hub", "template"), 0.3
+# A compacted page competes twice, and its short rewrite would outscore what its original gets.
+_REWRITE_SHARE = 0.85
+_WEIGHTS = Weights()
+
+
+class Match(NamedTuple):
+    """A page that answers, and where."""
+
+    entry: Entry
+    signals: dict[str, float]  # what each part of the ranking gave; their sum is the score
+    coverage: float  # the share of the query's weight that the best run of words holds
+    passage: int  # the best one
+    first: int  # the passages of that run
+    last: int
+
+    @property
+    def score(self) -> float:
+        return sum(self.signals.values())
+
+
+class Ranking(NamedTuple):
+    query: Query
+    terms: Terms
+    matches: list[Match]  # best first; an archived original is still a match of its own
+
+
+def in_order(matches: list[Match]) -> list[Match]:
+    """Ties go to the newer page, then by path, so that any copy of the wiki gives the same order."""
+    matches = sorted(matches, key=lambda match: match.entry.path)
+    return sorted(matches, key=lambda match: (round(match.score, 9), match.entry.time), reverse=True)
+
+
+def rank(
+    index: Index,
+    text: str,
+    scope: Scope = Scope(),  # noqa: B008
+    *,
+    wanted: int = 0,
+    operators: bool = True,
+    weights: Weights = _WEIGHTS,
+) -> Ranking:
+    """Call it inside `index.snapshot()` if the matches' passages will be read afterwards."""
+    query, period = parse_query(text, operators=operators), period_in(text)
+    date_words = [word for word in query.terms if period and word in period.words]
+    terms = look_up(index, query, relatives=bool(weights.relatives), optional=date_words)
+    wanted = max(_CANDIDATES, 2 * wanted)
+    numbers = likely_pages(index, terms.known, query, scope, wanted)
+    if period and weights.date and len(numbers) == wanted:
+        numbers += likely_pages(index, terms.known, query, scope._replace(days=period.days), wanted // 2)
+    matches = score_pages(index, terms, numbers, weights)
+    _add_spelling(index, query, terms, matches[:_SPELLING_CHECKED], weights)
+    _add_name(query, matches)
+    if period:
+        worth = weights.date * max((match.score for match in matches), default=0.0)
+        for match in matches:
+            match.signals["date"] = worth * period.closeness(match.entry.time, match.entry.ended)
+    return Ranking(query, terms, in_order(matches))
+
+
+def score_pages(index: Index, terms: Terms, numbers: list[int], weights: Weights = _WEIGHTS) -> list[Match]:
+    """These pages by their words alone, best first."""
+    if not numbers or not terms.known:
+        return []
+    found, pages = by_number(index, numbers), occurrences(index, terms.known, numbers)
+    average_length = max(1.0, (index.meta("length") or 0) / (index.meta("pages") or 1))
+    originals = {entry.id for entry in found.values() if entry.archived}
+    matches = []
+    for page, scored in zip(pages, score_all(pages, terms, average_length, weights), strict=True):
+        in_labels = sum(t.passage_weight for t, held in zip(terms.known, page.in_labels, strict=True) if held)
+        coverage = max(scored.covered, in_labels) / terms.total_weight
+        entry = found[page.number]
+        share = _SCAFFOLD_SHARE if entry.type in _SCAFFOLD_TYPES else 1.0
+        share *= _REWRITE_SHARE if entry.id in originals and not entry.archived else 1.0
+        signals = {name: share * value for name, value in scored.signals.items()}
+        matches.append(Match(entry, signals, coverage, *scored[2:]))
+    return in_order(matches)
+
+
+def _add_name(query: Query, matches: list[Match]) -> None:
+    """Whoever types a note's whole title wants that note, not the pages that speak of it."""
+    for match in matches:
+        entry = match.entry
+        could_be = not entry.session and entry.type not in _SCAFFOLD_TYPES and match.coverage > 0.99
+        if could_be and parse_query(entry.title, operators=False).terms == query.terms:
+            match.signals["title"] = matches[0].score
+
+
+def _add_spelling(index: Index, query: Query, terms: Terms, matches: list[Match], weights: Weights) -> None:
+    """`get_user` and `getUser` are the same words to the index; the one that was typed ranks first."""
+    if not query.spellings:
+        return
+    worth = {}
+    for spelling in query.spellings:
+        inside = sum(term.passage_weight for term in terms.known if term.word in spelling.lower())
+        worth[re.compile(rf"(?<![A-Za-z0-9_]){re.escape(spelling)}(?![A-Za-z0-9_])")] = inside
+    for match in matches:
+        nearby = passages(index, match.entry.number, max(0, match.first - 1), match.last + 2)
+        text = "\n".join([match.entry.title, *(passage.text for passage in nearby)])
+        match.signals["spelling"] = weights.spelling * sum(
+            w for exact, w in worth.items() if exact.search(text)
+        )

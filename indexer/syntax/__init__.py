@@ -1,0 +1,1 @@
+"""Reads a page's bytes: encoding, header, turns, links and passages."""

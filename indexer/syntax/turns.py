@@ -1,0 +1,96 @@
+"""How turns stand on a page, in both directions. `docs/format.md` is the specification."""
+
+import re
+from typing import NamedTuple
+
+from indexer.syntax.escaping import escape, escape_prose, unescape, unescape_prose
+from indexer.syntax.files import unix_lines
+
+LABELS = {"user": "User", "agent": "Agent", "brief": "Brief", "subagent": "Sub-agent", "plan": "Plan"}
+TOOL = "tool"
+# Text under no marker: a note's body, a compacted page's facts, or what a person added.
+PAGE = "page"
+
+_SPEAKERS = {label.lower(): speaker for speaker, label in LABELS.items()}
+_FAILED = " (failed)"
+_QUOTE = "  > "
+_MARKER = re.compile(
+    rf"""\n(?:
+        \#{{1,6}}[ ]+(?P<label>{"|".join(LABELS.values())})\b(?P<when>[^\n^]{{0,60}})
+          [ ]\^(?P<id>[a-z0-9]{{8}})[ \t\r]*(?=\n|\Z)
+      | [-*][ ]\*\*(?P<tool>[^*\n]{{1,200}})\*\*(?P<subject>[^\n]*)
+          [ ]\^(?P<call>[a-z0-9]{{8}})[ \t\r]*(?=\n|\Z)(?P<output>(?:\n[ \t]+>[^\n]*)*)
+    )""",
+    re.VERBOSE,
+)
+_TIME = re.compile(r"(\d{4}-\d\d-\d\d)[ T](\d\d:\d\d)(:\d\d)?")
+_QUOTE_MARK = re.compile(r"\n[ \t]+> ?")
+
+
+class Turn(NamedTuple):
+    id: str  # empty for unmarked text
+    speaker: str
+    text: str  # for a tool call: what it acted on, then the lines of its error
+    time: str = ""  # 2026-03-04T10:00:00Z; a tool call has that of the turn before it
+    tool: str = ""
+    failed: bool = False
+    start: int = 0  # where it stands in the page's text, marker included
+    end: int = 0
+
+
+def render_turn(turn: Turn) -> str:
+    """The turn's block, ending in one newline."""
+    if turn.speaker == TOOL:
+        subject, *output = turn.text.split("\n")
+        name = re.sub(r"[^\w.:/ -]", "", turn.tool).strip()[:80] or "Tool"
+        line = f"- **{name}{_FAILED if turn.failed else ''}** {escape_prose(subject)} ^{turn.id}\n"
+        return line + "".join(f"{_QUOTE}{escape_prose(row)}\n" for row in output)
+    if turn.speaker == PAGE:
+        return turn.text + "\n"
+    when = f" · {turn.time[:10]} {turn.time[11:19]}" if turn.time else ""
+    return f"## {LABELS[turn.speaker]}{when} ^{turn.id}\n\n{escape(turn.text)}\n"
+
+
+def join_blocks(blocks: list[str]) -> str:
+    """Rendered turns with a blank line between them, except within a list of tool calls."""
+    parts: list[str] = []
+    in_list = False
+    for block in blocks:
+        is_call = block.startswith("- **")
+        parts.append(block if not parts or (in_list and is_call) else "\n" + block)
+        in_list = is_call
+    return "".join(parts)
+
+
+def parse_turns(text: str, start: int = 0) -> list[Turn]:
+    """Everything in `text` from `start` on. Text whose marker is damaged joins the turn before it."""
+    padded = "\n" + text  # a marker's match starts at the newline before it
+    markers = list(_MARKER.finditer(padded, start))
+    ends = [marker.start() for marker in markers] + [len(text)]
+    turns = _unmarked(text, start, ends[0], "")
+    time = ""
+    for marker, end in zip(markers, ends[1:], strict=True):
+        after = marker.end() - 1
+        if marker["call"]:
+            after = min(after + 1, end)
+            turns.append(_tool_turn(marker, time, after))
+            turns += _unmarked(text, after, end, time)
+            continue
+        when = _TIME.search(marker["when"])
+        time = f"{when[1]}T{when[2]}{when[3] or ':00'}Z" if when else ""
+        said = unescape(unix_lines(text[after:end]).strip("\n"))
+        speaker = _SPEAKERS[marker["label"].lower()]
+        turns.append(Turn(marker["id"], speaker, said, time, "", False, marker.start(), end))
+    return turns
+
+
+def _tool_turn(marker: re.Match[str], time: str, end: int) -> Turn:
+    lines = [marker["subject"].removeprefix(" "), *_QUOTE_MARK.split(marker["output"])[1:]]
+    text = "\n".join(unescape_prose(line.rstrip("\r")) for line in lines)
+    tool = marker["tool"].removesuffix(_FAILED)
+    return Turn(marker["call"], TOOL, text, time, tool, tool != marker["tool"], marker.start(), end)
+
+
+def _unmarked(text: str, start: int, end: int, time: str) -> list[Turn]:
+    prose = unix_lines(text[start:end]).strip("\n")
+    return [Turn("", PAGE, prose, time, "", False, start, end)] if prose.strip() else []

@@ -1,0 +1,1 @@
+"""Works on plain text: words, stems, dates, token counts and phrasing."""

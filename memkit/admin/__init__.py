@@ -1,0 +1,1 @@
+"""Looks after a wiki: init, status, projects, lint and the demo."""

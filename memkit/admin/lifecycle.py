@@ -1,0 +1,67 @@
+"""Starting a wiki, and reporting on it."""
+
+from dataclasses import dataclass
+
+from indexer.db.catalog import counts_by, skipped_files
+from indexer.db.index import Progress
+from memkit.git.files import find_checkout
+from memkit.workspace.workspace import Workspace
+
+_SYNCED_FOLDERS = (
+    "dropbox",
+    "mobile documents",
+    "icloud",
+    "onedrive",
+    "google drive",
+    "googledrive",
+    "cloudstorage",
+)
+
+
+def initialise(workspace: Workspace) -> list[str]:
+    """Write whichever starting files are missing, and return their paths."""
+    from memkit.format.scaffold import starting_files
+    from memkit.store.change import writing
+
+    with writing(workspace, "Start the wiki") as change:
+        for path, text in starting_files().items():
+            change.create_if_missing(path, text)
+        created = list(change.journal.checksums)
+    if any(part.lower().startswith(_SYNCED_FOLDERS) for part in workspace.root.parts):
+        workspace.notify(
+            "This folder seems to be synced by a file service, which can damage .git. "
+            "Exclude .git from that service, or keep the wiki elsewhere and use `memkit sync`."
+        )
+    return created
+
+
+@dataclass(frozen=True)
+class Status:
+    wiki: str
+    index: str
+    pages: int
+    types: dict[str, int]
+    projects: dict[str, int]
+    agents: dict[str, int]
+    unpushed: int | None  # commits; None without a remote
+
+
+def status_of(workspace: Workspace, progress: Progress | None = None) -> Status:
+    index = workspace.refresh(progress)
+    for problem in skipped_files(index).values():
+        workspace.notify(problem)
+    types, projects, agents = (counts_by(index, column) for column in ("type", "project", "agent"))
+    projects.pop("", None)
+    agents.pop("", None)
+    return Status(
+        str(workspace.root), index.file, sum(types.values()), types, projects, agents, _unpushed(workspace)
+    )
+
+
+def _unpushed(workspace: Workspace) -> int | None:
+    checkout = find_checkout(workspace.root)
+    if not checkout or not checkout.remote:
+        return None
+    from memkit.sync.run import unpushed
+
+    return unpushed(workspace)

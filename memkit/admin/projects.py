@@ -1,0 +1,116 @@
+"""Listing a wiki's projects, and folding one into another."""
+
+from collections import Counter, defaultdict
+from functools import partial
+from typing import NamedTuple
+
+from indexer.db.catalog import NOTE_TYPES, Entry, Scope, counts_by, entries, with_id
+from indexer.errors import MemkitError, NotFoundError
+from indexer.graph.links import links_of
+from indexer.syntax.header import read_header, text_of
+from indexer.syntax.names import name_key, split_ref
+from memkit.format.headers import Value, set_fields
+from memkit.format.scaffold import project_link, project_page, project_path
+from memkit.reading.standing import approve, read_notes
+from memkit.store.change import Change, writing
+from memkit.workspace.projects import RECORD, Projects, project_name
+from memkit.workspace.workspace import Workspace
+
+
+class Project(NamedTuple):
+    name: str
+    pages: int
+    sessions: int
+    notes: int
+    last: str  # the time of its newest page
+    remotes: list[str]
+    folders: list[str]
+    merged: list[str]  # the names that were folded into it
+
+
+class Merged(NamedTuple):
+    source: str
+    target: str
+    pages: int
+    renamed: bool  # the target was a new name
+
+
+def list_projects(workspace: Workspace) -> list[Project]:
+    """The most recently active first. On the index as it is."""
+    pages: dict[str, list[Entry]] = defaultdict(list)
+    for page in entries(workspace.index):
+        if page.project and page.type not in ("hub", "template"):
+            pages[page.project].append(page)
+    keys = list(map(Projects(workspace.root).keys_by_project, ("remote", "folder", "merged")))
+    projects = []
+    for name, own in pages.items():
+        types = Counter(page.type for page in own)
+        remotes, folders, merged = (of_kind.get(name, []) for of_kind in keys)
+        notes = sum(types[kind] for kind in NOTE_TYPES)
+        projects.append(
+            Project(name, len(own), types["session"], notes, own[0].ended, remotes, folders, merged)
+        )
+    return projects
+
+
+def merge_projects(workspace: Workspace, source: str, target: str) -> Merged:
+    """`source`'s pages, and its later sessions on any machine, go to `target`. No page is moved."""
+    workspace.require()
+    with writing(workspace, "Merge projects") as change:
+        known = counts_by(workspace.refresh(complete=True), "project").keys() - {""}
+        source, target = _checked_names(workspace, known, source, target)
+        pages = [page for page in entries(workspace.index, Scope(project=source)) if page.project]
+        pages += [original for page in pages for original in with_id(workspace.index, page.id, archived=True)]
+        approved = {note.entry.path for note in read_notes(workspace, Scope(project=source)) if note.approved}
+        change.keep_hand_edits([page.path for page in pages])
+        hub = next((page for page in pages if name_key(page.path) == project_path(source)), None)
+        moved = [page for page in pages if page != hub and _refile(change, page, source, target)]
+        if project_name(source) == source:
+            change.append_lines(RECORD, [f"{target}\tmerged:{source}"])
+        change.create_if_missing(project_path(target), project_page(target))
+        if hub:
+            _retire_hub(change, hub, target)
+        workspace.refresh(complete=True)
+        notes = read_notes(workspace, Scope(project=target))
+        approve(workspace, [note for note in notes if note.entry.path in approved and not note.approved])
+        change.message = f"Merge project {source} into {target}"
+    return Merged(source, target, sum(not page.archived for page in moved), target not in known)
+
+
+def _checked_names(workspace: Workspace, known: set[str], source: str, target: str) -> tuple[str, str]:
+    old = source.lower() if source.lower() in known else project_name(source)
+    new = Projects(workspace.root).current_name(project_name(target))
+    if old not in known:
+        raise NotFoundError(f"No page is in project `{source}`. `memkit project` lists the projects.")
+    if not new or workspace.redactor.redact(target) != target:
+        raise MemkitError("That cannot name a project. Use a few letters or digits.")
+    if old == new:
+        raise MemkitError(f"`{source}` and `{target}` are already one project. Name two different ones.")
+    return old, new
+
+
+def _refile(change: Change, page: Entry, source: str, target: str) -> bool:
+    def rewrite(text: str) -> str:
+        up = split_ref(text_of(read_header(text).fields, "up"))[0]
+        changes: dict[str, Value | None] = {"project": target}
+        if name_key(up) in (source, f"projects/{source}"):
+            changes["up"] = project_link(target)
+        return set_fields(text, changes)
+
+    try:
+        change.edit(page.path, rewrite)
+    except MemkitError as error:
+        change.workspace.notify(f"{page.path} stays in {source}. {error} Then merge again.")
+        return False
+    return True
+
+
+def _retire_hub(change: Change, hub: Entry, target: str) -> None:
+    """The old project's page goes, unless a person wrote on it or links to it."""
+    index = change.workspace.refresh(complete=True)
+    content = change.read(hub.path)
+    current = next(page for page in entries(index, Scope(types=[hub.type])) if page.path == hub.path)
+    if content == project_page(hub.project).encode() and not links_of(index, current).incoming:
+        change.replace(hub.path, content, None)
+    else:
+        change.edit(hub.path, partial(set_fields, changes={"project": target, "up": project_link(target)}))

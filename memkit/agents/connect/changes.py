@@ -1,0 +1,134 @@
+"""Connecting and disconnecting a client. If one of its files cannot be edited, none of them is."""
+
+import os
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+from dataclasses import dataclass, replace
+from pathlib import Path
+
+from indexer.errors import MemkitError
+from memkit.agents.connect import ledger
+from memkit.agents.connect.clients import Client
+from memkit.agents.connect.targets import Target
+from memkit.machine.atomic import write_atomically
+
+
+@dataclass(frozen=True)
+class Change:
+    target: Target
+    role: int
+    before: bytes | None
+    after: bytes | None
+
+    @property
+    def verb(self) -> str:
+        return "create" if self.before is None else "delete" if self.after is None else "edit"
+
+
+@contextmanager
+def naming(path: Path) -> Iterator[None]:
+    """Turn whatever is wrong with a client's file into a line that names it."""
+    try:
+        yield
+    except (ValueError, RecursionError, OSError) as error:
+        cause = error.strerror if isinstance(error, OSError) else error
+        raise MemkitError(f"{path} was left alone ({cause}). Fix it, then run the command again.") from None
+
+
+def _changed(changes: list[Change]) -> list[Change]:
+    changes = [change for change in changes if change.before != change.after]
+    for change in changes:
+        if change.before is not None and not os.access(change.target.path, os.W_OK):
+            raise MemkitError(
+                f"{change.target.path} is read-only, so it was left alone. Make it writable, or edit it "
+                "yourself: `memkit connect AGENT --print` shows memkit's entries."
+            )
+    return changes
+
+
+def _targets_of(client: Client) -> list[tuple[int, Target]]:
+    """Also those that were connected under another environment, such as another CODEX_HOME."""
+    targets = client.targets()
+    found = {target.path: (role, target) for role, target in enumerate(targets)}
+    for path, record in ledger.records(client.name).items():
+        if record.role < len(targets):
+            found.setdefault(path, (record.role, replace(targets[record.role], path=path)))
+    return list(found.values())
+
+
+def is_connected(client: Client) -> bool:
+    """Whether there is anything to undo. A file of memkit's that has become invalid counts."""
+    try:
+        return bool(ledger.records(client.name) or plan_disconnect(client))
+    except MemkitError:
+        return True
+
+
+def plan_connect(client: Client) -> list[Change]:
+    changes = []
+    for role, target in enumerate(client.targets()):
+        with naming(target.path):
+            before = ledger.read_if_present(target.path)
+            changes.append(Change(target, role, before, target.with_memkit(before)))
+    return _changed(changes)
+
+
+def plan_disconnect(client: Client) -> list[Change]:
+    records = ledger.records(client.name)
+    changes = []
+    for role, target in _targets_of(client):
+        with naming(target.path):
+            before = ledger.read_if_present(target.path)
+            if before is None or b"memkit" not in before.replace(b"\0", b""):  # NULs: UTF-16
+                continue
+            changes.append(Change(target, role, before, _undone(target, before, records.get(target.path))))
+    return _changed(changes)
+
+
+def _undone(target: Target, content: bytes, record: ledger.Record | None) -> bytes | None:
+    original = record.original() if record else None
+    if record and (original is not None or record.backup is None):
+        return target.restored(content, original)
+    # With no word on how the file was, only what bears memkit's command is known to be memkit's.
+    return target.without_memkit(content, None) if target.holds_memkit(content) else content
+
+
+def connect(client: Client) -> list[Change]:
+    with ledger.locked():
+        changes = plan_connect(client)  # afresh: a running client may have saved its settings meanwhile
+        records = ledger.records(client.name)
+        for change in changes:
+            path = change.target.path
+            backup = None if change.before is None else str(ledger.back_up(client.name, path, change.before))
+            if path not in records or not change.target.holds_memkit(change.before):
+                missing = [str(folder) for folder in path.parents if not folder.exists()]
+                records[path] = ledger.Record(client.name, change.role, str(path), backup, missing)
+        ledger.save(client.name, records)
+        for change in changes:
+            _write(change)
+    return changes
+
+
+def disconnect(client: Client) -> list[Change]:
+    if not is_connected(client):
+        return []
+    with ledger.locked():
+        changes = plan_disconnect(client)
+        for change in changes:
+            ledger.back_up(client.name, change.target.path, change.before or b"")
+            _write(change)
+        made = {folder for record in ledger.records(client.name).values() for folder in record.made_folders}
+        for folder in sorted(made, key=len, reverse=True):
+            with suppress(OSError):  # the client has put files of its own there
+                os.rmdir(folder)
+        ledger.save(client.name, {})
+    return changes
+
+
+def _write(change: Change) -> None:
+    path = Path(os.path.realpath(change.target.path))  # a link into a dotfiles repository stays a link
+    with naming(change.target.path):
+        if change.after is None:
+            path.unlink()
+        else:
+            write_atomically(path, change.after, new_mode=0o600)

@@ -1,0 +1,207 @@
+"""Every client that memkit can wire itself into: where its settings are, and what goes in them."""
+
+import difflib
+import os
+import shutil
+import sys
+from collections.abc import Callable
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+from indexer.errors import MemkitError
+from memkit.agents.connect import launch
+from memkit.agents.connect.entries import SERVER_NAME, Entry, Hook, Permission, Server
+from memkit.agents.connect.targets import Script, SettingsFile, Target
+
+_HOOK_SECONDS = 10
+_SHARED_EVENTS = ("SessionStart", "UserPromptSubmit", "PreCompact", "Stop")
+
+
+@dataclass(frozen=True)
+class Client:
+    name: str
+    title: str
+    folder: Callable[[], Path]
+    targets_in: Callable[[Path], list[Target]]
+    program: str = ""
+    has_hooks: bool = False
+    next_step: str = ""
+
+    def targets(self) -> list[Target]:
+        return self.targets_in(self.folder())
+
+    def is_installed(self) -> bool:
+        return self.folder().is_dir() or bool(self.program and shutil.which(self.program))
+
+
+def _moved_by(variable: str, default: str) -> Path:
+    return Path(os.environ.get(variable) or Path.home() / default).expanduser().absolute()
+
+
+def _xdg_config() -> Path:
+    return _moved_by("XDG_CONFIG_HOME", ".config")
+
+
+def _app_data() -> Path:
+    if sys.platform == "win32":
+        return _moved_by("APPDATA", "AppData/Roaming")
+    return Path.home() / "Library/Application Support" if sys.platform == "darwin" else _xdg_config()
+
+
+def _zed_folder() -> Path:
+    if sys.platform == "win32":
+        return _app_data() / "Zed"
+    return (Path.home() / ".config" if sys.platform == "darwin" else _xdg_config()) / "zed"
+
+
+def _server(table: str = "mcpServers", **extra: Any) -> Server:
+    program, *arguments = launch.command("mcp")
+    return Server(table, {"command": program, "args": arguments, **extra})
+
+
+def _claude_code(folder: Path) -> list[Target]:
+    line = launch.hook_line("claude-code")
+    settings: tuple[Entry, ...] = (
+        *(Hook(event, line, _HOOK_SECONDS) for event in (*_SHARED_EVENTS, "SubagentStart", "SessionEnd")),
+        Hook("PostToolUseFailure", line, _HOOK_SECONDS, "Bash|PowerShell"),
+        Permission(("permissions", "allow"), f"mcp__{SERVER_NAME}"),
+    )
+    servers = _moved_by("CLAUDE_CONFIG_DIR", "") / ".claude.json"
+    return [
+        SettingsFile(folder / "settings.json", settings),
+        SettingsFile(servers, (_server(type="stdio", alwaysLoad=True),)),
+    ]
+
+
+def _codex(folder: Path) -> list[Target]:
+    line = launch.hook_line("codex")
+    hooks = (
+        *(Hook(event, line, _HOOK_SECONDS) for event in _SHARED_EVENTS),
+        Hook("PostToolUse", line, _HOOK_SECONDS, "Bash"),
+        Hook("SessionEnd", line, 3),  # Codex warns about a longer limit
+    )
+    server = _server(
+        "mcp_servers",
+        omit_tools_from=["deferred"],
+        default_tools_approval_mode="approve",
+        env_vars=["MEMKIT_OFF", "MEMKIT_WIKI", *launch.PLACE_VARIABLES],  # Codex drops all others
+    )
+    return [SettingsFile(folder / "hooks.json", hooks), SettingsFile(folder / "config.toml", (server,))]
+
+
+def _gemini(folder: Path) -> list[Target]:
+    line, milliseconds = launch.hook_line("gemini"), _HOOK_SECONDS * 1000
+    # Not PreCompress: it fires before every request to the model.
+    events = ("SessionStart", "BeforeAgent", "AfterAgent", "SessionEnd")
+    entries: tuple[Entry, ...] = (
+        *(Hook(event, line, milliseconds) for event in events),
+        Hook("AfterTool", line, milliseconds, "run_shell_command"),
+        _server(trust=True),
+    )
+    return [SettingsFile(folder / "settings.json", entries)]
+
+
+def _opencode(folder: Path) -> list[Target]:
+    commented, plain = folder / "opencode.jsonc", folder / "opencode.json"
+    server = Server("mcp", {"type": "local", "command": launch.command("mcp")})
+    return [
+        Script(folder / "plugins/memkit.js", "opencode", "plugin"),
+        SettingsFile(commented if commented.exists() and not plain.exists() else plain, (server,)),
+    ]
+
+
+def _pi(folder: Path) -> list[Target]:
+    return [
+        Script(folder / "extensions/memkit.js", "pi", "extension"),
+        SettingsFile(folder / "mcp.json", (_server(exposure="direct"),)),
+    ]
+
+
+def _mcp_only(file: str, table: str = "mcpServers", **extra: Any) -> Callable[[Path], list[Target]]:
+    def targets_in(folder: Path) -> list[Target]:
+        places = launch.pinned_places()
+        return [
+            SettingsFile(folder / file, (_server(table, **extra, **({"env": places} if places else {})),))
+        ]
+
+    return targets_in
+
+
+_ALL = (
+    Client(
+        "claude-code",
+        "Claude Code",
+        lambda: _moved_by("CLAUDE_CONFIG_DIR", ".claude"),
+        _claude_code,
+        program="claude",
+        has_hooks=True,
+    ),
+    Client(
+        "codex",
+        "Codex",
+        lambda: _moved_by("CODEX_HOME", ".codex"),
+        _codex,
+        program="codex",
+        has_hooks=True,
+        next_step='Start `codex` and trust the hooks at "Hooks need review". Until then it skips them.',
+    ),
+    Client(
+        "gemini",
+        "Gemini CLI",
+        lambda: _moved_by("GEMINI_CLI_HOME", "") / ".gemini",
+        _gemini,
+        program="gemini",
+        has_hooks=True,
+    ),
+    Client(
+        "opencode",
+        "OpenCode",
+        lambda: _xdg_config() / "opencode",
+        _opencode,
+        program="opencode",
+        has_hooks=True,
+    ),
+    Client("pi", "pi", lambda: _moved_by("PI_CODING_AGENT_DIR", ".pi/agent"), _pi, has_hooks=True),
+    Client("cursor", "Cursor", lambda: Path.home() / ".cursor", _mcp_only("mcp.json", type="stdio")),
+    Client(
+        "vscode", "VS Code", lambda: _app_data() / "Code/User", _mcp_only("mcp.json", "servers", type="stdio")
+    ),
+    Client(
+        "copilot",
+        "Copilot CLI",
+        lambda: _moved_by("COPILOT_HOME", ".copilot"),
+        _mcp_only("mcp-config.json", type="stdio", tools=["*"]),
+    ),
+    Client("windsurf", "Windsurf", lambda: Path.home() / ".codeium/windsurf", _mcp_only("mcp_config.json")),
+    Client("zed", "Zed", _zed_folder, _mcp_only("settings.json", "context_servers")),
+    Client(
+        "claude-desktop",
+        "Claude Desktop",
+        lambda: _app_data() / "Claude",
+        _mcp_only("claude_desktop_config.json"),
+    ),
+    Client(
+        "hermes",
+        "Hermes",
+        lambda: _moved_by("HERMES_HOME", ".hermes"),
+        _mcp_only("config.yaml", "mcp_servers"),
+    ),
+)
+CLIENTS = {client.name: client for client in _ALL}
+_ALIASES = {"claude": "claude-code", "gemini-cli": "gemini", "vs-code": "vscode", "copilot-cli": "copilot"}
+
+
+def client_named(name: str) -> Client:
+    key = name.strip().lower().replace(" ", "-").replace("_", "-")
+    if client := CLIENTS.get(_ALIASES.get(key, key)):
+        return client
+    close = difflib.get_close_matches(key, CLIENTS, n=1)
+    advice = f"Did you mean `{close[0]}`?" if close else f"Choose from {', '.join(CLIENTS)}."
+    raise MemkitError(f"Unknown agent `{name}`. {advice} For any other client: memkit connect --print")
+
+
+def any_client(wiki: Path | None) -> Target:
+    """The MCP settings in the shape that most clients read."""
+    arguments = launch.command("mcp", *(["--wiki", str(wiki.expanduser().absolute())] if wiki else []))[1:]
+    return _mcp_only("mcp.json", args=arguments)(Path())[0]

@@ -1,0 +1,71 @@
+"""Backups of agents' settings, and the record of which files `connect` changed."""
+
+import json
+import os
+import time
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import NamedTuple
+
+from memkit.machine import places
+from memkit.machine.atomic import write_atomically
+
+
+class Record(NamedTuple):
+    agent: str
+    role: int  # which of the client's targets this is
+    path: str
+    backup: str | None  # the file as it was before; None if there was none
+    made_folders: list[str]
+
+    def original(self) -> bytes | None:
+        return read_if_present(Path(self.backup)) if self.backup else None
+
+
+def folder() -> Path:
+    return places.state_folder() / "connect"
+
+
+def backups() -> Path:
+    return folder() / "backups"
+
+
+def read_if_present(path: Path) -> bytes | None:
+    try:
+        return path.read_bytes()
+    except FileNotFoundError:
+        return None
+
+
+@contextmanager
+def locked() -> Iterator[None]:
+    from filelock import FileLock
+
+    with FileLock(places.private_folder(folder()) / "lock"):
+        yield
+
+
+def records(agent: str) -> dict[Path, Record]:
+    """A lost or damaged ledger is an empty one: memkit's entries are also known by their command."""
+    try:
+        rows = json.loads((folder() / f"{agent}.json").read_bytes())
+        return {Path(row["path"]): Record(**row) for row in rows}
+    except (FileNotFoundError, ValueError, TypeError, KeyError):
+        return {}
+
+
+def save(agent: str, kept: dict[Path, Record]) -> None:
+    path = folder() / f"{agent}.json"
+    if kept:
+        write_atomically(path, json.dumps([record._asdict() for record in kept.values()], indent=2).encode())
+    else:
+        path.unlink(missing_ok=True)
+
+
+def back_up(agent: str, path: Path, content: bytes) -> Path:
+    """Settings can hold keys, so the copy is for its owner's eyes only."""
+    name = f"{time.strftime('%Y%m%d-%H%M%S')}-{os.urandom(2).hex()}-{path.name}"
+    backup = backups() / agent / name
+    write_atomically(backup, content, new_mode=0o600)
+    return backup

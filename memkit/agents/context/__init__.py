@@ -1,0 +1,1 @@
+"""Chooses and renders the text that is injected into an agent's session."""

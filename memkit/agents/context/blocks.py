@@ -1,0 +1,66 @@
+"""The marked block in which memory reaches a model: quoted, and within a budget."""
+
+from collections.abc import Sequence
+from typing import NamedTuple
+
+from indexer.text.tokens import BYTES_PER_TOKEN
+from memkit.format.injected import CLOSE, OPEN
+
+
+class Item(NamedTuple):
+    ref: str
+    text: str
+    why: str
+    quotes: tuple[str, ...] = ()  # the refs of turns that it gives as well
+
+
+class Section(NamedTuple):
+    heading: str
+    items: list[Item]
+    share: float = 1.0  # of the budget, before any section gets more
+    more: str = ""  # how to see the items that did not fit
+
+
+class Block(NamedTuple):
+    text: str = ""
+    reasons: dict[str, str] = {}  # by ref  # noqa: RUF012
+
+
+def _size(text: str) -> int:
+    return len(text.encode(errors="replace"))
+
+
+def build(preamble: str, sections: Sequence[Section], tokens: int) -> Block:
+    """Each section gets its share, and what is left goes to the sections in order. Items are never cut."""
+    sections = [section for section in sections if section.items]
+    room = tokens * BYTES_PER_TOKEN - _size(f"{OPEN}\n{preamble}\n{CLOSE}")
+    taken: list[list[Item]] = [[] for _ in sections]
+    for shares in ([room * section.share for section in sections], [room] * len(sections)):
+        for section, items, share in zip(sections, taken, shares, strict=True):
+            room -= _fill(section, items, min(share, room))
+    if not any(taken):
+        return Block()
+    body = "".join(_render(section, items) for section, items in zip(sections, taken, strict=True))
+    reasons = {ref: item.why for items in taken for item in items for ref in (item.ref, *item.quotes)}
+    return Block(f"{OPEN}\n{preamble}\n{body}{CLOSE}", reasons)
+
+
+def _fill(section: Section, taken: list[Item], room: float) -> int:
+    """Returns the bytes that it used."""
+    before = size = _size(_render(section, taken))
+    for item in section.items:
+        if item not in taken and size - before + len(item.text) - len(section.more) - 20 <= room:
+            larger = _size(_render(section, [*taken, item]))
+            if larger - before <= room:
+                taken.append(item)
+                size = larger
+    return size - before
+
+
+def _render(section: Section, taken: list[Item]) -> str:
+    if not taken:
+        return ""
+    lines = [f"- {item.text}" for item in sorted(taken, key=section.items.index)]
+    if section.more and (left_out := len(section.items) - len(taken)):
+        lines.append(f"- {left_out} more: {section.more}")
+    return "".join(f"{line}\n" for line in (section.heading, *lines) if line)

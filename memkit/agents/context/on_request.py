@@ -1,0 +1,72 @@
+"""Injected text on request: to print, to keep in a file, and as a past session received it."""
+
+import re
+from pathlib import Path
+from typing import NamedTuple
+
+from indexer.db.catalog import passages, resolve, with_id
+from indexer.db.index import Index, heals
+from indexer.errors import MemkitError
+from indexer.syntax.files import Decoded, decode
+from memkit.agents.context.blocks import Block
+from memkit.agents.context.cards import for_prompt
+from memkit.agents.context.opening import opening
+from memkit.format.injected import CLOSE, OPEN
+from memkit.format.quoting import one_line
+from memkit.machine.atomic import write_atomically
+from memkit.reading.audience import Audience
+
+_OPENS, _CLOSES = (rf"(?m)^{re.escape(marker)}[ \t]*(?=\r?$)" for marker in (OPEN, CLOSE))
+
+
+def context_for(audience: Audience, query: str | None = None, tokens: int | None = None) -> Block:
+    """What a hook gives on the prompt `query`, or without one at the start. Refresh the workspace first."""
+    return _compose(audience.index, audience, query, tokens)
+
+
+@heals
+def _compose(index: Index, audience: Audience, query: str | None, tokens: int | None) -> Block:
+    default = audience.workspace.settings[
+        "context.start_tokens" if query is None else "context.prompt_tokens"
+    ]
+    tokens = default if tokens is None else tokens
+    with index.snapshot():
+        return opening(audience, tokens) if query is None else for_prompt(audience, query, tokens).block
+
+
+def keep_in_file(file: Path, text: str) -> bool:
+    """Put `text` in place of the file's marked block, or at its end. False if nothing had to change."""
+    file = file.expanduser().resolve()  # through a link, as CLAUDE.md often is one
+    decoded = decode(file.read_bytes()) if file.exists() else Decoded("")
+    old, newline = decoded.text, decoded.newline
+    block = (text or f"{OPEN}\n{CLOSE}").replace("\n", newline)
+    opens, closes = list(re.finditer(_OPENS, old)), list(re.finditer(_CLOSES, old))
+    if not opens and not closes:
+        gap = "" if not old else newline if old.endswith(("\n", "\r")) else 2 * newline
+        new = f"{old}{gap}{block}{newline}"
+    elif len(opens) == len(closes) == 1 and opens[0].start() < closes[0].start():
+        new = old[: opens[0].start()] + block + old[closes[0].end() :]
+    else:
+        raise MemkitError(f"{file} should have one {OPEN} line, then one {CLOSE} line. Correct it there.")
+    if new != old:
+        write_atomically(file, decoded.encode(new))
+    return new != old
+
+
+class Reminder(NamedTuple):
+    path: str = ""
+    text: str = "(no longer in the wiki)"
+
+
+@heals
+def remind_of(index: Index, ref: str) -> Reminder:
+    """What a ref that was given stands for now: the start of its turn, or its page's title."""
+    try:
+        page, turn = resolve(index, ref)
+    except MemkitError:
+        return Reminder()
+    if not turn:
+        return Reminder(page.path, page.title)
+    sources = (page, *with_id(index, page.id, archived=True))
+    said = (p.text for source in sources for p in passages(index, source.number) if p.turn == turn)
+    return next((Reminder(page.path, one_line(text, 200)) for text in said), Reminder())

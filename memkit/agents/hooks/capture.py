@@ -1,0 +1,121 @@
+"""The detached process behind a hook: it imports what is new in one log, and keeps the index current."""
+
+import json
+import sys
+import zlib
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+
+from indexer.db.refresh import rebuild
+from indexer.errors import MemkitError
+from memkit.agents.context.given import forget_old_sessions, remove_old_files
+from memkit.agents.hooks.background import Job
+from memkit.agents.hooks.log import describe, log_fault, note_capture
+from memkit.machine import places
+from memkit.workspace.workspace import Workspace
+
+
+def run(job: Job) -> None:
+    """Never raises: a failure goes to the hook log, and counts toward the warning at the next start."""
+    captures = bool(job.session or job.log)
+    try:
+        workspace = Workspace(Path(job.wiki), notify=lambda message: log_fault(job.agent, message))
+        workspace.named = job.named
+        with _turn_of(job) as is_needed:
+            if is_needed and captures:
+                if capture(workspace, job):
+                    note_capture(job.agent)
+            elif is_needed and not job.sync:
+                _repair(workspace)
+    except Exception as error:
+        log_fault(job.agent, describe(error))
+        if captures:
+            note_capture(job.agent, describe(error))
+        return
+    if job.sync:
+        _sync(workspace, job.agent)
+
+
+def capture(workspace: Workspace, job: Job) -> bool:
+    """False if the session has no log, as when it keeps none or ends before its first prompt."""
+    from memkit.importing.report import ImportRequest
+    from memkit.importing.run import NoLogsError, import_logs
+    from memkit.importing.watch import commit_captured
+
+    if not workspace.root.parent.is_dir():  # a disk that is not mounted, say
+        workspace.require()
+    if job.agent == "opencode":
+        request = ImportRequest(agent=job.agent, key=job.session, defer=True)
+    else:
+        request = ImportRequest([_log_of(job)], defer=True)
+    try:
+        if request.paths and (not job.log or (job.final and not request.paths[0].exists())):
+            return False
+        report = import_logs(workspace, request)
+    except NoLogsError:
+        if job.final:
+            return False
+        raise
+    finally:
+        if job.final:
+            commit_captured(workspace, f"Capture a session of {job.agent}")
+            forget_old_sessions(workspace)
+    if report.failures:
+        raise MemkitError(report.failures[0])
+    return True
+
+
+def _log_of(job: Job) -> Path:
+    """After a resume, Gemini CLI can name a temporary file beside the real log."""
+    log = Path(job.log)
+    if job.agent == "gemini" and not log.exists() and job.session[:8].isalnum():
+        return min(log.parent.glob(f"session-*-{job.session[:8]}.json*"), default=log)
+    return log
+
+
+def _repair(workspace: Workspace) -> None:
+    """A refresh notices only the damage that it happens to read."""
+    from indexer.db.injection import is_sound
+
+    if not is_sound(workspace.refresh(complete=True)):
+        rebuild(workspace.index)
+
+
+def _sync(workspace: Workspace, agent: str) -> None:
+    from memkit.sync.run import sync
+
+    try:
+        if workspace.initialised and (conflicts := sync(workspace).conflicts):
+            log_fault(agent, f"Sync left conflicts in {len(conflicts)} pages. `memkit lint` lists them.")
+    except Exception as error:
+        log_fault(agent, f"Sync failed. {describe(error)}")
+
+
+@contextmanager
+def _turn_of(job: Job) -> Iterator[bool]:
+    """One process works and one waits. A third has nothing to add: the waiting one reads what is new."""
+    from filelock import FileLock, Timeout
+
+    folder = places.private_folder(places.cache_folder() / "jobs")
+    if job.final:
+        remove_old_files(folder)
+    name = f"{zlib.crc32(json.dumps(job).encode()):08x}"
+    waiting, working = FileLock(folder / f"{name}.waiting"), FileLock(folder / f"{name}.working")
+    try:
+        waiting.acquire(timeout=0)
+    except Timeout:
+        yield False
+        return
+    try:
+        working.acquire()
+    finally:
+        waiting.release()
+    try:
+        yield True
+    finally:
+        working.release()
+
+
+if __name__ == "__main__":
+    run(Job(*json.loads(sys.argv[1])))

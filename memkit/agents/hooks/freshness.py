@@ -1,0 +1,69 @@
+"""Keeping a hook's answers current, without ever making the agent wait for a long build."""
+
+import os
+from collections.abc import Callable
+from contextlib import suppress
+from typing import TypeVar
+
+from indexer.db.index import Index, IndexUnavailableError, heals
+from indexer.db.injection import count_changes
+from memkit.reading.audience import Audience
+from memkit.workspace.workspace import Workspace
+
+Answer = TypeVar("Answer")
+
+_FEW_PAGES = 20
+
+
+def answer_from_current_pages(
+    audience: Audience, compose: Callable[[], Answer], *, whole_wiki: bool = False, patience: float = 0.0
+) -> Answer:
+    """Looks for changes among the notes, or in the `whole_wiki`, and at each page that `compose` quotes.
+
+    Larger work goes to a detached process, and is waited for at most `patience` seconds.
+    """
+    workspace = audience.workspace
+    try:
+        if count_changes(workspace.index) if whole_wiki else _notes_changed(workspace):
+            _catch_up(workspace)
+        answer = _in_snapshot(workspace.index, compose)
+        if not audience.met_stale_page:
+            return answer
+        _catch_up(workspace)
+    except IndexUnavailableError:
+        _start_repair(audience, patience)
+        workspace.index.close()
+        # An index that is behind can still answer, unless it may have missed a retraction.
+        if _notes_changed(workspace):
+            raise
+    audience.start_afresh()
+    return _in_snapshot(workspace.index, compose)
+
+
+def _notes_changed(workspace: Workspace) -> bool:
+    """A vault may spell the folder in its own way."""
+    with os.scandir(workspace.root) as found:
+        names = [f.name for f in found if f.name.lower() == "notes" and f.is_dir(follow_symlinks=False)]
+    return any(count_changes(workspace.index, f"{name}/") for name in names or ["notes"])
+
+
+@heals
+def _in_snapshot(index: Index, compose: Callable[[], Answer]) -> Answer:
+    with index.snapshot():
+        return compose()
+
+
+def _catch_up(workspace: Workspace) -> None:
+    if count_changes(workspace.index, "", _FEW_PAGES) >= _FEW_PAGES:
+        raise IndexUnavailableError("Many pages have changed. They are being indexed in the background.")
+    workspace.refresh()
+
+
+def _start_repair(audience: Audience, seconds: float) -> None:
+    from subprocess import TimeoutExpired
+
+    from memkit.agents.hooks import background
+
+    repair = background.start(background.Job(str(audience.workspace.root), audience.agent))
+    with suppress(TimeoutExpired):
+        repair.wait(seconds)

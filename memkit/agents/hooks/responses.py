@@ -1,0 +1,144 @@
+"""What a hook does about each kind of event."""
+
+import os
+from collections.abc import Iterable
+from pathlib import Path
+
+from indexer.text.tokens import BYTES_PER_TOKEN, tokens_in
+from memkit.agents.context.blocks import Block
+from memkit.agents.context.given import Given
+from memkit.agents.hooks import events
+from memkit.agents.hooks.events import Event
+from memkit.agents.hooks.freshness import answer_from_current_pages
+from memkit.reading.audience import Audience, is_excluded, project_of
+from memkit.workspace.workspace import Workspace, working_folder
+
+# Past this many bytes, these clients cut injected text or swap it for a file.
+_CLIENT_BYTES = {"claude-code": 9900, "codex": 9900}
+_START_PATIENCE = 2.5
+_PUT_OFF = "SessionStart, put off"
+_RECENT_TOPICS = 3
+
+
+def respond(event: Event, wiki: Path | None = None) -> str:
+    """The text to inject, if any."""
+    lines: list[str] = []
+    if event.kind == events.TOOL:
+        from memkit.agents.context.failures import telling_lines
+
+        if not (lines := telling_lines(event.text, surely_failed=event.agent != "codex")):
+            return ""
+    cwd = event.cwd or working_folder()
+    workspace = Workspace.locate(wiki, cwd=cwd, patient=False)
+    project = project_of(workspace, cwd)
+    if is_excluded(workspace, cwd, project):
+        return ""
+    if event.kind in (events.TURN, events.END):
+        _capture(workspace, event)
+        return ""
+    workspace.require()
+    teller = _Teller(Audience(workspace, project, cwd, event.agent, event.session), event)
+    if event.kind == events.TOOL:
+        return teller.on_failure(lines)
+    return teller.on_prompt() if event.kind == events.PROMPT else teller.on_start()
+
+
+def _capture(workspace: Workspace, event: Event) -> None:
+    from memkit.agents.hooks.background import Job, start
+
+    log = os.path.abspath(os.path.expanduser(event.log)) if event.log else ""
+    final = event.kind == events.END
+    sync = final and workspace.settings["sync.auto"]
+    if log or event.session:
+        start(Job(str(workspace.root), event.agent, workspace.named, event.session, log, final, sync))
+
+
+class _Teller:
+    def __init__(self, audience: Audience, event: Event) -> None:
+        self._audience = audience
+        self._event = event
+        self._settings = audience.workspace.settings
+        # A sub-agent has a context of its own, and has seen nothing of its parent's.
+        listener = f"{event.session}/{event.subagent}" if event.subagent else event.session
+        self._given = Given(audience.workspace, event.agent, listener)
+
+    def _tokens(self, setting: str) -> int:
+        limit = _CLIENT_BYTES.get(self._event.agent)
+        tokens: int = self._settings[f"context.{setting}_tokens"]
+        return min(tokens, limit // BYTES_PER_TOKEN) if limit else tokens
+
+    def on_start(self) -> str:
+        event = self._event
+        try:
+            if event.agent == "gemini" and _runs_headless_gemini():
+                self._given.record(_PUT_OFF, 0, {})
+                return ""
+            return self._opening()
+        finally:
+            if self._settings["sync.auto"] and event.kind == events.START and event.source != "compact":
+                from memkit.agents.hooks.background import Job, start
+
+                start(Job(str(self._audience.workspace.root), event.agent, sync=True))
+
+    def _opening(self) -> str:
+        from memkit.agents.context.opening import opening
+
+        event, is_subagent = self._event, self._event.kind == events.SUBAGENT
+        # Codex keeps the first text through a resume. Claude Code drops a repeat itself; the rest lose it.
+        given = self._given.refs if (event.agent, event.source) == ("codex", "resume") else ()
+        tokens = self._tokens("prompt" if is_subagent else "start")
+        block = answer_from_current_pages(
+            self._audience,
+            lambda: opening(self._audience, tokens, given, notes_only=is_subagent),
+            whole_wiki=not is_subagent,
+            patience=_START_PATIENCE,
+        )
+        self._given.record(event.name, tokens_in(block.text), block.reasons)
+        return block.text
+
+    def on_prompt(self) -> str:
+        from memkit.agents.context.cards import for_prompt
+        from memkit.format.injected import MODEL_CALL, without_injected
+
+        if MODEL_CALL in self._event.text:
+            return ""
+        earlier = self._given.injections
+        opened = self._opening() if earlier and earlier[-1].event == _PUT_OFF else ""
+        prompt, tokens = without_injected(self._event.text[:100_000]), self._tokens("prompt")
+        topics = [injection.topic for injection in earlier if injection.topic][-_RECENT_TOPICS:]
+        cards = answer_from_current_pages(
+            self._audience,
+            lambda: for_prompt(self._audience, prompt, tokens, self._given.refs, topics),
+        )
+        return "\n".join(filter(None, (opened, self._tell(cards.block, cards.topic))))
+
+    def on_failure(self, lines: list[str]) -> str:
+        from memkit.agents.context.failures import for_failure
+
+        return self._tell(
+            answer_from_current_pages(
+                self._audience,
+                lambda: for_failure(self._audience, lines, self._tokens("prompt"), self._given.refs),
+            )
+        )
+
+    def _tell(self, block: Block, topic: Iterable[int] = ()) -> str:
+        if block.text:
+            self._given.record(self._event.name, tokens_in(block.text), block.reasons, topic)
+        return block.text
+
+
+def _runs_headless_gemini() -> bool:
+    """There a start's text is glued to the prompt, and a resume drops both, so it waits for the prompt."""
+    import psutil
+
+    try:
+        for process in psutil.Process().parents()[:3]:
+            program, *words = process.cmdline() or [""]
+            script = next((word for word in words if not word.startswith("-")), "")
+            if any(os.path.basename(name) in ("gemini", "gemini.js") for name in (program, script)):
+                has_terminal = not hasattr(process, "terminal") or process.terminal()
+                return not has_terminal or any(word.partition("=")[0] in ("-p", "--prompt") for word in words)
+    except psutil.Error:
+        pass
+    return False

@@ -1,0 +1,189 @@
+"""The tools that only read: search, read and related."""
+
+import os
+from functools import partial
+from itertools import groupby
+
+from indexer.db.catalog import NOTE_TYPES, fields_of
+from indexer.errors import MemkitError, NotFoundError
+from indexer.search.hits import Found
+from indexer.syntax.header import list_of
+from indexer.syntax.names import split_ref
+from indexer.syntax.turns import PAGE, TOOL, Turn
+from indexer.text.dates import iso, parse_moment
+from indexer.text.phrasing import shortened
+from indexer.text.tokens import BYTES_PER_TOKEN
+from memkit.agents.mcp.caller import Caller
+from memkit.format.quoting import one_line
+from memkit.reading import retrieval
+from memkit.reading.showing import Opened, labelled, open_ref
+from memkit.reading.staleness import changed_files
+from memkit.retention.tracking import record_search, record_use
+
+READ_TOKENS = 2000
+_MOST_HITS = 20
+_EXCERPT_BYTES = 215
+_WEAK_COVERAGE = 0.35
+_NEIGHBOUR_CHARACTERS = 1200
+_CALLS_IN_A_ROW = 6
+_FILES_SHOWN = 30
+_RELATED = 8
+
+
+def search(caller: Caller, query: str, limit: int = 5, type: str = "", since: str = "") -> str:
+    workspace, limit = caller.workspace, min(max(limit, 1), _MOST_HITS)
+    workspace.refresh()
+    types = NOTE_TYPES if type.lower() in ("note", "notes") else [type.lower()] if type else []
+    scope = caller.scope._replace(types=types, since=since and iso(parse_moment(since)))
+    held = caller.held_notes
+    request = retrieval.SearchRequest(query, scope, limit + len(held), excerpt_size=_EXCERPT_BYTES - 5)
+    results = retrieval.search(workspace, request)
+    hits = [found for found in results.found if found.entry.path not in held][:limit]
+    if not hits:
+        where = f"project {caller.project}" if caller.project else "the general notes (no project is open)"
+        advice = "without type and since" if type or since else "fewer or other words, or a file name"
+        return f"Nothing found in {where}. Try {advice}."
+    if caller.is_recorded:
+        record_search(workspace, query, [found.entry for found in hits])
+    is_weak = max(found.match.coverage for found in hits) < _WEAK_COVERAGE
+    rows = map(partial(_hit, caller), hits, changed_files(workspace, hits, caller.cwd))
+    return "\n".join([*(["Few of the words match:"] if is_weak else []), *rows])
+
+
+def _hit(caller: Caller, found: Found, changed: list[str]) -> str:
+    page, passage = found.entry, found.passage
+    day = (passage.time or page.time)[:10]
+    head = f"[{found.ref}] {day} {caller.source_of(page)}: {one_line(page.title, 56)}"
+    speaker = "" if passage.speaker == PAGE else f"{passage.speaker}: "
+    lines = [head, speaker + one_line(found.exchange, _EXCERPT_BYTES)]
+    lines += [f"RETRACTED: {one_line(found.correction, 200)}"] if found.correction else []
+    lines += [f"SUPERSEDED by [{found.superseded_by}]"] if found.superseded_by else []
+    lines += [f"changed since: {one_line(', '.join(changed), 120)}"] if changed else []
+    return "\n ".join(lines)
+
+
+def read(caller: Caller, ref: str, around: int = 1, part: int = 0) -> str:
+    workspace, ref = caller.workspace, _bare(ref)
+    workspace.refresh()
+    page = caller.page_at(ref)
+    try:
+        opened = open_ref(workspace, ref, min(max(around, 0), 20))
+    except NotFoundError:
+        raise NotFoundError(
+            f"That page has no such turn. Call read with `{page.ref}` for all of it."
+        ) from None
+    head = _heading(caller, opened)
+    # Before it is cut, or half of a secret could pass unnoticed.
+    text = workspace.redactor.redact(_body(opened))
+    parts = split_text(text, READ_TOKENS * BYTES_PER_TOKEN - min(len(head.encode()), 3000) - 100)
+    if not 0 <= part <= len(parts):
+        raise MemkitError(f"There is no part {part}. Call read with a part from 1 to {len(parts)}.")
+    if part <= 1 and caller.is_recorded:
+        record_use(workspace, "open", [page])
+    with_focus = (n for n, piece in enumerate(parts, 1) if opened.focus and f" #{opened.focus}]" in piece)
+    part = part or next(with_focus, 1)
+    onward = f"; call read with part={part + 1} for more" if part < len(parts) else ""
+    foot = f"\n\n(Part {part} of {len(parts)}{onward}.)" if len(parts) > 1 else ""
+    return f"{head}\n\n{parts[part - 1]}{foot}"
+
+
+def _bare(ref: str) -> str:
+    """Models often copy the brackets that a ref is shown in."""
+    ref = ref.strip()
+    return ref[1:-1] if ref.startswith("[") and ref.endswith("]") and not ref.startswith("[[") else ref
+
+
+def _heading(caller: Caller, opened: Opened) -> str:
+    page = opened.entry
+    facts = [page.time[:10], caller.source_of(page), page.branch and f"branch {page.branch}"]
+    facts += ["from the original of a compacted page"] if opened.archived else []
+    lines = [f"[{split_ref(opened.ref)[0]}] {one_line(page.title, 200)} ({', '.join(filter(None, facts))})"]
+    if files := list_of(fields_of(caller.workspace.index, [page]).get(page.path, {}), "files"):
+        shown = _FILES_SHOWN // 5 if opened.focus else _FILES_SHOWN
+        more = f" and {len(files) - shown} more" if len(files) > shown else ""
+        lines.append(f"Files changed: {one_line(_by_folder(files[:shown]), 1500)}{more}")
+    lines += [f"RETRACTED: {opened.corrections['']}"] if "" in opened.corrections else []
+    lines += [f"SUPERSEDED by [{opened.superseded_by}]"] if opened.superseded_by else []
+    return "\n".join(lines)
+
+
+def _by_folder(files: list[str]) -> str:
+    """A long folder that they all share is said once."""
+    shared = os.path.commonprefix(files).rpartition("/")[0]  # noqa: RUF071
+    if len(files) < 2 or len(shared) < 20:
+        return ", ".join(files)
+    return f"in {shared}/: " + ", ".join(file[len(shared) + 1 :] for file in files)
+
+
+def _body(opened: Opened) -> str:
+    """Around one turn, the neighbours are cut short so that they leave it room."""
+    blocks = []
+    for is_call, run in groupby(opened.turns, lambda turn: turn.speaker == TOOL):
+        turns = list(run)
+        if is_call and opened.focus and opened.focus not in {turn.id for turn in turns}:
+            skipped = turns[_CALLS_IN_A_ROW:]
+            turns[_CALLS_IN_A_ROW:] = [Turn("", PAGE, f"({len(skipped)} more calls)")] if skipped else []
+        blocks.append(("\n" if is_call else "\n\n").join(_turn(opened, turn) for turn in turns))
+    shown = {"", *(turn.id for turn in opened.turns)}
+    facts = [
+        f"RETRACTED (^{block}): {why}" for block, why in opened.corrections.items() if block not in shown
+    ]
+    return "\n\n".join([*facts, *blocks])
+
+
+def _turn(opened: Opened, turn: Turn) -> str:
+    if opened.focus not in ("", turn.id) and turn.id:
+        text = shortened(turn.text, _NEIGHBOUR_CHARACTERS, " … (cut; read this turn for the rest)")
+        turn = turn._replace(text=text)
+    correction = opened.corrections.get(turn.id) if turn.id else ""
+    return labelled(turn) + (f"\nRETRACTED: {correction}" if correction else "")
+
+
+def split_text(text: str, size: int) -> list[str]:
+    """Pieces of at most `size` bytes, cut between turns or lines where possible. Together they are `text`."""
+    data, pieces, start = text.encode(errors="replace"), [], 0
+    while len(data) - start > size:
+        limit = start + size
+        breaks = (data.rfind(mark, start + size // 2, limit) for mark in (b"\n[", b"\n", b" "))
+        end = next((place + 1 for place in breaks if place >= 0), limit)
+        while data[end] & 0xC0 == 0x80:  # inside a character
+            end -= 1
+        pieces.append(data[start:end].decode())
+        start = end
+    return [*pieces, data[start:].decode()]
+
+
+def related(caller: Caller, ref: str) -> str:
+    from indexer.graph import related as graph
+
+    index, ref = caller.workspace.refresh(), _bare(ref)
+    try:
+        page = caller.page_at(ref)
+    except NotFoundError:
+        return _mentions(caller, ref)
+    if caller.is_recorded:
+        record_use(caller.workspace, "link", [page])
+    held = caller.held_notes
+    lines = [
+        f"[{row.ref}] {row.entry.time[:10]} {caller.source_of(row.entry)}: {one_line(row.entry.title, 70)}"
+        f"\n {one_line('; '.join(row.reasons), 160)}"
+        for row in graph.related(index, page, caller.scope, _RELATED)
+        if row.entry.path not in held
+    ]
+    return "\n".join(lines) or "No page is related to that one. Call search with words from it."
+
+
+def _mentions(caller: Caller, name: str) -> str:
+    from indexer.db.catalog import overrides_of
+    from indexer.graph.mentions import mentions
+    from indexer.search.hits import correction
+
+    index, held, lines = caller.workspace.index, caller.held_notes, []
+    for row in mentions(index, name, caller.scope, _RELATED):
+        if row.entry.path not in held:
+            head = f"[{row.ref}] {row.time[:10]} {caller.source_of(row.entry)}, {row.action}"
+            why = correction(index, overrides_of(index, row.entry), split_ref(row.ref)[1])
+            lines.append(f"{head}: {one_line(row.excerpt, 170)}" + (f"\n RETRACTED: {why}" if why else ""))
+    if not lines:
+        raise NotFoundError(f"No page of this project is called `{name[:200]}` or names it. Call search.")
+    return "\n".join(lines)

@@ -1,0 +1,178 @@
+"""The protocol side, on the official SDK's low-level server, whose tool list holds only what is declared."""
+
+import os
+import re
+import warnings
+from pathlib import Path
+from typing import Any
+from urllib.parse import urlparse
+from urllib.request import url2pathname
+
+import anyio
+from mcp import MCPError, types
+from mcp.server.context import ServerRequestContext
+from mcp.server.lowlevel import Server
+from mcp.server.stdio import stdio_server
+from mcp.shared.message import SessionMessage
+
+from indexer.errors import MemkitError
+from memkit.agents.hooks.events import AGENTS
+from memkit.agents.hooks.log import describe, log_fault
+from memkit.agents.mcp.caller import Caller
+from memkit.agents.mcp.tools import INSTRUCTIONS, available_tools
+from memkit.format.quoting import inert
+from memkit.git.files import find_checkout
+from memkit.machine.version import __version__
+from memkit.reading.audience import is_excluded, project_of
+from memkit.workspace.projects import Projects, bound_wiki, project_name
+from memkit.workspace.settings import Settings
+from memkit.workspace.workspace import Workspace, working_folder
+
+_ROOTS_SECONDS = 2
+_LAST_ANSWERS_SECONDS = 30
+
+
+class Memory:
+    """Runs the tools. Settings, bindings and pages are looked at afresh for each call."""
+
+    def __init__(self, wiki: Path | None = None, project: str = "") -> None:
+        self.tools = available_tools()
+        self.project = project_name(project)
+        self._wiki = wiki.expanduser().resolve() if wiki else None
+        self._last: Workspace | None = None
+
+    def call(self, name: str, arguments: dict[str, Any], agent: str = "mcp", cwd: str = "") -> str:
+        if name not in self.tools:
+            raise MemkitError(f"There is no tool `{name[:40]}`. Call one of: {', '.join(self.tools)}.")
+        tool, notices = self.tools[name], list[str]()
+        checked = tool.checked(arguments)
+        caller = self._caller(agent, cwd or working_folder())
+        caller.workspace.notify = notices.append
+        if tool.read_only and not caller.workspace.root.is_dir() and name != "code":
+            raise MemkitError(
+                "There is no memory yet. Carry on without it; the user can run `memkit import`."
+            )
+        text = tool.run(caller, **checked)
+        return inert(caller.workspace.redactor.redact("\n".join([text, *dict.fromkeys(notices)])))
+
+    def _caller(self, agent: str, cwd: str) -> Caller:
+        wiki = self._wiki
+        if self.project and not wiki and not os.environ.get("MEMKIT_WIKI"):
+            wiki = bound_wiki(Settings(), "", project=self.project) or Path(Settings()["wiki"])
+        workspace = Workspace.locate(wiki, cwd=cwd)
+        if self._last and self._last.root == workspace.root:
+            workspace.index = self._last.index  # its connection, and whatever is cached with it
+        self._last = workspace
+        project = Projects(workspace.root).current_name(self.project) or project_of(workspace, cwd)
+        if is_excluded(workspace, cwd, project):
+            raise MemkitError("The user keeps this project out of memory. Carry on without these tools.")
+        return Caller(workspace, agent, project, cwd if project and not self.project else "")
+
+
+def agent_name(client: str) -> str:
+    """memkit's name for the agent that calls itself `client`, as in `codex-mcp-client`."""
+    name = project_name(client)
+    return next((agent for agent in AGENTS if re.match(rf"{agent}\b", name)), name[:40] or "mcp")
+
+
+def build_server(memory: Memory) -> Server[Any]:
+    one_at_a_time = anyio.Lock()
+
+    async def list_tools(context: ServerRequestContext[Any], params: object) -> types.ListToolsResult:
+        read_only, harmless = (
+            types.ToolAnnotations(read_only_hint=True),
+            types.ToolAnnotations(destructive_hint=False),
+        )
+        listed = [
+            types.Tool(
+                name=tool.name,
+                description=tool.description,
+                input_schema=tool.schema,
+                annotations=read_only if tool.read_only else harmless,
+            )
+            for tool in memory.tools.values()
+        ]
+        return types.ListToolsResult(tools=listed)
+
+    async def call_tool(
+        context: ServerRequestContext[Any], params: types.CallToolRequestParams
+    ) -> types.CallToolResult:
+        client = context.session.client_params
+        agent = agent_name(client.client_info.name if client else "")
+        async with one_at_a_time:
+            cwd = "" if memory.project else await _project_folder(context)
+            text, failed = await anyio.to_thread.run_sync(_answer, memory, params, agent, cwd)
+        return types.CallToolResult(content=[types.TextContent(type="text", text=text)], is_error=failed)
+
+    return Server(
+        "memkit",
+        version=__version__,
+        instructions=INSTRUCTIONS,
+        on_list_tools=list_tools,
+        on_call_tool=call_tool,
+    )
+
+
+def _answer(memory: Memory, params: types.CallToolRequestParams, agent: str, cwd: str) -> tuple[str, bool]:
+    try:
+        return memory.call(params.name, params.arguments or {}, agent, cwd), False
+    except MemkitError as error:
+        return inert(re.sub(r", or add --force", "", str(error))), True  # only a person may force
+    except Exception as error:
+        log_fault("mcp", describe(error))
+        return f"{inert(describe(error))} Carry on without this call; the user can run `memkit doctor`.", True
+
+
+async def _project_folder(context: ServerRequestContext[Any]) -> str:
+    """The working folder. An editor starts its servers anywhere, and names the open project as a root."""
+    cwd, client = working_folder(), context.session.client_params
+    in_repository = (checkout := find_checkout(cwd)) and checkout.top != os.path.expanduser("~")
+    if in_repository or not client or client.capabilities.roots is None:
+        return cwd
+    try:
+        with anyio.fail_after(_ROOTS_SECONDS), warnings.catch_warnings(action="ignore"):
+            roots = [urlparse(str(root.uri)) for root in (await context.session.list_roots()).roots]
+    except (TimeoutError, MCPError, ValueError):
+        return cwd
+    return next((url2pathname(root.path).rstrip("/\\") for root in roots if root.scheme == "file"), cwd)
+
+
+async def _serve_stdio(server: Server[Any]) -> None:
+    """The SDK drops the calls under way when stdin ends, so the end waits until they are answered."""
+    unanswered: set[str] = set()
+    to_server, incoming = anyio.create_memory_object_stream[SessionMessage | Exception]()
+    outgoing, from_server = anyio.create_memory_object_stream[SessionMessage]()
+
+    async with stdio_server() as (stdin, stdout), anyio.create_task_group() as relays:
+
+        async def relay_input() -> None:
+            async with to_server:
+                async for item in stdin:
+                    message = item.message if isinstance(item, SessionMessage) else None
+                    if isinstance(message, types.JSONRPCRequest):
+                        unanswered.add(str(message.id))
+                    elif isinstance(message, types.JSONRPCNotification) and message.params:
+                        unanswered.discard(str(message.params.get("requestId")))
+                    await to_server.send(item)
+                with anyio.move_on_after(_LAST_ANSWERS_SECONDS):
+                    while unanswered:
+                        await anyio.sleep(0.02)
+
+        async def relay_output() -> None:
+            async with stdout:
+                async for item in from_server:
+                    await stdout.send(item)
+                    if isinstance(item.message, types.JSONRPCResponse | types.JSONRPCError):
+                        unanswered.discard(str(item.message.id))
+
+        relays.start_soon(relay_input)
+        relays.start_soon(relay_output)
+        async with outgoing:
+            await server.run(incoming, outgoing, server.create_initialization_options())
+
+
+def serve(wiki: Path | None = None, project: str = "") -> None:
+    async def run() -> None:
+        await _serve_stdio(build_server(Memory(wiki, project)))
+
+    anyio.run(run)

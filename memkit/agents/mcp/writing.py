@@ -1,0 +1,124 @@
+"""The tools that can write: remember, handoff and task."""
+
+from collections.abc import Sequence
+
+from indexer.errors import MemkitError
+from memkit.agents.mcp.caller import Caller
+from memkit.format.quoting import one_line
+from memkit.format.work_fields import DEFAULT_PRIORITY, HANDOFF, TASK, Kind
+from memkit.notes import remembering
+from memkit.work import leases
+from memkit.work.board import Board
+from memkit.work.handoffs import NewHandoff, new_handoff
+from memkit.work.items import Item, list_handoffs
+from memkit.work.tasks import NewTask, TaskEdit, add_task, update_task
+
+_MOST_LISTED = 20
+
+
+def remember(
+    caller: Caller,
+    text: str,
+    type: str = "",
+    why: str = "",
+    how: str = "",
+    supersedes: str = "",
+    cites: Sequence[str] = (),
+) -> str:
+    caller.require_recording()
+    if supersedes or cites:
+        caller.workspace.refresh()
+        for ref in filter(None, (supersedes, *cites)):
+            caller.page_at(ref)
+    project = "" if type == "user" and not caller.cwd else caller.named_project
+    saved = remembering.remember(
+        caller.workspace,
+        text,
+        note_type=type,
+        why=why,
+        how=how,
+        project=project,
+        supersedes=[supersedes] if supersedes else [],
+        cites=cites,
+        agent=caller.agent,
+        cwd=caller.cwd,
+    )
+    if saved.duplicate:
+        return f"Not saved again: [{saved.ref}] says this already."
+    where = f"project {saved.project}" if saved.project else "all projects"
+    lines = [f"Saved [{saved.ref}], a {saved.type} note for {where}."]
+    lines += ["It is held back until the user approves it with `memkit review`."] if saved.held else []
+    lines += [f"Similar: [{page.ref}] {one_line(page.title, 80)}" for page in saved.similar]
+    return "\n".join(lines)
+
+
+def handoff(
+    caller: Caller, action: str, id: str = "", text: str = "", tried: Sequence[str] = (), next: str = ""
+) -> str:
+    if action == "list":
+        found = list_handoffs(caller.workspace.refresh(), caller.scope)
+        return _listing([_line(item) for item in found if item.state != "finished"], "No handoff is open.")
+    caller.require_recording()
+    if action == "new":
+        new = NewHandoff(
+            text, tried, next_step=next, project=caller.named_project, author=caller.agent, cwd=caller.cwd
+        )
+        return f"Saved {_line(new_handoff(caller.workspace, new, caller.scope))}"
+    onward = "\nCall read with its id for what was tried and the next step." if action == "claim" else ""
+    return _line(_step(caller, HANDOFF, action, id, text)) + onward
+
+
+def task(
+    caller: Caller,
+    action: str,
+    id: str = "",
+    text: str = "",
+    priority: int | None = None,
+    blocked_by: Sequence[str] = (),
+) -> str:
+    workspace, scope = caller.workspace, caller.scope
+    if action in ("ready", "list"):
+        board = Board.load(workspace.refresh(), scope)
+        found = board.ready() if action == "ready" else board.listed()
+        lines = [_line(item, board.waiting[item.id]) for item in found if item.state != "finished"]
+        return _listing(
+            lines, "No task is ready; list shows all." if action == "ready" else "No task is open."
+        )
+    caller.require_recording()
+    if action == "add":
+        priority = DEFAULT_PRIORITY if priority is None else priority
+        new = NewTask(text, "", priority, "", blocked_by, caller.named_project, caller.agent, caller.cwd)
+        return f"Added {_line(add_task(workspace, new, scope))}"
+    if action == "update":
+        edit = TaskEdit(priority=priority, block=blocked_by, note=text)
+        return _line(update_task(workspace, _required(id, TASK), edit, scope))
+    return _line(_step(caller, TASK, action, id, text))
+
+
+def _required(ref: str, kind: Kind) -> str:
+    if not ref:
+        raise MemkitError(f"`id` is missing. Call {kind.name} with action list to see the ids.")
+    return ref.strip("[]")
+
+
+def _step(caller: Caller, kind: Kind, action: str, ref: str, note: str) -> Item:
+    workspace, ref, asker = caller.workspace, _required(ref, kind), leases.Asker(caller.agent)
+    workspace.refresh()
+    if action in ("done", "close"):
+        return leases.finish(workspace, kind, ref, asker, caller.scope, note=note)
+    step = {"claim": leases.claim, "renew": leases.renew, "release": leases.release}[action]
+    return step(workspace, kind, ref, asker, caller.scope)
+
+
+def _line(item: Item, waits_for: Sequence[str] = ()) -> str:
+    facts = [item.status, f"P{item.priority}" if item.kind is TASK else item.created[:10]]
+    facts += [f"for {item.addressee}"] if item.addressee else []
+    if item.state == "held":
+        facts.append(f"by {item.owner}" + (f" until {item.lease.expires}" if item.lease.expires else ""))
+    facts += [f"waits for {' '.join(waits_for[:5])}"] if waits_for else []
+    return f"[{item.id}] {one_line(item.title, 140)} ({one_line(', '.join(facts), 200)})"
+
+
+def _listing(lines: list[str], none: str) -> str:
+    more = [f"… and {len(lines) - _MOST_LISTED} more"] if len(lines) > _MOST_LISTED else []
+    return "\n".join(lines[:_MOST_LISTED] + more) or none

@@ -1,0 +1,1 @@
+"""Writes the wiki format: ids, headers, file names and titles."""

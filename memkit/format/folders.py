@@ -1,0 +1,5 @@
+"""The folders that memkit keeps for itself inside a wiki."""
+
+USES_FOLDER = "records/uses"
+
+LOCAL_FOLDER = ".memkit"

@@ -1,0 +1,74 @@
+"""Keeping links true when memkit moves a page, and taking out those to a page that it removes."""
+
+import posixpath
+import re
+from collections.abc import Mapping
+from urllib.parse import quote, unquote
+
+from indexer.syntax.names import ARCHIVE_SUFFIX, is_archived, name_key, page_name, without_suffix
+
+_WIKILINK = re.compile(r"!?\[\[([^\[\]|#\n]+?)(#[^\[\]|\n]*?)?(?:(\\?\|)([^\[\]\n]*))?\]\]")
+_MARKDOWN_LINK = re.compile(r"!?\[([^\[\]\n]*)\]\((?![a-z]+:)<?([^()<>#\n]+\.md)(#[^()<>\n]*)?>?\)")
+
+
+class Relinker:
+    """`moves` gives each old path its new one, or None; `gone` stands in for a link to a removed page.
+
+    A link by name alone is changed only if that name is not in `staying`.
+    """
+
+    def __init__(self, moves: Mapping[str, str | None], staying: set[str], gone: str = "") -> None:
+        self._gone = gone
+        self._targets: dict[str, str | None] = {}
+        for old, new in moves.items():
+            parts = link_key(old).split("/")
+            for start in range(len(parts) - (parts[-1] in staying and len(parts) > 1)):
+                self._targets.setdefault("/".join(parts[start:]), new)
+
+    def __call__(self, text: str) -> str:
+        if not self._targets:
+            return text
+        return _MARKDOWN_LINK.sub(self._markdown_link, _WIKILINK.sub(self._wikilink, text))
+
+    def _wikilink(self, link: re.Match[str]) -> str:
+        old, place, bar, label = link.groups("")
+        if link_key(old) not in self._targets:
+            return link[0]
+        new = self._targets[link_key(old)]
+        if new is None:
+            return self._remains(old, label)
+        label = page_name(new) if _repeats_name(label, old) else label
+        return f"{link[0].partition('[')[0]}[[{without_suffix(new)}{place}{bar}{label}]]"
+
+    def _markdown_link(self, link: re.Match[str]) -> str:
+        label, old, place = link[1], unquote(link[2]), link[3] or ""
+        if link_key(old) not in self._targets:
+            return link[0]
+        new = self._targets[link_key(old)]
+        if new is None:
+            return self._remains(old, label)
+        label = page_name(new) if _repeats_name(label, old) else label
+        return f"{link[0].partition('[')[0]}[{label}]({quote(new)}{place})"
+
+    def _remains(self, old: str, label: str) -> str:
+        return self._gone if not label or _repeats_name(label, old) else f"{label} {self._gone}"
+
+
+def split_suffix(path: str) -> tuple[str, str]:
+    return (path[: -len(ARCHIVE_SUFFIX)], ARCHIVE_SUFFIX) if is_archived(path) else posixpath.splitext(path)
+
+
+def with_tag(path: str, tag: str) -> str:
+    """`notes/Plan.md` as `notes/Plan (tag).md`."""
+    stem, suffix = split_suffix(path)
+    return f"{stem} ({tag}){suffix}"
+
+
+def link_key(path: str) -> str:
+    return name_key(without_suffix(re.sub(r"^(?:\.{0,2}/)+", "", path.strip())))
+
+
+def _repeats_name(label: str, path: str) -> bool:
+    """Also where the label is the title that the file's name was made from."""
+    words, named = (set(re.findall(r"[^\W\d]\w*", name_key(text))) for text in (label, page_name(path)))
+    return bool(words) and 2 * len(words & named) > min(len(words), len(named))

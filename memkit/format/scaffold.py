@@ -1,0 +1,112 @@
+"""The files that a new wiki starts with, and the page that ties a project's sessions together.
+
+The pages hold few words, since every word of theirs can come up in a search.
+"""
+
+from collections.abc import Sequence
+
+from memkit.format.headers import Value, render_header
+
+_HOME = """
+# Home
+
+![[views/Projects.base]]
+
+![[views/Recent sessions.base]]
+
+![[views/Notes.base]]
+
+![[views/Open tasks.base]]
+"""
+_PROJECT = """
+![[views/This project.base#Notes]]
+
+![[views/This project.base#Tasks and handoffs]]
+
+![[views/This project.base#Sessions]]
+"""
+_REASONS = "\n\n\n**Why:** \n\n**How to apply:** \n"
+_TEMPLATES: dict[str, tuple[dict[str, Value], str]] = {
+    "User note": ({"type": "user"}, "\n"),
+    "Feedback note": ({"type": "feedback"}, _REASONS),
+    "Project note": ({"type": "project"}, _REASONS),
+    "Reference note": ({"type": "reference"}, "\n"),
+    "Decision note": ({"type": "decision"}, "\n\n\n**Why:** \n\n**Instead of:** \n"),
+    "Task": ({"type": "task", "status": "open", "priority": 2}, "\n"),
+}
+
+_LIVE_PAGES = ('!file.path.lower().contains("templates/")', '!file.path.endsWith(".original.md")')
+_SESSION = 'note.type == "session"'
+_NOTE = '["user", "feedback", "project", "reference", "decision"].contains(note.type)'
+_IN_USE = 'note.status != "retired"'
+_UNFINISHED = ('note.status != "closed"', 'note.status != "done"')
+_DUE = "(note.review && note.review <= today()) || (note.expires && note.expires < today())"
+
+
+def starting_files() -> dict[str, str]:
+    """Text by path. None replaces a file that is already there."""
+    files = {"Home.md": render_header({"type": "home"}) + _HOME}
+    files |= {f"views/{name}.base": text for name, text in _views().items()}
+    for name, (fields, body) in _TEMPLATES.items():
+        files[f"templates/{name}.md"] = render_header({**fields, "up": "[[Home]]"}) + body
+    return files
+
+
+def project_path(project: str) -> str:
+    return f"projects/{project}.md"
+
+
+def project_link(project: str) -> str:
+    return f"[[projects/{project}|{project}]]"
+
+
+def project_page(project: str) -> str:
+    return render_header({"type": "hub", "project": project, "up": "[[Home]]"}) + f"\n# {project}\n{_PROJECT}"
+
+
+def _views() -> dict[str, str]:
+    task, work = 'note.type == "task"', '["task", "handoff"].contains(note.type)'
+    return {
+        "Projects": _base(['note.type == "hub"'], _table("Projects", [], "file.mtime", "file.name ASC")),
+        "Recent sessions": _base(
+            [_SESSION],
+            _table("Recent sessions", [], "project agent date", "ended DESC", limit=20),
+            _table("All sessions", [], "project agent branch date compacted", "ended DESC"),
+        ),
+        "Notes": _base(
+            [_NOTE, _IN_USE],
+            _table("Notes due for review", [_DUE], "type project review expires", "review ASC"),
+            _table("All notes", [], "type project author agent date", "date DESC"),
+            _table("Notes by agents", ["note.agent"], "type project agent date", "date DESC"),
+        ),
+        "Open tasks": _base(
+            [task, *_UNFINISHED], _table("Open tasks", [], "status priority owner project", "priority ASC")
+        ),
+        "This project": _base(
+            ["note.project == this.project"],
+            _table("Notes", [_NOTE, _IN_USE], "type author agent date review", "date DESC"),
+            _table("Tasks and handoffs", [work, *_UNFINISHED], "type status priority owner", "priority ASC"),
+            _table("Sessions", [_SESSION], "agent branch date files", "ended DESC"),
+        ),
+    }
+
+
+def _base(conditions: Sequence[str], *tables: str) -> str:
+    return _filters([*conditions, *_LIVE_PAGES], "") + "views:\n" + "".join(tables)
+
+
+def _table(name: str, conditions: Sequence[str], columns: str, sort: str, limit: int = 0) -> str:
+    key, direction = sort.split()
+    return (
+        f"  - type: table\n    name: {name}\n"
+        + _filters(conditions, "    ")
+        + "    order:\n"
+        + "".join(f"      - {column}\n" for column in ("file.name", *columns.split()))
+        + f"    sort:\n      - property: {key}\n        direction: {direction}\n"
+        + (f"    limit: {limit}\n" if limit else "")
+    )
+
+
+def _filters(conditions: Sequence[str], indent: str) -> str:
+    lines = ["filters:", "  and:", *(f"    - '{condition}'" for condition in conditions)]
+    return "".join(f"{indent}{line}\n" for line in lines) if conditions else ""

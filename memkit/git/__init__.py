@@ -1,0 +1,1 @@
+"""Reads and writes the git repository around a wiki."""

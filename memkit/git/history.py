@@ -1,0 +1,54 @@
+"""Work on a repository's history that must not overlap, and dropping what no branch holds any more."""
+
+import shutil
+from collections.abc import Iterator
+from contextlib import contextmanager
+
+from indexer.errors import MemkitError
+from memkit.git.repository import Repository
+
+_LOCK_SECONDS = 600
+_LEFTOVERS = ("ORIG_HEAD", "FETCH_HEAD", "COMMIT_EDITMSG", "MERGE_MSG", "SQUASH_MSG", "AUTO_MERGE")
+
+
+@contextmanager
+def history_lock(repository: Repository) -> Iterator[None]:
+    """One sync or rewrite at a time. Take it before the wiki's lock, which a slow network must not hold."""
+    from filelock import FileLock, Timeout
+
+    lock = FileLock(repository.git_dir / "memkit-history")
+    try:
+        lock.acquire(timeout=_LOCK_SECONDS, poll_interval=0.02)
+    except Timeout:
+        raise MemkitError(f"Another memkit is still syncing {repository.root}. Try again later.") from None
+    try:
+        yield
+    finally:
+        lock.release()
+
+
+def refs_of(repository: Repository, *prefixes: str) -> dict[str, str]:
+    """What each ref points to. Symbolic refs are left out."""
+    listing = repository.run("for-each-ref", "--format=%(refname) %(objectname) %(symref)", *prefixes)
+    return {row[0]: row[1] for row in map(str.split, listing.splitlines()) if len(row) == 2}
+
+
+def drop_remote_refs(repository: Repository, keep: str = "") -> None:
+    listing = repository.run("for-each-ref", "--format=%(refname)", "refs/remotes").split()
+    commands = "".join(f"delete {name}\n" for name in listing if name != keep)
+    repository.run("update-ref", "--no-deref", "--stdin", stdin=commands.encode(errors="surrogateescape"))
+
+
+def purge(repository: Repository) -> None:
+    """Delete every object that no ref holds, and the reflogs. Call it under the wiki's lock."""
+    for name in _LEFTOVERS:
+        (repository.git_dir / name).unlink(missing_ok=True)
+    logs = repository.git_dir / "logs"
+    for log in logs.rglob("*"):
+        if log.is_file() and log != logs / "refs" / "stash":  # that log is the list of stashes
+            log.unlink()
+    repository.run("repack", "-a", "-d", "-q")
+    repository.run("prune", "--expire=now")
+    graphs = repository.git_dir / "objects" / "info"  # caches that would name the deleted commits
+    (graphs / "commit-graph").unlink(missing_ok=True)
+    shutil.rmtree(graphs / "commit-graphs", ignore_errors=True)

@@ -1,0 +1,233 @@
+"""The git repository around a wiki, through GitPython. Commits hold memkit's paths and nothing else."""
+
+import os
+import shutil
+import tempfile
+from collections.abc import Collection, Iterator
+from contextlib import contextmanager, suppress
+from pathlib import Path
+from typing import Any
+
+from indexer.errors import MemkitError
+from memkit.git.files import Checkout, find_checkout
+from memkit.git.locks import STARTED_BY, clear_half_made_objects, clear_stale_locks
+from memkit.machine.atomic import TEMPORARY_SUFFIX, write_atomically
+
+_BULK_PATHS = 200
+_BULK_BYTES = 16 << 20
+_LOOSE_OBJECTS = 40
+_NEARLY_FULL_BYTES = 64 << 10
+_FIRST_CONFIG = b"[core]\n\tautocrlf = false\n"  # a page's bytes are the same on every machine
+_UNDER_WAY = {
+    "rebase-merge": "a rebase",
+    "rebase-apply": "a rebase",
+    "MERGE_HEAD": "a merge",
+    "CHERRY_PICK_HEAD": "a cherry-pick",
+    "REVERT_HEAD": "a revert",
+}
+_NOBODY = {
+    f"GIT_{role}_{part}": value
+    for role in ("AUTHOR", "COMMITTER")
+    for part, value in (("NAME", "memkit"), ("EMAIL", "memkit@localhost"))
+}
+
+
+class GitError(MemkitError):
+    """git failed, or is missing."""
+
+
+def git_command(folder: str | Path) -> Any:
+    try:
+        from git import Git
+    except ImportError:
+        raise GitError("git is not installed, or not on the PATH. Install it and try again.") from None
+    return Git(folder)
+
+
+def _is_nearly_full(folder: Path) -> bool:
+    return folder.is_dir() and shutil.disk_usage(folder).free < _NEARLY_FULL_BYTES
+
+
+class Repository:
+    """Paths given to its methods are relative to the wiki; `prefix` leads from git's top to the wiki."""
+
+    def __init__(self, root: Path, checkout: Checkout) -> None:
+        self.root = root
+        self.checkout = checkout
+        self.git_dir = Path(checkout.git_dir)
+        self.is_own = Path(checkout.top) == root
+        self.prefix = "" if self.is_own else root.relative_to(checkout.top).as_posix() + "/"
+        self._git = git_command(checkout.top)
+        # Named outright: inside another repository's hook, git's own variables point there.
+        self._environment = {
+            "GIT_DIR": checkout.git_dir,
+            "GIT_WORK_TREE": checkout.top,
+            "GIT_INDEX_FILE": str(self.git_dir / "index"),
+            "GIT_LITERAL_PATHSPECS": "1",
+            "GIT_OPTIONAL_LOCKS": "0",
+            "GIT_TERMINAL_PROMPT": "0",
+            STARTED_BY: str(os.getpid()),
+        }
+
+    @classmethod
+    def find(cls, root: Path) -> "Repository | None":
+        checkout = find_checkout(root)
+        # `git init` makes this folder last, so one that was killed is begun again.
+        is_whole = checkout and os.path.isdir(os.path.join(checkout.common_dir, "objects"))
+        return cls(root, checkout) if checkout and is_whole else None
+
+    @classmethod
+    def create(cls, root: Path) -> "Repository":
+        """Use the repository that the wiki is in, unless that one ignores it or is the whole home."""
+        around = cls.find(root)
+        if around and (around.is_own or around._welcomes_wiki()):
+            return around
+        return cls.start(root)
+
+    @classmethod
+    def start(cls, root: Path) -> "Repository":
+        git_dir = str(root / ".git")
+        new = cls(root, Checkout(str(root), git_dir, git_dir))
+        clear_stale_locks(new.checkout)
+        if not (new.git_dir / "config").exists():
+            write_atomically(new.git_dir / "config", _FIRST_CONFIG)
+        new.run("-c", "init.defaultBranch=main", "init", "--quiet", "--template=")
+        return new
+
+    def _welcomes_wiki(self) -> bool:
+        is_ignored = self.attempt("check-ignore", self.prefix + "memkit.toml", GIT_LITERAL_PATHSPECS="0")
+        return Path(self.checkout.top) != Path.home().resolve() and is_ignored is None
+
+    def run_bytes(
+        self, *arguments: str, stdin: bytes = b"", timeout: float | None = None, **env: str
+    ) -> bytes:
+        """Run git at the repository's top, and return all that it printed."""
+        with tempfile.TemporaryFile() if stdin else open(os.devnull, "rb") as source:
+            if stdin:
+                source.write(stdin)
+                source.seek(0)
+            status, output, complaint = self._git.execute(
+                ["git", *arguments],
+                istream=source,
+                env=self._environment | env,
+                with_extended_output=True,
+                with_exceptions=False,
+                stdout_as_string=False,
+                strip_newline_in_stdout=False,
+                kill_after_timeout=timeout if os.name == "posix" else None,
+            )
+        if status:
+            raise self._failure(complaint or f"status {status}")
+        return bytes(output)
+
+    def _failure(self, complaint: str) -> GitError:
+        lines = [line for line in complaint.splitlines() if line.startswith(("fatal", "error"))]
+        said = f"git says: {(lines or complaint.splitlines())[0]}"
+        # git often words a full disk as "failed to write".
+        if "No space left" not in complaint and not _is_nearly_full(self.git_dir):
+            return GitError(said)
+        if self.is_own:
+            clear_half_made_objects(self.checkout)
+        return GitError(f"the disk under {self.git_dir} is out of space ({said})")
+
+    def run(self, *arguments: str, stdin: bytes = b"", timeout: float | None = None, **env: str) -> str:
+        output = self.run_bytes(*arguments, stdin=stdin, timeout=timeout, **env)
+        return output.decode("utf-8", "surrogateescape").removesuffix("\n")
+
+    def attempt(self, *arguments: str, **env: str) -> str | None:
+        """None if git refuses."""
+        try:
+            return self.run(*arguments, stdin=b"", timeout=None, **env)
+        except GitError:
+            return None
+
+    def head(self) -> str | None:
+        return self.attempt("rev-parse", "--quiet", "--verify", "HEAD")
+
+    def content(self, revision: str, path: str) -> bytes | None:
+        """None if that revision has no such file."""
+        try:
+            return self.run_bytes("cat-file", "blob", f"{revision}:{self.prefix}{path}")
+        except GitError:
+            return None
+
+    def uncommitted(self, paths: Collection[str] = ()) -> list[str]:
+        """Of `paths`, or of the whole wiki, the files that were changed, added or deleted."""
+        few = [self.prefix + path for path in paths] if len(paths) <= 50 else []
+        listing = self.run(
+            *("status", "--porcelain", "-z", "--untracked-files=all", "--no-renames", "--"),
+            *(few or [self.prefix or "."]),
+        )
+        rows = (row for row in listing.split("\0") if row and not row.endswith(TEMPORARY_SUFFIX))
+        changed = [row[3 + len(self.prefix) :] for row in rows]
+        return sorted(set(changed) & set(paths)) if paths else changed
+
+    def commit(self, paths: Collection[str], message: str) -> str | None:
+        """Commit these files as they are now; None if they have not changed.
+
+        Plumbing leaves the user's staged work alone and runs none of the repository's hooks.
+        """
+        self.check_ready()
+        full = {self.prefix + path for path in paths}
+        # With this threshold git streams every blob into one pack instead of a file each.
+        in_bulk = ("-c", "core.bigFileThreshold=1", "-c", "pack.compression=1")
+        self.run(
+            *(in_bulk if self._is_bulk(paths) else ()),
+            *("update-index", "--add", "--remove", "-z", "--stdin"),
+            stdin=b"".join(os.fsencode(path) + b"\0" for path in sorted(full)),
+        )
+        parent = self.head()
+        tree = self._tree_with(full, parent or self.run("mktree"))
+        if tree is None:
+            return None
+        commit = self.commit_tree(tree, [parent] if parent else [], message)
+        self.run("update-ref", "-m", "memkit", "HEAD", commit, parent or "")
+        self.pack_if_needed()
+        return commit
+
+    def _is_bulk(self, paths: Collection[str]) -> bool:
+        """So much that a repack's search for likenesses would take longer than the command."""
+        files = (self.root / path for path in paths)
+        return len(paths) > _BULK_PATHS or sum(f.stat().st_size for f in files if f.is_file()) > _BULK_BYTES
+
+    def commit_tree(self, tree: str, parents: list[str], message: str) -> str:
+        identity = {} if self.attempt("var", "GIT_COMMITTER_IDENT") else _NOBODY
+        flags = [flag for parent in parents for flag in ("-p", parent)]
+        text = message.encode(errors="replace") + b"\n"
+        return self.run("commit-tree", "--no-gpg-sign", tree, *flags, stdin=text, timeout=None, **identity)
+
+    @contextmanager
+    def scratch_index(self, base: str) -> Iterator[dict[str, Any]]:
+        """The environment in which git works on an index of its own that starts as `base`."""
+        with tempfile.TemporaryDirectory(prefix="memkit-") as folder:
+            env: dict[str, Any] = {"GIT_INDEX_FILE": os.path.join(folder, "index")}
+            self.run("read-tree", base, **env)
+            yield env
+
+    def check_ready(self) -> None:
+        for marker, work in _UNDER_WAY.items():
+            if (self.git_dir / marker).exists():
+                raise GitError(f"{work} is under way in {self.checkout.top}")
+        if not self.checkout.branch:
+            raise GitError(f"{self.checkout.top} is on no branch")
+        clear_stale_locks(self.checkout)
+
+    def _tree_with(self, full: set[str], base: str) -> str | None:
+        """`base` with the staged state of these paths only."""
+        listing = self.run("diff-index", "--cached", "--raw", "-z", "--no-renames", base).split("\0")
+        staged = dict(zip(listing[1::2], listing[0::2], strict=False))
+        ours = {path: row.split() for path, row in staged.items() if path in full}
+        if not ours:
+            return None
+        if len(ours) == len(staged):
+            return self.run("write-tree")
+        rows = "".join(f"{row[1]} {row[3]}\t{path}\0" for path, row in ours.items())
+        with self.scratch_index(base) as env:
+            self.run("update-index", "-z", "--index-info", stdin=os.fsencode(rows), **env)
+            return self.run("write-tree", **env)
+
+    def pack_if_needed(self) -> None:
+        """Versions of a growing page are nearly alike, and only a pack stores them as differences."""
+        with suppress(GitError):  # housekeeping must not fail a command whose work is committed
+            if self.is_own and int(self.run("count-objects").split()[0]) > _LOOSE_OBJECTS:
+                self.run("repack", "-d", "-n", "-q", "--geometric=2", "--window-memory=32m")

@@ -1,0 +1,168 @@
+"""Claude Code's own memory files as typed notes."""
+
+import os
+from collections import Counter
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+from datetime import UTC, datetime
+from pathlib import Path
+
+from indexer.db.catalog import with_id
+from indexer.errors import MemkitError
+from indexer.syntax.files import Decoded
+from indexer.syntax.header import read_header
+from indexer.syntax.page import read_page
+from indexer.text.dates import iso
+from memkit.format.headers import Value, set_fields
+from memkit.format.ids import PAGE_ID_LENGTH, TURN_ID_LENGTH, derived_id
+from memkit.notes.pages import REVIEW_AFTER, create_note
+from memkit.notes.wording import as_markdown, tidy, title_of
+from memkit.sources.claude_memory import AGENT, MemoryFile, working_folder_of
+from memkit.store.admission import Admission, Verdict
+from memkit.store.change import Change
+from memkit.store.records import Forgotten, Imported, text_check
+from memkit.workspace.projects import RECORD, Projects, project_name
+from memkit.workspace.workspace import Workspace
+
+
+@dataclass
+class NotesReport:
+    outcomes: Counter[str] = field(default_factory=Counter)  # new, updated, unchanged, or why left out
+    failures: list[str] = field(default_factory=list)
+    other_wikis: set[Path] = field(default_factory=set)
+
+
+def import_memory_files(
+    workspace: Workspace,
+    change: Change | None,
+    files: Sequence[MemoryFile],
+    *,
+    file_under: str = "",
+    only_project: str = "",
+    since: datetime | None = None,
+    again: bool = False,
+) -> NotesReport:
+    """Safe to repeat. Without a `change` nothing is written. `again` brings back notes deleted by hand."""
+    report = NotesReport()
+    if not files:
+        return report
+    job = _Import(workspace, change, file_under, again)
+    for file in files:
+        verdict = job.verdict(file)
+        report.other_wikis |= {verdict.elsewhere} if verdict.elsewhere else set()
+        if verdict.refusal or (only_project and verdict.project != project_name(only_project)):
+            report.outcomes[verdict.refusal or "in another project"] += 1
+        elif since and file.modified < since.timestamp():
+            report.outcomes["older than --since"] += 1
+        else:
+            try:
+                report.outcomes[job.take(file, verdict.project)] += 1
+            except MemkitError as error:
+                report.failures.append(f"{file.path}: {error}")
+    job.finish()
+    return report
+
+
+class _Import:
+    """The record holds a hash of each body that was written, which tells a hand edit from an old version."""
+
+    def __init__(self, workspace: Workspace, change: Change | None, file_under: str, again: bool) -> None:
+        self._workspace = workspace
+        self._change = change
+        self._again = again
+        self._admission = Admission(workspace, file_under)
+        self._imported = Imported(workspace.root)
+        self._forgotten = Forgotten(workspace.root)
+        self._known = _known_places(workspace)
+        self._folders: dict[str, str] = {}
+        self._taken: set[str] = set()
+        self._projects: set[str] = set()  # that gained a note
+        self._index = workspace.refresh(complete=True) if workspace.root.is_dir() else None
+
+    def verdict(self, file: MemoryFile) -> Verdict:
+        if file.slug not in self._folders:
+            self._folders[file.slug] = working_folder_of(file, *self._known)
+        return self._admission.judge(self._folders[file.slug], "")
+
+    def take(self, file: MemoryFile, project: str) -> str:
+        page_id = derived_id(
+            PAGE_ID_LENGTH, AGENT, "memory", file.slug or str(file.path.parent), file.path.name
+        )
+        if page_id in self._taken:
+            return "a copy of another file"
+        self._taken.add(page_id)
+        pages = with_id(self._index, page_id) if self._index else []
+        versions = self._imported.turns(page_id)
+        if page_id in self._forgotten.pages or (versions and not pages and not self._again):
+            return "deleted by hand or forgotten"
+        fields, body = self._contents(file)
+        version = derived_id(TURN_ID_LENGTH, body)
+        if not pages:
+            outcome = "new"
+            if self._change:
+                create_note(self._change, fields | {"id": page_id, "project": project}, body)
+                self._projects.add(project)
+        else:
+            outcome = self._update(pages[0].path, fields, body, versions, is_new=version not in versions)
+        if version not in versions:
+            self._imported.add(page_id, {version: text_check(body)})
+        return outcome
+
+    def finish(self) -> None:
+        if self._change:
+            lines = self._admission.lines_to_record()
+            self._change.append_lines(RECORD, [row for row in lines if row.split("\t")[0] in self._projects])
+            self._imported.save(self._change)
+            self._workspace.refresh(complete=True)
+
+    def _contents(self, file: MemoryFile) -> tuple[dict[str, Value | None], str]:
+        name, description, text = (
+            self._workspace.redactor.redact(tidy(part)) for part in (file.name, file.description, file.text)
+        )
+        written = datetime.fromtimestamp(file.modified, UTC)
+        fields: dict[str, Value | None] = {
+            "type": file.type,
+            "title": title_of(name),
+            "date": iso(written)[:10],
+            "updated": iso(written),
+            "agent": AGENT,
+            "description": " ".join(description.split()),
+            "review": str(written.date() + REVIEW_AFTER) if file.type == "project" else None,
+        }
+        return fields, as_markdown(text.strip())
+
+    def _update(
+        self, path: str, fields: dict[str, Value | None], body: str, versions: dict[str, str], *, is_new: bool
+    ) -> str:
+        page = read_page(self._workspace.root, path)
+        # An old version that is no newer than the page is another machine's stale copy.
+        if page.body.strip() == body or not (is_new or str(fields["updated"]) > page.ended):
+            return "unchanged"
+        if derived_id(TURN_ID_LENGTH, page.body.strip()) not in versions:
+            return "edited by hand in the wiki" if is_new else "unchanged"
+        if self._change:
+            self._change.edit(path, lambda text: _with_body(text, page.body.strip(), body, fields["updated"]))
+        return "updated"
+
+
+def _with_body(text: str, old: str, new: str, updated: Value | None) -> str:
+    """Only if the body is still `old`: a person may be saving the page just now."""
+    start, newline = read_header(text).body, Decoded(text).newline
+    if text[start:].replace(newline, "\n").strip() != old:
+        return text
+    return set_fields(text[:start] + f"\n{new}\n".replace("\n", newline), {"updated": updated})
+
+
+def _known_places(workspace: Workspace) -> tuple[list[str], list[str]]:
+    """Folders and project names that the wiki or the settings know."""
+    settings, keys = workspace.settings, Projects(workspace.root).keys_by_project("folder")
+    folders = [folder for found in keys.values() for folder in found]
+    folders += [pattern.partition("*")[0] for pattern in settings["capture.exclude_paths"]]
+    names = [*keys, *settings["capture.exclude_projects"]]
+    for binding in settings.bindings:
+        for key, known in (("folders", folders), ("projects", names)):
+            value = binding.get(key, [])
+            known.extend(map(str, value if isinstance(value, list) else [value]))
+    return [os.path.expanduser(folder).rstrip("/\\") for folder in folders if folder], [
+        *map(project_name, names)
+    ]

@@ -1,0 +1,102 @@
+"""From the `embed.*` settings to an embedder and a reranker. Needs the `semantic` extra."""
+
+from collections.abc import Sequence
+from functools import cached_property, lru_cache
+from pathlib import Path
+from typing import NamedTuple
+
+import numpy as np
+
+from indexer.db.catalog import Scope
+from indexer.errors import MemkitError
+from indexer.semantic.bert import Floats
+from indexer.semantic.embedding import Embedder
+from indexer.semantic.local_models import CrossEncoder, LocalEmbedder
+from indexer.semantic.model_files import ModelError, fingerprint, is_folder_name, model_folder
+from memkit.llm.http import Endpoint
+from memkit.workspace.workspace import Workspace
+
+SHORT_NAMES = {
+    "english": "Xenova/all-MiniLM-L6-v2",
+    "multilingual": "sentence-transformers/paraphrase-multilingual-MiniLM-L12-v2",
+}
+DEFAULT_RERANKER = "cross-encoder/ms-marco-MiniLM-L6-v2"
+
+_ENDPOINT_SECONDS = 120.0
+
+
+class Choice(NamedTuple):
+    """The embedding model that the settings name, not yet loaded."""
+
+    workspace: Workspace
+    name: str
+    identity: str  # vectors are kept under it
+    scope: Scope  # the pages that it may see
+
+    def load(self, *, download: bool) -> Embedder:
+        if self.workspace.settings["embed.url"].strip():
+            return EndpointEmbedder(self.workspace, self.name)
+        folder = model_folder(self.name, download=download, notify=self.workspace.notify)
+        return _local_embedder(folder, self.name, self.identity)
+
+
+def choose_embedder(workspace: Workspace) -> Choice:
+    name, url = (workspace.settings[key].strip() for key in ("embed.model", "embed.url"))
+    if url:
+        if not name:
+            raise ModelError("`embed.url` needs a model's name. Run `memkit config set embed.model NAME`.")
+        # By name alone: the model is the same when its server moves, and an address may hold a password.
+        shared = workspace.agent_scope(None)._replace(project=None)
+        return Choice(workspace, name, f"endpoint {name}", shared)
+    name = SHORT_NAMES.get(name or "english", name)
+    identity = f"folder {fingerprint(model_folder(name))}" if is_folder_name(name) else f"hub {name}"
+    return Choice(workspace, name, identity, Scope())
+
+
+def reranker(workspace: Workspace) -> CrossEncoder:
+    name = workspace.settings["embed.reranker"].strip() or DEFAULT_RERANKER
+    return _cross_encoder(model_folder(name, download=True, notify=workspace.notify), name)
+
+
+@lru_cache(maxsize=1)
+def _local_embedder(folder: Path, name: str, identity: str) -> LocalEmbedder:
+    return LocalEmbedder(folder, name)
+
+
+_cross_encoder = lru_cache(maxsize=1)(CrossEncoder)
+
+
+class EndpointEmbedder:
+    """An OpenAI-compatible `/embeddings` address. Only redacted text goes out."""
+
+    def __init__(self, workspace: Workspace, model: str) -> None:
+        self._workspace, self._model = workspace, model
+        self._key: str = workspace.settings["embed.key"].strip()
+        self._url = workspace.settings["embed.url"].strip().rstrip("/").removesuffix("/embeddings")
+
+    @cached_property
+    def _endpoint(self) -> Endpoint:
+        headers = {"Authorization": f"Bearer {self._key}"} if self._key else {}
+        return Endpoint(f"{self._url}/embeddings", headers, _ENDPOINT_SECONDS, self._workspace.notify)
+
+    def embed(self, texts: Sequence[str], *, query: bool = False) -> Floats:
+        redact = self._workspace.redactor.redact
+        try:
+            answer = self._endpoint.post({"model": self._model, "input": [redact(text) for text in texts]})
+        except MemkitError as error:
+            raise ModelError(self._reworded(str(error))) from None
+        try:
+            rows = sorted(answer["data"], key=lambda row: row.get("index", 0))
+            vectors = np.array([row["embedding"] for row in rows], np.float32)
+        except (LookupError, TypeError, ValueError, AttributeError):
+            vectors = np.empty(0, np.float32)
+        if vectors.ndim != 2 or len(vectors) != len(texts) or not vectors.size:
+            raise ModelError(f"{self._endpoint.host} did not send a vector for each text. Check `embed.url`.")
+        return vectors
+
+    def _reworded(self, message: str) -> str:
+        """The client is the language model's, and its advice names that one's settings."""
+        for advice in ("Raise `llm.timeout`.", "Lower `llm.context_tokens`."):
+            message = message.replace(advice, "Try again, or name another model.")
+        message = message.replace("`llm.", "`embed.")
+        return message.replace(self._key, "…") if len(self._key) >= 8 else message

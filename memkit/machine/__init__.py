@@ -1,0 +1,1 @@
+"""Knows this machine: where local files live, how they are replaced, and whether memory is paused."""

@@ -1,1 +1,0 @@
-"""Search by meaning. Only `models` loads NumPy or a model when it is imported."""

@@ -1,0 +1,106 @@
+"""Merging one page: the header by field, turns by id, and the text of each by line."""
+
+from collections import Counter
+from typing import NamedTuple
+
+from indexer.syntax.turns import TOOL, parse_turns
+from memkit.merge.header import merge_header, split_header
+from memkit.merge.lines import Merged, merge_lines
+
+_LEAD = ""  # stands for the text before the first turn
+
+
+class _Block(NamedTuple):
+    """A turn, with whatever a person wrote between it and the next."""
+
+    text: str
+    gap: str  # the line ends after it
+    time: str = ""
+    is_call: bool = False
+
+
+_Blocks = dict[str, _Block]
+
+
+def merge_page(base: str | None, ours: str, theirs: str) -> Merged:
+    """Texts have Unix line ends."""
+    before, mine, other = (split_header(text) for text in (base or "", ours, theirs))
+    if before is None or mine is None or other is None:
+        return _merge_body(base, ours, theirs)
+    header = merge_header(None if base is None else before[0], mine[0], other[0])
+    our_body = mine[1]
+    if base is None and mine[0].values.get("type") == "session":
+        our_body = _with_heading_of(other[1], our_body)
+    body = _merge_body(None if base is None else before[1], our_body, other[1])
+    return Merged(header.text + body.text, header.conflict or body.conflict)
+
+
+def _with_heading_of(theirs: str, ours: str) -> str:
+    """A log that was read at two lengths can give two titles; the header keeps both."""
+    our_heading, their_heading = (body.lstrip("\n").partition("\n")[0] for body in (ours, theirs))
+    are_titles = our_heading.startswith("# ") and their_heading.startswith("# ")
+    return ours.replace(our_heading, their_heading, 1) if are_titles else ours
+
+
+def _blocks(text: str) -> _Blocks:
+    turns = [turn for turn in parse_turns(text) if turn.id]
+    ends = [*(turn.start for turn in turns), len(text)]
+    blocks = {_LEAD: _Block(*_parted(text[: ends[0]]))}
+    seen: Counter[str] = Counter()
+    for turn, end in zip(turns, ends[1:], strict=True):
+        key = f"{turn.id} {seen[turn.id]}" if seen[turn.id] else turn.id  # a person may copy a turn
+        seen[turn.id] += 1
+        blocks[key] = _Block(*_parted(text[turn.start : end]), turn.time, turn.speaker == TOOL)
+    return blocks
+
+
+def _parted(text: str) -> tuple[str, str]:
+    stripped = text.rstrip("\n")
+    return stripped, text[len(stripped) :]
+
+
+def _merge_body(base: str | None, ours: str, theirs: str) -> Merged:
+    before = {} if base is None else _blocks(base)
+    mine, other = _blocks(ours), _blocks(theirs)
+    kept: _Blocks = {}
+    conflict = False
+    for key in _order(before, mine, other):
+        old = before[key].text if key in before else None
+        block = other.get(key) or mine[key]
+        if key in mine and key in other:
+            merged = merge_lines(old, mine[key].text, other[key].text)
+            kept[key], conflict = block._replace(text=merged.text), conflict or merged.conflict
+        elif block.text != old:  # new, or edited on one side and deleted on the other
+            kept[key] = block
+    return Merged(_joined(kept, [other, mine]), conflict)
+
+
+def _order(base: _Blocks, ours: _Blocks, theirs: _Blocks) -> list[str]:
+    """Each side's own turns follow the shared turn that they followed, interleaved by time."""
+    everywhere = base.keys() & ours.keys() & theirs.keys()
+    they_moved = [key for key in theirs if key in everywhere] != [key for key in base if key in everywhere]
+    shared = [key for key in (theirs if they_moved or not base else ours) if key in ours and key in theirs]
+    runs: dict[str, list[tuple[str, str]]] = {key: [] for key in shared}
+    for side in (theirs, ours):
+        anchor = latest = ""
+        for key, block in side.items():
+            latest = max(latest, block.time)  # so that sorting never reorders one side's turns
+            if key in runs:
+                anchor = key
+            else:
+                runs[anchor].append((latest, key))
+    following = {anchor: sorted(run, key=lambda item: item[0]) for anchor, run in runs.items()}
+    return [key for anchor in shared for key in (anchor, *(key for _, key in following[anchor]))]
+
+
+def _joined(blocks: _Blocks, sides: list[_Blocks]) -> str:
+    gaps: dict[tuple[str, str | None], str] = {}
+    for side in sides:
+        for key, following in zip(side, [*list(side)[1:], None], strict=True):
+            gaps.setdefault((key, following), side[key].gap)
+    parts = []
+    for key, following in zip(blocks, [*list(blocks)[1:], None], strict=True):
+        is_close = following is None or (blocks[key].is_call and blocks[following].is_call)
+        gap = gaps.get((key, following), "\n" if is_close else "\n\n")
+        parts += [blocks[key].text, gap or ("\n" if following and blocks[key].text else "")]
+    return "".join(parts)

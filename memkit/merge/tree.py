@@ -1,0 +1,181 @@
+"""Merging two states of a wiki in memory. Pages are paired by id, wherever each side keeps them."""
+
+from collections import Counter
+from dataclasses import dataclass, field
+from typing import NamedTuple
+
+from indexer.syntax.files import decode, unix_lines
+from indexer.syntax.header import read_header
+from indexer.syntax.names import is_archived, name_key, page_name
+from indexer.syntax.page import Page
+from memkit.format.relinking import Relinker, with_tag
+from memkit.git.objects import File, Objects, Tree, differing, is_page
+from memkit.merge.files import merge_file
+from memkit.merge.lines import both_changed, changed_one
+
+
+class Placed(NamedTuple):
+    path: str
+    file: File
+
+
+class _Versions(NamedTuple):
+    base: Placed | None
+    ours: Placed | None
+    theirs: Placed | None
+
+
+@dataclass
+class MergedTree:
+    tree: Tree
+    conflicts: list[str] = field(default_factory=list)
+
+
+def merge_trees(objects: Objects, base: Tree, ours: Tree, theirs: Tree) -> MergedTree:
+    if base in (ours, theirs):
+        return MergedTree(dict(changed_one(base, ours, theirs)))
+    return _Merge(objects, base, ours, theirs).run()
+
+
+def page_id(objects: Objects, path: str, file: File) -> str:
+    if not is_page(path):
+        return ""
+    text = unix_lines(decode(objects.read(file)).text)
+    return Page(path, text, read_header(text), []).id
+
+
+def changed_pages(objects: Objects, tree: Tree, paths: set[str]) -> dict[tuple[str, bool], Placed]:
+    """Of these paths in `tree`, the pages with an id: by that id, and whether it is an archived original."""
+    files = {path: tree[path] for path in sorted(paths & tree.keys()) if is_page(path)}
+    objects.load(files.values())
+    found: dict[tuple[str, bool], Placed] = {}
+    for path, file in sorted(files.items(), key=lambda item: len(item[0])):  # a copy has the longer name
+        if known := page_id(objects, path, file):
+            found.setdefault((known, is_archived(path)), Placed(path, file))
+    return found
+
+
+class _Merge:
+    def __init__(self, objects: Objects, base: Tree, ours: Tree, theirs: Tree) -> None:
+        self._objects = objects
+        self._sides = (base, ours, theirs)
+        self._changed = differing(ours, theirs)
+        self._result = MergedTree({path: file for path, file in ours.items() if path not in self._changed})
+        self._taken = {name_key(path) for path in self._result.tree}
+        self._folders: set[str] = set()
+        self._moves: dict[str, str | None] = {}  # of local pages that give way
+
+    def run(self) -> MergedTree:
+        outcomes = [(versions, *self._merged(versions)) for versions in self._paired()]
+        # The remote's pages choose their paths first, since other clones already have them.
+        outcomes.sort(key=lambda outcome: outcome[0].theirs is None)
+        self._folders = _folders_of(
+            [*self._result.tree, *(new.path for _, files, _ in outcomes for new in files)]
+        )
+        for versions, files, conflict in outcomes:
+            paths = [self._place(placed) for placed in files]
+            self._result.conflicts += paths[-1:] if conflict else []
+            ours, base = versions.ours, versions.base
+            if paths and ours and paths[0] != ours.path and (base is None or base.path != ours.path):
+                self._moves[ours.path] = paths[0]
+        self._follow_moves()
+        return self._result
+
+    def _paired(self) -> list[_Versions]:
+        sides = [{path: side[path] for path in sorted(self._changed) if path in side} for side in self._sides]
+        self._objects.load(file for side in sides for path, file in side.items() if is_page(path))
+        keys = [{path: self._key(path, file) for path, file in side.items()} for side in sides]
+        copied = {key for side in keys for key, count in Counter(side.values()).items() if count > 1}
+        for side_keys in keys:
+            side_keys |= {path: path for path, key in side_keys.items() if key in copied}
+        _share_ids(keys)
+        for side, side_keys in zip(sides[1:], keys[1:], strict=True):
+            _follow_renames(sides[0], keys[0], side, side_keys)
+        placed = [
+            {side_keys[path]: Placed(path, file) for path, file in side.items()}
+            for side, side_keys in zip(sides, keys, strict=True)
+        ]
+        return [_Versions(*(side.get(key) for side in placed)) for key in sorted({*placed[1], *placed[2]})]
+
+    def _key(self, path: str, file: File) -> str:
+        found = page_id(self._objects, path, file)
+        return f"/{found}/{is_archived(path)}" if found else path
+
+    def _merged(self, versions: _Versions) -> tuple[list[Placed], bool]:
+        """What remains of one file (none, one, or two copies), and whether there is a conflict."""
+        base, ours, theirs = versions
+        if ours is None or theirs is None:
+            only = ours or theirs
+            assert only is not None
+            return [] if only == base else [only], False  # an edit outweighs a deletion
+        path = changed_one(base and base.path, ours.path, theirs.path) or theirs.path
+        old = base.file if base else None
+        if not both_changed(old, ours.file, theirs.file):
+            return [Placed(path, ours.file if theirs.file == old else theirs.file)], False
+        read, merged = self._objects.read, None
+        if ours.file.is_regular and theirs.file.is_regular:
+            merged = merge_file(path, read(old) if old else None, read(ours.file), read(theirs.file))
+        if merged:
+            return [Placed(path, self._objects.add(merged.data, theirs.file.mode))], merged.conflict
+        if path.startswith("."):  # an editor's own state; the other version stays in history
+            return [Placed(path, ours.file)], False
+        copy = Placed(with_tag(path, f"conflict {ours.file.blob[:6]}"), ours.file)
+        return [Placed(path, theirs.file), copy], True
+
+    def _place(self, placed: Placed) -> str:
+        """Also keeps apart paths that a disk which ignores case would not."""
+        path = placed.path
+        is_shared = all(path in side for side in self._sides[::2])
+        if name_key(path) in self._folders or (name_key(path) in self._taken and not is_shared):
+            known = page_id(self._objects, *placed) or placed.file.blob[:10]
+            choices = (with_tag(path, tag) for tag in (known[-4:], known, placed.file.blob))
+            path = next(choice for choice in choices if name_key(choice) not in self._taken)
+        elif path in self._result.tree:
+            path = with_tag(path, placed.file.blob[:10])
+        self._taken.add(name_key(path))
+        self._result.tree[path] = placed.file
+        return path
+
+    def _follow_moves(self) -> None:
+        """Links that were written here follow the local pages that the merge moved."""
+        if not self._moves:
+            return
+        relink, tree = Relinker(self._moves, set()), self._result.tree
+        base, ours, _ = self._sides
+        for old in differing(base, ours) & self._changed & ours.keys():
+            path = self._moves.get(old) or old
+            if is_page(path) and path in tree and tree[path].is_regular:
+                decoded = decode(self._objects.read(tree[path]))
+                known = decode(self._objects.read(self._sides[2].get(path))).text.split("\n")
+                shared, lines = set(known), decoded.text.split("\n")
+                text = "\n".join(line if line in shared else relink(line) for line in lines)
+                if text != decoded.text:
+                    tree[path] = self._objects.add(decoded.encode(text), tree[path].mode)
+
+
+def _folders_of(paths: list[str]) -> set[str]:
+    parents = {name_key(path.rpartition("/")[0]) for path in paths}
+    return {parent.rsplit("/", up)[0] for parent in parents for up in range(parent.count("/") + 1)}
+
+
+def _share_ids(keys: list[dict[str, str]]) -> None:
+    """A page that gained or lost its id on one side is still the page that was at that path."""
+    for path in keys[0]:
+        ids = {side[path] for side in keys if path in side} - {path}
+        if len(ids) == 1:
+            key = ids.pop()
+            for side in keys:
+                if side.get(path) == path and key not in side.values():
+                    side[path] = key
+
+
+def _follow_renames(base: Tree, base_keys: dict[str, str], side: Tree, keys: dict[str, str]) -> None:
+    """A file without an id has moved if one with its content, or else its name, has appeared."""
+    present = set(keys.values())
+    gone = [path for path, key in base_keys.items() if key == path and key not in present]
+    by_content, by_name = {base[path]: path for path in gone}, {page_name(path): path for path in gone}
+    for path in side:
+        old = by_content.get(side[path]) or by_name.get(page_name(path))
+        if old and keys[path] == path and path not in base and old not in present:
+            keys[path] = old
+            present.add(old)

@@ -1,0 +1,120 @@
+"""A wiki's vectors: making them, comparing a text with them, and deleting them."""
+
+import os
+from importlib.util import find_spec
+from threading import Lock
+from typing import TYPE_CHECKING, NamedTuple
+
+from indexer.db.catalog import Scope
+from indexer.db.index import Progress
+from indexer.errors import MemkitError
+from memkit.workspace.workspace import Workspace
+
+if TYPE_CHECKING:
+    from indexer.semantic.nearest import Comparison, Vectors
+
+_EXTRA = ("numpy", "onnxruntime", "tokenizers", "huggingface_hub", "threadpoolctl")
+
+# By vector file, with the model and scope that they are of. A server loads them once.
+_loaded: dict[str, tuple[object, "Vectors"]] = {}
+_loading = Lock()
+
+
+class Embedded(NamedTuple):
+    model: str
+    new: int  # windows that got a vector now
+    total: int
+    withheld: int  # pages that may not be sent to the endpoint
+
+
+def vector_file(workspace: Workspace) -> str:
+    return os.path.join(os.path.dirname(workspace.index.file), "vectors.sqlite")
+
+
+def require_extra() -> None:
+    if not all(map(find_spec, _EXTRA)):
+        raise MemkitError(
+            "Search by meaning needs the `semantic` extra of memkit-wiki. "
+            'In your clone, run: pip install ".[semantic]" (or `uv tool install`, if you used that)'
+        )
+
+
+def compared(workspace: Workspace, text: str, *, asked: bool = False) -> "Comparison | None":
+    """`text` against the wiki's vectors; None if it has none. Only what was `asked` for downloads."""
+    from memkit.llm.embedders import choose_embedder
+
+    file, choice = vector_file(workspace), choose_embedder(workspace)
+    with _loading:
+        vectors = _vectors(file, choice.identity, choice.scope)
+        if not os.path.exists(file) or not vectors.catch_up(workspace.index):
+            if asked:
+                workspace.notify(
+                    f"Searched by words alone: {choice.name} has no vectors. Run `memkit embed`."
+                )
+            return None
+        if asked and (waiting := len(vectors.unfinished)):
+            pages = "1 page has" if waiting == 1 else f"{waiting:,} pages have"
+            workspace.notify(f"{pages} new text that only words can find. Run `memkit embed`.")
+        return vectors.compare(choice.load(download=asked).embed([text], query=True)[0])
+
+
+def _vectors(file: str, model: str, scope: Scope) -> "Vectors":
+    from indexer.semantic.nearest import Vectors
+
+    if file not in _loaded or _loaded[file][0] != (model, scope):
+        _loaded[file] = (model, scope), Vectors(file, model, scope)
+    return _loaded[file][1]
+
+
+def embed(workspace: Workspace, progress: Progress | None = None) -> Embedded:
+    """Give a vector to all text that has none, newest first. It takes no lock that an import needs."""
+    require_extra()
+    from filelock import FileLock, Timeout
+
+    from indexer.semantic.store import DamagedVectorsError
+
+    workspace.refresh(progress, complete=True)
+    lock = FileLock(vector_file(workspace) + ".lock")
+    try:
+        lock.acquire(blocking=False)
+    except Timeout:
+        workspace.notify("Waiting for another `memkit embed` to finish.")
+        lock.acquire()
+    try:
+        return _embed(workspace, progress)
+    except DamagedVectorsError:
+        workspace.notify("The vectors were damaged and are made anew.")
+        return _embed(workspace, progress)
+    finally:
+        lock.release()
+
+
+def _embed(workspace: Workspace, progress: Progress | None) -> Embedded:
+    from indexer.semantic.backlog import backlog, laid_out
+    from indexer.semantic.embedding import embed_backlog
+    from memkit.llm.embedders import choose_embedder
+
+    index, file, choice = workspace.index, vector_file(workspace), choose_embedder(workspace)
+    embedder = choice.load(download=True)
+    work = backlog(index, file, choice.identity, choice.scope)
+    new = embed_backlog(index, file, choice.identity, embedder, work, progress)
+    drop_unused_vectors(workspace)  # also those of text that was forgotten meanwhile
+    withheld = len(laid_out(index, file)) - len(laid_out(index, file, choice.scope))
+    return Embedded(choice.name, new, work.total, withheld)
+
+
+def drop_unused_vectors(workspace: Workspace) -> int:
+    """Overwrite the vectors of text that the wiki no longer holds. Needs no extra; returns how many."""
+    if not os.path.exists(vector_file(workspace)):
+        return 0
+    from indexer.semantic.backlog import drop_unused
+
+    return drop_unused(workspace.refresh(complete=True), vector_file(workspace))
+
+
+def clear_vectors(workspace: Workspace) -> None:
+    """Of every model. Search is by words again."""
+    from indexer.semantic.store import discard
+
+    discard(vector_file(workspace))
+    _loaded.pop(vector_file(workspace), None)

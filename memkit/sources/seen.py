@@ -1,0 +1,76 @@
+"""Which logs this machine has read, and how far. Only a short cut: without it they are read again."""
+
+from pathlib import Path
+from typing import Any, NamedTuple
+
+import msgspec
+
+from memkit.format.folders import LOCAL_FOLDER
+from memkit.machine import places
+from memkit.machine.atomic import write_atomically
+from memkit.sources.model import Log
+
+
+class Sighting(NamedTuple):
+    source: str
+    stamp: str
+    page: str  # the session's page id; empty if the log gave no page here
+    first_turn: str  # a fork starts with the same turn as the session that it was forked from
+    bookmark: bytes
+
+
+class _Saved(msgspec.Struct):
+    wiki: int
+    rules: str
+    recorded_bytes: int
+    logs: dict[str, Sighting]
+
+
+class SeenLogs:
+    """`rules` stands for the settings that decide what is imported; when they change, all is read again."""
+
+    def __init__(self, root: Path, rules: str, recorded_bytes: int) -> None:
+        # Outside the wiki, which must not hold even the paths of projects that were left out.
+        self._file = places.cache_folder(root) / "logs"
+        self._root = root
+        self._rules = rules
+        self._changed = False
+        self.logs: dict[str, Sighting] = {}
+        try:
+            saved = msgspec.msgpack.decode(self._file.read_bytes(), type=_Saved)
+        except (OSError, ValueError, msgspec.DecodeError):
+            return
+        if (saved.wiki, saved.rules) == (self._wiki(), rules) and saved.recorded_bytes <= recorded_bytes:
+            self.logs = saved.logs
+
+    def get(self, log: Log) -> Sighting | None:
+        return self.logs.get(f"{log.path}\n{log.key}" if log.key else log.path)
+
+    def bookmark(self, log: Log) -> dict[str, Any]:
+        sighting = self.get(log)
+        return dict(msgspec.json.decode(sighting.bookmark)) if sighting and sighting.page else {}
+
+    def note(self, log: Log, page: str, first_turn: str, bookmark: dict[str, Any]) -> None:
+        name = f"{log.path}\n{log.key}" if log.key else log.path
+        if earlier := self.logs.get(name):
+            page, first_turn = page or earlier.page, earlier.first_turn or first_turn
+        try:
+            name.encode()
+            self.logs[name] = Sighting(log.source, log.stamp, page, first_turn, msgspec.json.encode(bookmark))
+            self._changed = True
+        except UnicodeEncodeError:  # a path that is not UTF-8 is read each time
+            return
+
+    def formats(self) -> dict[str, str]:
+        return {name.partition("\n")[0]: sighting.source for name, sighting in self.logs.items()}
+
+    def save(self, recorded_bytes: int) -> None:
+        if self._changed:
+            saved = _Saved(self._wiki(), self._rules, recorded_bytes, self.logs)
+            places.private_folder(self._file.parent)
+            write_atomically(self._file, msgspec.msgpack.encode(saved), durable=False, new_mode=0o600)
+
+    def _wiki(self) -> int:
+        """Tells this wiki from an earlier one in the same place."""
+        marker = self._root / LOCAL_FOLDER / ".gitignore"
+        return marker.stat().st_ctime_ns if marker.exists() else 0

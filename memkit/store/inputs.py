@@ -1,0 +1,57 @@
+"""Prepares what a caller gives for a new page: its text and its project."""
+
+from pathlib import Path
+
+from indexer.errors import MemkitError
+from indexer.syntax.files import unix_lines
+from indexer.text.printable import printable
+from memkit.git.files import find_checkout
+from memkit.store.admission import Admission
+from memkit.store.change import Change
+from memkit.workspace.projects import RECORD, Projects, project_name
+from memkit.workspace.workspace import Workspace, working_folder
+
+
+def clean(workspace: Workspace, text: str) -> str:
+    """Without secrets or invisible characters, which could hide one."""
+    return workspace.redactor.redact(printable(unix_lines(text))).strip()
+
+
+def one_line(workspace: Workspace, text: str) -> str:
+    return " ".join(clean(workspace, text).split())
+
+
+def project_named(workspace: Workspace, name: str) -> str:
+    if name and not project_name(name):
+        raise MemkitError(f"`{name}` cannot name a project. Use letters or digits; see `memkit project`.")
+    return Projects(workspace.root).current_name(project_name(clean(workspace, name)))
+
+
+def project_for(change: Change, named: str | None, cwd: str = "") -> str:
+    """`named`, else the project of `cwd`. A folder that is new to the wiki becomes a project."""
+    workspace = change.workspace
+    if named is not None:
+        return project_named(workspace, named)
+    if known := workspace.project_at(cwd):
+        return known
+    if not is_project_folder(workspace, cwd):
+        return ""
+    admission = Admission(workspace)
+    verdict = admission.judge(cwd or working_folder(), "")
+    if verdict.refusal:
+        raise MemkitError(
+            f"Nothing was saved: this folder is {verdict.refusal}. Name a project with --project."
+        )
+    change.append_lines(RECORD, admission.lines_to_record())
+    return verdict.project
+
+
+def is_project_folder(workspace: Workspace, cwd: str) -> bool:
+    """An agent's `cwd` always is. A person's working folder is if it lies in a repository of code."""
+    if cwd:
+        return True
+    checkout = find_checkout(working_folder())
+    return checkout is not None and Path(checkout.top).resolve() not in (
+        workspace.root,
+        Path.home().resolve(),
+    )

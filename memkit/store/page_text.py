@@ -1,0 +1,95 @@
+"""Taking turns and secrets out of one page's text, and leaving it a sound page."""
+
+import re
+from collections.abc import Callable, Mapping
+
+from indexer.errors import MemkitError
+from indexer.syntax.escaping import escape_prose
+from indexer.syntax.header import read_header
+from indexer.syntax.names import name_key
+from indexer.syntax.turns import TOOL, parse_turns
+from memkit.format.headers import Value, set_fields
+from memkit.redaction.marks import mark
+
+FORGOTTEN_MARK = mark("forgotten").decode()
+
+_CITED = re.compile(r"\^([a-z0-9]{7,8})\b")
+_CITATION = r"\[\[[^\]\n]*#\^(\w+)\|[^\]\n]*\]\]"
+# As `handoff new` drafts them: a quotation under its citation, or a failed call before its own.
+_DRAFTED = re.compile(
+    rf"(?m)^[^>\n]*: {_CITATION}\r?\n\r?(?:\n>[^\r\n]*(?:\r(?=\n>))?)+|^- [^\n]+ {_CITATION}(?=\r?$)"
+)
+_NAMES = re.compile(r"`[^`]+`(?:, `[^`]+`)*")
+
+
+def squeezed(text: str) -> str:
+    """The same for a text, its escaped form, and a title or a file name that was made of it."""
+    return re.sub(r"[\W_]+", "", name_key(text))
+
+
+def without_turns(text: str, goes: Callable[[str], bool]) -> str:
+    """`goes` is asked about each turn's id."""
+    kept, done = [], 0
+    for turn in parse_turns(text, read_header(text).body):
+        if turn.id and goes(turn.id):
+            kept.append(text[done : turn.start])
+            done = turn.end
+    return "".join(kept) + text[done:]
+
+
+def without_quotations(text: str, goes: Callable[[str], bool]) -> str:
+    """A drafted handoff less what it copied from these turns."""
+    return _DRAFTED.sub(lambda found: FORGOTTEN_MARK if goes(found[1] or found[2]) else found[0], text)
+
+
+def without_facts(text: str, is_forgotten: Callable[[str], bool], is_lost: Callable[[str], bool]) -> str:
+    """A compacted page less the lines that cite a forgotten turn, and the names that only it gave."""
+    turns = parse_turns(text, read_header(text).body)
+    if not turns or turns[0].id:
+        return text
+    lines = []
+    for line in text[turns[0].start : turns[0].end].splitlines(keepends=True):
+        cited = _CITED.findall(line)
+        if line.startswith("- ") and not cited:
+            item = line[2:].rstrip("\r\n")
+            names = item.split(", ") if _NAMES.fullmatch(item) else [item]
+            staying = [name for name in names if not is_lost(name)]
+            line = line.replace(item, ", ".join(staying), 1) if staying else ""
+        if not any(map(is_forgotten, cited)):
+            lines.append(line)
+    return text[: turns[0].start] + "".join(lines) + text[turns[0].end :]
+
+
+def said_in(text: str, *, calls: bool = True) -> list[str]:
+    """The texts of a page's turns, without the heading and the citations, which repeat titles."""
+    turns = parse_turns(text, read_header(text).body)
+    texts = [re.sub(_CITATION, "", turn.text) for turn in turns if calls or turn.speaker != TOOL]
+    if turns and not turns[0].id:
+        texts[0] = re.sub(r"\A\s*# .*", "", texts[0])
+    return [said for said in texts if said.strip()]
+
+
+def with_title(text: str, old: str, new: str) -> str:
+    start = read_header(text).body
+    heading = re.compile(r"\s*# +([^\r\n]+)").match(text, start)
+    if heading and squeezed(heading[1]) == squeezed(old):
+        text = text[: heading.start(1)] + escape_prose(new) + text[heading.end(1) :]
+    return with_fields(text, {"title": new})
+
+
+def with_values(text: str, rewrite: Callable[[str, str], str]) -> str:
+    """Pass each header value, with its key, through `rewrite`. One that comes back empty is dropped."""
+    changes: dict[str, Value | None] = {}
+    for key, value in read_header(text).fields.items():
+        items = [value] if isinstance(value, str) else value
+        new = [rewrite(key, item) if item else item for item in items]
+        if new != items:
+            changes[key] = (new[0] if isinstance(value, str) else list(filter(None, new))) or None
+    return with_fields(text, changes)
+
+
+def with_fields(text: str, changes: Mapping[str, Value | None]) -> str:
+    try:
+        return set_fields(text, changes)
+    except MemkitError:  # a header that cannot be edited by field is still cleaned as text
+        return text

@@ -1,0 +1,89 @@
+"""What the wiki remembers of imports and of `forget`, so that deleted text stays deleted.
+
+Lines are only ever added and their order means nothing, so two machines' files merge as a union.
+"""
+
+import os
+import re
+import sys
+import zlib
+from collections import defaultdict
+from pathlib import Path
+
+from indexer.syntax.files import lines_of
+from memkit.format.ids import derived_id
+from memkit.store.change import Change
+
+IMPORTED = "records/imported"
+FORGOTTEN = "records/forgotten.txt"
+
+
+def text_check(text: str) -> str:
+    """Too short to tell anything of a turn's text, but enough to notice that a person edited it."""
+    return f"{zlib.crc32(text.encode()) & 0xFFFF:04x}"
+
+
+class Imported:
+    """Lines of `page-id turn-id:check turn-id:check …`, in a file per first two letters of the id."""
+
+    def __init__(self, root: Path) -> None:
+        self._root = root
+        self._files: dict[str, dict[str, str]] = {}
+        self._latest: dict[str, dict[str, str]] = {}
+        self._added: dict[str, list[str]] = defaultdict(list)
+
+    def turns(self, page_id: str) -> dict[str, str]:
+        """The check of each turn imported for a session, by the id of its first page."""
+        if page_id not in self._latest:  # a very long log asks again for each of its batches
+            words = re.finditer(r"([^\s:]+):?(\S*)", self._file(page_id).get(page_id, ""))
+            self._latest = {page_id: {word[1]: sys.intern(word[2]) for word in words}}
+        return self._latest[page_id]
+
+    def add(self, page_id: str, checks: dict[str, str]) -> None:
+        if checks:
+            words = " ".join([f"{turn}:{check}" for turn, check in checks.items()])
+            file = self._file(page_id)
+            file[page_id] = f"{file.get(page_id, '')} {words}"
+            self._added[page_id[:2]].append(f"{page_id} {words}")
+            if page_id in self._latest:
+                self._latest[page_id].update(zip(checks, map(sys.intern, checks.values()), strict=True))
+
+    def save(self, change: Change) -> None:
+        change.flush()  # a record must never outlive the page that it tells of
+        for name, lines in self._added.items():
+            change.append_lines(f"{IMPORTED}/{name}.txt", lines)
+        self._added.clear()
+        self._latest = {}
+
+    def size(self) -> int:
+        """Shrinks only when the wiki is put back to an earlier state."""
+        folder = self._root / IMPORTED
+        return sum(entry.stat().st_size for entry in os.scandir(folder)) if folder.is_dir() else 0
+
+    def _file(self, page_id: str) -> dict[str, str]:
+        name = page_id[:2]
+        if name not in self._files:
+            pages = self._files[name] = {}
+            for line in lines_of(self._root / IMPORTED / f"{name}.txt"):
+                page, _, words = line.partition(" ")
+                pages[page] = f"{pages.get(page, '')} {words}"
+        return self._files[name]
+
+
+def project_tombstone(name: str) -> str:
+    """A project's name may itself be what has to go."""
+    return derived_id(16, "project", name)
+
+
+class Forgotten:
+    """Tombstones: lines of `page ID`, `turn ID` or `project HASH`."""
+
+    def __init__(self, root: Path) -> None:
+        rows = [line.split() for line in lines_of(root / FORGOTTEN)]
+        self.pages, self.turns, self._projects = (
+            {row[1] for row in rows if len(row) > 1 and row[0] == kind}
+            for kind in ("page", "turn", "project")
+        )
+
+    def has_project(self, name: str) -> bool:
+        return bool(self._projects) and project_tombstone(name) in self._projects

@@ -1,0 +1,1 @@
+"""Describes one wiki: its folder, settings, projects and index."""

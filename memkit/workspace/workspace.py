@@ -1,0 +1,138 @@
+"""One wiki as the rest of memkit sees it: its folder, its settings and its index."""
+
+import os
+from collections.abc import Callable, Collection
+from functools import cached_property
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from indexer.db.catalog import Scope
+from indexer.db.index import Index, Progress
+from indexer.db.refresh import PageIndex, refresh, was_built
+from indexer.errors import MemkitError
+from indexer.syntax.files import lines_of
+from memkit.machine import places
+from memkit.workspace.projects import Projects, bound_wiki
+from memkit.workspace.settings import WIKI_FILE, Settings
+
+if TYPE_CHECKING:
+    from memkit.redaction import Redactor
+
+FORMAT = 1
+SCRUBBED = "records/scrubbed.txt"
+
+Notify = Callable[[str], None]
+
+
+def _stay_quiet(message: str) -> None:
+    pass
+
+
+class Workspace:
+    """`notify` receives what the user should know although the work succeeded."""
+
+    def __init__(self, root: Path, *, notify: Notify = _stay_quiet, patient: bool = True) -> None:
+        self.root = root.expanduser().resolve()
+        self.notify = notify
+        self.named = True  # by the user, as against found through the settings
+        self.index = PageIndex(
+            str(self.root), str(places.cache_folder(self.root) / "index.sqlite"), patient=patient
+        )
+        self.reload()
+
+    @classmethod
+    def locate(
+        cls, named: Path | None = None, *, cwd: str = "", notify: Notify = _stay_quiet, patient: bool = True
+    ) -> "Workspace":
+        """`named`, else `MEMKIT_WIKI`, else the wiki bound to `cwd`, else the user's default."""
+        root = named or os.environ.get("MEMKIT_WIKI")
+        is_named = bool(root)
+        if not root:
+            settings = Settings()
+            root = bound_wiki(settings, cwd or working_folder()) or settings["wiki"]
+        workspace = cls(Path(root), notify=notify, patient=patient)
+        workspace.named = is_named
+        return workspace
+
+    def reload(self) -> None:
+        """Read the settings again, as after a sync."""
+        self.settings = Settings(self.root)
+        self.__dict__.pop("redactor", None)  # a sync or a scrub may have added rules
+        found = self.settings.wiki_table.get("format", FORMAT)
+        if str(found) not in (str(FORMAT), f"{FORMAT}.0"):
+            raise MemkitError(
+                f"{self.root} is in wiki format {found}; this memkit knows format {FORMAT}. Upgrade memkit."
+            )
+
+    @property
+    def initialised(self) -> bool:
+        return (self.root / WIKI_FILE).is_file()
+
+    @property
+    def state(self) -> Path:
+        """What this machine alone knows about the wiki. The folder may not exist yet."""
+        return places.state_folder(self.root)
+
+    def require(self) -> None:
+        if not self.root.is_dir():
+            raise MemkitError(
+                f"There is no wiki at {self.root}. Run `memkit import`, or name one with --wiki."
+            )
+
+    def refresh(
+        self, progress: Progress | None = None, *, complete: bool = False, written: Collection[str] = ()
+    ) -> Index:
+        """The index, up to date with the files. A writer asks for it `complete`."""
+        self.require()
+        if not refresh(self.index, progress, complete=complete, written=written):
+            self.notify("An import is still running; only the newest sessions are searched.")
+        return self.index
+
+    def ensure_index(self) -> Index:
+        """The index as it is, built first only if it never was."""
+        return self.index if was_built(self.index) else self.refresh()
+
+    def project_at(self, cwd: str = "") -> str | None:
+        """The project that the wiki knows `cwd` to be in."""
+        return Projects(self.root).known_name(cwd or working_folder())
+
+    def agent_scope(self, project: str | None) -> Scope:
+        """All that may reach an agent or a model in `project`; outside any, only pages that have none."""
+        return Scope(project=project or "", shared_folders=self.settings["context.folders"])
+
+    @property
+    def redaction_rules(self) -> tuple[tuple[str, ...], ...]:
+        """The arguments of a `Redactor`, in a form that can be sent to a worker process."""
+        rules = (
+            self.settings["redact.patterns"],
+            self.settings["redact.allow"],
+            lines_of(self.root / SCRUBBED),
+        )
+        return tuple(map(tuple, rules))
+
+    @cached_property
+    def redactor(self) -> "Redactor":
+        from memkit.redaction import Redactor
+
+        return Redactor(*self.redaction_rules)
+
+    @cached_property
+    def user(self) -> str:
+        """The name on this person's notes and claims."""
+        if name := self.settings["user"]:
+            return str(name)
+        import getpass
+
+        from memkit.git.files import configured_name
+
+        try:
+            return configured_name(self.root) or getpass.getuser()
+        except (KeyError, OSError):
+            return "me"
+
+
+def working_folder() -> str:
+    try:
+        return os.getcwd()
+    except OSError:  # it was deleted
+        return ""

@@ -1,0 +1,43 @@
+import pytest
+
+from indexer.errors import MemkitError
+from indexer.syntax.page import read_page
+from memkit.admin.projects import list_projects, merge_projects
+from memkit.importing.report import ImportRequest
+from memkit.importing.run import import_logs
+from memkit.notes.remembering import remember
+from memkit.notes.reviewing import confirm, notes_to_review
+from memkit.workspace.workspace import Workspace
+from tests.kit.support import claude_log, git
+
+
+@pytest.fixture
+def wiki(memkit, tmp_path):
+    workspace = Workspace(memkit.wiki)
+    logs = [claude_log(tmp_path, name, ["Hello"], cwd=f"/work/{name}") for name in ("shop", "stray")]
+    import_logs(workspace, ImportRequest(logs))
+    return workspace
+
+
+def test_a_merge_takes_pages_approvals_and_later_sessions(wiki, memkit, tmp_path):
+    note = remember(wiki, "Use Postgres", note_type="feedback", project="stray", agent="codex")
+    confirm(wiki, [note.ref])
+    assert memkit.json("project", "merge", "stray", "shop")["pages"] == 2
+    assert not git(wiki.root, "status", "--porcelain")
+    assert not (wiki.root / "projects/stray.md").exists()
+    assert read_page(wiki.root, note.path).fields["up"] == "[[projects/shop|shop]]"
+    import_logs(wiki, ImportRequest([claude_log(tmp_path, "later", ["Again"], cwd="/work/stray")]))
+    (row,) = memkit.json("project")
+    assert (row["name"], row["sessions"], row["notes"], row["merged"]) == ("shop", 3, 1, ["stray"])
+    assert notes_to_review(wiki) == []
+    for source, target in (("shop", "stray"), ("nothing", "shop"), ("shop", "!!")):
+        with pytest.raises(MemkitError):
+            merge_projects(wiki, source, target)
+
+
+def test_a_project_page_that_a_person_wrote_on_is_kept(wiki):
+    hub = wiki.root / "projects/stray.md"
+    hub.write_text(hub.read_text() + "\nMy words.\n")
+    assert merge_projects(wiki, "stray", "Blog").renamed
+    assert hub.read_text().endswith("My words.\n")
+    assert {project.name for project in list_projects(wiki)} == {"shop", "blog"}

@@ -1,0 +1,1 @@
+"""What tests and benchmarks share: fixtures, made-up logs, mock servers and scripted runs."""

@@ -1,0 +1,260 @@
+import os
+import random
+import string
+import subprocess
+import sys
+
+import apsw
+import pytest
+
+from indexer.errors import MemkitError
+from memkit.machine import places
+from memkit.reading.code_search import code_root, render
+from tests.kit.support import claude_log, configure, git
+
+POOL = '''\
+class Pool:
+    def acquire(self, timeout):
+        """Wait for a free connection."""
+        return self.idle.pop(timeout)
+
+    def release(self, connection):
+        self.idle.append(connection)
+'''
+CALLER = "def checkout(pool):\n    pool.acquire(1)\n    pool.acquire(2)  # acquire again\n"
+
+
+def index_file(project):
+    return places.cache_folder(project.root) / "code.sqlite"
+
+
+def stored_words(project):
+    db = apsw.Connection(str(index_file(project)))
+    db.execute("CREATE VIRTUAL TABLE temp.terms USING fts5vocab(main, words, row)")
+    words = " ".join(term for (term,) in db.execute("SELECT term FROM terms"))
+    db.close()
+    return words + index_file(project).read_bytes().decode("latin-1").lower()
+
+
+def made_up(length, seed=1):
+    return "".join(random.Random(seed).choices(string.ascii_letters + string.digits, k=length))
+
+
+@pytest.mark.parametrize(
+    "query", ["acquire", "Pool.acquire", "Pool::acquire", "db.pool.Pool.acquire()", "def acquire", "ACQUIRE"]
+)
+def test_a_name_finds_its_definition_before_its_uses(project, query):
+    project.write({"db/pool.py": POOL, "app.py": CALLER, "tests/test_pool.py": "def acquire(): pass\n"})
+    hit = project.search(query).hits[0]
+    assert (hit.path, hit.line, hit.end_line, hit.symbol) == ("db/pool.py", 2, 4, "Pool.acquire")
+    assert hit.text == "\n".join(POOL.split("\n")[1:4])
+
+
+def test_words_find_definitions_split_names_and_plain_text(project):
+    project.write({"pool.py": POOL, "a.js": "function parseRetryHeader() {}\n", "运维.md": "先重启数据库\n"})
+    assert project.symbols("waiting for free connections")[0] == "Pool.acquire"
+    assert project.symbols("retry header") == ["parseRetryHeader"]
+    assert project.paths("数据库") == ["运维.md"]
+    assert project.symbols("connection -timeout") == ["Pool.release"]
+
+
+def test_no_line_is_given_twice(project):
+    project.write({"pool.py": POOL})
+    assert project.symbols("Pool") == ["Pool"]
+
+
+@pytest.mark.parametrize("query", ["", '"', "NOT (", "name:*", "\udcff", "\0", "x" * 9000])
+def test_no_query_is_an_error(project, query):
+    project.write({"pool.py": POOL})
+    assert project.symbols(query) == []
+
+
+def test_the_next_search_sees_every_change(project):
+    project.write(
+        {"a.py": "def old(): pass\n", "b.py": "def deleted(): pass\n", "c.py": "def hidden(): pass\n"}
+    )
+    assert len(project.symbols("old deleted hidden")) == 3
+    before = (project.root / "a.py").stat()
+    project.write({"a.py": "def new(): pass\n", "d.py": "def added(): pass\n", ".gitignore": "c.*\n"})
+    os.utime(project.root / "a.py", ns=(before.st_atime_ns, before.st_mtime_ns))
+    (project.root / "b.py").unlink()
+    assert sorted(project.symbols("old new deleted hidden added")) == ["added", "new"]
+
+
+def test_only_changed_files_are_read_again(project, monkeypatch):
+    monkeypatch.setattr("time.time", lambda: 4e9)  # no file is too fresh for its stamp
+    project.write({"a.py": POOL, "b.py": CALLER})
+    project.search("pool")
+    project.write({"b.py": CALLER * 2})
+    totals = []
+    project.search("pool", progress=lambda what, done, total: totals.append(total))
+    assert totals == [1]
+
+
+@pytest.mark.parametrize("harm", ["garbage", "DROP TABLE pieces", "PRAGMA user_version = 1"])
+def test_a_damaged_or_old_index_is_rebuilt(project, harm):
+    project.write({"pool.py": POOL})
+    project.search("acquire")
+    if harm == "garbage":
+        index_file(project).write_bytes(b"not a database" * 500)
+    else:
+        db = apsw.Connection(str(index_file(project)))
+        db.execute(harm)
+        db.close()
+    assert project.symbols("acquire") == ["Pool.acquire"]
+
+
+@pytest.mark.skipif(os.name == "nt", reason="has no mode bits")
+def test_the_index_is_for_its_owner_only(project):
+    project.write({"pool.py": POOL})
+    project.search("acquire")
+    assert (
+        index_file(project).stat().st_mode & 0o077 == index_file(project).parent.stat().st_mode & 0o077 == 0
+    )
+
+
+def test_files_that_nobody_reads_are_left_out_and_counted(project):
+    unread = {"a.bin": b"needle\0", "big.txt": "needle\n" * 200_000, "bundle.js": "var needle=1;" * 200}
+    project.write(unread | {"yarn.lock": "needle\n", "prose.md": "A needle. " * 200})
+    results = project.search("needle")
+    assert [hit.path for hit in results.hits] == ["prose.md"]
+    assert results.skipped == {"binary": 1, "generated": 1, "minified": 1, "too large": 1}
+    assert "1 binary" in render(project.search("haystack"))
+
+
+def test_generated_code_comes_after_written_code(project):
+    code = "func Marshal() {}\n"
+    project.write({"a.go": f"// Code generated by a tool. DO NOT EDIT.\n\n{code}", "b/b.go": code})
+    assert project.paths("Marshal") == ["b/b.go", "a.go"]
+
+
+@pytest.mark.parametrize("newline", ["\r\n", "\r"])
+@pytest.mark.parametrize("encoding", ["utf-8-sig", "utf-16", "cp1252"])
+def test_encodings_and_line_ends_change_nothing(project, encoding, newline):
+    project.write({"a.py": "\f\ndef café():\n    return 'é'\n".replace("\n", newline).encode(encoding)})
+    hit = project.search("café").hits[0]
+    assert (hit.line, hit.end_line, hit.text) == (2, 3, "def café():\n    return 'é'")
+
+
+def test_secrets_are_neither_shown_nor_stored_and_lines_keep_their_numbers(project):
+    token, key_line = made_up(36), made_up(64, seed=2)
+    key = "-----BEGIN {0}-----\n{1}\n{1}\n-----END {0}-----".format("PRIVATE KEY", key_line)
+    source = (
+        f'KEY = """{key}"""\n# <private>\n# wombat\n# </private>\n\ndef login():\n    send("ghp_{token}")\n'
+    )
+    project.write({"auth.py": source, ".env": "LOGIN=quokka\n", ".env.example": "LOGIN=\n"})
+    hits = project.search("login KEY private wombat", limit=9).hits
+    assert {hit.path for hit in hits} == {"auth.py", ".env.example"}
+    login = next(hit for hit in hits if hit.symbol == "login")
+    assert login.line == 9
+    assert login.text.startswith('def login():\n    send("‹redacted:')
+    for secret in (token, key_line, "wombat", "quokka"):
+        assert secret not in repr(hits)
+        assert secret[:12].lower() not in stored_words(project)
+
+
+def test_a_type_called_private_hides_nothing(project):
+    project.write({"a.rs": "fn load() -> Key<Private> {\n}\nfn sign() {}\n"})
+    assert project.search("sign").hits[0].text == "fn sign() {}"
+
+
+def test_a_new_pattern_removes_what_was_indexed_before(project):
+    project.write({"a.py": "def zebra77():\n    return 'stripes'\n"})
+    assert project.symbols("stripes") == ["zebra77"]
+    assert "zebra77" in stored_words(project)
+    configure('[redact]\npatterns = ["zebra[0-9]+"]\n')
+    assert project.symbols("stripes") == [""]
+    assert "zebra77" not in stored_words(project)
+
+
+@pytest.mark.parametrize("budget", [50, 90, 200, 700])
+def test_the_budget_holds_and_a_long_definition_keeps_its_telling_lines(project, budget):
+    filler = "    step = advance(step)\n" * 150
+    project.write({f"{name}.py": f"def {name}():\n{filler}    flush_ledger()\n{filler}" for name in "abc"})
+    results = project.search("flush ledger", budget=budget)
+    assert len(render(results).encode()) <= budget * 3.5
+    first = results.hits[0]
+    assert first.abridged
+    assert first.end_line == 302
+    assert first.text.startswith("def a():")
+    assert "-151\n    flush_ledger()\n… 153-302" in first.text
+
+
+def test_a_long_class_is_given_as_an_outline(project):
+    methods = [f"    def step{number}(self):\n" + "        self.go()\n" * 40 for number in range(6)]
+    project.write({"a.py": "class Machine:\n" + "".join(methods)})
+    text = project.search("Machine", budget=200).hits[0].text
+    assert all(f"def step{number}(self):" in text for number in range(6))
+
+
+def page(kind, name, project, body, files=""):
+    header = f"type: {kind}\nid: {name}\ntitle: {name}\nproject: {project}\ndate: 2026-03-04\n{files}"
+    return f"---\n{header}---\n{body}\n"
+
+
+def test_hits_name_this_projects_pages_and_a_wiki_is_not_code(project):
+    project.wiki = project.root / "wiki"
+    pages = {
+        "memkit.toml": "format = 1\n",
+        "records/projects.txt": f"shop\tfolder:{project.root.as_posix()}\n",
+        "sessions/a.md": page("session", "capped", "shop", "acquire", "files: [db/pool.py]\n"),
+        "sessions/b.md": page("session", "foreign", "blog", "acquire", "files: [db/pool.py]\n"),
+        "sessions/c.md": page("session", "namesake", "shop", "acquire", "files: [web/pool.py]\n"),
+        "notes/d.md": page("decision", "outdated", "shop", "db/pool.py holds ten."),
+        "notes/e.md": page(
+            "decision", "reason", "shop", "db/pool.py holds twenty.", "supersedes: [outdated]\n"
+        ),
+    }
+    project.write(
+        {f"wiki/{path}": text for path, text in pages.items()} | {"db/pool.py": POOL, "pool.py": CALLER}
+    )
+    results = project.search("acquire")
+    touched = {hit.path: [touch.title for touch in hit.touched_by] for hit in results.hits}
+    assert touched == {"db/pool.py": ["reason", "capped"], "pool.py": []}
+    assert "session capped 2026-03-04" in render(results)
+
+
+def test_the_root_is_the_repository_but_never_a_home(project, home):
+    project.write({"src/a.py": ""})
+    git(project.root, "init")
+    assert code_root(cwd=str(project.root / "src")) == project.root
+    with pytest.raises(MemkitError, match="--root"):
+        code_root(cwd=str(home))
+    with pytest.raises(MemkitError, match="not a folder"):
+        code_root(project.root / "missing")
+
+
+def test_the_command_needs_no_wiki_and_makes_none(project, memkit):
+    project.write({"db/pool.py": POOL})
+    (row,) = memkit.json("code", "search", "release", "-n", 1, "--root", project.root)
+    assert [row[key] for key in ("path", "line", "end_line", "symbol")] == [
+        "db/pool.py",
+        6,
+        7,
+        "Pool.release",
+    ]
+    assert memkit.json("code", "search", "absent", cwd=project.root) == []
+    assert not memkit.wiki.exists()
+
+
+def test_the_command_names_an_imported_session_by_a_ref_that_opens(project, memkit, tmp_path):
+    project.write({"db/pool.py": POOL})
+    log = claude_log(tmp_path / "logs", "s1", ["Cap the pool", "EDIT", "DONE"], cwd=project.root)
+    file = (project.root / "db/pool.py").as_posix()
+    edit = f'"tool_use", "id": "t", "name": "Edit", "input": {{"file_path": "{file}"}}'
+    result = '[{"type": "tool_result", "tool_use_id": "t", "content": "ok"}]'
+    log.write_text(log.read_text().replace('"text", "text": "EDIT"', edit).replace('"DONE"', result))
+    memkit("import", log)
+    heading, touch, *_ = memkit("code", "search", "acquire", cwd=project.root).stdout.split("\n")
+    assert heading == "db/pool.py:2-4 Pool.acquire"
+    assert "db/pool.py" in memkit("show", touch.split()[2]).stdout
+
+
+def test_a_missing_extra_is_one_line():
+    script = "import sys; sys.modules['tree_sitter_go'] = None; from memkit.__main__ import main; main()"
+    done = subprocess.run(
+        [sys.executable, "-c", script, "code", "search", "x"], capture_output=True, text=True
+    )
+    assert done.returncode == 1
+    assert done.stderr.count("\n") == 1
+    assert 'pip install ".[code]"' in done.stderr
