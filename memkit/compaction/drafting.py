@@ -9,7 +9,7 @@ from memkit.compaction.carried import carried_lines
 from memkit.compaction.gate import Draft, sift
 from memkit.compaction.material import Dropped, Material
 from memkit.llm import Model, TooLongError
-from memkit.llm.citations import Line
+from memkit.llm.citations import Line, parse_reply
 
 _MOST_HALVINGS = 5
 _TOKENS_PER_CLAIM = 700
@@ -44,7 +44,7 @@ def _facts_in(rows: Sequence[protocol.Row], model: Model, halvings: int = 0) -> 
         if halvings == _MOST_HALVINGS:
             raise
     else:
-        facts = protocol.parse_reply(reply)
+        facts = parse_reply(reply)
         # A reply that was cut off never reached the last turns. One that loops would not with more room.
         if not reply.cut_off or halvings or len(rows) == 1 or len(set(facts)) < len(facts):
             return facts

@@ -18,6 +18,7 @@ from memkit.format.work_fields import TASK, Lease, links_in, state_named
 from memkit.sources.beads_files import Bead, beads_files, read_beads
 from memkit.store.admission import Admission
 from memkit.store.change import Change
+from memkit.store.inputs import clean, one_line
 from memkit.store.records import Forgotten
 from memkit.work import pages
 from memkit.work.board import Board
@@ -137,7 +138,7 @@ class _Import:
         folder = file.resolve().parent
         cwd = str(folder.parent) if folder.name == ".beads" else ""
         prefix = Counter(bead.id.rpartition("-")[0] for bead in beads).most_common(1)[0][0]
-        admission = Admission(self.workspace, chosen or ("" if cwd else pages.clean(self.workspace, prefix)))
+        admission = Admission(self.workspace, chosen or ("" if cwd else clean(self.workspace, prefix)))
         verdict = admission.judge(cwd, "")
         if verdict.refusal:
             self.report.left_out[verdict.refusal] += len(beads)
@@ -164,14 +165,14 @@ class _Import:
 
     def _new_id(self, bead: Bead) -> str:
         """The bead's own, which commit messages already name, unless it is unusable or another page's."""
-        if not _USABLE_ID.fullmatch(bead.id) or pages.clean(self.workspace, bead.id) != bead.id:
+        if not _USABLE_ID.fullmatch(bead.id) or clean(self.workspace, bead.id) != bead.id:
             return _origin(bead)
         same = self.board.tasks.get(bead.id)  # left by an import that was killed before its record
         is_taken = self._path_of(bead.id) and not (same and same.created == bead.created)
         return f"{bead.id}-{_origin(bead)[:4]}" if is_taken else bead.id
 
     def _title(self, bead: Bead) -> str:
-        return pages.one_line(self.workspace, bead.title) or "Untitled"
+        return one_line(self.workspace, bead.title) or "Untitled"
 
     def _links(self, bead_ids: list[str]) -> list[str]:
         """To tasks of this file or of an earlier import. A bead that is in neither holds nothing up."""
@@ -181,23 +182,21 @@ class _Import:
 
     def _render(self, bead: Bead, project: str) -> str:
         workspace, title, state = self.workspace, self._title(bead), state_named(bead.status)
-        tags = (
-            re.sub(r"[^\w/-]+", "-", pages.one_line(workspace, label)).strip("-") for label in bead.labels
-        )
+        tags = (re.sub(r"[^\w/-]+", "-", one_line(workspace, label)).strip("-") for label in bead.labels)
         fields: dict[str, Value | None] = {
             "type": TASK.name,
             "id": self.places[bead.id][0],
             "title": title,
             "project": project,
-            "status": TASK.status(state, pages.one_line(workspace, bead.status)),
-            "owner": pages.one_line(workspace, bead.owner) if state == "held" else None,
+            "status": TASK.status(state, one_line(workspace, bead.status)),
+            "owner": one_line(workspace, bead.owner) if state == "held" else None,
             "priority": bead.priority,
             "parent": "".join(self._links([bead.parent])),
             "blocked-by": self._links(bead.blockers),
             "related": self._links(bead.related),
-            "category": pages.one_line(workspace, bead.category),
+            "category": one_line(workspace, bead.category),
             "tags": list(filter(None, tags)),
-            "author": pages.one_line(workspace, bead.author),
+            "author": one_line(workspace, bead.author),
             "created": bead.created,
             "updated": bead.updated,
         }

@@ -10,6 +10,7 @@ from memkit.format.titles import title_from
 from memkit.format.work_fields import HANDOFF
 from memkit.reading.showing import Opened, open_ref
 from memkit.store.change import writing
+from memkit.store.inputs import clean, is_project_folder, one_line, project_for, project_named
 from memkit.work import pages
 from memkit.work.drafts import Draft, citation, draft_from, latest_session
 from memkit.work.items import EVERYWHERE, Item, find_item
@@ -32,7 +33,7 @@ class NewHandoff(NamedTuple):
 
 def new_handoff(workspace: Workspace, new: NewHandoff, scope: Scope = EVERYWHERE) -> Item:
     """Only pages in `scope` are drafted from or cited."""
-    goal = pages.clean(workspace, new.goal)
+    goal = clean(workspace, new.goal)
     with writing(workspace, "") as change:
         workspace.refresh(complete=True)
         draft = _draft(workspace, new, scope) if new.session or not goal else Draft()
@@ -40,17 +41,17 @@ def new_handoff(workspace: Workspace, new: NewHandoff, scope: Scope = EVERYWHERE
         project = (
             draft.project
             if draft.project and new.project is None
-            else pages.project_for(change, new.project, new.cwd)
+            else project_for(change, new.project, new.cwd)
         )
-        title = pages.one_line(workspace, new.title or title_from(goal) or draft.title) or "Handoff"
-        named = (pages.one_line(workspace, file) for file in (*new.files, *draft.files))
+        title = one_line(workspace, new.title or title_from(goal) or draft.title) or "Handoff"
+        named = (one_line(workspace, file) for file in (*new.files, *draft.files))
         files = list(dict.fromkeys(filter(None, named)))
         more: pages.Changes = {
-            "author": pages.one_line(workspace, new.author or workspace.user),
-            "to": pages.one_line(workspace, new.to),
+            "author": one_line(workspace, new.author or workspace.user),
+            "to": one_line(workspace, new.to),
             "from": draft.link,
         }
-        tried = [pages.list_item(pages.clean(workspace, text)) for text in new.tried if text.strip()]
+        tried = [pages.list_item(clean(workspace, text)) for text in new.tried if text.strip()]
         body = pages.page_body(
             title,
             pages.section("Goal", pages.inert(workspace, goal) or draft.goal),
@@ -69,10 +70,8 @@ def new_handoff(workspace: Workspace, new: NewHandoff, scope: Scope = EVERYWHERE
 def _draft(workspace: Workspace, new: NewHandoff, scope: Scope) -> Draft:
     if new.session:
         return draft_from(workspace, _opened_in(workspace, new.session, scope).entry)
-    project = (
-        workspace.project_at(new.cwd) if new.project is None else pages.project_named(workspace, new.project)
-    )
-    is_new_here = project is None and pages.is_project_folder(workspace, new.cwd)
+    project = workspace.project_at(new.cwd) if new.project is None else project_named(workspace, new.project)
+    is_new_here = project is None and is_project_folder(workspace, new.cwd)
     session = None if is_new_here else latest_session(workspace.index, scope, project)
     if session is None:
         raise MemkitError(

@@ -13,6 +13,7 @@ from indexer.text.dates import iso, now
 from memkit.format.work_fields import TASK, Kind, Lease, state_named
 from memkit.git.files import find_checkout
 from memkit.store.change import writing
+from memkit.store.inputs import one_line
 from memkit.work import pages, steps
 from memkit.work.board import Board
 from memkit.work.items import EVERYWHERE, Item, find_item
@@ -85,7 +86,7 @@ def _claim(workspace: Workspace, item: Item, asker: Asker, scope: Scope) -> Item
             _refuse_if_blocked(workspace, item, scope)
         return claimed
 
-    named = asker._replace(name=pages.one_line(workspace, asker.name) or workspace.user)
+    named = asker._replace(name=one_line(workspace, asker.name) or workspace.user)
     claimed = _Errand(workspace, item, named, "Claim", step).run()
     checkout = find_checkout(workspace.root)
     if checkout and Path(checkout.top) != workspace.root:
@@ -119,7 +120,7 @@ class _Errand(NamedTuple):
 
     @property
     def name(self) -> str:
-        return pages.one_line(self.workspace, self.asker.name or self.item.lease.owner or self.workspace.user)
+        return one_line(self.workspace, self.asker.name or self.item.lease.owner or self.workspace.user)
 
     @property
     def message(self) -> str:

@@ -21,6 +21,7 @@ from memkit.format.work_fields import (
     state_named,
 )
 from memkit.store.change import writing
+from memkit.store.inputs import one_line, project_for
 from memkit.work import pages
 from memkit.work.board import Board
 from memkit.work.items import EVERYWHERE, Item, find_item, pick
@@ -69,11 +70,9 @@ def add_task(workspace: Workspace, new: NewTask, scope: Scope = EVERYWHERE) -> I
         name, lease = name_key(page_name(path)), Lease("open")
         _refuse_cycle(board, Item(TASK, task_id, path, name, title, "", "", "open", lease, 0, True, links))
         project = (
-            parent.project
-            if parent and new.project is None
-            else pages.project_for(change, new.project, new.cwd)
+            parent.project if parent and new.project is None else project_for(change, new.project, new.cwd)
         )
-        author = pages.one_line(workspace, new.author or workspace.user)
+        author = one_line(workspace, new.author or workspace.user)
         more: pages.Changes = {"priority": new.priority, **links, "author": author}
         texts = [
             pages.inert(workspace, text) for text in ("" if title == whole else new.title, new.description)
@@ -90,7 +89,7 @@ def update_task(workspace: Workspace, ref: str, edit: TaskEdit, scope: Scope = E
         change.message = f"Update task {task.id}: {task.title}"
         changes = _plain_changes(workspace, edit)
         if edit.project is not None:
-            changes["project"] = pages.project_for(change, edit.project) or None
+            changes["project"] = project_for(change, edit.project) or None
         note = pages.note_by(workspace, "Note", edit.note)
 
         def rewrite(text: str) -> str:
@@ -112,7 +111,7 @@ def _named(workspace: Workspace, board: Board, ref: str) -> Item:
 
 
 def _title(workspace: Workspace, text: str) -> str:
-    if title := pages.one_line(workspace, text):
+    if title := one_line(workspace, text):
         return title
     raise MemkitError("The title is empty. Say in a few words what is to be done.")
 
@@ -133,7 +132,7 @@ def _plain_changes(workspace: Workspace, edit: TaskEdit) -> dict[str, Value | No
         state = state_named(edit.status)
         if state == "held":
             raise MemkitError("A task is put in progress by claiming it. Run `memkit task claim`.")
-        changes["status"] = TASK.status(state, pages.one_line(workspace, edit.status).lower())
+        changes["status"] = TASK.status(state, one_line(workspace, edit.status).lower())
         changes.update(
             dict.fromkeys(("expires",) if state == "finished" else ("owner", "claimed", "expires"))
         )
