@@ -5,9 +5,10 @@ git is started directly: a hook may have to ask, and cannot afford to import Git
 
 import os
 from collections.abc import Collection
+from functools import partial
 
+from indexer.git import ask_git
 from memkit.git.files import find_checkout
-from memkit.git.quick import ask_git
 from memkit.workspace.workspace import Workspace
 
 _NOBODY = "memkit <memkit@localhost>"  # commits for a user whom git does not know
@@ -28,10 +29,11 @@ def commits_by_others(
     }
     log = ["log", "--ignore-missing", "HEAD", *(["--remotes"] if fetched else []), "--stdin", "-z", "-c"]
     log += ["--name-only", "--no-renames", "--no-show-signature", "--format=%x00%x01%H %an <%ae>"]
-    listing = ask_git(checkout, log, seconds, "\n".join(["--", *named, ""]))
+    ask = partial(ask_git, checkout.top, git_dir=checkout.git_dir, seconds=seconds)
+    listing = ask(*log, stdin="\n".join(["--", *named, ""]))
     if listing is None:
         return None
-    me = (ask_git(checkout, ["var", "GIT_AUTHOR_IDENT"], seconds) or "").rpartition(">")[0]
+    me = (ask("var", "GIT_AUTHOR_IDENT") or "").rpartition(">")[0]
     if not me and not checkout.remote:
         return found  # nothing has come from elsewhere, and there is no name to compare
     mine = {f"{me}>".casefold()} if me else set()

@@ -1,12 +1,13 @@
 """Which of the files that a hit names have changed in the project's repository since it was said."""
 
 import re
+from functools import partial
 
 from indexer.db.catalog import fields_of
+from indexer.git import ask_git
 from indexer.search.hits import Found
 from indexer.syntax.header import text_of
 from memkit.git.files import Checkout, find_checkout
-from memkit.git.quick import ask_git
 from memkit.workspace.workspace import Workspace, working_folder
 
 _SECONDS = 1.0  # for each question to git; a slow repository goes without the mark
@@ -33,14 +34,15 @@ def changed_files(workspace: Workspace, hits: list[Found], cwd: str = "") -> lis
 
 def _changed_since(checkout: Checkout, commit: str, time: str) -> list[str]:
     """Since the session's commit, or if the log named none that is here, the last one before its end."""
+    ask = partial(ask_git, checkout.top, git_dir=checkout.git_dir, seconds=_SECONDS)
 
     def differences(base: str) -> str | None:
         if not re.fullmatch(r"[0-9a-f]{7,64}", base):
             return None
-        return ask_git(checkout, ["diff", "--name-only", "--no-renames", "-z", base, "--"], _SECONDS)
+        return ask("diff", "--name-only", "--no-renames", "-z", base, "--")
 
     listing = differences(commit)
     if listing is None and time:
-        before = ask_git(checkout, ["rev-list", "-1", f"--before={time}", "HEAD"], _SECONDS)
+        before = ask("rev-list", "-1", f"--before={time}", "HEAD")
         listing = differences((before or "").strip())
     return (listing or "").split("\0")[:-1]
