@@ -19,6 +19,7 @@ from memkit.format.filenames import safe_name
 from memkit.format.headers import Value, render_header
 from memkit.llm.citations import Line, cite, parse_line
 from memkit.llm.faithfulness import closest_words
+from memkit.machine import local_files
 from memkit.machine.atomic import write_atomically
 from memkit.machine.places import private_folder
 from memkit.workspace.workspace import Workspace
@@ -47,7 +48,7 @@ class Saved(NamedTuple):
 class PlanFolder:
     def __init__(self, workspace: Workspace) -> None:
         self._workspace = workspace
-        self.folder = workspace.state / "compaction" / "plan"
+        self.folder = workspace.state / local_files.COMPACTION / "plan"
         # A correction is the user's work, so it outlives its plan and returns with its page.
         self.set_aside = self.folder.with_name("corrected")
 

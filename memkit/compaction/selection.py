@@ -9,6 +9,7 @@ from indexer.syntax.header import is_true, text_of
 from memkit.compaction.material import Material, load_material
 from memkit.format.compacted import COMPACTED
 from memkit.format.work_fields import state_named
+from memkit.machine import local_files
 from memkit.machine.atomic import write_atomically
 from memkit.machine.places import private_folder
 from memkit.retention.scores import cold_pages
@@ -35,7 +36,7 @@ class Decisions:
     """On this machine: the pages that the user rejected, and those that the gate refused. Only ids."""
 
     def __init__(self, workspace: Workspace) -> None:
-        self._file = workspace.state / "compaction-decisions.json"
+        self._file = workspace.state / local_files.COMPACTION_DECISIONS
         try:
             self._by_page: dict[str, str] = dict(json.loads(self._file.read_bytes()))
         except (OSError, ValueError, TypeError):

@@ -10,6 +10,7 @@ from indexer.text.printable import printable
 from memkit.llm.command import CommandBackend
 from memkit.llm.exchange import Backend, ModelError, Prompt, Reply, UnusableModelError
 from memkit.llm.http import AnthropicBackend, OpenAiBackend
+from memkit.machine import local_files
 from memkit.machine.atomic import write_atomically
 from memkit.machine.places import private_folder
 from memkit.workspace.workspace import Workspace
@@ -70,7 +71,7 @@ class Model:
 
     def _cache_file(self, prompt: Prompt) -> Path:
         key = hashlib.sha256(json.dumps([self._identity, self.reply_tokens, prompt]).encode()).hexdigest()
-        return self._workspace.state / "compaction" / "replies" / f"{key[:32]}.json"
+        return self._workspace.state / local_files.COMPACTION / "replies" / f"{key[:32]}.json"
 
 
 def configured_model(workspace: Workspace) -> Model | None:

@@ -4,7 +4,7 @@ import os
 import time
 from pathlib import Path
 
-from memkit.machine import places
+from memkit.machine import local_files, places
 
 FOREVER = float("inf")
 
@@ -12,7 +12,7 @@ Period = tuple[float, float]  # seconds since the epoch
 
 
 def _file() -> Path:
-    return places.state_folder() / "pauses.txt"
+    return places.state_folder() / local_files.PAUSES
 
 
 def periods() -> tuple[Period, ...]:

@@ -7,6 +7,7 @@ from contextlib import suppress
 from typing import Literal
 
 from indexer.db.catalog import Entry
+from memkit.machine import local_files
 from memkit.machine.places import private_folder
 from memkit.retention.uses import page_key
 from memkit.workspace.workspace import Workspace
@@ -18,7 +19,7 @@ class Approvals:
     """Lines of `verdict digest page commit…`, only ever added. The commits are other people's."""
 
     def __init__(self, workspace: Workspace) -> None:
-        self._file = workspace.state / "approvals.txt"
+        self._file = workspace.state / local_files.APPROVALS
         self._verdicts: dict[str, str] = {}
         self._vouched_for: set[str] = set()
         self._commits: dict[tuple[str, str], set[str]] = defaultdict(set)

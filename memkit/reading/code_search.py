@@ -14,7 +14,7 @@ from indexer.text.phrasing import counted
 from indexer.text.printable import printable
 from indexer.text.tokens import estimated_bytes
 from memkit.git.files import find_checkout
-from memkit.machine import places
+from memkit.machine import local_files, places
 from memkit.machine.version import __version__
 from memkit.workspace.settings import WIKI_FILE
 from memkit.workspace.workspace import Workspace, working_folder
@@ -113,7 +113,7 @@ def search_code(
 
     root = code_root(root, cwd)
     files = _files(workspace, root)
-    with closing(CodeIndex(str(root), str(places.cache_folder(root) / "code.sqlite"))) as index:
+    with closing(CodeIndex(str(root), str(places.cache_folder(root) / local_files.CODE_INDEX))) as index:
         ranking = search(index, files, query, limit, progress)
     paths = {match.path for match in ranking.matches}
     touches: dict[str, tuple[Touch, ...]] = {}

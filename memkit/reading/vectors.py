@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING, NamedTuple
 from indexer.db.catalog import Scope
 from indexer.db.index import Progress
 from indexer.errors import MemkitError
+from memkit.machine import local_files
 from memkit.workspace.workspace import Workspace
 
 if TYPE_CHECKING:
@@ -28,7 +29,7 @@ class Embedded(NamedTuple):
 
 
 def vector_file(workspace: Workspace) -> str:
-    return os.path.join(os.path.dirname(workspace.index.file), "vectors.sqlite")
+    return os.path.join(os.path.dirname(workspace.index.file), local_files.VECTORS)
 
 
 def require_extra() -> None:

@@ -9,7 +9,7 @@ from pathlib import Path
 
 from indexer.semantic.backlog import drop_unused
 from indexer.syntax.files import lines_of
-from memkit.machine import places
+from memkit.machine import local_files, places
 from memkit.machine.atomic import write_atomically
 from memkit.reading.vectors import vector_file
 from memkit.sources.registry import find_logs
@@ -18,9 +18,6 @@ from memkit.store.admission import Admission
 from memkit.store.records import Forgotten, Imported
 from memkit.workspace.workspace import Workspace
 
-_KNOWN_LOGS = "logs.txt"
-# These hold ids and checksums only. Everything else goes, so a cache that is added later is covered too.
-_KEPT_STATE = frozenset({"clone", "approvals.txt", "compaction-decisions.json", _KNOWN_LOGS})
 _CHUNK_BYTES = 8 << 20
 
 
@@ -28,18 +25,17 @@ def erase(workspace: Workspace) -> None:
     """Delete the index and every cache, then build the index again from the pages as they are now."""
     workspace.reload()
     _forget_sightings(workspace)
-    vectors = vector_file(workspace)
     workspace.index.discard()
-    _empty(places.cache_folder(workspace.root), {os.path.basename(vectors)})
-    _empty(workspace.state, _KEPT_STATE)
-    for log in places.state_folder().glob("hooks.log*"):  # a fault can name a page
+    _empty(places.cache_folder(workspace.root))
+    _empty(workspace.state)
+    for log in places.state_folder().glob(f"{local_files.HOOK_LOG}*"):  # a fault can name a page
         log.unlink(missing_ok=True)
-    drop_unused(workspace.refresh(complete=True), vectors)
+    drop_unused(workspace.refresh(complete=True), vector_file(workspace))
 
 
-def _empty(folder: Path, kept: Collection[str]) -> None:
+def _empty(folder: Path) -> None:
     for entry in folder.iterdir() if folder.is_dir() else ():
-        if entry.name in kept or entry.suffix == ".lock":
+        if entry.name in local_files.KEPT_BY_FORGET or entry.suffix == ".lock":
             continue
         if entry.is_dir() and not entry.is_symlink():
             shutil.rmtree(entry)
@@ -50,7 +46,7 @@ def _empty(folder: Path, kept: Collection[str]) -> None:
 def imported_logs(workspace: Workspace) -> dict[str, set[str]]:
     """The page ids that this machine made of each log file."""
     seen = SeenLogs(workspace.root, Admission(workspace).rules, Imported(workspace.root).size())
-    rows = [line.partition(" ")[::2] for line in lines_of(workspace.state / _KNOWN_LOGS)]
+    rows = [line.partition(" ")[::2] for line in lines_of(workspace.state / local_files.KNOWN_LOGS)]
     rows += [(sighting.page, name.partition("\n")[0]) for name, sighting in seen.logs.items()]
     logs: dict[str, set[str]] = {}
     for page_id, path in rows:
@@ -69,7 +65,7 @@ def _forget_sightings(workspace: Workspace) -> None:
         if not workspace.redactor.findings(path)
     ]
     write_atomically(
-        places.private_folder(workspace.state) / _KNOWN_LOGS, "".join(rows).encode(), durable=False
+        places.private_folder(workspace.state) / local_files.KNOWN_LOGS, "".join(rows).encode(), durable=False
     )
 
 

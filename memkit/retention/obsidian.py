@@ -10,6 +10,7 @@ from typing import Any
 from indexer.db.catalog import resolve
 from indexer.errors import MemkitError
 from indexer.syntax.files import decode
+from memkit.machine import local_files
 from memkit.machine.atomic import write_atomically
 from memkit.retention.uses import Use, page_key, read_uses, utc_day
 from memkit.workspace.workspace import Workspace
@@ -20,7 +21,7 @@ class RecentFiles:
 
     def __init__(self, workspace: Workspace) -> None:
         self._workspace = workspace
-        self._last_counted = workspace.state / "obsidian.json"
+        self._last_counted = workspace.state / local_files.OBSIDIAN_FILES
         self._paths: list[str] = []
         self._day = ""
         for vault in (workspace.root, *workspace.root.parents):

@@ -7,6 +7,7 @@ from collections.abc import Iterable, Sequence
 from contextlib import suppress
 
 from indexer.db.catalog import Entry
+from memkit.machine import local_files
 from memkit.machine.places import private_folder
 from memkit.retention.uses import page_key
 from memkit.workspace.workspace import Workspace
@@ -29,7 +30,7 @@ def keep_query(workspace: Workspace, query: str, pages: Sequence[Entry]) -> None
     text = " ".join(query.split())[:_QUERY_CHARACTERS]
     line = json.dumps([text, [page_key(page.id, page.path) for page in pages[:_PAGES_PER_QUERY]]])
     with suppress(OSError):
-        folder = private_folder(private_folder(workspace.state) / "queries")
+        folder = private_folder(private_folder(workspace.state) / local_files.QUERIES)
         older, recent = (folder / name for name in _FILES)
         with open(recent, "ab", buffering=0) as file:  # one append, so processes do not interleave
             file.write(f"{line}\n".encode())
@@ -55,5 +56,5 @@ def _lines(workspace: Workspace) -> list[bytes]:
     lines = []
     for name in _FILES:
         with suppress(OSError):
-            lines += (workspace.state / "queries" / name).read_bytes().splitlines()
+            lines += (workspace.state / local_files.QUERIES / name).read_bytes().splitlines()
     return lines

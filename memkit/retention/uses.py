@@ -16,6 +16,7 @@ from pathlib import Path
 from typing import Literal, NamedTuple
 
 from memkit.format.folders import USES_FOLDER
+from memkit.machine import local_files
 from memkit.machine.atomic import write_atomically
 from memkit.machine.places import private_folder
 from memkit.workspace.workspace import Workspace
@@ -75,7 +76,7 @@ def write_uses(workspace: Workspace, uses: Iterable[Use]) -> bool:
     if not workspace.initialised or os.path.realpath(folder) != str(folder):
         return False
     try:
-        with _own_turn(workspace.state):
+        with _uses_lock(workspace.state):
             file = workspace.root / (own_record(workspace) or _name_clone(workspace))
             old = new = file.read_bytes() if file.is_file() and not file.is_symlink() else b""
             for use in uses:
@@ -90,13 +91,13 @@ def write_uses(workspace: Workspace, uses: Iterable[Use]) -> bool:
 def own_record(workspace: Workspace) -> str | None:
     """The path of this clone's file, once the clone has a name."""
     try:
-        name = (workspace.state / "clone").read_text(encoding="ascii", errors="replace").strip()
+        name = (workspace.state / local_files.CLONE_NAME).read_text("ascii", "replace").strip()
     except OSError:
         return None
     return f"{USES_FOLDER}/{name}.txt" if _CLONE_NAME.fullmatch(name) else None
 
 
-def riding_along(workspace: Workspace) -> list[str]:
+def use_files_to_commit(workspace: Workspace) -> list[str]:
     """What a commit that is made anyway should take with it."""
     path = own_record(workspace)
     return [path] if path and (workspace.root / path).is_file() else []
@@ -104,7 +105,7 @@ def riding_along(workspace: Workspace) -> list[str]:
 
 def _name_clone(workspace: Workspace) -> str:
     name = os.urandom(6).hex()
-    write_atomically(workspace.state / "clone", f"{name}\n".encode(), durable=False)
+    write_atomically(workspace.state / local_files.CLONE_NAME, f"{name}\n".encode(), durable=False)
     return f"{USES_FOLDER}/{name}.txt"
 
 
@@ -153,9 +154,9 @@ def _with_use(record: bytes, use: Use) -> bytes:
 
 
 @contextmanager
-def _own_turn(state: Path) -> Iterator[None]:
+def _uses_lock(state: Path) -> Iterator[None]:
     """Held only while the file is rewritten. Not filelock, whose import would cost more than a search."""
-    with open(private_folder(state) / "uses.lock", "ab") as file:
+    with open(private_folder(state) / local_files.USES_LOCK, "ab") as file:
         deadline = time.monotonic() + _LOCK_SECONDS
         while True:
             try:

@@ -6,7 +6,7 @@ from typing import Any, NamedTuple
 import msgspec
 
 from memkit.format.folders import LOCAL_FOLDER
-from memkit.machine import places
+from memkit.machine import local_files, places
 from memkit.machine.atomic import write_atomically
 from memkit.sources.model import Log
 
@@ -31,7 +31,7 @@ class SeenLogs:
 
     def __init__(self, root: Path, rules: str, recorded_bytes: int) -> None:
         # Outside the wiki, which must not hold even the paths of projects that were left out.
-        self._file = places.cache_folder(root) / "logs"
+        self._file = places.cache_folder(root) / local_files.SEEN_LOGS
         self._root = root
         self._rules = rules
         self._changed = False

@@ -16,7 +16,7 @@ from memkit.git.journal import Journal, checksum, is_inside
 from memkit.git.repository import GitError, Repository
 from memkit.machine.atomic import write_atomically
 from memkit.retention.tracking import record_edits
-from memkit.retention.uses import riding_along
+from memkit.retention.uses import use_files_to_commit
 from memkit.store.lock import locked
 from memkit.store.secrets import secrets_in
 from memkit.workspace.settings import WIKI_FILE
@@ -219,7 +219,7 @@ class Change:
             subject = self.workspace.redactor.redact(message or self.message)
             try:
                 commit = self.repository.commit(
-                    {*paths, *riding_along(self.workspace)} - self._withheld, subject
+                    {*paths, *use_files_to_commit(self.workspace)} - self._withheld, subject
                 )
             except GitError as error:
                 if not quiet:

@@ -12,7 +12,7 @@ import tomlkit
 
 from indexer.errors import MemkitError
 from indexer.syntax.files import decode, unix_lines
-from memkit.machine import places
+from memkit.machine import local_files, places
 from memkit.machine.atomic import write_atomically
 from memkit.workspace.settings import WIKI_FILE, checked, flatten, read_toml
 from memkit.workspace.settings_values import absolute, require_known
@@ -120,7 +120,7 @@ def editing_own() -> Iterator[SettingsDocument]:
     """The user's file, which may hold keys and may be a link into a dotfiles repository."""
     from filelock import FileLock
 
-    with FileLock(places.private_folder(places.state_folder()) / "settings.lock"):
+    with FileLock(places.private_folder(places.state_folder()) / local_files.SETTINGS_LOCK):
         document = SettingsDocument()
         yield document
         if document.is_changed:

@@ -12,7 +12,7 @@ from memkit.git.objects import Objects
 from memkit.git.repository import Repository
 from memkit.machine.atomic import write_atomically
 from memkit.removal.scrubbing import clean_unpushed
-from memkit.retention.uses import riding_along
+from memkit.retention.uses import use_files_to_commit
 from memkit.store.change import Change, writing
 from memkit.sync.incoming import unsafe_paths
 from memkit.sync.publishing import remote_of, turns_to_push
@@ -104,7 +104,9 @@ def _save(change: Change) -> list[str]:
     """Commit all that may be committed, and return the files that hold a secret."""
     change.commit()
     withheld = change.keep_hand_edits()
-    change.repository.commit(riding_along(change.workspace), "Count uses")  # raises during a rebase or merge
+    change.repository.commit(
+        use_files_to_commit(change.workspace), "Count uses"
+    )  # raises during a rebase or merge
     return withheld
 
 

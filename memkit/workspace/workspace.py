@@ -11,7 +11,7 @@ from indexer.db.index import Index, Progress
 from indexer.db.refresh import PageIndex, refresh, was_built
 from indexer.errors import MemkitError
 from indexer.syntax.files import lines_of
-from memkit.machine import places
+from memkit.machine import local_files, places
 from memkit.workspace.projects import Projects, bound_wiki
 from memkit.workspace.settings import WIKI_FILE, Settings
 
@@ -36,7 +36,7 @@ class Workspace:
         self.notify = notify
         self.named = True  # by the user, as against found through the settings
         self.index = PageIndex(
-            str(self.root), str(places.cache_folder(self.root) / "index.sqlite"), patient=patient
+            str(self.root), str(places.cache_folder(self.root) / local_files.INDEX), patient=patient
         )
         self.reload()
 

@@ -8,7 +8,7 @@ from contextlib import contextmanager
 from pathlib import Path
 from typing import NamedTuple
 
-from memkit.machine import places
+from memkit.machine import local_files, places
 from memkit.machine.atomic import write_atomically
 
 
@@ -24,7 +24,7 @@ class Record(NamedTuple):
 
 
 def folder() -> Path:
-    return places.state_folder() / "connect"
+    return places.state_folder() / local_files.CONNECT
 
 
 def backups() -> Path:

@@ -8,6 +8,7 @@ from contextlib import suppress
 from pathlib import Path
 from typing import NamedTuple
 
+from memkit.machine import local_files
 from memkit.machine.places import private_folder
 from memkit.workspace.workspace import Workspace
 
@@ -51,7 +52,7 @@ class Given:
 
 
 def _folder(workspace: Workspace) -> Path:
-    return workspace.state / "given"
+    return workspace.state / local_files.GIVEN
 
 
 def _read(file: Path) -> list[Injection]:

@@ -12,7 +12,7 @@ from indexer.errors import MemkitError
 from memkit.agents.context.given import forget_old_sessions, remove_old_files
 from memkit.agents.hooks.background import Job
 from memkit.agents.hooks.log import describe, log_fault, note_capture
-from memkit.machine import places
+from memkit.machine import local_files, places
 from memkit.workspace.workspace import Workspace
 
 
@@ -97,7 +97,7 @@ def _turn_of(job: Job) -> Iterator[bool]:
     """One process works and one waits. A third has nothing to add: the waiting one reads what is new."""
     from filelock import FileLock, Timeout
 
-    folder = places.private_folder(places.cache_folder() / "jobs")
+    folder = places.private_folder(places.cache_folder() / local_files.JOBS)
     if job.final:
         remove_old_files(folder)
     name = f"{zlib.crc32(json.dumps(job).encode()):08x}"

@@ -11,7 +11,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from indexer.errors import MemkitError
-from memkit.machine import places
+from memkit.machine import local_files, places
 
 FAILURES_BEFORE_WARNING = 3
 _MAX_BYTES = 100_000
@@ -30,7 +30,7 @@ class Captures(NamedTuple):
 
 
 def log_file() -> Path:
-    return places.state_folder() / "hooks.log"
+    return places.state_folder() / local_files.HOOK_LOG
 
 
 def describe(error: BaseException) -> str:
@@ -69,7 +69,7 @@ def faults() -> list[Fault]:
 
 
 def _captures_file(agent: str) -> Path:
-    return places.state_folder() / "captures" / f"{agent}.json"
+    return places.state_folder() / local_files.CAPTURES / f"{agent}.json"
 
 
 def captures_of(agent: str) -> Captures:

@@ -1,0 +1,30 @@
+"""Names the files and folders that memkit keeps in the folders of `places`."""
+
+# In the cache folder of a wiki, or of a repository of code.
+INDEX = "index.sqlite"
+VECTORS = "vectors.sqlite"
+CODE_INDEX = "code.sqlite"
+SEEN_LOGS = "logs"
+
+# In a wiki's state folder.
+APPROVALS = "approvals.txt"
+CLONE_NAME = "clone"
+COMPACTION = "compaction"
+COMPACTION_DECISIONS = "compaction-decisions.json"
+GIVEN = "given"
+KNOWN_LOGS = "logs.txt"
+OBSIDIAN_FILES = "obsidian.json"
+QUERIES = "queries"
+USES_LOCK = "uses.lock"
+
+# In the folders that all wikis share.
+CAPTURES = "captures"
+CONNECT = "connect"
+HOOK_LOG = "hooks.log"
+JOBS = "jobs"
+PAUSES = "pauses.txt"
+SETTINGS_LOCK = "settings.lock"
+
+# Of a wiki's files, `forget` erases all but these and the locks, so one that is added later is covered too.
+# They hold ids and checksums only, except the vectors, which it prunes.
+KEPT_BY_FORGET = frozenset({APPROVALS, CLONE_NAME, COMPACTION_DECISIONS, KNOWN_LOGS, VECTORS})
