@@ -51,8 +51,7 @@ def carried_lines(material: Material, facts: Sequence[Line]) -> list[Line]:
 
 def candidates(material: Material) -> dict[str, list[Line]]:
     """All that could be carried over, by section, the most useful first."""
-    kept = {turn.start for turn in material.kept}
-    turns = {label: turn for label, turn in material.turns.items() if turn.start not in kept}
+    turns = material.replaced
     named: dict[str, Counter[str]] = defaultdict(Counter)
     for turn in turns.values():
         if turn.speaker != TOOL or turn.failed:

@@ -57,10 +57,10 @@ class Material:
         return shown
 
     @property
-    def is_spent(self) -> bool:
-        """Nothing is left that compaction could replace."""
+    def replaced(self) -> dict[int, Turn]:
+        """Return the turns that compaction takes off the page, by label."""
         kept = {turn.start for turn in self.kept}
-        return all(turn.start in kept for turn in self.turns.values())
+        return {label: turn for label, turn in self.turns.items() if turn.start not in kept}
 
 
 def load_material(workspace: Workspace, entry: Entry, imported: Imported, history: History) -> Material:

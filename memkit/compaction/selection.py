@@ -112,7 +112,7 @@ def _why_not_compacted(material: Material) -> str:
         return "it is pinned"
     if page.type == "task" and state_named(text_of(page.fields, "status")) != "finished":
         return "the task is not closed"
-    if material.is_spent:
+    if not material.replaced:
         return (
             "it is already compacted" if COMPACTED in page.fields else "it has no turn that could be replaced"
         )
