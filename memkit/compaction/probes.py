@@ -10,7 +10,7 @@ from indexer.search.trial import rarities
 from indexer.syntax.turns import TOOL
 from memkit.compaction.material import Material
 from memkit.compaction.questions import configured_file, read_questions
-from memkit.llm.faithfulness import telling_words
+from memkit.llm.faithfulness import SENTENCE_END, telling_words
 from memkit.retention.queries import past_queries
 from memkit.workspace.workspace import Workspace
 
@@ -19,7 +19,6 @@ _WORDS_PER_PROBE = 5
 _FEWEST_WORDS = 3
 _KEYWORDS = 40
 _SENTENCES = 150
-_SENTENCE_END = re.compile(r"(?<=[.!?。])\s+|\n")
 _FENCED = re.compile(r"(?s)```.*?```")
 
 
@@ -49,7 +48,7 @@ def probes_for(workspace: Workspace, materials: Sequence[Material]) -> list[Prob
 def _from_page(workspace: Workspace, material: Material, rarity: dict[str, float]) -> list[str]:
     """The sentences that hold most of what the page keeps coming back to, cut down to those words."""
     said = (_FENCED.sub("", turn.text) for turn in material.turns.values() if turn.speaker != TOOL)
-    sentences = [telling_words(sentence) for text in said for sentence in _SENTENCE_END.split(text)]
+    sentences = [telling_words(sentence) for text in said for sentence in SENTENCE_END.split(text)]
     frequent = Counter(key for words in sentences for key in words).most_common(_KEYWORDS)
     rarity |= rarities(workspace.index, [key for key, _ in frequent if key not in rarity])
     weight = {key: (1 + math.log(count)) * rarity[key] for key, count in frequent}

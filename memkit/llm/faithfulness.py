@@ -7,14 +7,14 @@ turned round, and cannot catch every change of meaning.
 import re
 from collections import Counter
 from collections.abc import Sequence
-from functools import cached_property, lru_cache
+from functools import cache, cached_property, lru_cache
 from itertools import combinations, pairwise
 
 from indexer.text.analysis import STOP_WORDS, UNSPACED, identifier_parts, normalise
 from indexer.text.stemming import stem
 
-_SHARE_IN_EVIDENCE = 0.6
-_SHARE_CLOSE_TOGETHER = 0.5
+_SHARE_ANYWHERE = 0.6
+_SHARE_TOGETHER = 0.5
 _CLOSE_WORDS = 60
 _QUOTATION_CHARACTERS = 40
 
@@ -52,6 +52,7 @@ _NUMBER_WORDS = {
 _WORD = re.compile(rf"[{UNSPACED}]+|[^\W_{UNSPACED}]+")
 _NUMBER = re.compile(r"\d+(?:\.\d+)*")
 _THOUSANDS = re.compile(r"(?<=\d)[,_](?=\d{3}(?!\d))")
+SENTENCE_END = re.compile(r"(?<=[.!?。])\s+|\n+")
 _CLAUSE_END = re.compile(r"[.!?;:,](?:\s|$)|\s[-–—|]\s|[\n()。，]|\bbut\b")
 _TOKEN = re.compile(rf"(?:(?![{UNSPACED}])[\w./\\@$~-])+")
 _NAME_LIKE = re.compile(r"\w[./\\@]\w|[^\W_]_|_[^\W_]|^--?[A-Za-z]|[a-z][A-Z]|[A-Za-z]\d|^[A-Z]{3,}$|^[$.]\w")
@@ -133,9 +134,7 @@ def why_unsupported(claim: str, evidence: Sequence[str]) -> str:
     wanted = set(said.keys)
     anywhere = wanted & {key for source in sources for key in source.keys}
     together = {key for source in sources for key in _closest(wanted, source.keys)}
-    if len(anywhere) < _SHARE_IN_EVIDENCE * len(wanted) or len(together) < _SHARE_CLOSE_TOGETHER * len(
-        wanted
-    ):
+    if len(anywhere) < _SHARE_ANYWHERE * len(wanted) or len(together) < _SHARE_TOGETHER * len(wanted):
         return f"only {len(together)} of its {len(wanted)} words stand together in the text that it cites"
     return _reversal(said, sources) or _swap(said, sources)
 
@@ -159,7 +158,7 @@ def _telling_in(run: str) -> list[tuple[str, str]]:
     return [(key, word) for key, word in pairs if key not in _filler_stems()]
 
 
-@lru_cache(maxsize=1)
+@cache
 def _filler_stems() -> frozenset[str]:
     return frozenset(map(stem, _FILLER))
 
@@ -167,7 +166,7 @@ def _filler_stems() -> frozenset[str]:
 def closest_words(claim: str, text: str, size: int = 300) -> str:
     """About `size` characters of `text`, where it has most in common with `claim`."""
     wanted = set(_Text(claim).keys)
-    sentences = re.split(r"(?<=[.!?。])\s+|\n+", text)
+    sentences = SENTENCE_END.split(text)
     pieces = [s[start : start + size] for s in sentences for start in range(0, len(s), size // 2)] or [""]
     return max(pieces, key=lambda piece: len(wanted.intersection(map(_key, words_of(piece)))))
 
@@ -196,15 +195,8 @@ def _missing_specifics(said: _Text, sources: list[_Text]) -> list[str]:
 def _occurs(name: str, sources: list[_Text]) -> bool:
     """As a whole: `pool.py` is in `db/pool.py`, but not in `db/spool.py` or `pool.pyc`."""
     name = name.casefold().removeprefix("./")
-    for source in sources:
-        start = -1
-        while (start := source.folded.find(name, start + 1)) >= 0:
-            around = (
-                source.folded[start - 1 : start] + source.folded[start + len(name) : start + len(name) + 1]
-            )
-            if not re.search("[a-z0-9_]", around):
-                return True
-    return False
+    whole = re.compile(rf"{re.escape(name)}(?<![a-z0-9_].{{{len(name)}}})(?![a-z0-9_])")
+    return any(whole.search(source.folded) for source in sources)
 
 
 def _closest(wanted: set[str], keys: list[str]) -> set[str]:
