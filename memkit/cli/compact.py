@@ -113,12 +113,12 @@ def _new_plan(workspace: "Workspace", refs: list[str], limit: int | None, *, yes
 
 
 def _approve(workspace: "Workspace", report: "Report", *, yes: bool) -> None:
-    from memkit.compaction.planning import discard_plan
+    from memkit.compaction.plans import PlanFolder
 
     try:
         confirm(f"Compact {counted(len(report.passing), 'page')}?", yes=yes or not report.passing)
     except BaseException:
-        discard_plan(workspace)
+        PlanFolder(workspace).discard()  # or the next `compact` would take it for approved
         raise
 
 

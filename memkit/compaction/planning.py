@@ -139,9 +139,3 @@ def _as_draft(workspace: Workspace, selector: Selector, saved: Saved) -> Draft |
     if saved.rejected or page.digest != saved.digest:
         return Refusal(found[0].path, "you rejected it" if saved.rejected else CHANGED, len(page.data))
     return Draft(page, saved.lines, saved.dropped, saved.edited)
-
-
-def discard_plan(workspace: Workspace) -> None:
-    """For a plan that the user declined: the next `compact` must not take it for approved."""
-    folder = PlanFolder(workspace)
-    folder.remove(folder.read(), keep_corrections=True)

@@ -60,7 +60,7 @@ class PlanFolder:
         return {saved.id: saved for saved in everything if saved.edited and not saved.rejected}
 
     def write(self, verdicts: Sequence[Verdict]) -> None:
-        self.remove(self.read(), keep_corrections=True)
+        self.discard()
         for verdict in verdicts:
             entry = verdict.draft.material.entry
             file = (
@@ -70,6 +70,10 @@ class PlanFolder:
             write_atomically(file, text.encode(), durable=verdict.draft.edited, new_mode=0o600)
             if verdict.draft.edited:
                 self._aside(entry.id).unlink(missing_ok=True)
+
+    def discard(self) -> None:
+        """Remove the whole plan, and set the user's corrections aside."""
+        self.remove(self.read(), keep_corrections=True)
 
     def remove(self, plan: Sequence[Saved], *, keep_corrections: bool) -> None:
         for saved in plan:
