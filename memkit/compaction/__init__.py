@@ -1,5 +1,5 @@
-"""Rewriting cold pages as facts, behind a gate, and going back.
+"""Rewrites cold pages as facts, and restores them.
 
 A run goes `selection` -> `material` -> `drafting` (the only step with a model) -> `gate` -> `plans`, and
-then `gate` again -> `applying`. `planning` joins the steps; `restoring` and `versions` undo them.
+then `gate` again -> `applying`. `planning` joins the steps; `restoring` undoes them.
 """

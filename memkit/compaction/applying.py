@@ -1,4 +1,4 @@
-"""Writing passed rewrites to the wiki, as one commit."""
+"""Writes passed rewrites to the wiki, as one commit."""
 
 import json
 from collections.abc import Sequence
@@ -18,12 +18,12 @@ _IGNORE_RULE = f"# Keeps ripgrep out of the originals of compacted pages.\n*{ARC
 
 
 def apply_rewrites(workspace: Workspace, verdicts: Sequence[Verdict]) -> None:
-    """A page that cannot be written after all gets the reason added to its verdict."""
+    """Archive the originals and write the rewrites. A page that fails gets the reason in its verdict."""
     with writing(workspace, "Compact pages") as change:
         change.keep_hand_edits([verdict.draft.material.entry.path for verdict in verdicts])
         history = History(workspace)
         # Every original is on the disk before any page is replaced, so a kill loses nothing.
-        displaced = {verdict.ref: _keep_original(change, history, verdict) for verdict in verdicts}
+        displaced = {verdict.ref: _archive_original(change, history, verdict) for verdict in verdicts}
         change.flush()
         done = []
         for verdict in (verdict for verdict in verdicts if not verdict.reasons):
@@ -40,8 +40,8 @@ def apply_rewrites(workspace: Workspace, verdicts: Sequence[Verdict]) -> None:
         change.message = f"Compact {done[0].path}" if len(done) == 1 else f"Compact {len(done)} pages"
 
 
-def _keep_original(change: Change, history: History, verdict: Verdict) -> bytes | None:
-    """Returns what the archive held for the page before."""
+def _archive_original(change: Change, history: History, verdict: Verdict) -> bytes | None:
+    """Archive the page's full text, and return what the archive held before."""
     workspace, material = change.workspace, verdict.draft.material
     entry, path = material.entry, original_path(workspace, verdict.ref)
     before = change.read(path)
@@ -57,7 +57,7 @@ def _keep_original(change: Change, history: History, verdict: Verdict) -> bytes 
 
 
 def _hide_originals(change: Change, folder: str) -> None:
-    """From ripgrep and from Obsidian's search. A file that the user already has is left alone."""
+    """Hide originals from ripgrep and Obsidian's search. A file that the user already has is left alone."""
     for name in (".ignore", ".rgignore"):
         path = f"{folder}/{name}"
         if change.create_if_missing(path, _IGNORE_RULE) or ARCHIVE_SUFFIX.encode() in (

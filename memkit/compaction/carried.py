@@ -1,4 +1,4 @@
-"""What code, not the model, carries over: requests, files, commands, error codes and commits."""
+"""Picks what code, not the model, carries over: requests, files, commands, error codes and commits."""
 
 import posixpath
 import re
@@ -21,6 +21,8 @@ _FIRST_REQUEST, _LATER_REQUEST, _COMMAND, _COMMIT = 400, 200, 120, 140
 _ESSENTIAL = {"Asked": 1, "Commits": 12, "Errors": 3, "Files": 1, "Commands": 3}
 _NAMES_PER_LINE = 12
 
+_Row = tuple[str, tuple[int, ...]]  # a line's text and its labels
+
 _SHELL = re.compile(r"(?i)bash|shell|exec|command|terminal")
 _ONLY_LOOKS = re.compile(
     r"(?:cd \S+ && )?(?:ls|cat|head|tail|find|grep|rg|pwd|echo|wc|which|sed -n|tree"
@@ -32,7 +34,7 @@ _COMPLAINT = re.compile(r"(?i)\b(error|fatal|panic|fail(ed|ure)?|denied|refused|
 
 
 def carried_lines(material: Material, facts: Sequence[Line]) -> list[Line]:
-    """In the order of the turns. The sections take turns for the room that the facts leave."""
+    """Return the lines to carry over, in turn order. Sections share the room that the facts leave."""
     offered = {
         section: [line for line in lines if not any(line.text in fact.text for fact in facts)]
         for section, lines in candidates(material).items()
@@ -50,14 +52,14 @@ def carried_lines(material: Material, facts: Sequence[Line]) -> list[Line]:
 
 
 def candidates(material: Material) -> dict[str, list[Line]]:
-    """All that could be carried over, by section, the most useful first."""
+    """Return all that could be carried over, by section, the most useful first."""
     turns = material.replaced
     named: dict[str, Counter[str]] = defaultdict(Counter)
     for turn in turns.values():
         if turn.speaker != TOOL or turn.failed:
             for entity in entities_in(turn.text):
                 named[entity.kind][entity.name] += 1
-    found: dict[str, Iterable[tuple[str, tuple[int, ...]]]] = {
+    found: dict[str, Iterable[_Row]] = {
         "Asked": _requests(turns),
         "Commits": [*_listed(named["commit"] + named["issue"]), *_commit_messages(turns)],
         "Errors": [*_listed(named["error"]), *_failures(turns)],
@@ -67,7 +69,7 @@ def candidates(material: Material) -> dict[str, list[Line]]:
     return {section: _distinct(section, rows) for section, rows in found.items()}
 
 
-def _distinct(section: str, rows: Iterable[tuple[str, tuple[int, ...]]]) -> list[Line]:
+def _distinct(section: str, rows: Iterable[_Row]) -> list[Line]:
     lines: dict[str, Line] = {}
     for text, labels in rows:
         lines.setdefault(text, Line(text, labels, section))
@@ -91,7 +93,7 @@ def _subject(call: Turn) -> str:
     return subject[1:-1] if re.fullmatch("`[^`]*`", subject) else subject
 
 
-def _requests(turns: dict[int, Turn]) -> Iterator[tuple[str, tuple[int, ...]]]:
+def _requests(turns: dict[int, Turn]) -> Iterator[_Row]:
     asked = [(label, turn.text) for label, turn in turns.items() if turn.speaker == "user"]
     telling = [(label, text) for label, text in asked if not is_vague(text[:_FIRST_REQUEST])] or asked[:1]
     for label, text in telling[:1]:
@@ -100,18 +102,18 @@ def _requests(turns: dict[int, Turn]) -> Iterator[tuple[str, tuple[int, ...]]]:
         yield _shortened(text, _LATER_REQUEST), (label,)
 
 
-def _listed(names: Counter[str]) -> Iterator[tuple[str, tuple[int, ...]]]:
+def _listed(names: Counter[str]) -> Iterator[_Row]:
     if names:
         yield ", ".join(_code(name) for name, _ in names.most_common(_NAMES_PER_LINE)), ()
 
 
-def _commit_messages(turns: dict[int, Turn]) -> Iterator[tuple[str, tuple[int, ...]]]:
+def _commit_messages(turns: dict[int, Turn]) -> Iterator[_Row]:
     for label, turn in turns.items():
         if turn.speaker == TOOL and not turn.failed and (found := _COMMIT_MESSAGE.search(_subject(turn))):
             yield _shortened(_MESSAGE_END.split(found[1])[0], _COMMIT) or "A commit", (label,)
 
 
-def _failures(turns: dict[int, Turn]) -> Iterator[tuple[str, tuple[int, ...]]]:
+def _failures(turns: dict[int, Turn]) -> Iterator[_Row]:
     for label, turn in turns.items():
         output = turn.text.split("\n")[1:]
         if turn.failed and output and _SHELL.search(turn.tool):
@@ -119,7 +121,7 @@ def _failures(turns: dict[int, Turn]) -> Iterator[tuple[str, tuple[int, ...]]]:
             yield f"{_code(_shortened(_subject(turn), 60))}: {_shortened(complaint, _COMMAND)}", (label,)
 
 
-def _files(material: Material, mentioned: Counter[str]) -> Iterator[tuple[str, tuple[int, ...]]]:
+def _files(material: Material, mentioned: Counter[str]) -> Iterator[_Row]:
     """The header keeps the changed files' full paths, so here a long absolute one is cut short."""
     changed = list(map(plain_path, list_of(material.page.fields, "files")))
     others = [path for path, _ in mentioned.most_common(4 * _NAMES_PER_LINE)]
@@ -134,7 +136,7 @@ def _near_end(path: str) -> str:
     return "/".join(path.split("/")[-2:]) if is_absolute and path.count("/") > 3 else path
 
 
-def _commands(turns: dict[int, Turn]) -> Iterator[tuple[str, tuple[int, ...]]]:
+def _commands(turns: dict[int, Turn]) -> Iterator[_Row]:
     """The most often run first; those that only look at something come last."""
     run = Counter(
         _subject(turn) for turn in turns.values() if turn.speaker == TOOL and _SHELL.search(turn.tool)

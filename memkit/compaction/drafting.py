@@ -1,4 +1,4 @@
-"""Getting a page's facts from the model."""
+"""Gets a page's facts from the model."""
 
 from collections.abc import Sequence
 from typing import NamedTuple
@@ -21,7 +21,7 @@ class Cost(NamedTuple):
 
 
 def cost_of(materials: Sequence[Material], model: Model) -> Cost:
-    """What drafting would send, cached replies left out."""
+    """Return what drafting would send, cached replies left out."""
     runs = (rows for material in materials for rows in protocol.batches(material.shown, model.prompt_tokens))
     prompts = [prompt for prompt in map(protocol.prompt_for, runs) if model.cached(prompt) is None]
     return Cost(len(prompts), sum(estimated_tokens("".join(prompt)) for prompt in prompts))

@@ -1,4 +1,4 @@
-"""Judging rewrites: are they faithful to their turns, and do searches still find them?"""
+"""Judges rewrites: are they faithful to their turns, and do searches still find them?"""
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
@@ -64,18 +64,18 @@ class Recall(NamedTuple):
 
 
 def sift(material: Material, lines: Sequence[Line]) -> tuple[list[Line], list[Dropped]]:
-    """The lines that their turns bear out, each once, and the others."""
+    """Split the lines into those that their turns support, each once, and the others."""
     kept: dict[tuple[str, str], Line] = {}
     dropped = []
     for line in dict.fromkeys(lines):
-        if (reason := _fault(material, line)) and not _is_by_code(material, line):
+        if (reason := _fault(material, line)) and not _is_carried(material, line):
             dropped.append(Dropped(line, reason))
         else:
             kept.setdefault((line.section, line.text), line)
     return list(kept.values()), dropped
 
 
-def _is_by_code(material: Material, line: Line) -> bool:
+def _is_carried(material: Material, line: Line) -> bool:
     return line.section != FACTS and line in candidates(material)[line.section]
 
 
@@ -99,7 +99,7 @@ def _fault(material: Material, line: Line) -> str:
 
 
 def judge(workspace: Workspace, drafts: Sequence[Draft]) -> tuple[list[Verdict], Recall]:
-    """Riskiest first. On the index as it is; refresh the workspace first."""
+    """Return a verdict for each draft, riskiest first. Refresh the workspace first."""
     verdicts = [_judge_text(workspace, draft) for draft in drafts]
     on_trial = [verdict for verdict in verdicts if not verdict.reasons]
     probes = probes_for(workspace, [verdict.draft.material for verdict in on_trial]) if drafts else []
@@ -136,10 +136,10 @@ def _judge_text(workspace: Workspace, draft: Draft) -> Verdict:
     return Verdict(draft, rewrite, reasons)
 
 
-def _first(
+def _rank_of(
     places: Sequence[Place], refs: frozenset[str], counts: Callable[[Place], bool]
 ) -> tuple[int, float]:
-    """The rank and coverage of the first of `refs` among the places that count; 0 past the fifth."""
+    """Return the rank and coverage of the first of `refs` among the places that count; 0 past the fifth."""
     ahead: set[str] = set()
     for place in filter(counts, places):
         if place.ref in refs:
@@ -151,9 +151,9 @@ def _first(
 
 
 def _judge_recall(verdict: Verdict, probes: Sequence[Probe], rankings: dict[str, list[Place]]) -> None:
-    def standing(probe: Probe, version: str) -> tuple[int, float]:
-        """Of one version of the page, alone among the other pages as they are."""
-        return _first(
+    def rank_as(probe: Probe, version: str) -> tuple[int, float]:
+        """Rank one version of the page among the other pages as they are."""
+        return _rank_of(
             rankings[probe.query],
             frozenset([verdict.ref]),
             lambda place: (
@@ -162,7 +162,7 @@ def _judge_recall(verdict: Verdict, probes: Sequence[Probe], rankings: dict[str,
         )
 
     for probe in (probe for probe in probes if verdict.ref in probe.answers):
-        (rank, coverage), (new_rank, new_coverage) = standing(probe, "live"), standing(probe, "rewrite")
+        (rank, coverage), (new_rank, new_coverage) = rank_as(probe, "live"), rank_as(probe, "rewrite")
         if not rank or (probe.origin == "search" and (rank > _LED_TO_WITHIN or coverage < _LED_TO_COVERAGE)):
             continue
         verdict.probes.append(probe)
@@ -183,7 +183,7 @@ def _recall(
     probes: Sequence[Probe], rankings: dict[str, list[Place]], passing: set[str], *, archive: bool
 ) -> Recall:
     def share(counts: Callable[[Place], bool]) -> float:
-        found = sum(_first(rankings[probe.query], probe.answers, counts)[0] > 0 for probe in probes)
+        found = sum(_rank_of(rankings[probe.query], probe.answers, counts)[0] > 0 for probe in probes)
         return round(found / len(probes), 4)
 
     if not probes:

@@ -46,7 +46,7 @@ class Material:
 
     @cached_property
     def shown(self) -> dict[int, str]:
-        """What the model reads of each turn, by label."""
+        """Return what the model reads of each turn, by label."""
         shown, calls = {}, set()
         for label, turn in self.turns.items():
             if turn.speaker != TOOL:
@@ -73,11 +73,11 @@ def load_material(workspace: Workspace, entry: Entry, imported: Imported, histor
         linked -= retracted  # the correction still finds its turn, in the original
     if page.type == "task" and COMPACTED not in page.fields:
         turns = _paragraphs(page)
-        own = _own_paragraphs(entry, history) or {turn.text for turn in turns}
+        own = _generated_paragraphs(entry, history) or {turn.text for turn in turns}
         kept = [t for t in turns if t.id in linked or t.text.startswith("# ") or t.text not in own]
     else:
         turns = [turn for turn in page.turns if turn.speaker != PAGE]
-        edited = _edited(page, imported)
+        edited = _edited_turns(page, imported)
         kept = [turn for turn in page.turns if turn.speaker == PAGE or turn.id in linked | edited]
     secrets = workspace.redactor.findings(page.text)
     redact = workspace.redactor.redact if secrets else str
@@ -90,18 +90,18 @@ def load_material(workspace: Workspace, entry: Entry, imported: Imported, histor
 
 
 def first_page_id(page: Page) -> str:
-    """The id under which a session's records stand, however many pages it runs over."""
+    """Return the id that a session's records use, however many pages it runs over."""
     return session_page_id(text_of(page.fields, "agent"), text_of(page.fields, "session"))
 
 
-def _edited(page: Page, imported: Imported) -> set[str]:
-    """The turns that a person changed, added to or wrote."""
+def _edited_turns(page: Page, imported: Imported) -> set[str]:
+    """Return the turns that a person changed, added to or wrote."""
     checks = imported.turns(page.id) or imported.turns(first_page_id(page))
     return {turn.id for turn in page.turns if checks and checks.get(turn.id) != text_check(turn.text)}
 
 
-def _own_paragraphs(task: Entry, history: History) -> set[str]:
-    """Those that the task began with, or that memkit added. A person added or changed any other."""
+def _generated_paragraphs(task: Entry, history: History) -> set[str]:
+    """Return the paragraphs that the task began with or that memkit added. Any other is a person's."""
     own: set[str] = set()
     seen: set[str] = set()
     for version, data in reversed(history.versions(Known(task.id, task.path, True))):
@@ -113,7 +113,7 @@ def _own_paragraphs(task: Entry, history: History) -> set[str]:
 
 
 def _paragraphs(page: Page) -> list[Turn]:
-    """A task has no turns, so its paragraphs stand in for them."""
+    """Return a task's paragraphs as turns, since it has none."""
     paragraphs = []
     for found in re.compile(r"^# .*\n?|(?:^.*\S.*\n?)+", re.MULTILINE).finditer(page.text, page.header.body):
         block_id = next(iter(_BLOCK_ID.findall(found[0])), "")

@@ -1,4 +1,4 @@
-"""A compaction from end to end: making a plan, and carrying one out."""
+"""Makes a compaction plan, and carries one out."""
 
 from collections.abc import Callable, Sequence
 from typing import NamedTuple
@@ -91,7 +91,7 @@ def _draft_all(
 
 
 def saved_plan(workspace: Workspace, refs: Sequence[str] = (), limit: int | None = None) -> list[Saved]:
-    """The saved plan, or its part for the named pages; empty if it lacks one of them."""
+    """Return the saved plan, or its part for the named pages; empty if it lacks one of them."""
     plan = PlanFolder(workspace).read()
     if plan and refs:
         workspace.refresh(complete=True)

@@ -1,4 +1,4 @@
-"""Searches that should find a page. The model never sees them."""
+"""Makes the searches that should find a page. The model never sees them."""
 
 import math
 import re
@@ -29,7 +29,7 @@ class Probe(NamedTuple):
 
 
 def probes_for(workspace: Workspace, materials: Sequence[Material]) -> list[Probe]:
-    """From these pages, from the searches that led to them, and all of the user's questions."""
+    """Return probes from these pages, the searches that led to them, and the user's questions."""
     probes = []
     if file := configured_file(workspace):
         questions = read_questions(workspace, file)
@@ -46,7 +46,7 @@ def probes_for(workspace: Workspace, materials: Sequence[Material]) -> list[Prob
 
 
 def _from_page(workspace: Workspace, material: Material, rarity: dict[str, float]) -> list[str]:
-    """The sentences that hold most of what the page keeps coming back to, cut down to those words."""
+    """Return queries of the page's most frequent rare words, each from one sentence."""
     said = (_FENCED.sub("", turn.text) for turn in material.turns.values() if turn.speaker != TOOL)
     sentences = [telling_words(sentence) for text in said for sentence in SENTENCE_END.split(text)]
     frequent = Counter(key for words in sentences for key in words).most_common(_KEYWORDS)

@@ -36,7 +36,7 @@ Row = tuple[int, str]
 
 
 def batches(shown: Mapping[int, str], prompt_tokens: int) -> list[list[Row]]:
-    """The turns, in runs that each fit the model. A turn too long for one goes on under the same label."""
+    """Split the turns into runs that fit the model. A turn too long for one goes on under its label."""
     room = prompt_tokens - estimated_tokens(INSTRUCTIONS + _LEAD)
     runs: list[list[Row]] = []
     left = 0
@@ -73,7 +73,7 @@ def halves(rows: Sequence[Row]) -> list[list[Row]]:
 
 
 def prompt_for(rows: Sequence[Row]) -> Prompt:
-    """A turn is one line, so nothing in it can pass for another turn's label."""
+    """Return the prompt, with each turn on one line so that no text can pass for another label."""
     return Prompt(INSTRUCTIONS, "\n".join([_LEAD, "", *(f"[t{label}] {text}" for label, text in rows)]))
 
 

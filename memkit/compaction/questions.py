@@ -1,4 +1,4 @@
-"""A user's own questions, each with the pages that answer it."""
+"""Reads a user's own questions, and ranks the pages that answer them."""
 
 import json
 import re
@@ -29,7 +29,7 @@ class Answered(NamedTuple):
 
 
 def configured_file(workspace: Workspace) -> Path | None:
-    """A relative `compact.questions` starts at the wiki."""
+    """Return the file that `compact.questions` names. A relative path starts at the wiki."""
     named = workspace.settings["compact.questions"]
     return workspace.root / Path(named).expanduser() if named else None
 
@@ -54,7 +54,7 @@ def read_questions(workspace: Workspace, file: Path) -> list[Question]:
 
 
 def _rows(text: str, file: Path) -> Iterator[tuple[int, Any]]:
-    """JSON objects, one to a line or not, or a JSON list of them."""
+    """Yield each JSON object with its line, whether they stand one to a line or in a list."""
     decoder, position = json.JSONDecoder(), 0
     while (gap := _BETWEEN_ROWS.match(text, position)) and (start := gap.end()) < len(text):
         line = text.count("\n", 0, start) + 1
@@ -75,7 +75,7 @@ def _pages(workspace: Workspace, name: str) -> list[Entry]:
 
 
 def answer(workspace: Workspace, question: Question, depth: int = 10) -> Answered:
-    """By the search that users get. It does not count as a use."""
+    """Search for the question as a user would, without counting a use."""
     found = search(
         workspace, SearchRequest(question.text, limit=depth, mode="lexical", operators=False)
     ).found

@@ -1,4 +1,4 @@
-"""The compacted page: its header, its lines by section, and the text that stays as it was."""
+"""Renders the compacted page: its header, its lines by section, and the text that stays as it was."""
 
 import re
 from collections.abc import Sequence
@@ -44,7 +44,7 @@ def _item(material: Material, line: Line, original_path: str) -> str:
 
 
 def _with_items(prose: str, section: str, items: list[str]) -> str:
-    """A page that was compacted before already has the section, and the items join its list."""
+    """Add the items to the section, which exists already if the page was compacted before."""
     if not items:
         return prose
     added = "\n".join(items)

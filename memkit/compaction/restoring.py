@@ -1,4 +1,4 @@
-"""Bringing a page back, from the archive or from git, as a new commit."""
+"""Brings a page back, from the archive or from git, as a new commit."""
 
 from collections.abc import Sequence
 from typing import NamedTuple
@@ -32,7 +32,7 @@ class _Step(NamedTuple):
 
 
 def restore_pages(workspace: Workspace, refs: Sequence[str] | None, revision: str = "") -> Restoration:
-    """The named pages, all or none; with `refs` None, every compacted page that can be."""
+    """Restore the named pages, all or none; with `refs` None, every compacted page that can be."""
     workspace.refresh(complete=True)
     history = History(workspace)
     commit = history.commit_named(revision) if revision else ""
@@ -74,7 +74,7 @@ def _compacted(workspace: Workspace) -> list[Known]:
 
 
 def _is_half_restored(workspace: Workspace, page: Entry) -> bool:
-    """A kill can leave a whole page beside an original that is only its copy."""
+    """Return whether the page equals its archived original, as a kill can leave it."""
     originals = with_id(workspace.index, page.id, archived=True)
     return any(
         read_bytes(workspace.root, each.path) == read_bytes(workspace.root, page.path) for each in originals
@@ -110,13 +110,13 @@ def _prepare(change: Change, history: History, page: Known, commit: str) -> _Ste
 
 
 def _was_compacted(workspace: Workspace, page: Known, current: bytes) -> bool:
-    """Also if a person has since overwritten the header that says so."""
+    """Return whether the page is compacted, even if a person has overwritten the header that says so."""
     has_original = bool(with_id(workspace.index, page.id, archived=True))
     return has_original or is_compacted(current) or parse_page(page.path, current).id != page.id
 
 
 def _without_removed(workspace: Workspace, known: Known, data: bytes) -> bytes:
-    """Git may still hold what `forget` and `scrub` took out of the files."""
+    """Remove forgotten turns and secrets, which git may still hold."""
     forgotten, page, decoded = Forgotten(workspace.root), parse_page(known.path, data), decode(data)
     if {known.id, first_page_id(page)} & forgotten.pages or forgotten.has_project(page.project):
         raise MemkitError(f"{known.id or known.path} was forgotten, so it cannot be restored.")
@@ -153,7 +153,7 @@ def _write(change: Change, step: _Step) -> str:
 
 
 def _settle_original(change: Change, step: _Step) -> None:
-    """The original goes once the page has all of its turns again."""
+    """Delete the archived original once the page has all of its turns again."""
     present = {turn.id for turn in parse_page("", step.data).turns}
     for original in with_id(change.workspace.index, step.page.id, archived=True):
         data = change.read(original.path)

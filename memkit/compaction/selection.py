@@ -1,4 +1,4 @@
-"""Which pages may be compacted, and which are offered."""
+"""Chooses the pages to compact, and says why others cannot be."""
 
 import json
 from collections.abc import Iterable, Sequence
@@ -33,7 +33,7 @@ class Refusal(NamedTuple):
 
 
 class Decisions:
-    """On this machine: the pages that the user rejected, and those that the gate refused. Only ids."""
+    """The ids of the pages that the user rejected or the gate refused, kept on this machine."""
 
     def __init__(self, workspace: Workspace) -> None:
         self._file = workspace.state / local_files.COMPACTION_DECISIONS
@@ -46,7 +46,7 @@ class Decisions:
         return self._by_page.get(page_id, "")
 
     def record(self, page_ids: Iterable[str], decision: str) -> None:
-        """`decision` is "rejected", "refused", or empty to drop an earlier one."""
+        """Save "rejected" or "refused" for the pages; an empty `decision` drops an earlier one."""
         changed = {
             page: word for page, word in (self._by_page | dict.fromkeys(page_ids, decision)).items() if word
         }
@@ -57,7 +57,7 @@ class Decisions:
 
 
 class Selector:
-    """On the index as it is; refresh the workspace first."""
+    """Loads pages for compaction. Refresh the workspace first."""
 
     def __init__(self, workspace: Workspace) -> None:
         self._workspace = workspace
@@ -77,7 +77,7 @@ class Selector:
         return Refusal(entry.path, reason, len(material.data)) if reason else material
 
     def coldest(self, limit: int) -> list[Material]:
-        """Pages that the gate refused before come last, or they would fill every run."""
+        """Return the coldest pages. Those that the gate refused come last, or they would fill every run."""
         decisions = Decisions(self._workspace)
         cold = [score.entry for score in cold_pages(self._workspace, types=_TYPES)]
         chosen: list[Material] = []

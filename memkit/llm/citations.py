@@ -28,7 +28,7 @@ def cite(labels: Sequence[int]) -> str:
 
 
 def parse_line(text: str) -> Line:
-    """Labels may stand anywhere in the line, as `[t3, t5]`, `[t3][t5]`, `(t3)` or `[t3-t5]`."""
+    """Read a line. Labels may stand anywhere, as `[t3, t5]`, `[t3][t5]`, `(t3)` or `[t3-t5]`."""
     labels: list[int] = []
     for first, last in _RANGE.findall(",".join(_CITATION.findall(text))):
         span = range(int(first), int(last or first) + 1)
@@ -39,7 +39,7 @@ def parse_line(text: str) -> Line:
 
 
 def parse_reply(reply: Reply) -> list[Line]:
-    """Every list item, and any other line that cites a turn."""
+    """Return every list item, and any other line that cites a turn."""
     rows = reply.text.split("\n")
     if reply.cut_off and not rows[-1].rstrip().endswith("]"):
         rows.pop()

@@ -30,7 +30,7 @@ _SAME_FLAG = {"--sandbox": "-s", "--bare": "--safe-mode", "--print": "-p"}
 
 
 def arguments_for(command: str) -> list[str]:
-    """The command as a list, with the flags that make `claude -p` or `codex exec` a plain model."""
+    """Return the command as a list, with the flags that make `claude -p` or `codex exec` a plain model."""
     try:
         words = shlex.split(command.replace("\\", "\\\\") if os.name == "nt" else command)
     except ValueError as error:

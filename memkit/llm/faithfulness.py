@@ -1,4 +1,4 @@
-"""Whether a model's sentence is borne out by the text that it cites. No model takes part.
+"""Checks a model's sentence against the text that it cites. No model takes part.
 
 These checks compare words, so they are a floor: they catch what is invented, misplaced or plainly
 turned round, and cannot catch every change of meaning.
@@ -67,7 +67,7 @@ def _plain(text: str) -> str:
 
 
 def words_of(text: str) -> list[str]:
-    """In lower case, with identifiers split and unspaced scripts in pairs."""
+    """Return the words in lower case, with identifiers split and unspaced scripts in pairs."""
     words: list[str] = []
     for run in _WORD.findall(text):
         if run.isascii():
@@ -101,7 +101,7 @@ class _Text:
 
     @cached_property
     def stances(self) -> set[tuple[str, str, bool]]:
-        """Each two neighbouring content words, and whether they are negated."""
+        """Return each two neighbouring content words, and whether they are negated."""
         found: set[tuple[str, str, bool]] = set()
         for clause in _CLAUSE_END.split(self.plain):
             marked, negated = [], False
@@ -117,7 +117,7 @@ class _Text:
 
     @cached_property
     def number_places(self) -> set[tuple[str, str]]:
-        """Each number with the word before it, and with the word after it."""
+        """Return each number with the word before it, and with the word after it."""
         tokens = re.findall(r"\d+(?:\.\d+)*|[^\W\d_]+", self.folded)
         places = {(f"{left} _", right) for left, right in pairwise(tokens) if right[0].isdigit()}
         return places | {(f"_ {right}", left) for left, right in pairwise(tokens) if left[0].isdigit()}
@@ -127,7 +127,7 @@ _analysed = lru_cache(maxsize=512)(_Text)
 
 
 def why_unsupported(claim: str, evidence: Sequence[str]) -> str:
-    """Why the texts in `evidence` do not bear `claim` out; empty if they do."""
+    """Return why the texts in `evidence` do not support `claim`; empty if they do."""
     said, sources = _Text(claim), [_analysed(text) for text in evidence]
     if missing := _missing_specifics(said, sources):
         return f"{', '.join(f'`{name}`' for name in missing[:4])} not in the text that it cites"
@@ -140,14 +140,14 @@ def why_unsupported(claim: str, evidence: Sequence[str]) -> str:
 
 
 def is_vague(claim: str) -> bool:
-    """Whether it could be said of nearly any session."""
+    """Return whether it could be said of nearly any session."""
     said = _Text(claim)
     telling = set(said.keys) - _filler_stems()
     return len(telling) < (1 if _names(said.plain) else 2) or len(said.words) < 3
 
 
 def telling_words(text: str) -> dict[str, str]:
-    """The words that someone might search for, by their stems, in order."""
+    """Return the words that someone might search for, by their stems, in order."""
     return dict(pair for run in _WORD.findall(normalise(text)) for pair in _telling_in(run))
 
 
@@ -164,7 +164,7 @@ def _filler_stems() -> frozenset[str]:
 
 
 def closest_words(claim: str, text: str, size: int = 300) -> str:
-    """About `size` characters of `text`, where it has most in common with `claim`."""
+    """Return about `size` characters of `text`, where it has most in common with `claim`."""
     wanted = set(_Text(claim).keys)
     sentences = SENTENCE_END.split(text)
     pieces = [s[start : start + size] for s in sentences for start in range(0, len(s), size // 2)] or [""]
@@ -172,7 +172,7 @@ def closest_words(claim: str, text: str, size: int = 300) -> str:
 
 
 def _names(text: str) -> list[str]:
-    """Paths, flags, identifiers and whatever stands alone in backticks."""
+    """Return the paths, flags, identifiers and whatever stands alone in backticks."""
     tokens = (token.rstrip("./\\-") for token in _TOKEN.findall(text))
     named = [t for t in tokens if _NAME_LIKE.search(t) and not re.fullmatch(r"[\d.]+[a-z]{0,3}", t)]
     spans = [token.rstrip("./\\-") for span in _CODE_SPAN.findall(text) for token in _TOKEN.findall(span)]
@@ -193,14 +193,14 @@ def _missing_specifics(said: _Text, sources: list[_Text]) -> list[str]:
 
 
 def _occurs(name: str, sources: list[_Text]) -> bool:
-    """As a whole: `pool.py` is in `db/pool.py`, but not in `db/spool.py` or `pool.pyc`."""
+    """Return whether a source holds the whole name: `pool.py` is in `db/pool.py`, not in `spool.py`."""
     name = name.casefold().removeprefix("./")
     whole = re.compile(rf"{re.escape(name)}(?<![a-z0-9_].{{{len(name)}}})(?![a-z0-9_])")
     return any(whole.search(source.folded) for source in sources)
 
 
 def _closest(wanted: set[str], keys: list[str]) -> set[str]:
-    """The most of `wanted` that one stretch of `keys` holds. A long turn has any common word somewhere."""
+    """Return the most of `wanted` that one stretch of `keys` holds. A long turn has any word somewhere."""
     hits = [(place, key) for place, key in enumerate(keys) if key in wanted]
     best: set[str] = set()
     held: Counter[str] = Counter()

@@ -43,7 +43,7 @@ class Endpoint:
     def post(self, body: dict[str, Any]) -> Any:
         response = self._with_retries(body)
         if response.status_code != 200:
-            raise self._refusal(response)
+            raise self._status_error(response)
         try:
             return response.json()
         except ValueError:
@@ -60,7 +60,7 @@ class Endpoint:
                 response = self._client.post(self._url, json=body, headers=self._headers)
             except httpx2.RequestError as error:
                 if tries:  # once more is enough: each try can take the whole time limit
-                    raise self._failure(error) from None
+                    raise self._connection_error(error) from None
             else:
                 if response.status_code not in _TRANSIENT or pause is None or _is_too_long(response):
                     break
@@ -78,7 +78,7 @@ class Endpoint:
             self._notify(f"{self.host} is busy; waiting {asked:.0f} s as it asks.")
         return asked
 
-    def _failure(self, error: Exception) -> ModelError:
+    def _connection_error(self, error: Exception) -> ModelError:
         import httpx2
 
         if isinstance(error, httpx2.ConnectError | httpx2.ConnectTimeout):
@@ -87,11 +87,11 @@ class Endpoint:
             return ModelError(f"{self.host} gave no reply in {self._timeout:g} s. Raise `llm.timeout`.")
         return ModelError(f"The connection to {self.host} broke ({error}). Try again.")
 
-    def _refusal(self, response: Any) -> ModelError:
+    def _status_error(self, response: Any) -> ModelError:
         status = response.status_code
         if status in (401, 403):  # the body may repeat the key
             return UnusableModelError(f"{self.host} refused the key (HTTP {status}). Check `llm.key`.")
-        said = f"{self.host} answered HTTP {status} ({_complaint(response)})."
+        said = f"{self.host} answered HTTP {status} ({_error_text(response)})."
         if _is_too_long(response):
             return TooLongError(f"{said} Lower `llm.context_tokens`.")
         if status in _TRANSIENT:
@@ -104,7 +104,7 @@ def _is_too_long(response: Any) -> bool:
     return bool(status == 413 or (status in (400, 422, 500) and _TOO_LONG.search(response.text)))
 
 
-def _complaint(response: Any) -> str:
+def _error_text(response: Any) -> str:
     try:
         error = response.json()["error"]
         text = error["message"] if isinstance(error, dict) else error
@@ -114,7 +114,7 @@ def _complaint(response: Any) -> str:
 
 
 def _seconds(retry_after: str) -> float | None:
-    """The header holds either seconds or a date."""
+    """Return the pause that a Retry-After header asks for, as seconds or as a date."""
     from email.utils import parsedate_to_datetime
 
     if re.fullmatch(r"\d+(\.\d+)?", retry_after.strip()):

@@ -26,7 +26,7 @@ _THINKING = re.compile(r"\A\s*<(think|thinking)>.*?(</\1>|\Z)", re.DOTALL)
 
 
 class Model:
-    """Only redacted text goes out or comes back, and no prompt is paid for twice."""
+    """Sends prompts to a back end, redacting both ways and caching replies."""
 
     def __init__(self, workspace: Workspace, backend: Backend) -> None:
         settings = workspace.settings
@@ -39,11 +39,13 @@ class Model:
         self.destination = backend.destination
 
     def ask(self, prompt: Prompt) -> Reply:
-        """Raises `ModelError`, after whatever retries are worth making."""
+        """Return the reply. Raises `ModelError` once the retries are used up."""
         if cached := self.cached(prompt):
             return cached
         try:
-            reply = self._backend.send(self._outgoing(prompt), self.reply_tokens)
+            reply = self._backend.send(
+                prompt._replace(message=self._clean(prompt.message)), self.reply_tokens
+            )
         except ModelError as error:
             raise type(error)(self._clean(str(error))) from None
         reply = reply._replace(text=self._clean(_THINKING.sub("", reply.text)).strip())
@@ -66,16 +68,13 @@ class Model:
             text = text.replace(key, "…")
         return self._workspace.redactor.redact(text)
 
-    def _outgoing(self, prompt: Prompt) -> Prompt:
-        return prompt._replace(message=self._clean(prompt.message))
-
     def _cache_file(self, prompt: Prompt) -> Path:
         key = hashlib.sha256(json.dumps([self._identity, self.reply_tokens, prompt]).encode()).hexdigest()
         return self._workspace.state / local_files.COMPACTION / "replies" / f"{key[:32]}.json"
 
 
 def configured_model(workspace: Workspace) -> Model | None:
-    """None if the user has named no model. An address wins over a command."""
+    """Return the user's model, or None if there is none. An address wins over a command."""
     settings = workspace.settings
     api, url, name, key, command = (
         settings[f"llm.{part}"].strip() for part in ("api", "url", "model", "key", "command")
