@@ -1,8 +1,9 @@
 """The task graph: which task waits for which, and so what can start."""
 
 import re
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Iterator
+from contextlib import suppress
 from functools import cached_property
 from itertools import chain, takewhile
 from typing import Any
@@ -13,7 +14,8 @@ from indexer.syntax.header import list_of, text_of
 from indexer.syntax.names import name_key, page_name, split_ref, without_suffix
 from memkit.format.work_fields import BLOCKER_KEYS, TASK, links_in
 from memkit.work.items import EVERYWHERE, Item, by_urgency, load_items
-from memkit.work.paths import Edges, any_cycle, shortest_path
+
+Edges = dict[str, list[str]]
 
 _LONGEST_PATH = 40
 _BLOCKER_KEYS = frozenset(BLOCKER_KEYS)
@@ -81,20 +83,22 @@ class Board:
             for task, link in self._dangling
             if task.in_scope and task.state != "finished"
         ]
-        if cycle := any_cycle(self.waiting):
+        if cycle := _any_cycle(self.waiting):
             advice = f"these tasks wait for each other: {self.describe(cycle)}. Remove one of the links."
             problems += [(self.tasks[task], advice) for task in cycle if self.tasks[task].in_scope][:1]
         return problems
 
     def new_cycle(self, before: "Board") -> list[str]:
-        """A cycle that `before` did not have. Closed tasks count, since they can be reopened."""
+        """Return a cycle that `before` did not have. Closed tasks count, since they can be reopened."""
+        import networkx
+
         edges, old = self._edges(set(self.tasks)), before._edges(set(before.tasks))
-        sources: dict[str, set[str]] = defaultdict(set)
-        for task, others in edges.items():
-            for other in set(others).difference(old.get(task, ())):
-                sources[other].add(task)
-        paths = (shortest_path(edges, start, goals) for start, goals in sources.items())
-        return next(([path[-1], *path] for path in paths if path), [])
+        graph = networkx.DiGraph(edges)
+        for task, other in graph.edges:
+            if other not in old.get(task, ()):
+                with suppress(networkx.NetworkXNoPath):
+                    return [task, *networkx.shortest_path(graph, other, task)]
+        return []
 
     def describe(self, path: list[str]) -> str:
         """Titles are left out of a long path, and for tasks that are out of scope."""
@@ -190,3 +194,23 @@ def _nearest(source: str, written: str, named: list[Item]) -> Item:
         return not fits, task.path.rpartition("/")[0] != folder, len(task.path), task.path
 
     return min(named, key=distance)
+
+
+def _any_cycle(edges: Edges) -> list[str]:
+    """Return a path that ends where it starts, if any. Importing networkx would slow each `task ready`."""
+    arrivals = dict(Counter(chain.from_iterable(edges.values())))
+    free = [node for node in edges if node not in arrivals]
+    for node in free:  # grows as nodes lose their last arrival
+        for other in edges[node]:
+            arrivals[other] -= 1
+            if not arrivals[other]:
+                free.append(other)
+    if len(free) == len(edges):
+        return []
+    # Each node that is left has a predecessor that is left, so walking backwards must come round.
+    before = {other: node for node in edges if arrivals.get(node) for other in edges[node]}
+    node, walked = min(before), dict[str, int]()
+    while node not in walked:
+        walked[node] = len(walked)
+        node = before[node]
+    return [node, *list(walked)[walked[node] :][::-1]]

@@ -29,15 +29,11 @@ def mermaid(board: Board, tasks: list[Item]) -> str:
 
 
 def connected(board: Board, start: Item) -> list[Item]:
-    """The tasks that links of any kind join to `start`."""
-    neighbours: dict[str, set[str]] = {task: set() for task in board.tasks}
-    for task, others in (*board.blockers.items(), *board.children.items()):
-        for other in others:
-            neighbours[task].add(other)
-            neighbours[other].add(task)
-    reached, edge = {start.id}, {start.id}
-    while edge := {other for task in edge for other in neighbours[task]} - reached:
-        reached |= edge
+    """Return the tasks that links of any kind join to `start`."""
+    import networkx
+
+    links = {task: [*board.blockers.get(task, ()), *board.children.get(task, ())] for task in board.tasks}
+    reached = networkx.node_connected_component(networkx.Graph(links), start.id)
     return [task for task in board.listed() if task.id in reached]
 
 
