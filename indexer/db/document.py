@@ -11,6 +11,7 @@ from indexer.syntax.entities import Entity, entities_in, plain_path
 from indexer.syntax.escaping import unescape_prose
 from indexer.syntax.files import UNSETTLED, settled_stamp
 from indexer.syntax.header import list_of, text_of
+from indexer.syntax.link_syntax import WIKILINK_PATTERN, parse_wikilink
 from indexer.syntax.markup import Link, markup_of
 from indexer.syntax.names import name_key, page_name, split_ref, without_suffix
 from indexer.syntax.page import Page, parse_page, read_bytes
@@ -25,9 +26,7 @@ _UNSEARCHED_KEYS = frozenset(
     retracts claimed""".split()  # noqa: SIM905
 )
 _BLOCK_END = re.compile(r" \^([\w-]{1,64})[ \t]*$", re.MULTILINE)
-# A citation of a turn, or an embedded view, is no part of what a page says.
-_WORDLESS_LINK = re.compile(r" ?!?\[\[[^\[\]\n]*(?:#\^|\.base\b)[^\[\]\n]*\]\]")
-_VIEW = re.compile(r"!\[\[[^\[\]\n]*\.base(?:[#|][^\[\]\n]*)?\]\]")  # a query that Obsidian draws as a table
+_SPACE_AND_LINK = re.compile(f"( ?)({WIKILINK_PATTERN.pattern})")
 _PASSAGES_WITH_ENTITIES = 200
 
 
@@ -80,7 +79,7 @@ def _blocks(turn: Turn, page: Page) -> list[tuple[str, str]]:
         return [(turn.id, f"{turn.tool}{' failed' if turn.failed else ''}: {turn.text}")]
     if turn.speaker != PAGE:
         return [(turn.id, turn.text)]
-    text = unescape_prose(_WORDLESS_LINK.sub("", _VIEW.sub("", turn.text)))
+    text = unescape_prose(_SPACE_AND_LINK.sub(_unless_wordless, turn.text))
     first_line, _, rest = text.partition("\n")
     if first_line == f"# {page.title}":
         text = rest  # the title is indexed as a label
@@ -90,6 +89,12 @@ def _blocks(turn: Turn, page: Page) -> list[tuple[str, str]]:
         blocks += [("", text[done:start]), (end[1], text[start : end.start()])]
         done = end.end()
     return [*blocks, ("", text[done:])]
+
+
+def _unless_wordless(found: re.Match[str]) -> str:
+    """Drop a citation of a turn, or a view that Obsidian draws: neither is part of what a page says."""
+    link = parse_wikilink(found[2])
+    return found[1] if link.target.endswith(".base") else "" if link.anchor.startswith("^") else found[0]
 
 
 def _labels(page: Page) -> str:

@@ -10,7 +10,7 @@ from markdown_it.rules_block import StateBlock
 from markdown_it.rules_inline import StateInline
 from markdown_it.token import Token
 
-from indexer.syntax.link_syntax import BEFORE_TURN, MARKDOWN, REF, TURN_REF, WIKILINK, WIKILINK_TEXT
+from indexer.syntax.link_syntax import BEFORE_TURN, MARKDOWN, REF, TURN_REF, WIKILINK, WIKILINK_PATTERN
 
 Rule = Callable[[StateInline, bool], bool]
 
@@ -90,10 +90,10 @@ def _obsidian(state: StateInline, silent: bool) -> bool:
     source, place = state.src, state.pos
     state.pending = ""  # plain text is not wanted, and gathering a long run of it takes quadratic time
     if source[place] in "![":
-        found = WIKILINK_TEXT.match(source, place, state.posMax)
+        found = WIKILINK_PATTERN.match(source, place, state.posMax)
         # [[1]](address) is a Markdown link whose text has brackets.
         if found and not source.startswith(("(http://", "(https://"), found.end()):
-            return _take(state, silent, WIKILINK, found[1], found.end())
+            return _take(state, silent, WIKILINK, found[0], found.end())
     elif source[place] == "#":
         return _after_hash(state, silent)
     elif source.startswith(_COMMENT, place):

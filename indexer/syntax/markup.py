@@ -7,7 +7,7 @@ from typing import NamedTuple
 from urllib.parse import unquote
 
 from indexer.syntax.header import list_of
-from indexer.syntax.link_syntax import MARKDOWN, REF, TURN_REF, WIKILINK, WIKILINK_TEXT
+from indexer.syntax.link_syntax import MARKDOWN, REF, TURN_REF, WIKILINK, WIKILINK_PATTERN, parse_wikilink
 from indexer.syntax.names import name_key, split_ref
 from indexer.syntax.page import Page
 from indexer.syntax.turns import PAGE, Turn, render_turn
@@ -71,12 +71,12 @@ def _is_edited(page: Page, turn: Turn) -> bool:
 
 
 def _link(kind: str, written: str, line: int) -> Link | None:
-    if kind == WIKILINK:
-        written = written.partition("|")[0].removesuffix("\\")  # a table needs \| before the text
-    elif kind == MARKDOWN and _EXTERNAL.match(written):
+    if kind == MARKDOWN and _EXTERNAL.match(written):
         return None
     target, _, anchor = written.partition("#")
-    if kind == MARKDOWN:
+    if kind == WIKILINK:
+        _, target, anchor, _ = parse_wikilink(written)
+    elif kind == MARKDOWN:
         target, anchor = unquote(target), unquote(anchor)
     elif kind == REF and anchor:
         anchor = "^" + anchor
@@ -102,7 +102,7 @@ def _header_links(page: Page) -> Iterator[Link]:
 
 def _in_value(key: str, value: str) -> list[tuple[str, str]]:
     if "[[" in value:
-        return [(WIKILINK, written) for written in WIKILINK_TEXT.findall(value)]
+        return [(WIKILINK, written) for written in WIKILINK_PATTERN.findall(value)]
     if found := _MARKDOWN_VALUE.fullmatch(value):
         return [(MARKDOWN, found[1] or found[2])]
     if key in REF_KEYS:
@@ -125,7 +125,7 @@ def _header_lines(page: Page, key: str, values: list[str]) -> list[int]:
         place = found.start()
     line, lines = source.count("\n", 0, place) + 1, []
     for value in values:
-        start = max(place, source.find(value, place))
+        start = max(place, source.find(value.strip("![]"), place))
         line, place = line + source.count("\n", place, start), start
         lines.append(line)
     return lines

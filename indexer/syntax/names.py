@@ -3,6 +3,8 @@
 import re
 import unicodedata
 
+from indexer.syntax.link_syntax import as_wikilink
+
 ARCHIVE_SUFFIX = ".original.md"
 
 
@@ -32,9 +34,8 @@ def is_archived(path: str) -> bool:
 
 def split_ref(ref: str) -> tuple[str, str]:
     """The page and the turn (or heading) of `page#turn` or `[[Page#^turn|text]]`."""
-    ref = ref.strip()
-    if ref.startswith("[[") and ref.endswith("]]"):
-        ref = ref[2:-2].partition("|")[0]
+    if link := as_wikilink(ref.strip()):
+        ref = join_ref(link.target, link.anchor)
     page, _, turn = ref.partition("#")
     return page.strip(), turn.strip().removeprefix("^")
 

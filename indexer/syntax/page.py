@@ -8,6 +8,7 @@ from typing import NamedTuple
 from indexer.errors import MemkitError
 from indexer.syntax.files import MAX_PAGE_BYTES, decode, is_placeholder, unix_lines
 from indexer.syntax.header import Fields, Header, list_of, read_header, text_of
+from indexer.syntax.link_syntax import as_wikilink
 from indexer.syntax.names import is_archived, page_name
 from indexer.syntax.turns import Turn, parse_turns
 from indexer.text.dates import iso, parse_date
@@ -85,9 +86,8 @@ class Page(NamedTuple):
 
 def _plain(value: str) -> str:
     """A property that a person made into a link still means its last word."""
-    if value.startswith("[[") and value.endswith("]]"):
-        value = value[2:-2].partition("|")[0].rpartition("/")[2]
-    return unicodedata.normalize("NFC", value)
+    link = as_wikilink(value)
+    return unicodedata.normalize("NFC", link.target.rpartition("/")[2] if link else value)
 
 
 def parse_page(path: str, data: bytes) -> Page:

@@ -5,9 +5,9 @@ import re
 from collections.abc import Mapping
 from urllib.parse import quote, unquote
 
+from indexer.syntax.link_syntax import Wikilink, replace_wikilinks
 from indexer.syntax.names import ARCHIVE_SUFFIX, is_archived, name_key, page_name, without_suffix
 
-_WIKILINK = re.compile(r"!?\[\[([^\[\]|#\n]+?)(#[^\[\]|\n]*?)?(?:(\\?\|)([^\[\]\n]*))?\]\]")
 _MARKDOWN_LINK = re.compile(r"!?\[([^\[\]\n]*)\]\((?![a-z]+:)<?([^()<>#\n]+\.md)(#[^()<>\n]*)?>?\)")
 
 
@@ -28,17 +28,17 @@ class Relinker:
     def __call__(self, text: str) -> str:
         if not self._targets:
             return text
-        return _MARKDOWN_LINK.sub(self._markdown_link, _WIKILINK.sub(self._wikilink, text))
+        return _MARKDOWN_LINK.sub(self._markdown_link, replace_wikilinks(text, self._wikilink))
 
-    def _wikilink(self, link: re.Match[str]) -> str:
-        old, place, bar, label = link.groups("")
-        if link_key(old) not in self._targets:
-            return link[0]
-        new = self._targets[link_key(old)]
+    def _wikilink(self, link: Wikilink) -> str:
+        if link_key(link.target) not in self._targets:
+            return link.text
+        new = self._targets[link_key(link.target)]
         if new is None:
-            return self._remains(old, label)
-        label = page_name(new) if _repeats_name(label, old) else label
-        return f"{link[0].partition('[')[0]}[[{without_suffix(new)}{place}{bar}{label}]]"
+            return self._remains(link.target, link.label)
+        address, bar, _ = link.text[:-2].partition("|")
+        label = page_name(new) if _repeats_name(link.label, link.target) else link.label
+        return f"{address.replace(link.target, without_suffix(new), 1)}{bar}{label}]]"
 
     def _markdown_link(self, link: re.Match[str]) -> str:
         label, old, place = link[1], unquote(link[2]), link[3] or ""

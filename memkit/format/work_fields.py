@@ -5,6 +5,7 @@ from functools import lru_cache
 from typing import Literal, NamedTuple
 
 from indexer.syntax.header import Fields, list_of, text_of
+from indexer.syntax.link_syntax import WIKILINK_PATTERN, as_wikilink
 from indexer.text.dates import iso, parse_date
 
 # "paused" is any status that memkit does not know, such as `blocked` or `someday`.
@@ -42,7 +43,7 @@ _SPELLINGS: dict[State, str] = {
 }
 _STATES = {word: state for state, words in _SPELLINGS.items() for word in words.split()}
 _PRIORITY_WORDS = ("critical urgent highest", "high", "medium normal", "low", "lowest backlog")
-_LINK = re.compile(r"\[\[(.+?)\]\]|\[[^\[\]]*\]\(<?(.+?\.md)>?\)")
+_LINK = re.compile(rf"({WIKILINK_PATTERN.pattern})|\[[^\[\]]*\]\(<?(.+?\.md)>?\)")
 
 
 @lru_cache(maxsize=256)
@@ -70,12 +71,12 @@ def links_in(fields: Fields, key: str) -> list[str]:
     """The pages that a property names, each as a wikilink or as the bare name that was typed."""
     links = []
     for value in list_of(fields, key):
-        if value[:2] == "[[" and value.find("]]") == len(value) - 2:
+        if value[0] == "[" and as_wikilink(value):
             links.append(value)
         elif found := _LINK.findall(value):
             from urllib.parse import unquote
 
-            links += [f"[[{name or unquote(address)}]]" for name, address in found]
+            links += [link.removeprefix("!") or f"[[{unquote(address)}]]" for link, address in found]
         elif value.lower() not in ("null", "none", "~", "-"):
             names = value.split(",") if isinstance(fields[key], str) else [value]
             links += [name.strip() for name in names if name.strip()]
@@ -99,7 +100,8 @@ class Lease(NamedTuple):
             parse_date(text_of(fields, key)) if key in fields else None for key in ("claimed", "expires")
         )
         claimed, expires = (iso(moment) if moment else "" for moment in times)
-        return cls(status, text_of(fields, "owner").removeprefix("[[").removesuffix("]]"), claimed, expires)
+        link = as_wikilink(owner := text_of(fields, "owner"))
+        return cls(status, link.target if link else owner, claimed, expires)
 
     def state(self, now: str) -> State:
         """A claim that has run out leaves its page open, with no write needed."""

@@ -4,13 +4,15 @@ import re
 from calendar import monthrange
 from datetime import date, timedelta
 
+from indexer.syntax.link_syntax import WIKILINK_PATTERN
+
 _WEEKDAYS = ("monday", "tuesday", "wednesday", "thursday", "friday", "saturday", "sunday")
 _NUMBERS = ("one", "two", "three", "four", "five", "six", "seven", "eight", "nine", "ten")
 _DAYS_AWAY = {"yesterday": -1, "today": 0, "tonight": 0, "tomorrow": 1}
 _STEPS = {"last": -1, "this": 0, "next": 1}
 _COUNT = rf"(?:\d{{1,3}}|an?|{'|'.join(_NUMBERS)}) (?:day|week|month|year)s?"
 _RELATIVE = re.compile(
-    rf"""(?ix) ```[\s\S]*?``` | `[^`\n]*` | \[\[[^\[\]\n]*\]\]
+    rf"""(?ix) ```[\s\S]*?``` | `[^`\n]*` | {WIKILINK_PATTERN.pattern}
     | (?<![\w/.=-]) (?P<phrase>
         (?:day[ ](?:after|before)[ ])? (?:{"|".join(_DAYS_AWAY)})
       | (?:(?:last|this|next)[ ])? (?:{"|".join(_WEEKDAYS)}) (?:[ ](?:last|this|next)[ ]week)?+

@@ -4,10 +4,11 @@ import re
 
 from indexer.syntax.escaping import escape
 from indexer.syntax.files import unix_lines
+from indexer.syntax.link_syntax import WIKILINK_PATTERN, parse_wikilink
 from indexer.text.printable import printable
 
-# Not a shell's `[[ -f x ]]`, and nothing that a plugin would run.
-WIKILINK = re.compile(r"\[\[(?![\s:])[^\[\]\n`<>%$\\]{1,300}(?<!\s)\]\]")
+# The links that stay live: not a shell's `[[ -f x ]]`, and nothing that a plugin would run.
+WIKILINK = re.compile(rf"(?=\[\[(?![\s:])[^\[\]`<>%$\\]{{1,300}}(?<!\s)\]){WIKILINK_PATTERN.pattern}")
 
 _STAND_IN = "\U000f0000"  # a private-use character, which escaping leaves alone
 _TITLE_CHARACTERS = 70
@@ -25,7 +26,9 @@ def as_markdown(text: str) -> str:
 
 def title_of(text: str) -> str:
     """The first sentence, cut at a word if it is long."""
-    plain = WIKILINK.sub(lambda link: link[0][2:-2].rpartition("|")[2], text).replace("[[", "[ [")
+    plain = WIKILINK.sub(lambda link: parse_wikilink(link[0]).label or link[0][2:-2], text).replace(
+        "[[", "[ ["
+    )
     first_line = next((line for line in plain.splitlines() if re.search(r"\w", line)), plain)
     sentence = re.split(r"(?<=[^.\s]{3})[.!。](?:\s|\Z)", first_line.lstrip("#>*- "), maxsplit=1)[0]
     title = " ".join(sentence.split())

@@ -6,6 +6,7 @@ from collections.abc import Callable, Mapping
 from indexer.errors import MemkitError
 from indexer.syntax.escaping import escape_prose
 from indexer.syntax.header import read_header
+from indexer.syntax.link_syntax import WIKILINK_PATTERN, Wikilink, parse_wikilink, replace_wikilinks
 from indexer.syntax.names import name_key
 from indexer.syntax.turns import TOOL, parse_turns
 from memkit.format.headers import Value, set_fields
@@ -14,10 +15,10 @@ from memkit.redaction.marks import mark
 FORGOTTEN_MARK = mark("forgotten").decode()
 
 _CITED = re.compile(r"\^([a-z0-9]{7,8})\b")
-_CITATION = r"\[\[[^\]\n]*#\^(\w+)\|[^\]\n]*\]\]"
+_LINK = f"({WIKILINK_PATTERN.pattern})"
 # As `handoff new` drafts them: a quotation under its citation, or a failed call before its own.
 _DRAFTED = re.compile(
-    rf"(?m)^[^>\n]*: {_CITATION}\r?\n\r?(?:\n>[^\r\n]*(?:\r(?=\n>))?)+|^- [^\n]+ {_CITATION}(?=\r?$)"
+    rf"(?m)^[^>\n]*: {_LINK}\r?\n\r?(?:\n>[^\r\n]*(?:\r(?=\n>))?)+|^- [^\n]+ {_LINK}(?=\r?$)"
 )
 _NAMES = re.compile(r"`[^`]+`(?:, `[^`]+`)*")
 
@@ -39,7 +40,16 @@ def without_turns(text: str, goes: Callable[[str], bool]) -> str:
 
 def without_quotations(text: str, goes: Callable[[str], bool]) -> str:
     """A drafted handoff less what it copied from these turns."""
-    return _DRAFTED.sub(lambda found: FORGOTTEN_MARK if goes(found[1] or found[2]) else found[0], text)
+
+    def replacement(found: re.Match[str]) -> str:
+        turn = _cited_turn(parse_wikilink(found[1] or found[2]))
+        return FORGOTTEN_MARK if turn and goes(turn) else found[0]
+
+    return _DRAFTED.sub(replacement, text)
+
+
+def _cited_turn(link: Wikilink) -> str:
+    return link.anchor[1:] if link.label and link.anchor.startswith("^") else ""
 
 
 def without_facts(text: str, is_forgotten: Callable[[str], bool], is_lost: Callable[[str], bool]) -> str:
@@ -63,7 +73,8 @@ def without_facts(text: str, is_forgotten: Callable[[str], bool], is_lost: Calla
 def said_in(text: str, *, calls: bool = True) -> list[str]:
     """The texts of a page's turns, without the heading and the citations, which repeat titles."""
     turns = parse_turns(text, read_header(text).body)
-    texts = [re.sub(_CITATION, "", turn.text) for turn in turns if calls or turn.speaker != TOOL]
+    texts = [turn.text for turn in turns if calls or turn.speaker != TOOL]
+    texts = [replace_wikilinks(said, lambda link: "" if _cited_turn(link) else link.text) for said in texts]
     if turns and not turns[0].id:
         texts[0] = re.sub(r"\A\s*# .*", "", texts[0])
     return [said for said in texts if said.strip()]
