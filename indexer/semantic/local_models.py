@@ -2,7 +2,6 @@
 
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
-from importlib.util import find_spec
 from pathlib import Path
 from typing import Any
 
@@ -10,7 +9,7 @@ import numpy as np
 
 from indexer.semantic.bert import Floats
 from indexer.semantic.model_files import ModelError, first_line, read_json
-from indexer.semantic.networks import MAX_TOKENS, load_network
+from indexer.semantic.networks import Network, load_network, torch_network
 
 _POOLINGS: dict[str, Callable[[Floats], Any]] = {
     "mean": lambda states: states.mean(0),
@@ -40,7 +39,7 @@ class CrossEncoder:
     def __init__(self, folder: Path, name: str) -> None:
         self._name = name
         with _explained(name):
-            self._predict = load_network(folder) or _torch_cross_encoder(folder, name)
+            self._predict = load_network(folder, name, pairs=True)
 
     def relevance(self, question: str, texts: Sequence[str]) -> list[float]:
         """The log-odds that each text answers `question`."""
@@ -80,28 +79,10 @@ def _pooling(folder: Path, family: str) -> str:
     return str(stated.get("pooling_mode") or "+".join(chosen) or usual)
 
 
-def _encoder(folder: Path, name: str, family: str) -> Callable[[list[str]], Any]:
+def _encoder(folder: Path, name: str, family: str) -> Network:
     pool = _POOLINGS.get(_pooling(folder, family))
     is_plain = all(module["type"].endswith(_PLAIN_MODULES) for module in read_json(folder / "modules.json"))
-    if pool and is_plain and (network := load_network(folder)):
-        return lambda texts: [pool(states) if states.ndim == 2 else states for states in network(texts)]
-    model = _sentence_transformers(name).SentenceTransformer(str(folder), local_files_only=True)
-    return lambda texts: model.encode(texts, prompt="", show_progress_bar=False)
-
-
-def _torch_cross_encoder(folder: Path, name: str) -> Callable[[Any], Any]:
-    model = _sentence_transformers(name).CrossEncoder(
-        str(folder), max_length=MAX_TOKENS, local_files_only=True
-    )
-    return lambda pairs: model.predict(pairs, activation_fn=lambda logits: logits, show_progress_bar=False)
-
-
-def _sentence_transformers(name: str) -> Any:
-    if not find_spec("sentence_transformers"):
-        raise ModelError(
-            f"The model {name} needs PyTorch. Install sentence-transformers beside memkit, "
-            "or name a model that has ONNX files."
-        )
-    import sentence_transformers
-
-    return sentence_transformers
+    if not (pool and is_plain):
+        return torch_network(folder, name)
+    network = load_network(folder, name)
+    return lambda texts: [pool(states) if states.ndim == 2 else states for states in network(texts)]

@@ -1,8 +1,10 @@
-"""Running a transformer on text without PyTorch."""
+"""The three runtimes that run a transformer on text: ONNX, BERT in NumPy, and sentence-transformers."""
 
 import os
 from collections.abc import Callable, Sequence
 from concurrent.futures import ThreadPoolExecutor
+from functools import partial
+from importlib.util import find_spec
 from pathlib import Path
 from typing import Any
 
@@ -10,9 +12,9 @@ import numpy as np
 from threadpoolctl import ThreadpoolController
 
 from indexer.semantic.bert import Bert, Floats, is_plain_bert
-from indexer.semantic.model_files import ONNX_FILES, SAFETENSORS, read_json
+from indexer.semantic.model_files import ONNX_FILES, SAFETENSORS, ModelError, read_json
 
-MAX_TOKENS = 256
+_MAX_TOKENS = 256
 _MAX_THREADS = 8
 
 Input = str | tuple[str, str]
@@ -21,15 +23,15 @@ Network = Callable[[Sequence[Input]], list[Floats]]
 _OnTokens = Callable[[list[int], list[int]], Floats]
 
 
-def load_network(folder: Path) -> Network | None:
-    """None if only sentence-transformers can run this model."""
+def load_network(folder: Path, name: str, *, pairs: bool = False) -> Network:
+    """Load the model on the lightest runtime that can run it. `pairs` is for a cross-encoder."""
     config = read_json(folder / "config.json")
     onnx_file = next((folder / file for file in ONNX_FILES if (folder / file).is_file()), None)
     is_bert = is_plain_bert(config) and (folder / SAFETENSORS).is_file()
     if not (onnx_file or is_bert) or not (folder / "tokenizer.json").is_file():
-        return None
+        return torch_network(folder, name, pairs=pairs)
     run = _onnx(onnx_file) if onnx_file else Bert(folder / SAFETENSORS, config)
-    encode = _tokenizer(folder, min(MAX_TOKENS, config.get("max_position_embeddings", MAX_TOKENS)))
+    encode = _tokenizer(folder, min(_MAX_TOKENS, config.get("max_position_embeddings", _MAX_TOKENS)))
     libraries = ThreadpoolController()
 
     def network(texts: Sequence[Input]) -> list[Floats]:
@@ -40,6 +42,22 @@ def load_network(folder: Path) -> Network | None:
             return list(pool.map(lambda tokens: run(tokens.ids, tokens.type_ids), map(encode, texts)))
 
     return network
+
+
+def torch_network(folder: Path, name: str, *, pairs: bool = False) -> Network:
+    """Load the model with sentence-transformers, which also pools its states."""
+    if not find_spec("sentence_transformers"):
+        raise ModelError(
+            f"The model {name} needs PyTorch. Install sentence-transformers beside memkit, "
+            "or name a model that has ONNX files."
+        )
+    from sentence_transformers import CrossEncoder, SentenceTransformer
+
+    if pairs:
+        judge = CrossEncoder(str(folder), max_length=_MAX_TOKENS, local_files_only=True)
+        return partial(judge.predict, activation_fn=lambda logits: logits, show_progress_bar=False)
+    model = SentenceTransformer(str(folder), local_files_only=True)
+    return partial(model.encode, prompt="", show_progress_bar=False)
 
 
 def _tokenizer(folder: Path, max_tokens: int) -> Callable[[Input], Any]:
