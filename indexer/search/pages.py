@@ -1,6 +1,7 @@
 """Ranking pages for a query."""
 
 import re
+from collections.abc import Iterable
 from typing import NamedTuple
 
 from indexer.db.catalog import Entry, Scope, by_number, passages
@@ -104,15 +105,16 @@ def _add_name(query: Query, matches: list[Match]) -> None:
 
 def _add_spelling(index: Index, query: Query, terms: Terms, matches: list[Match], weights: Weights) -> None:
     """`get_user` and `getUser` are the same words to the index; the one that was typed ranks first."""
-    if not query.spellings:
-        return
-    worth = {}
-    for spelling in query.spellings:
-        inside = sum(term.passage_weight for term in terms.known if term.word in spelling.lower())
-        worth[re.compile(rf"(?<![A-Za-z0-9_]){re.escape(spelling)}(?![A-Za-z0-9_])")] = inside
-    for match in matches:
-        nearby = passages(index, match.entry.number, max(0, match.first - 1), match.last + 2)
-        text = "\n".join([match.entry.title, *(passage.text for passage in nearby)])
-        match.signals["spelling"] = weights.spelling * sum(
-            w for exact, w in worth.items() if exact.search(text)
-        )
+    worth = {
+        spelling: sum(term.passage_weight for term in terms.known if term.word in spelling.lower())
+        for spelling in query.spellings
+    }
+    for match in matches if worth else ():
+        spelled = spelled_in(index, match.entry, worth, max(0, match.first - 1), match.last + 2)
+        match.signals["spelling"] = weights.spelling * sum(worth[spelling] for spelling in spelled)
+
+
+def spelled_in(index: Index, page: Entry, names: Iterable[str], *span: int) -> list[str]:
+    """Return the `names` that the page's title, or its passages in `span`, spell exactly as typed."""
+    text = "\n".join([page.title, *(passage.text for passage in passages(index, page.number, *span))])
+    return [name for name in names if re.search(rf"(?<!\w){re.escape(name)}(?!\w)", text, re.ASCII)]

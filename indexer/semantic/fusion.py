@@ -2,9 +2,9 @@
 
 import re
 
-from indexer.db.catalog import Scope, by_number, passages
+from indexer.db.catalog import Scope, by_number
 from indexer.db.index import Index
-from indexer.search.pages import Match, Ranking, in_order
+from indexer.search.pages import Match, Ranking, in_order, spelled_in
 from indexer.semantic.nearest import Comparison, Near
 
 _MEANING_WEIGHT = 0.35
@@ -70,15 +70,9 @@ def exact_first(index: Index, text: str, by_words: list[Match], matches: list[Ma
     if not by_words or matches[0].entry == by_words[0].entry or not (names := identifiers_in(text)):
         return matches
     leader = by_words[0]
-    held = _spelled(index, leader, names)
-    if held <= _spelled(index, matches[0], names):
+    if set(spelled_in(index, leader.entry, names)) <= set(spelled_in(index, matches[0].entry, names)):
         return matches
     passed = next(match for match in matches if match.entry == leader.entry)
     lift = matches[0].score * 1.1 - passed.score  # clear of the tie-breaks that follow
     first = leader._replace(signals={**passed.signals, "exact": lift})
     return [first, *(match for match in matches if match is not passed)]
-
-
-def _spelled(index: Index, match: Match, names: list[str]) -> set[str]:
-    text = "\n".join([match.entry.title, *(passage.text for passage in passages(index, match.entry.number))])
-    return {name for name in names if re.search(rf"(?<!\w){re.escape(name)}(?!\w)", text, re.ASCII)}
