@@ -13,7 +13,7 @@ _MATCHING_LINES = 8
 
 
 def abridge(lines: list[str], match: Match, landmarks: list[int], terms: list[str], size: int) -> str:
-    """The most telling of a definition's lines in `size` bytes, with a mark for each gap.
+    """Return the most telling of a definition's lines in `size` bytes, with a mark for each gap.
 
     `lines` are the whole file's. The signature and the line that best matches the terms come first, then
     the signatures of its members, other matching lines, and as much as fits from the top.

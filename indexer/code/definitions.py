@@ -27,7 +27,7 @@ _IMPORT = re.compile(r"=\s*require\(")
 
 
 class Piece(NamedTuple):
-    """Lines count from 1, and both ends are included."""
+    """A definition or a run of lines. Lines count from 1, and both ends are included."""
 
     kind: str
     line: int  # where the name stands
@@ -43,7 +43,7 @@ class Piece(NamedTuple):
 
 
 def pieces_of(path: str, text: str) -> list[tuple[Piece, list[int]]]:
-    """Each piece with the lines that it is found by: a class is not found by its methods' bodies."""
+    """Return each piece with the lines that find it: a class is not found by its methods' bodies."""
     language = language_of(path, text)
     definitions = list(_definitions(language, text)) if language else []
     lines = text.split("\n")
@@ -76,7 +76,7 @@ def _definitions(language: str, text: str) -> Iterator[Piece]:
 
 
 def _matches(language: str, text: str) -> list[tuple["Node", str, "Node", "Node | None"]]:
-    """Each definition's node, kind, name and owner, outer before inner."""
+    """Return each definition's node, kind, name and owner, outer before inner."""
     from tree_sitter import Parser, QueryCursor
 
     grammar, query = load(language)
@@ -102,7 +102,7 @@ def _text(node: "Node") -> str:
 
 
 def _name(node: "Node") -> str:
-    """The bare name in `*pool`, `Pool<T>` or `*(*open)(int)`."""
+    """Return the bare name in `*pool`, `Pool<T>` or `*(*open)(int)`."""
     while node.named_child_count:
         inner = node.child_by_field_name("declarator") or node.child_by_field_name("type")
         node = inner or node.child_by_field_name("name") or node.named_children[0]
@@ -119,7 +119,7 @@ def _with_wrappers(node: "Node") -> "Node":
 
 
 def _first_row(node: "Node") -> int:
-    """Comments and attributes belong to what stands right under them, unless they end another's line."""
+    """Return the row where a definition's comments and attributes start, less one that ends a line."""
     row = node.start_point[0]
     above = _before(node)
     while above and above.type in _PREAMBLES and _last_row(above) >= row - 1:
@@ -134,7 +134,7 @@ def _first_row(node: "Node") -> int:
 
 
 def _before(node: "Node") -> "Node | None":
-    """Python's grammar puts the comment above a block's first statement outside the block."""
+    """Return the previous node. Python's grammar puts a block's opening comment outside the block."""
     parent = node.parent
     return node.prev_sibling or (parent.prev_sibling if parent and parent.type == "block" else None)
 
@@ -145,7 +145,7 @@ def _last_row(node: "Node") -> int:
 
 
 def _runs(numbers: list[int], lines: list[str]) -> Iterator[list[int]]:
-    """Consecutive lines in runs of a screen at most, cut at a blank line where there is one."""
+    """Yield consecutive lines in runs of a screen at most, cut at a blank line where there is one."""
     for _, group in groupby(enumerate(numbers), key=lambda pair: pair[1] - pair[0]):
         run: list[int] = []
         size = 0

@@ -61,7 +61,7 @@ def search(index: Index, files: Files, text: str, limit: int, progress: Progress
 
 
 def _by_name(index: Index, text: str) -> list[Match]:
-    """For a query that is a symbol, such as `acquire`, `Pool::acquire` or `db.pool.Pool.acquire()`."""
+    """Find the definitions that a symbol names: `acquire`, `Pool::acquire` or `db.Pool.acquire()`."""
     symbol = _SYMBOL.fullmatch(printable(text[:500]).strip().strip("`"))
     if not symbol:
         return []
@@ -112,7 +112,7 @@ def _by_words(index: Index, query: Query, wanted: int) -> list[Match]:
 
 
 def _share_spelled_out(name: str, terms: list[str]) -> float:
-    """How much of a name the terms account for, whole or cut short: `getaddrinfo` by "address info"."""
+    """Return the share of a name that the terms spell, whole or cut: `getaddrinfo` by "address info"."""
     letters = re.sub(r"[\W_]", "", name.lower())
     covered: set[int] = set()
     for term in terms:
@@ -127,7 +127,7 @@ def _share_spelled_out(name: str, terms: list[str]) -> float:
 
 
 def _distinct(matches: Iterable[Match], limit: int) -> list[Match]:
-    """No line is given twice: of a class and its method, the better one stays."""
+    """Drop overlapping matches: of a class and its method, the better one stays."""
     kept: list[Match] = []
     for match in matches:
         if len(kept) < limit and not any(map(match.overlaps, kept)):

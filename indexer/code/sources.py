@@ -65,11 +65,11 @@ def read_source(root: str, path: str) -> Source:
 
 
 def _is_minified(text: str) -> bool:
-    """Nearly all of it is in very long lines, and there is no page of ordinary code around them."""
+    """Tell whether nearly all of the text is in very long lines, with no page of ordinary code."""
     short = [length for length in map(len, text.split("\n")) if length < _MINIFIED_LINE]
     return sum(short) + len(short) < min(len(text) / 10, _MINIFIED_LINE)
 
 
 def is_secondary(path: str, text: str) -> bool:
-    """Tests, copies of other projects and generated code repeat the words of the code that is sought."""
+    """Tell whether a file is a test, vendored or generated. These repeat the words of the real code."""
     return bool(_TESTS.search(path) or _BORROWED.search(path) or _GENERATED.search(text[:400]))

@@ -56,7 +56,7 @@ class CodeIndex(Index):
     version = zlib.crc32(f"{_SCHEMA}{_ANALYSIS}{GRAMMARS}{unicodedata.unidata_version}".encode()) >> 1
 
     def recover(self) -> None:
-        """Every search begins with a refresh, which fills it again."""
+        """Discard the index. Every search begins with a refresh, which fills it again."""
         self.discard()
 
 
@@ -93,7 +93,7 @@ def refresh(index: Index, files: Files, progress: Progress | None = None) -> Non
 
 
 def skipped_counts(index: Index) -> dict[str, int]:
-    """How many files were left out for each reason; under "", how many are searched."""
+    """Count the files left out for each reason; under "", those that are searched."""
     return dict(index.rows("SELECT skipped, count(*) FROM files GROUP BY 1 ORDER BY 1"))
 
 
@@ -104,7 +104,7 @@ def _differences(index: Index, stamps: dict[str, int]) -> tuple[list[str], set[s
 
 
 def _store_all(index: Index, files: Files, paths: list[str], progress: Progress | None) -> None:
-    """Each batch is committed, so a build that was killed goes on where it stopped."""
+    """Index these files. Each batch is committed, so a build that was killed goes on where it stopped."""
     from indexer.db.parallel import parallel_map
 
     checksums = dict(index.rows("SELECT path, checksum FROM files WHERE skipped = ''"))

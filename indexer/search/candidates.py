@@ -32,17 +32,17 @@ class Occurrences(NamedTuple):
 
 
 def likely_pages(index: Index, terms: list[Term], query: Query, scope: Scope, wanted: int) -> list[int]:
-    """`terms` are in order of rarity."""
+    """Return the numbers of up to `wanted` pages worth scoring. `terms` are in order of rarity."""
     found: dict[int, None] = {}
-    for groups in _nominations([term for term in terms if term.pages], index.meta("pages") or 1):
-        found |= dict.fromkeys(_best(index, match_expression(*groups, query=query), scope, wanted))
+    for groups in _word_groups([term for term in terms if term.pages], index.meta("pages") or 1):
+        found |= dict.fromkeys(_top_by_bm25(index, match_expression(*groups, query=query), scope, wanted))
         if len(found) >= wanted:
             break
     return list(found)[:wanted]
 
 
-def _nominations(terms: list[Term], pages: int) -> Iterator[list[list[str]]]:
-    """Ways to find pages, the cheapest first. In each, a page must hold a word of every group."""
+def _word_groups(terms: list[Term], pages: int) -> Iterator[list[list[str]]]:
+    """Yield word groups that find pages, the cheapest first. A page must hold a word of every group."""
     words = [term.word for term in terms]
     rare = bisect_right(list(accumulate(term.pages for term in terms)), _ROW_BUDGET)
     if 0 < rare < len(terms):
@@ -58,7 +58,7 @@ def _nominations(terms: list[Term], pages: int) -> Iterator[list[list[str]]]:
         yield [words]
 
 
-def _best(index: Index, expression: str, scope: Scope, wanted: int) -> list[int]:
+def _top_by_bm25(index: Index, expression: str, scope: Scope, wanted: int) -> list[int]:
     condition, values = scope.where()
     rows = index.rows(
         "SELECT number FROM words CROSS JOIN pages ON number = words.rowid "

@@ -12,7 +12,7 @@ _PUNCTUATION_RUN = re.compile(r"([-=_*#─━])\1{3,}")
 
 
 def matched_spans(index: Index, text: str, wanted: Collection[str]) -> list[tuple[int, int, str]]:
-    """Where `text` holds one of the `wanted` stems, and which."""
+    """Return the start, end and stem of each word in `text` that has one of the `wanted` stems."""
     data = text.encode()
     spans = []
     for start, end, stem in stems(index, text):
@@ -34,7 +34,7 @@ def matched_spans(index: Index, text: str, wanted: Collection[str]) -> list[tupl
 
 
 def excerpt(index: Index, text: str, worth: dict[str, float], size: int = EXCERPT_CHARACTERS) -> str:
-    """One line of at most about `size` characters, from where the stems in `worth` are densest."""
+    """Return one line of about `size` characters at most, from where the stems in `worth` are densest."""
     text = _PUNCTUATION_RUN.sub(r"\1\1\1", " ".join(text.split()))
     if len(text) <= size:
         return text

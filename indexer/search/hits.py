@@ -53,13 +53,12 @@ def found_pages(index: Index, ranking: Ranking, limit: int, size: int = EXCERPT_
 
 
 def correction(index: Index, overrides: list[Override], turn: str) -> str:
-    """The words of the latest note that retracts this turn, or its whole page."""
+    """Return the words of the latest note that retracts this turn, or its whole page."""
     for override in reversed(overrides):
         if override.kind == "retracts" and override.turn in ("", turn):
             said = [passage.text for passage in passages(index, override.note.number, 0, 1)]
-            return " ".join((said or [override.note.title])[0].split("\n\n")[0].split())[
-                :_CORRECTION_CHARACTERS
-            ]
+            paragraph = (said or [override.note.title])[0].split("\n\n")[0]
+            return " ".join(paragraph.split())[:_CORRECTION_CHARACTERS]
     return ""
 
 
@@ -71,7 +70,7 @@ class _Row(NamedTuple):
 
 
 def _distinct(index: Index, matches: list[Match], limit: int) -> list[_Row]:
-    """Each page once, and each turn once although a forked session repeats it."""
+    """Keep each page once, and each turn once although a forked session repeats it."""
     rows: list[_Row] = []
     seen: set[object] = set()
     for match in matches:
@@ -88,7 +87,7 @@ def _distinct(index: Index, matches: list[Match], limit: int) -> list[_Row]:
 
 
 def _successors_first(rows: list[_Row]) -> list[_Row]:
-    """A superseded page moves to just below the note that replaced it."""
+    """Move each superseded page to just below the note that replaced it."""
     rows = list(rows)
     for row in rows[::-1] * 2:  # twice, for a chain of notes
         successors = {override.note.path for override in row.overrides if override.kind == "supersedes"}
@@ -100,7 +99,7 @@ def _successors_first(rows: list[_Row]) -> list[_Row]:
 
 
 def _reply(index: Index, match: Match, passage: Passage, size: int) -> str:
-    """A short question says little alone, so the start of its answer comes with it."""
+    """Return the start of the agent's answer to a short prompt, which says little alone."""
     if passage.speaker != "user" or len(passage.text) > size // 2:
         return ""
     following = passages(index, match.entry.number, match.passage + 1, match.passage + 2)

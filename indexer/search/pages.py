@@ -43,7 +43,7 @@ class Ranking(NamedTuple):
 
 
 def in_order(matches: list[Match]) -> list[Match]:
-    """Ties go to the newer page, then by path, so that any copy of the wiki gives the same order."""
+    """Sort best first. Ties go to the newer page, then by path, so every copy of a wiki agrees."""
     matches = sorted(matches, key=lambda match: match.entry.path)
     return sorted(matches, key=lambda match: (round(match.score, 9), match.entry.time), reverse=True)
 
@@ -57,7 +57,7 @@ def rank(
     operators: bool = True,
     weights: Weights = _WEIGHTS,
 ) -> Ranking:
-    """Call it inside `index.snapshot()` if the matches' passages will be read afterwards."""
+    """Rank the pages in `scope` for a query. To read their passages later, call it in a snapshot."""
     query, period = parse_query(text, operators=operators), period_in(text)
     date_words = [word for word in query.terms if period and word in period.words]
     terms = look_up(index, query, relatives=bool(weights.relatives), optional=date_words)
@@ -66,8 +66,8 @@ def rank(
     if period and weights.date and len(numbers) == wanted:
         numbers += likely_pages(index, terms.known, query, scope._replace(days=period.days), wanted // 2)
     matches = score_pages(index, terms, numbers, weights)
-    _add_spelling(index, query, terms, matches[:_SPELLING_CHECKED], weights)
-    _add_name(query, matches)
+    _reward_spelling(index, query, terms, matches[:_SPELLING_CHECKED], weights)
+    _reward_title(query, matches)
     if period:
         worth = weights.date * max((match.score for match in matches), default=0.0)
         for match in matches:
@@ -76,7 +76,7 @@ def rank(
 
 
 def score_pages(index: Index, terms: Terms, numbers: list[int], weights: Weights = _WEIGHTS) -> list[Match]:
-    """These pages by their words alone, best first."""
+    """Score these pages by their words alone, best first."""
     if not numbers or not terms.known:
         return []
     found, pages = by_number(index, numbers), occurrences(index, terms.known, numbers)
@@ -94,8 +94,8 @@ def score_pages(index: Index, terms: Terms, numbers: list[int], weights: Weights
     return in_order(matches)
 
 
-def _add_name(query: Query, matches: list[Match]) -> None:
-    """Whoever types a note's whole title wants that note, not the pages that speak of it."""
+def _reward_title(query: Query, matches: list[Match]) -> None:
+    """Put first a note whose whole title was typed, ahead of the pages that speak of it."""
     for match in matches:
         entry = match.entry
         could_be = not entry.session and entry.type not in _SCAFFOLD_TYPES and match.coverage > 0.99
@@ -103,8 +103,10 @@ def _add_name(query: Query, matches: list[Match]) -> None:
             match.signals["title"] = matches[0].score
 
 
-def _add_spelling(index: Index, query: Query, terms: Terms, matches: list[Match], weights: Weights) -> None:
-    """`get_user` and `getUser` are the same words to the index; the one that was typed ranks first."""
+def _reward_spelling(
+    index: Index, query: Query, terms: Terms, matches: list[Match], weights: Weights
+) -> None:
+    """Reward the spelling that was typed: to the index, `get_user` and `getUser` are the same words."""
     worth = {
         spelling: sum(term.passage_weight for term in terms.known if term.word in spelling.lower())
         for spelling in query.spellings

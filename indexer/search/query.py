@@ -24,7 +24,7 @@ class Query(NamedTuple):
 
 
 def parse_query(text: str, *, operators: bool = True) -> Query:
-    """With `operators` off, as for a prompt or a probe, quotes and `-` are only punctuation."""
+    """Split text into terms. With `operators` off, as for a prompt, quotes and `-` are punctuation."""
     text = normalise(printable(text[:_MAX_CHARACTERS]))
     phrases: list[str] = []
     excluded: list[str] = []
@@ -67,7 +67,7 @@ def _is_spelled_specially(word: str) -> bool:
 
 
 def match_expression(*any_of: Iterable[str], query: Query | None = None) -> str:
-    """The only place that writes FTS5 syntax. Everything is quoted, so no input can be an operator.
+    """Write an FTS5 query. Everything is quoted, so no input can be an operator.
 
     A page must hold a word of each group in `any_of`, and obey the `query`'s phrases.
     """

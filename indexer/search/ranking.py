@@ -17,7 +17,7 @@ _PAIR_SATURATION, _PAIR_LENGTH = 2.0, 0.7
 
 
 class Weights(NamedTuple):
-    """`python -m evals.recall --ablate` shows what each of these earns."""
+    """The weight of each signal. `python -m evals.recall --ablate` shows what each earns."""
 
     page: float = 0.7
     window: float = 1.0
@@ -86,7 +86,7 @@ def _hits(page: Occurrences, weights: Weights) -> list[_Hit]:
     return hits
 
 
-def _damped(count: float, saturation: float, length_weight: float, relative_length: float) -> float:
+def _saturated(count: float, saturation: float, length_weight: float, relative_length: float) -> float:
     return count * (saturation + 1) / (count + saturation * (1 - length_weight * (1 - relative_length)))
 
 
@@ -94,12 +94,12 @@ def _page_score(page: Occurrences, hits: list[_Hit], terms: Terms, length: float
     counts = [weights.labels * labelled for labelled in page.in_labels]
     for _, term, _, strength in hits:
         counts[term] += strength
-    damped = (_damped(count, _PAGE_SATURATION, _PAGE_LENGTH, length) for count in counts)
-    return sum(term.page_weight * count for term, count in zip(terms.known, damped, strict=True))
+    saturated = (_saturated(count, _PAGE_SATURATION, _PAGE_LENGTH, length) for count in counts)
+    return sum(term.page_weight * count for term, count in zip(terms.known, saturated, strict=True))
 
 
 def _best_window(hits: list[_Hit], worth: list[float]) -> tuple[float, list[_Hit]]:
-    """Slides over the page, across turns, so that a question and its answer count together."""
+    """Return the best run of words and its score. A run crosses turns, as a question and answer do."""
     counts, gains = [0.0] * len(worth), [0.0] * len(worth)
     score = best = 0.0
     left = best_left = 0
@@ -132,7 +132,7 @@ def _passage_scores(hits: list[_Hit], worth: list[float]) -> dict[int, float]:
 
 
 def _best_passage(page: Occurrences, scores: dict[int, float], first: int, last: int) -> int:
-    """What someone said makes a better excerpt than a tool's line."""
+    """Return the run's best passage, preferring what someone said to a tool's line."""
 
     def merit(passage: int) -> float:
         return scores.get(passage, 0.0) * (0.7 if page.speakers[passage : passage + 1] == "t" else 1.0)
@@ -143,7 +143,7 @@ def _best_passage(page: Occurrences, scores: dict[int, float], first: int, last:
 def _pair_scores(
     hits: list[list[_Hit]], terms: Terms, lengths: list[float]
 ) -> tuple[list[float], list[float]]:
-    """Per page: for terms side by side as they were typed, and for any two that stand near each other."""
+    """Score each page for terms side by side as typed, and for any two that stand near each other."""
     typed = set(terms.neighbours)
     adjacent: list[dict[tuple[int, int], float]] = [defaultdict(float) for _ in hits]
     near: list[dict[tuple[int, int], float]] = [defaultdict(float) for _ in hits]
@@ -153,16 +153,16 @@ def _pair_scores(
                 near[number][(left, right) if left < right else (right, left)] += strength
                 if place - before <= _ADJACENT_WORDS and (left, right) in typed:
                     adjacent[number][left, right] += strength
-    return _as_terms(adjacent, lengths), _as_terms(near, lengths)
+    return _pair_bm25(adjacent, lengths), _pair_bm25(near, lengths)
 
 
-def _as_terms(counts: list[dict[tuple[int, int], float]], lengths: list[float]) -> list[float]:
-    """BM25 over pairs. The index does not count pairs, so their rarity is that among these pages."""
+def _pair_bm25(counts: list[dict[tuple[int, int], float]], lengths: list[float]) -> list[float]:
+    """Score pairs by BM25. The index does not count pairs, so their rarity is that among these pages."""
     holding = Counter(pair for page in counts for pair in page)
     worth = {pair: rarity(pages, len(counts)) for pair, pages in holding.items()}
     return [
         sum(
-            worth[pair] * _damped(count, _PAIR_SATURATION, _PAIR_LENGTH, length)
+            worth[pair] * _saturated(count, _PAIR_SATURATION, _PAIR_LENGTH, length)
             for pair, count in page.items()
         )
         for page, length in zip(counts, lengths, strict=True)

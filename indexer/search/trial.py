@@ -30,7 +30,7 @@ class Place(NamedTuple):
 def trial_rankings(
     index: Index, rewrites: Sequence[Page], searches: Iterable[str], keywords: Iterable[str] = ()
 ) -> dict[str, list[Place]]:
-    """Each query's ranking, best first, with the rewrites beside the pages as they are.
+    """Return each query's ranking, best first, with the rewrites beside the pages as they are.
 
     `searches` are ranked as a user's would be. `keywords` were copied from a page, so they need no
     dates, spellings or related words, and only the first few pages are scored.
@@ -62,7 +62,7 @@ def _place(match: Match) -> Place:
 
 @heals
 def rarities(index: Index, stems: Iterable[str]) -> dict[str, float]:
-    """How much each stem tells about which page is meant."""
+    """Return each stem's idf among pages."""
     pages = index.meta("pages") or 1
     holding = "SELECT doc FROM vocabulary WHERE term = ?"
     return {stem: rarity(index.db.execute(holding, (stem,)).get or 0, pages) for stem in stems}

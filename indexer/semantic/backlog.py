@@ -1,4 +1,4 @@
-"""What still needs a vector. The queue is the wiki's text less the vector file, so a kill loses no place."""
+"""The text that still needs a vector: the wiki's text less the vector file, so a kill loses no place."""
 
 import os
 from collections.abc import Iterator
@@ -24,7 +24,7 @@ class Backlog(NamedTuple):
 
 @heals
 def laid_out(index: Index, file: str, scope: Scope = Scope()) -> list[LaidOut]:  # noqa: B008
-    """The pages in `scope`, newest first. A page is cut into windows only once for each content."""
+    """Return the pages in `scope` with their windows, newest first. Each content is cut only once."""
     with open_store(file) as store:
         known = store.layouts()
     condition, values = scope.where()
@@ -54,7 +54,7 @@ def backlog(index: Index, file: str, model: str, scope: Scope) -> Backlog:
 
 
 def waiting_windows(index: Index, file: str, work: Backlog) -> Iterator[Window]:
-    """Each text once. No snapshot is held between pages, so an import may run meanwhile."""
+    """Yield each waiting text once. No snapshot is held between pages, so an import may run meanwhile."""
     waiting = set(work.waiting)
     for page in work.pages:
         for window in _current_windows(index, file, page):

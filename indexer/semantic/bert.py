@@ -22,7 +22,7 @@ def is_plain_bert(config: dict[str, Any]) -> bool:
 
 
 def read_tensors(file: Path) -> dict[str, Floats]:
-    """A safetensors file, mapped: of a large vocabulary only the words in use are ever read."""
+    """Map a safetensors file into memory: of a large vocabulary only the words in use are ever read."""
     data = np.asarray(np.memmap(file, mode="r"))
     start = 8 + int.from_bytes(data[:8].tobytes(), "little")
     tensors = {}
@@ -42,7 +42,7 @@ class Bert:
         self._epsilon = config.get("layer_norm_eps", 1e-12)
 
     def __call__(self, ids: list[int], types: list[int]) -> Floats:
-        """A state per token or, from a model with a classifier, its logits."""
+        """Return a state per token or, from a model with a classifier, its logits."""
         states = sum(
             self._tensors[f"embeddings.{kind}_embeddings.weight"][rows]
             for kind, rows in (("word", ids), ("token_type", types), ("position", list(range(len(ids)))))
@@ -89,7 +89,7 @@ class Bert:
 
 
 def _gelu(values: Floats) -> Floats:
-    """By the usual tanh formula, as NumPy has no erf, and in place, as the arrays are large."""
+    """Compute GELU by the tanh formula, as NumPy has no erf, and in place, as the arrays are large."""
     gate = values * values
     gate *= 0.0356774081
     gate += 0.7978845608

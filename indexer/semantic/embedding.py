@@ -1,4 +1,4 @@
-"""Working off the backlog."""
+"""Computing and storing the vectors that are missing."""
 
 from collections.abc import Sequence
 from itertools import islice
@@ -18,7 +18,7 @@ _BATCH = 32
 
 class Embedder(Protocol):
     def embed(self, texts: Sequence[str], *, query: bool = False) -> Floats:
-        """A row per text, of any length."""
+        """Return a row per text, of any length."""
 
 
 def unit_vectors(vectors: Floats) -> Floats:
@@ -29,7 +29,7 @@ def unit_vectors(vectors: Floats) -> Floats:
 
 
 def quantised(keys: Sequence[int], vectors: Floats) -> list[tuple[int, float, bytes]]:
-    """A byte per number: a quarter of the memory, and a cosine moves by about a thousandth."""
+    """Round to a byte per number: a quarter of the memory, and a cosine moves by about a thousandth."""
     vectors = unit_vectors(vectors)
     scales = np.maximum(np.abs(vectors).max(1), 1e-20) / 127
     codes = np.rint(vectors / scales[:, None]).astype(np.int8)
@@ -39,7 +39,7 @@ def quantised(keys: Sequence[int], vectors: Floats) -> list[tuple[int, float, by
 def embed_backlog(
     index: Index, file: str, model: str, embedder: Embedder, work: Backlog, progress: Progress | None = None
 ) -> int:
-    """Returns how many windows got a vector."""
+    """Embed the waiting windows, and return how many got a vector."""
     windows, done = waiting_windows(index, file, work), 0
     while batch := list(islice(windows, _BATCH)):
         vectors = embedder.embed([window.text for window in batch])

@@ -15,11 +15,12 @@ _NOMINATED = 30
 _STRAY_WORDS = 0.35
 _LEAST_COVERAGE = 0.05
 _TOKEN = re.compile(r"[A-Za-z0-9_][A-Za-z0-9_./:-]*[A-Za-z0-9_]")
+# Such as `get_user`, `getUser`, `db/pool.py`, `E4021` or a commit's hash.
 _IDENTIFIER = re.compile(r"_|[a-z][A-Z]|\w\w[./]\w|\w::\w|[A-Za-z]-?\d{2}|\d[A-Za-z]+\d")
 
 
 def score_unit(by_words: list[Match]) -> float:
-    """What a page that held the whole query would score, so that a lone stray word counts for little."""
+    """Estimate the score of a page with the whole query, so that a lone stray word counts for little."""
     if not by_words or by_words[0].score <= 0:
         return 1.0
     return float(by_words[0].score / max(by_words[0].coverage, _LEAST_COVERAGE) ** _COVERAGE_POWER)
@@ -28,7 +29,7 @@ def score_unit(by_words: list[Match]) -> float:
 def fused(
     index: Index, ranking: Ranking, comparison: Comparison, scope: Scope, *, wanted: int, floor: float
 ) -> list[Match]:
-    """Each match gains a `meaning` signal, and pages join that are at least `floor` close."""
+    """Add a `meaning` signal to each match, and add the pages that are at least `floor` close."""
     weight = _MEANING_WEIGHT * score_unit(ranking.matches)
     near = {match.entry.number: comparison.best_window(match.entry.number) for match in ranking.matches}
     closest = max((window.closeness for window in near.values() if window), default=0.0)
@@ -36,7 +37,7 @@ def fused(
     for match in ranking.matches:
         window = near[match.entry.number]
         closeness = window.closeness if window else 0.0
-        if window is None or comparison.waits(match.entry.number, match.passage):
+        if window is None or comparison.lacks_vector(match.entry.number, match.passage):
             # Text without a vector must not sink for it: it gets the vote that its words suggest.
             closeness = max(closeness, closest * match.score / (ranking.matches[0].score or 1))
         elif match.coverage < _STRAY_WORDS and closeness >= floor:
@@ -60,14 +61,10 @@ def pointing_at(match: Match, window: Near) -> Match:
     return match._replace(passage=passage, first=window.first, last=window.last)
 
 
-def identifiers_in(text: str) -> list[str]:
-    """Names such as `get_user`, `getUser`, `db/pool.py`, `E4021` or a commit's hash."""
-    return [token for token in _TOKEN.findall(text) if _IDENTIFIER.search(token)]
-
-
 def exact_first(index: Index, text: str, by_words: list[Match], matches: list[Match]) -> list[Match]:
-    """If words put a page first that spells an identifier as typed, no page that lacks it may pass."""
-    if not by_words or matches[0].entry == by_words[0].entry or not (names := identifiers_in(text)):
+    """Keep the words' best page first if it spells a typed identifier that the new leader lacks."""
+    names = list(filter(_IDENTIFIER.search, _TOKEN.findall(text)))
+    if not by_words or not names or matches[0].entry == by_words[0].entry:
         return matches
     leader = by_words[0]
     if set(spelled_in(index, leader.entry, names)) <= set(spelled_in(index, matches[0].entry, names)):

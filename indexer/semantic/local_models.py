@@ -20,30 +20,30 @@ _PLAIN_MODULES = ("Transformer", "Pooling", "Normalize")
 
 
 class LocalEmbedder:
-    """`name` is for messages, and tells the conventions of a model whose files do not state them."""
+    """An embedding model in a folder. Its `name` tells the conventions that its files do not state."""
 
     def __init__(self, folder: Path, name: str) -> None:
         self._name = name
-        with _explained(name):
+        with _as_model_error(name):
             family = f"{name} {read_json(folder / 'config.json').get('_name_or_path', '')}".lower()
             self._query_prefix, self._passage_prefix = _prefixes(folder, family)
             self._encode = _encoder(folder, name, family)
 
     def embed(self, texts: Sequence[str], *, query: bool = False) -> Floats:
         prefix = self._query_prefix if query else self._passage_prefix
-        with _explained(self._name):
+        with _as_model_error(self._name):
             return np.array(self._encode([prefix + text for text in texts]), np.float32)
 
 
 class CrossEncoder:
     def __init__(self, folder: Path, name: str) -> None:
         self._name = name
-        with _explained(name):
+        with _as_model_error(name):
             self._predict = load_network(folder, name, pairs=True)
 
     def relevance(self, question: str, texts: Sequence[str]) -> list[float]:
-        """The log-odds that each text answers `question`."""
-        with _explained(self._name):
+        """Return the log-odds that each text answers `question`."""
+        with _as_model_error(self._name):
             outputs = [np.ravel(output) for output in self._predict([(question, text) for text in texts])]
         if any(len(logits) > 2 for logits in outputs):
             raise ModelError(f"{self._name} is not a cross-encoder. Correct `embed.reranker`.")
@@ -51,7 +51,7 @@ class CrossEncoder:
 
 
 @contextmanager
-def _explained(name: str) -> Iterator[None]:
+def _as_model_error(name: str) -> Iterator[None]:
     try:
         yield
     except ModelError:
@@ -63,7 +63,7 @@ def _explained(name: str) -> Iterator[None]:
 
 
 def _prefixes(folder: Path, family: str) -> tuple[str, str]:
-    """What the model was trained to see before a query, and before a passage."""
+    """Return what the model was trained to see before a query, and before a passage."""
     prompts = read_json(folder / "config_sentence_transformers.json").get("prompts") or {}
     if any(prompts.values()):
         return prompts.get("query") or "", prompts.get("document") or prompts.get("passage") or ""

@@ -22,12 +22,12 @@ class ModelError(MemkitError):
 
 
 def is_folder_name(name: str) -> bool:
-    """Not by what exists here: a repository could hold a folder named like the default model."""
+    """Tell a path from a hub name by its form: a repository could hold a folder named like a model."""
     return name.startswith(("~", ".")) or os.path.isabs(name)
 
 
 def model_folder(name: str, *, download: bool = False, notify: Callable[[str], None] | None = None) -> Path:
-    """The network is used only if `download` allows it and the model is not on this machine yet."""
+    """Return the model's folder, fetching it only if `download` allows and it is not on this machine."""
     if is_folder_name(name):
         folder = Path(name).expanduser()
         if not _is_complete(folder):
@@ -44,7 +44,7 @@ def model_folder(name: str, *, download: bool = False, notify: Callable[[str], N
 
 
 def fingerprint(folder: Path) -> str:
-    """The same when a model's folder is moved or copied, and another when its weights are replaced."""
+    """Identify the weights: the same when the folder is moved, and another when they are replaced."""
     weights = next(folder / file for file in _WEIGHTS if (folder / file).is_file())
     size, checksum = weights.stat().st_size, 0
     with weights.open("rb") as file:
@@ -55,7 +55,7 @@ def fingerprint(folder: Path) -> str:
 
 
 def read_json(file: Path) -> Any:
-    """A missing file is an empty table."""
+    """Parse a JSON file. A missing file is an empty table."""
     return json.loads(file.read_bytes()) if file.is_file() else {}
 
 
@@ -83,7 +83,7 @@ def _download(name: str, notify: Callable[[str], None] | None) -> Path:
             raise FileNotFoundError("it has no weights that memkit can load")
         if notify:
             notify(f"Fetching the model {name} from the Hugging Face hub; this happens once.")
-        wanted = [file for file in files if _comes_with(weights, file)]
+        wanted = [file for file in files if _is_needed_with(weights, file)]
         # The weights come last, so that their presence tells that a download was finished.
         fetched = {file: hf_hub_download(name, file) for file in (*wanted, weights)}
     except Exception as error:  # the hub's client raises those of its HTTP library too
@@ -94,7 +94,7 @@ def _download(name: str, notify: Callable[[str], None] | None) -> Path:
     return Path(fetched["config.json"]).parent
 
 
-def _comes_with(weights: str, file: str) -> bool:
+def _is_needed_with(weights: str, file: str) -> bool:
     in_module = file[0].isdigit() and "/" in file  # such as 1_Pooling/ and 2_Dense/
     return in_module or file == f"{weights}_data" or ("/" not in file and file.endswith(_DESCRIPTIONS))
 

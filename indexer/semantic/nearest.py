@@ -38,7 +38,7 @@ class Vectors:
         self._index_state: object = None
 
     def catch_up(self, index: Index) -> bool:
-        """False if the model has no vectors."""
+        """Reload what has changed. Return False if the model has no vectors."""
         with open_store(self._file) as store, store.db:
             stamp = store.stamp(self._model)
             if stamp is None:
@@ -100,7 +100,7 @@ class Comparison(NamedTuple):
     unfinished: set[int]  # pages with text that has no vector yet
 
     def nearest_pages(self, index: Index, query: Query, scope: Scope, wanted: int) -> list[int]:
-        """Among those in `scope` that obey the query's phrases and -words."""
+        """Return the closest of the pages in `scope` that obey the query's phrases and -words."""
         if not len(self.pages):
             return []
         best = np.maximum.reduceat(self.closeness, self.bounds[:-1])
@@ -116,8 +116,8 @@ class Comparison(NamedTuple):
         best = rows.start + int(self.closeness[rows].argmax())
         return Near(float(self.closeness[best]), *self.windows[best].item()[1:])
 
-    def waits(self, page: int, passage: int) -> bool:
-        """Whether this passage is in the part of a page that has no vectors yet."""
+    def lacks_vector(self, page: int, passage: int) -> bool:
+        """Tell whether this passage is in the part of a page that has no vectors yet."""
         if page not in self.unfinished:
             return False
         windows = self.windows[self._rows_of(page)]

@@ -21,7 +21,7 @@ _MOST_CHARACTERS = 1000
 
 class Reranker(Protocol):
     def relevance(self, question: str, texts: Sequence[str]) -> list[float]:
-        """The log-odds that each text answers `question`."""
+        """Return the log-odds that each text answers `question`."""
 
 
 def reranked(
@@ -32,26 +32,26 @@ def reranked(
     comparison: Comparison | None,
     unit: float,
 ) -> list[Match]:
-    """Each page is judged, and then cited, by the better of two stretches: words' choice and meaning's."""
+    """Reorder the best pages. Each is judged and cited by words' stretch or meaning's, the better one."""
     is_dated = period_in(question) is not None
-    readings = [
-        {_text(index, reading, is_dated): reading for reading in reversed(_readings(match, comparison))}
+    stretches = [
+        {_text(index, stretch, is_dated): stretch for stretch in reversed(_stretches(match, comparison))}
         for match in matches[:_PAGES]
     ]
-    texts = list(dict.fromkeys(text for of_page in readings for text in of_page))
+    texts = list(dict.fromkeys(text for of_page in stretches for text in of_page))
     logits = dict(zip(texts, reranker.relevance(question, texts), strict=True))
-    best = [max(of_page, key=logits.__getitem__) for of_page in readings]
+    best = [max(of_page, key=logits.__getitem__) for of_page in stretches]
     weight = unit * (_QUESTION_WEIGHT if _QUESTION.search(question) else _KEYWORD_WEIGHT)
     # Counted from the worst, so that no page that was judged falls behind one that was not.
     worst = min(logits[text] for text in best)
     judged = [
         with_signal(of_page[text], "rerank", weight * (logits[text] - worst))
-        for of_page, text in zip(readings, best, strict=True)
+        for of_page, text in zip(stretches, best, strict=True)
     ]
     return [*in_order(judged), *matches[_PAGES:]]
 
 
-def _readings(match: Match, comparison: Comparison | None) -> list[Match]:
+def _stretches(match: Match, comparison: Comparison | None) -> list[Match]:
     # What follows the best passage is often its answer.
     by_words = match._replace(last=max(match.last, match.passage + 1))
     near = comparison.best_window(match.entry.number) if comparison else None
@@ -59,7 +59,7 @@ def _readings(match: Match, comparison: Comparison | None) -> list[Match]:
 
 
 def _text(index: Index, match: Match, is_dated: bool) -> str:
-    """The match's passages, less those farthest from its best one while they are too long."""
+    """Join the match's passages, less those farthest from its best one while they are too long."""
     page, first = match.entry, match.first
     texts = [passage.text for passage in passages(index, page.number, first, match.last + 1)]
     while len(texts) > 1 and sum(map(len, texts)) > _MOST_CHARACTERS:

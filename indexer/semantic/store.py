@@ -51,7 +51,7 @@ def discard(file: str) -> None:
 
 @contextmanager
 def open_store(file: str) -> Iterator["Store"]:
-    """Creates the file if need be. Open it only briefly: no SQLite error of the index may pass through."""
+    """Open or create the vector file. Hold it briefly: no SQLite error of the index may pass through."""
     os.makedirs(os.path.dirname(file), mode=0o700, exist_ok=True)
     if not os.path.exists(file):
         os.close(os.open(file, os.O_CREAT | os.O_WRONLY, 0o600))
@@ -87,7 +87,7 @@ class Store:
         self.db = db
 
     def stamp(self, model: str) -> int | None:
-        """None if the model has no vectors."""
+        """Return a number that changes with the model's vectors, or None if it has none."""
         return self.db.execute("SELECT stamp FROM models WHERE name = ?", (model,)).get  # type: ignore[no-any-return]
 
     def keys(self, model: str) -> set[int]:
@@ -95,7 +95,7 @@ class Store:
         return {key for (key,) in self.db.execute(sql, (model,))}
 
     def vectors(self, model: str) -> tuple[bytes, bytes, bytearray]:
-        """Keys in ascending order, scales and codes, each as the bytes of an array."""
+        """Return keys in ascending order, scales and codes, each as the bytes of an array."""
         keys, scales, codes = array("q"), array("f"), bytearray()
         sql = "SELECT key, scale, code FROM vectors WHERE model = (SELECT number FROM models WHERE name = ?)"
         for key, scale, code in self.db.execute(f"{sql} ORDER BY key", (model,)):

@@ -22,7 +22,7 @@ class Window(NamedTuple):
 
     @property
     def key(self) -> int:
-        """The same for the same text, wherever it stands."""
+        """A hash of the text, the same wherever it stands."""
         digest = hashlib.blake2b(self.text.encode(), digest_size=8).digest()
         return int.from_bytes(digest, "little", signed=True)
 
@@ -33,7 +33,7 @@ def page_windows(index: Index, entry: Entry) -> list[Window]:
 
 
 def windows(page: list[Passage], title: str = "") -> list[Window]:
-    """Short passages join those that follow, as "yes, do that" means nothing alone.
+    """Cut a page into windows. Short passages join the next, as "yes, do that" means nothing alone.
 
     Cut from the top, so that a growing session changes only its last window. Tool calls are left out:
     they are paths and commands, which words find better.
