@@ -140,7 +140,7 @@ WITHOUT_THE_EXTRA = """
 import sys
 sys.modules.update(dict.fromkeys(["numpy", "onnxruntime", "tokenizers", "huggingface_hub"]))
 from memkit import Wiki
-from memkit.meaning import vectors
+from memkit.reading import vectors
 wiki = Wiki()
 print([hit.path for hit in wiki.search("token check")], vectors.drop_unused_vectors(wiki._workspace))
 try:
