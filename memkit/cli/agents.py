@@ -13,9 +13,8 @@ from memkit.cli.common import (
     JsonOption,
     WikiOption,
     named_wiki,
-    open_wiki,
     print_json,
-    progress,
+    refreshed_wiki,
     say,
     styled,
     warn,
@@ -53,9 +52,7 @@ def context(
 
     if (last or session) and (write or query is not None or budget is not None or project):
         raise typer.BadParameter("--last goes only with --session and --json")
-    workspace = open_wiki()
-    with progress() as report:
-        workspace.refresh(report)
+    workspace = refreshed_wiki()
     if last or session:
         _print_last(workspace, session, as_json)
         return

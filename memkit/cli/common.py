@@ -55,6 +55,14 @@ def open_wiki(*, must_exist: bool = True) -> "Workspace":
     return workspace
 
 
+def refreshed_wiki() -> "Workspace":
+    """Open the wiki and bring its index up to date, showing progress."""
+    workspace = open_wiki()
+    with progress() as report:
+        workspace.refresh(report)
+    return workspace
+
+
 def say(text: str = "") -> None:
     print(printable(text))
 

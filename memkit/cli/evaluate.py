@@ -6,15 +6,7 @@ from typing import Annotated
 import typer
 
 from indexer.errors import MemkitError
-from memkit.cli.common import (
-    JsonOption,
-    WikiOption,
-    open_wiki,
-    print_json,
-    progress,
-    say,
-    warn,
-)
+from memkit.cli.common import JsonOption, WikiOption, open_wiki, print_json, progress, say, warn
 
 app = typer.Typer()
 

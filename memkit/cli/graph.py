@@ -14,6 +14,7 @@ from memkit.cli.common import (
     open_wiki,
     print_json,
     progress,
+    refreshed_wiki,
     say,
     styled,
     warn,
@@ -34,13 +35,6 @@ class Format(StrEnum):
     TEXT = "text"
     MERMAID = "mermaid"
     DOT = "dot"
-
-
-def _refreshed() -> "Workspace":
-    workspace = open_wiki()
-    with progress() as report_progress:
-        workspace.refresh(report_progress)
-    return workspace
 
 
 def _page_row(page: Entry, ref: str) -> dict[str, Any]:
@@ -65,7 +59,7 @@ def links(
 
     if as_json and form != Format.TEXT:
         raise typer.BadParameter("give --json or --format, not both")
-    workspace = _refreshed()
+    workspace = refreshed_wiki()
     page, _ = resolve(workspace.index, ref)
     if not no_track:
         record_use(workspace, "link", [page])
@@ -122,7 +116,7 @@ def related(
     """
     from indexer.graph import related as graph
 
-    index = _refreshed().index
+    index = refreshed_wiki().index
     page, _ = resolve(index, ref)
     rows = graph.related(index, page, limit=limit)
     if as_json:
@@ -152,7 +146,7 @@ def entity(
     """
     from indexer.graph.mentions import mentions
 
-    workspace = _refreshed()
+    workspace = refreshed_wiki()
     scope = Scope(project=chosen_project(workspace, project, everywhere))
     rows = mentions(workspace.index, _from_checkout(name), scope, limit)
     if len(rows) == limit:

@@ -10,6 +10,7 @@ from memkit.cli.common import (
     WikiOption,
     open_wiki,
     print_json,
+    refreshed_wiki,
     say,
     styled,
     warn,
@@ -62,9 +63,7 @@ def history(
     from memkit.store.originals import is_compacted
     from memkit.store.versions import History
 
-    workspace = open_wiki()
-    workspace.refresh()
-    past = History(workspace)
+    past = History(refreshed_wiki())
     rows: list[dict[str, Any]] = [
         {key: getattr(version, key) for key in ("commit", "time", "author", "message", "path")}
         | {"state": "deleted" if data is None else "compacted" if is_compacted(data) else "full"}

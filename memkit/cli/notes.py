@@ -12,8 +12,8 @@ from memkit.cli.common import (
     WikiOption,
     open_wiki,
     print_json,
-    progress,
     read_stdin,
+    refreshed_wiki,
     say,
     styled,
     warn,
@@ -101,9 +101,7 @@ def review(
     from memkit.cli.results import chosen_project
     from memkit.notes import reviewing
 
-    workspace = open_wiki()
-    with progress() as report_progress:
-        workspace.refresh(report_progress)
+    workspace = refreshed_wiki()
     if not confirm and not retire:
         chosen = chosen_project(workspace, project, everywhere=not project)
         _print_due(reviewing.notes_to_review(workspace, chosen, _day(at)), as_json)

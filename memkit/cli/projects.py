@@ -4,7 +4,7 @@ from typing import Annotated
 
 import typer
 
-from memkit.cli.common import JsonOption, WikiOption, open_wiki, print_json, progress, say, styled
+from memkit.cli.common import JsonOption, WikiOption, open_wiki, print_json, refreshed_wiki, say, styled
 
 app = typer.Typer()
 project = typer.Typer()
@@ -29,9 +29,7 @@ def list_(as_json: JsonOption = False, wiki: WikiOption = None) -> None:
     """
     from memkit.admin.projects import list_projects
 
-    workspace = open_wiki()
-    with progress() as report_progress:
-        workspace.refresh(report_progress)
+    workspace = refreshed_wiki()
     rows = list_projects(workspace)
     if as_json:
         print_json([row._asdict() for row in rows])

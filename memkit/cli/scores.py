@@ -4,7 +4,7 @@ from typing import Annotated
 
 import typer
 
-from memkit.cli.common import JsonOption, WikiOption, open_wiki, print_json, progress, say, styled
+from memkit.cli.common import JsonOption, WikiOption, print_json, refreshed_wiki, say, styled
 
 app = typer.Typer()
 
@@ -32,9 +32,7 @@ def scores(
     from memkit.retention.tracking import record_outside_uses
 
     day = (parse_moment(at, ahead=True) if at and at.lower() != "today" else now()).date()
-    workspace = open_wiki()
-    with progress() as report_progress:
-        workspace.refresh(report_progress)
+    workspace = refreshed_wiki()
     record_outside_uses(workspace)
     rows = page_scores(workspace, day)
     if as_json:

@@ -72,7 +72,7 @@ def list_(
 
     Example: memkit handoff list --status open
     """
-    workspace = shared.refreshed_wiki()
+    workspace = shared.open_or_start_wiki()
     scope = shared.scope_of(workspace, project, everywhere)
     found = list_handoffs(workspace.index, scope)
     items = shared.with_status(found, statuses) if statuses else [i for i in found if i.state != "finished"]
@@ -90,7 +90,7 @@ def show(ref: IdArgument, as_json: JsonOption = False, wiki: WikiOption = None) 
 
     Example: memkit handoff show k3v9x2m7
     """
-    workspace = shared.refreshed_wiki()
+    workspace = shared.open_or_start_wiki()
     item = find_item(workspace.index, HANDOFF, ref)
     text = shared.page_text(workspace, item)
     if as_json:
@@ -116,7 +116,7 @@ def claim(
     """
     from memkit.work import leases
 
-    workspace = shared.refreshed_wiki()
+    workspace = shared.open_or_start_wiki()
     item = leases.claim(workspace, HANDOFF, ref, shared.asker(name, minutes, local=local, force=force))
     text = shared.page_text(workspace, item)
     shared.report(item, f"Claimed {item.id} for {shared.holder(item)}.\n\n{text}", as_json, text=text)
@@ -142,6 +142,6 @@ def done(
     from memkit.work import leases
 
     item = leases.finish(
-        shared.refreshed_wiki(), HANDOFF, ref, shared.asker(name, local=local, force=force), note=note
+        shared.open_or_start_wiki(), HANDOFF, ref, shared.asker(name, local=local, force=force), note=note
     )
     shared.report(item, f"{item.id} is done: {item.title}", as_json)

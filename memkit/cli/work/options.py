@@ -51,7 +51,7 @@ def group(summary: str) -> typer.Typer:
     return typer.Typer(help=summary, callback=take_wiki, no_args_is_help=True, rich_markup_mode=None)
 
 
-def refreshed_wiki() -> Workspace:
+def open_or_start_wiki() -> Workspace:
     workspace = open_wiki(must_exist=False)
     if not workspace.root.is_dir():
         from memkit.admin.lifecycle import initialise
@@ -143,7 +143,7 @@ def add_lease_commands(commands: typer.Typer, kind: Kind) -> None:
     ) -> None:
         from memkit.work import leases
 
-        item = leases.renew(refreshed_wiki(), kind, ref, asker(name, minutes, local=local))
+        item = leases.renew(open_or_start_wiki(), kind, ref, asker(name, minutes, local=local))
         report(item, f"Renewed {item.id} for {holder(item)}.", as_json)
 
     @commands.command(
@@ -159,5 +159,5 @@ def add_lease_commands(commands: typer.Typer, kind: Kind) -> None:
     ) -> None:
         from memkit.work import leases
 
-        item = leases.release(refreshed_wiki(), kind, ref, asker(name, local=local, force=force))
+        item = leases.release(open_or_start_wiki(), kind, ref, asker(name, local=local, force=force))
         report(item, f"{item.id} is {item.status}: {item.title}", as_json)

@@ -107,7 +107,7 @@ def ready(
     Example: memkit task ready -n 5
     """
     gc.disable()  # the process is about to end, and with many tasks collecting takes a fifth of its time
-    workspace = shared.refreshed_wiki()
+    workspace = shared.open_or_start_wiki()
     scope = shared.scope_of(workspace, project, everywhere)
     board = Board.load(workspace.index, scope)
     _warn_of_problems(board)
@@ -134,7 +134,7 @@ def list_(
 
     Example: memkit task list --status in-progress
     """
-    workspace = shared.refreshed_wiki()
+    workspace = shared.open_or_start_wiki()
     scope = shared.scope_of(workspace, project, everywhere)
     board = Board.load(workspace.index, scope)
     _warn_of_problems(board)
@@ -155,7 +155,7 @@ def show(ref: IdArgument, as_json: JsonOption = False, wiki: WikiOption = None) 
 
     Example: memkit task show k3v9x2m7
     """
-    workspace = shared.refreshed_wiki()
+    workspace = shared.open_or_start_wiki()
     board = Board.load(workspace.index)
     task = pick(workspace.index, TASK, list(board.tasks.values()), ref)
     text = shared.page_text(workspace, task)
@@ -198,7 +198,7 @@ def claim(
     """
     from memkit.work import leases
 
-    workspace, asker = shared.refreshed_wiki(), shared.asker(name, minutes, local=local, force=force)
+    workspace, asker = shared.open_or_start_wiki(), shared.asker(name, minutes, local=local, force=force)
     if ref:
         task = leases.claim(workspace, TASK, ref, asker)
     else:
@@ -237,7 +237,7 @@ def update(
     )
     if edit == TaskEdit(block=[], unblock=[]):
         raise typer.BadParameter("give something to change, such as --priority or --blocked-by")
-    task = update_task(shared.refreshed_wiki(), ref, edit)
+    task = update_task(shared.open_or_start_wiki(), ref, edit)
     shared.report(task, f"Updated task {task.id}: {task.title}", as_json)
 
 
@@ -257,7 +257,7 @@ def close(
     """
     from memkit.work import leases
 
-    workspace, asker = shared.refreshed_wiki(), shared.asker(name, local=local, force=force)
+    workspace, asker = shared.open_or_start_wiki(), shared.asker(name, local=local, force=force)
     before = Board.load(workspace.index)
     task = leases.finish(workspace, TASK, ref, asker, note=shared.text_or_input(note))
     freed = [
@@ -283,7 +283,7 @@ def graph(
     """
     from memkit.work.diagram import connected, mermaid, unfinished_and_linked
 
-    workspace = shared.refreshed_wiki()
+    workspace = shared.open_or_start_wiki()
     board = Board.load(
         workspace.index, EVERYWHERE if ref else shared.scope_of(workspace, project, everywhere)
     )
