@@ -11,7 +11,7 @@ from indexer.db.refresh import rebuild
 from indexer.errors import MemkitError
 from memkit.agents.context.given import forget_old_sessions, remove_old_files
 from memkit.agents.hooks.background import Job
-from memkit.agents.hooks.log import describe, log_fault, note_capture
+from memkit.agents.hooks.log import describe, log_error, log_fault, record_capture
 from memkit.machine import local_files, places
 from memkit.workspace.workspace import Workspace
 
@@ -25,13 +25,11 @@ def run(job: Job) -> None:
         with _turn_of(job) as is_needed:
             if is_needed and captures:
                 if capture(workspace, job):
-                    note_capture(job.agent)
+                    record_capture(job.agent)
             elif is_needed and not job.sync:
                 _repair(workspace)
     except Exception as error:
-        log_fault(job.agent, describe(error))
-        if captures:
-            note_capture(job.agent, describe(error))
+        log_error(job.agent, error, capturing=captures)
         return
     if job.sync:
         _sync(workspace, job.agent)

@@ -80,7 +80,14 @@ def captures_of(agent: str) -> Captures:
         return Captures()
 
 
-def note_capture(agent: str, problem: str = "") -> None:
+def log_error(agent: str, error: BaseException, *, capturing: bool) -> None:
+    """Log the error, and count it as a failed capture if it stopped one."""
+    log_fault(agent, describe(error))
+    if capturing:
+        record_capture(agent, describe(error))
+
+
+def record_capture(agent: str, problem: str = "") -> None:
     from memkit.machine.atomic import write_atomically
 
     before = captures_of(agent)

@@ -41,7 +41,6 @@ class _Run:
         self._limit = _INPUT_SECONDS
         self._finishing = _thread.allocate_lock()
         self._agent = self._notice = ""
-        self._event: events.Event | None = None
         self._reply: dict[str, object] = {}
 
     def respond(self, arguments: list[str]) -> None:
@@ -50,7 +49,7 @@ class _Run:
             return
         self._limit = _SECONDS
         self._agent, wiki = _parse_arguments(arguments)
-        event = self._event = events.parse_event(self._agent, payload)
+        event = events.parse_event(self._agent, payload)
         if event.kind == events.IGNORED or (event.kind == events.TOOL and not event.text):
             return
         if event.kind in (events.TURN, events.END):
@@ -94,19 +93,14 @@ class _Run:
         self._finishing.acquire()
         try:
             if error and not pauses.is_off():
-                self._log(error)
+                from memkit.agents.hooks.log import log_error
+
+                log_error(self._agent, error, capturing=self._limit == _CAPTURE_SECONDS)
             output = json.dumps(self._reply).encode() + b"\n" if self._reply else b""
             while output:
                 output = output[os.write(1, output) :]
         finally:
             os._exit(0)
-
-    def _log(self, error: BaseException) -> None:
-        from memkit.agents.hooks.log import describe, log_fault, note_capture
-
-        log_fault(self._agent, describe(error))
-        if self._event and self._event.kind in (events.TURN, events.END):
-            note_capture(self._agent, describe(error))
 
 
 def _parse_arguments(arguments: list[str]) -> tuple[str, Path | None]:
