@@ -1,5 +1,6 @@
 """Search results on a terminal, and the options that choose which project is searched."""
 
+import shlex
 import shutil
 import textwrap
 from typing import Annotated
@@ -113,8 +114,6 @@ def _marked(workspace: Workspace, line: str, stems: set[str]) -> str:
 
 
 def _quoted(ref: str) -> str:
-    import shlex
-
     return ref if ref.replace("#", "").isalnum() else shlex.quote(ref)
 
 

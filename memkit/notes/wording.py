@@ -5,6 +5,7 @@ import re
 from indexer.syntax.escaping import escape
 from indexer.syntax.files import unix_lines
 from indexer.syntax.link_syntax import WIKILINK_PATTERN, parse_wikilink
+from indexer.text.phrasing import shortened
 from indexer.text.printable import printable
 
 # The links that stay live: not a shell's `[[ -f x ]]`, and nothing that a plugin would run.
@@ -31,7 +32,4 @@ def title_of(text: str) -> str:
     )
     first_line = next((line for line in plain.splitlines() if re.search(r"\w", line)), plain)
     sentence = re.split(r"(?<=[^.\s]{3})[.!。](?:\s|\Z)", first_line.lstrip("#>*- "), maxsplit=1)[0]
-    title = " ".join(sentence.split())
-    if len(title) > _TITLE_CHARACTERS:
-        title = title[:_TITLE_CHARACTERS].rsplit(" ", 1)[0].rstrip(",;:") + "…"
-    return title or "Note"
+    return re.sub("[,;:]+…$", "…", shortened(" ".join(sentence.split()), _TITLE_CHARACTERS)) or "Note"

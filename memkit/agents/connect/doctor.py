@@ -11,7 +11,9 @@ from typing import Literal, NamedTuple
 from indexer.db.catalog import counts_by, skipped_files
 from indexer.db.injection import is_sound
 from indexer.errors import MemkitError
-from memkit.agents.connect.status import wiring_status
+from indexer.text.phrasing import counted
+from memkit.agents.connect.clients import CLIENTS
+from memkit.agents.connect.status import wiring_of
 from memkit.agents.hooks import log as hook_log
 from memkit.agents.hooks.events import AGENTS
 from memkit.git.journal import Journal
@@ -50,10 +52,9 @@ def examine(wiki: Path | None = None) -> list[Finding]:
 
 
 def _run(name: str, check: Callable[[], Iterator[Finding]]) -> list[Finding]:
-    found = []
+    found: list[Finding] = []
     try:
-        for finding in check():
-            found.append(finding)
+        found.extend(check())  # keeps those that came before a failure
     except (MemkitError, OSError) as error:
         found.append(Finding(name, "error", hook_log.describe(error)))
     return found
@@ -63,7 +64,7 @@ def ago(moment: float) -> str:
     seconds = max(0.0, time.time() - moment)
     for unit, size in (("day", 86400), ("hour", 3600), ("minute", 60)):
         if count := int(seconds // size):
-            return f"{count} {unit}{'s' * (count > 1)} ago"
+            return f"{counted(count, unit)} ago"
     return "just now"
 
 
@@ -74,9 +75,8 @@ def _git() -> Iterator[Finding]:
     version = git_command(os.path.abspath(os.sep)).version_info[:3]
     name = "version " + ".".join(map(str, version))
     if version < _OLDEST_GIT:
-        yield Finding(
-            "git", "warning", f"{name} cannot keep the history small", "Upgrade git to 2.32 or later."
-        )
+        fix = "Upgrade git to 2.32 or later."
+        yield Finding("git", "warning", f"{name} cannot keep the history small", fix)
     else:
         yield Finding("git", "ok", name)
 
@@ -138,7 +138,7 @@ def _index(workspace: Workspace) -> Iterator[Finding]:
 
 
 def _wiring() -> Iterator[Finding]:
-    statuses = wiring_status()
+    statuses = [wiring_of(client) for client in CLIENTS.values()]
     for status in statuses:
         if status.problem:
             yield Finding(status.agent, "error" if status.wired else "warning", status.problem, status.fix)

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from indexer.errors import MemkitError
 from memkit.agents.connect import ledger
 from memkit.agents.connect.changes import naming
-from memkit.agents.connect.clients import CLIENTS, Client
+from memkit.agents.connect.clients import Client
 from memkit.agents.connect.entries import Hook
 from memkit.agents.connect.formats.keys import value_at
 from memkit.agents.connect.targets import SettingsFile
@@ -21,10 +21,6 @@ class Wiring:
     wired: bool
     problem: str = ""
     fix: str = ""
-
-
-def wiring_status() -> list[Wiring]:
-    return [wiring_of(client) for client in CLIENTS.values()]
 
 
 def wiring_of(client: Client) -> Wiring:

@@ -19,6 +19,7 @@ from memkit.cli.common import (
     uses_colour,
     warn,
 )
+from memkit.cli.results import chosen_project
 from memkit.format.work_fields import TASK, Kind, state_named
 from memkit.work.items import Item
 from memkit.workspace.workspace import Workspace
@@ -64,8 +65,6 @@ def open_or_start_wiki() -> Workspace:
 
 
 def scope_of(workspace: Workspace, project: str | None, everywhere: bool) -> Scope:
-    from memkit.cli.results import chosen_project
-
     return Scope(project=chosen_project(workspace, project, everywhere))
 
 
