@@ -16,6 +16,7 @@ from memkit.agents.connect import uninstall as removal
 from memkit.agents.connect.changes import Change
 from memkit.agents.connect.clients import CLIENTS, Client, any_client, client_named
 from memkit.agents.connect.status import wiring_of
+from memkit.agents.hooks.events import AGENTS
 from memkit.cli.common import WikiOption, YesOption, confirm, named_wiki, progress, say, warn
 
 if TYPE_CHECKING:
@@ -246,5 +247,5 @@ def _show_next_steps(clients: list[Client]) -> None:
     for client in clients:
         if (wiring := wiring_of(client)).problem:
             say(f"  {client.title}: {wiring.problem}. {wiring.fix}")
-    if hookless := [client.title for client in clients if not client.has_hooks]:
+    if hookless := [client.title for client in clients if client.name not in AGENTS]:
         say(f"  {', '.join(hookless)}: tools only. `memkit import --watch` captures any logs it knows.")

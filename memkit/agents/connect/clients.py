@@ -25,7 +25,6 @@ class Client:
     folder: Callable[[], Path]
     targets_in: Callable[[Path], list[Target]]
     program: str = ""
-    has_hooks: bool = False
     next_step: str = ""
 
     def targets(self) -> list[Target]:
@@ -135,7 +134,6 @@ _ALL = (
         lambda: _moved_by("CLAUDE_CONFIG_DIR", ".claude"),
         _claude_code,
         program="claude",
-        has_hooks=True,
     ),
     Client(
         "codex",
@@ -143,7 +141,6 @@ _ALL = (
         lambda: _moved_by("CODEX_HOME", ".codex"),
         _codex,
         program="codex",
-        has_hooks=True,
         next_step='Start `codex` and trust the hooks at "Hooks need review". Until then it skips them.',
     ),
     Client(
@@ -152,17 +149,9 @@ _ALL = (
         lambda: _moved_by("GEMINI_CLI_HOME", "") / ".gemini",
         _gemini,
         program="gemini",
-        has_hooks=True,
     ),
-    Client(
-        "opencode",
-        "OpenCode",
-        lambda: _xdg_config() / "opencode",
-        _opencode,
-        program="opencode",
-        has_hooks=True,
-    ),
-    Client("pi", "pi", lambda: _moved_by("PI_CODING_AGENT_DIR", ".pi/agent"), _pi, has_hooks=True),
+    Client("opencode", "OpenCode", lambda: _xdg_config() / "opencode", _opencode, program="opencode"),
+    Client("pi", "pi", lambda: _moved_by("PI_CODING_AGENT_DIR", ".pi/agent"), _pi),
     Client("cursor", "Cursor", lambda: Path.home() / ".cursor", _mcp_only("mcp.json", type="stdio")),
     Client(
         "vscode", "VS Code", lambda: _app_data() / "Code/User", _mcp_only("mcp.json", "servers", type="stdio")
