@@ -1,6 +1,5 @@
 """Writing a note."""
 
-import re
 from collections.abc import Sequence
 from datetime import date
 from typing import NamedTuple
@@ -16,7 +15,7 @@ from memkit.notes.named_files import ProjectFolder
 from memkit.notes.pages import REVIEW_AFTER, create_note, link_to_turn
 from memkit.notes.relative_dates import with_dates
 from memkit.notes.tool_output import repeats_tool_output
-from memkit.notes.wording import as_markdown, tidy, title_of
+from memkit.notes.wording import HOW, WHY, as_markdown, statement_of, tidy, title_of
 from memkit.reading.approvals import Approvals
 from memkit.reading.showing import Opened, open_ref
 from memkit.reading.standing import RULE_TYPES, Note, read_notes
@@ -26,7 +25,6 @@ from memkit.store.inputs import project_for
 from memkit.workspace.projects import RECORD, Projects, project_name
 from memkit.workspace.workspace import Workspace
 
-_WHY, _HOW = "**Why:**", "**How to apply:**"
 _MOST_CHARACTERS = 200_000
 _SIMILAR = 0.6
 # In a repository that is new to the wiki, these start its project: they must not reach every other.
@@ -143,7 +141,7 @@ def _draft(note_type: str, project: str, agent: str, text: str, why: str, how: s
     text, why, how = (
         with_dates(part, date.today(), timeless=note_type in RULE_TYPES) for part in (text, why, how)
     )
-    reasons = "\n\n".join(f"{label} {part}" for label, part in ((_WHY, why), (_HOW, how)) if part)
+    reasons = "\n\n".join(f"{label} {part}" for label, part in ((WHY, why), (HOW, how)) if part)
     return _Draft(note_type, project, agent, text, reasons)
 
 
@@ -165,7 +163,7 @@ def _alike(workspace: Workspace, draft: _Draft, replaced: set[str]) -> tuple[Not
     for note in read_notes(workspace, workspace.agent_scope(draft.project)):
         if note.entry.path in replaced or note.state not in ("", "held" if draft.agent else ""):
             continue
-        old_words = content_words(re.split(rf"{re.escape(_WHY)}|{re.escape(_HOW)}", note.text)[0])
+        old_words = content_words(statement_of(note.text))
         if min(overlap(words, old_words), overlap(old_words, words)) < _SIMILAR:
             continue
         similar.append(note.entry)

@@ -12,7 +12,7 @@ from indexer.syntax.page import read_page
 from memkit.format.ids import random_id
 from memkit.notes.likeness import content_words, overlap
 from memkit.notes.pages import create_note, link_to_turn
-from memkit.notes.wording import as_markdown, tidy, title_of
+from memkit.notes.wording import as_markdown, statement_of, tidy, title_of
 from memkit.reading.showing import Opened, open_ref
 from memkit.store.change import writing
 from memkit.workspace.workspace import Workspace
@@ -87,7 +87,7 @@ def _existing(index: Index, wrong: Opened, why: str) -> Entry | None:
 @heals
 def _repeats(index: Index, wrong: Opened) -> list[Repeat]:
     """Passages that hold most of the claim's words, or that are mostly made of them."""
-    claim = wrong.text.partition("**Why:**")[0][:_CLAIM_CHARACTERS]
+    claim = statement_of(wrong.text)[:_CLAIM_CHARACTERS]
     words = content_words(claim)
     found: dict[str, tuple[float, Repeat]] = {}
     with index.snapshot():
