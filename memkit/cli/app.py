@@ -56,7 +56,7 @@ def _root(
 
 
 def build(command: str | None = None) -> typer.Typer:
-    """The whole tree, or only the module that holds `command`, which starts faster."""
+    """Build the whole command tree, or only the module that holds `command`, which starts faster."""
     app = typer.Typer(
         name="memkit",
         no_args_is_help=True,

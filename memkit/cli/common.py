@@ -44,7 +44,7 @@ def named_wiki() -> Path | None:
 
 
 def open_wiki(*, must_exist: bool = True) -> "Workspace":
-    """The wiki that the command line, the environment or the settings choose."""
+    """Open the wiki that the command line, the environment or the settings choose."""
     from memkit.workspace.workspace import Workspace
 
     workspace = Workspace.locate(named_wiki(), notify=warn)
@@ -72,7 +72,7 @@ def warn(text: str) -> None:
 
 
 def styled(text: str, **style: Any) -> str:
-    """Safe for a terminal, and coloured only on one. Write it with `print`: `say` strips colour."""
+    """Return printable text, coloured only on a terminal. Write it with `print`: `say` strips colour."""
     text = printable(text)
     return typer.style(text, **style) if uses_colour() else text
 
@@ -108,7 +108,7 @@ def confirm(question: str, *, yes: bool) -> None:
 
 @contextmanager
 def progress() -> Iterator[Callable[[str, int, int], None]]:
-    """A callback (what, done, total) that keeps one line up to date on a terminal."""
+    """Yield a callback (what, done, total) that keeps one line up to date on a terminal."""
     on_terminal = sys.stderr.isatty()
     shown_at = time.monotonic()
 

@@ -159,7 +159,7 @@ def _connected() -> list[Client]:
 
 
 def _print_settings(names: list[str]) -> None:
-    """File names go to stderr, so that one file's settings can be piped."""
+    """Print each file's settings. Names go to stderr, so that one file can be piped."""
     targets = [target for client in _named(names) for target in client.targets()]
     for target in targets or [any_client(named_wiki())]:
         if targets:
@@ -170,7 +170,7 @@ def _print_settings(names: list[str]) -> None:
 
 
 def _show_plans(clients: list[Client], plan: Callable[[Client], list[Change]], if_none: str) -> list[Client]:
-    """Returns the clients whose files can be edited."""
+    """Print each client's plan, and return those whose files can be edited."""
     editable = []
     for client in clients:
         try:
@@ -186,7 +186,7 @@ def _show_plans(clients: list[Client], plan: Callable[[Client], list[Change]], i
 
 
 def _apply(clients: list[Client], act: Callable[[Client], list[Change]], verb: str) -> list[Client]:
-    """Returns the clients for which it worked."""
+    """Run `act` on each client, and return those for which it worked."""
     made: dict[Client, list[Change]] = {}
     for client in clients:
         try:

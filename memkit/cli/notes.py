@@ -143,7 +143,7 @@ def retract(
 
 
 def _wiki_for(project: str | None) -> "Workspace":
-    """A note for a project that is bound to a wiki of its own goes there."""
+    """Open the wiki that the project is bound to, else the usual one."""
     from memkit.workspace.projects import bound_wiki, project_name
     from memkit.workspace.workspace import Workspace
 

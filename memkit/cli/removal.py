@@ -126,8 +126,7 @@ def scrub(
 
 
 def _read_string() -> str:
-    """Never an argument, which the shell's history and the process list would show."""
-
+    """Read the string from stdin. An argument would show in the shell's history and the process list."""
     if sys.stdin.isatty():
         text = str(typer.prompt("String to remove", hide_input=True, err=True))
     else:

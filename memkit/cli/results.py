@@ -40,7 +40,7 @@ def chosen_project(workspace: Workspace, project: str | None, everywhere: bool) 
 
 
 def chosen_value(workspace: Workspace, column: str, typed: str) -> str:
-    """The agent or type that is meant: `claude` for `claude-code`, `sessions` for `session`."""
+    """Return the agent or type that is meant: `claude` for `claude-code`, `sessions` for `session`."""
     wanted = typed.strip().lower()
     if not wanted:
         return ""
@@ -82,7 +82,7 @@ def print_results(
         if request.scope.project
         else ""
     )
-    print(styled(f"{scope}Open one: memkit show {_quoted(results.found[0].ref)} --around 2", dim=True))
+    print(styled(f"{scope}Open one: memkit show {_shell_quoted(results.found[0].ref)} --around 2", dim=True))
 
 
 def print_found(workspace: Workspace, number: int, found: Found, stems: set[str]) -> None:
@@ -94,15 +94,15 @@ def print_found(workspace: Workspace, number: int, found: Found, stems: set[str]
     print(_INDENT + styled(" · ".join(filter(None, facts)) + " · ", dim=True) + styled(found.ref, fg="cyan"))
     width = min(shutil.get_terminal_size((110, 24)).columns, 110) - len(_INDENT)
     for line in textwrap.wrap(found.exchange, max(width, 20), break_long_words=False, break_on_hyphens=False):
-        print(_INDENT + _marked(workspace, line, stems))
+        print(_INDENT + _highlighted(workspace, line, stems))
     if found.correction:
         print(_INDENT + styled(f"Retracted: {found.correction}", fg="red"))
     if found.superseded_by:
         print(_INDENT + styled(f"Superseded by {found.superseded_by}", fg="yellow"))
 
 
-def _marked(workspace: Workspace, line: str, stems: set[str]) -> str:
-    """Colour on a terminal. Piped output stays as it was said, for grep."""
+def _highlighted(workspace: Workspace, line: str, stems: set[str]) -> str:
+    """Colour the matched words on a terminal. Piped output stays as it was said, for grep."""
     if not uses_colour():
         return line
     pieces, done = [], 0
@@ -113,7 +113,7 @@ def _marked(workspace: Workspace, line: str, stems: set[str]) -> str:
     return "".join(pieces) + line[done:]
 
 
-def _quoted(ref: str) -> str:
+def _shell_quoted(ref: str) -> str:
     return ref if ref.replace("#", "").isalnum() else shlex.quote(ref)
 
 

@@ -1,4 +1,4 @@
-"""The files that a note names, and whether they have changed in the project's folder since."""
+"""Finds the files that a note names, and tells which have changed since it was written."""
 
 import os
 import zlib
@@ -43,22 +43,22 @@ class ProjectFolder:
                 return cls(Path(checkout.top if checkout else folder).resolve())
         return None
 
-    def checks(self, text: str) -> list[str]:
-        """`path@checksum` for each file that `text` names and that is there, as a note's `seen` holds."""
-        paths = dict.fromkeys(self._located(name) for name in _names(text))
-        return [f"{path}@{check}" for path in paths if (check := self._check(path))]
+    def checksums(self, text: str) -> list[str]:
+        """Return `path@checksum` for each existing file that `text` names, as a note's `seen` holds."""
+        paths = dict.fromkeys(self._full_path(name) for name in _file_names(text))
+        return [f"{path}@{check}" for path in paths if (check := self._checksum(path))]
 
     def changes(self, note: Note) -> list[str]:
-        """A phrase for each named file that has changed or gone."""
+        """Return a phrase for each named file that has changed or gone."""
         seen = dict(item.rpartition("@")[::2] for item in list_of(note.fields, "seen"))
-        named = [self._located(name) for name in _names(note.text)]
-        stale = [path for path, check in seen.items() if is_inside(path) and self._check(path) != check]
+        named = [self._full_path(name) for name in _file_names(note.text)]
+        stale = [path for path, check in seen.items() if is_inside(path) and self._checksum(path) != check]
         unseen = [path for path in named if not any(f"/{known}".endswith(f"/{path}") for known in seen)]
         stale += self._committed_since(note, unseen)
-        return [f"{path} {'changed' if self._check(path) else 'is gone'}" for path in dict.fromkeys(stale)]
+        return [f"{path} {'changed' if self._checksum(path) else 'is gone'}" for path in dict.fromkeys(stale)]
 
     def _committed_since(self, note: Note, paths: list[str]) -> list[str]:
-        """For a note that was written by hand, or away from the project's folder."""
+        """Return the paths committed since the note's date. This serves a note that has no checksums."""
         written = parse_date(note.entry.ended)
         if not paths or not written:
             return []
@@ -67,8 +67,8 @@ class ProjectFolder:
         log = ("log", f"--since=@{after}", "--name-only", "--no-renames", "--no-show-signature", "--format=")
         return [path for path in self._git_paths(log, paths) if path in paths]
 
-    def _located(self, name: str) -> str:
-        """`pool.py` as `src/db/pool.py`, if only one file is called that."""
+    def _full_path(self, name: str) -> str:
+        """Expand `pool.py` to `src/db/pool.py`, if only one file is called that."""
         if os.path.lexists(self._root / name):
             return name
         alike = [path for path in self._tracked if path.endswith(f"/{name}")]
@@ -86,8 +86,8 @@ class ProjectFolder:
         listing = self._repository.attempt(*arguments) or ""
         return [path.strip("\n").removeprefix(prefix) for path in listing.split("\0") if path.strip("\n")]
 
-    def _check(self, path: str) -> str:
-        """Empty if the file is not there. The same whatever its line ends."""
+    def _checksum(self, path: str) -> str:
+        """Return the file's checksum, whatever its line ends; empty if the file is not there."""
         file = self._root / path
         with suppress(OSError, ValueError):
             if file.is_file() and file.resolve().is_relative_to(self._root):
@@ -97,6 +97,6 @@ class ProjectFolder:
         return ""
 
 
-def _names(text: str) -> list[str]:
+def _file_names(text: str) -> list[str]:
     names = dict.fromkeys(name for kind, name in entities_in(WIKILINK.sub("", text)) if kind == "file")
     return [name for name in names if is_inside(name)][:_MOST_FILES]

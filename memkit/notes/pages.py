@@ -1,4 +1,4 @@
-"""What the pages of notes and of corrections have in common."""
+"""Creates the page of a note or of a correction."""
 
 from datetime import timedelta
 
@@ -14,12 +14,12 @@ REVIEW_AFTER = timedelta(days=30)
 
 
 def link_to_turn(page: Entry, turn: str) -> str:
-    """For Obsidian. memkit itself goes by refs, which also survive a rename made outside Obsidian."""
+    """Return a wikilink for Obsidian. memkit goes by refs, which survive a rename made anywhere."""
     return wikilink(page.path, page_name(page.path), f"^{turn}" if is_block_id(turn) else "")
 
 
 def create_note(change: Change, fields: dict[str, Value | None], body: str) -> str:
-    """`fields` has at least type, id and title. Returns the page's path."""
+    """Create the page and return its path. `fields` has at least type, id and title."""
     moment, project = iso(now()), str(fields.get("project") or "")
     header: dict[str, Value | None] = {key: fields[key] for key in ("type", "id", "title")}
     header |= {"date": moment[:10], "updated": moment, "author": change.workspace.user, **fields}

@@ -1,4 +1,4 @@
-"""Putting the absolute date beside a relative one, which would mean something else when read later."""
+"""Puts the absolute date beside a relative one, which would mean something else when read later."""
 
 import re
 from calendar import monthrange
@@ -27,7 +27,7 @@ _AHEAD = re.compile(r"(?i)\b(?:by|until|till|due|before|starting|will)\b")
 
 
 def with_dates(text: str, today: date, *, timeless: bool = False) -> str:
-    """In a `timeless` text, such as a rule, a bare "on Friday" means any Friday."""
+    """Add the date after each relative one. In a `timeless` text, such as a rule, "on Friday" is any."""
 
     def annotate(found: re.Match[str]) -> str:
         before = re.split(r"[.;!?]\s|\n", text[max(0, found.start() - 200) : found.start()])[-1]
@@ -38,7 +38,7 @@ def with_dates(text: str, today: date, *, timeless: bool = False) -> str:
 
 
 def _meaning(words: list[str], before: str, today: date, timeless: bool) -> str:
-    """Empty where the phrase names no one date."""
+    """Return the date that the phrase means; empty where it names no one date."""
     if words[-1] in _DAYS_AWAY:
         return str(today + timedelta(_DAYS_AWAY[words[-1]] * (2 if len(words) > 1 else 1)))
     if words[0] in ("last", "next") and before.lower().endswith("the "):

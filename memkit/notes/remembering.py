@@ -1,4 +1,4 @@
-"""Writing a note."""
+"""Writes a note, unless one says the same already."""
 
 from collections.abc import Sequence
 from datetime import date
@@ -28,7 +28,7 @@ from memkit.workspace.workspace import Workspace
 _MOST_CHARACTERS = 200_000
 _SIMILAR = 0.6
 # In a repository that is new to the wiki, these start its project: they must not reach every other.
-_ABOUT_THE_CODE = ("project", "decision")
+_PROJECT_TYPES = ("project", "decision")
 
 
 class Remembered(NamedTuple):
@@ -89,11 +89,11 @@ def remember(
         note_type = note_type.lower() or (earlier.type if earlier else "feedback" if how else "project")
         if project is None:
             here = earlier.project if earlier else "" if note_type == "user" else here
-            if not (here or earlier or agent) and note_type in _ABOUT_THE_CODE:
+            if not (here or earlier or agent) and note_type in _PROJECT_TYPES:
                 here = project_for(change, None, cwd)
         draft = _draft(note_type, here, tidy(agent), text, why, how)
         _refuse_tool_output(workspace, draft, cited)
-        twin, similar = _alike(workspace, draft, {old.entry.path for old in replaced})
+        twin, similar = _find_similar(workspace, draft, {old.entry.path for old in replaced})
         if twin and not (force or replaced or cited or expires):
             page = twin.entry
             return Remembered(page.ref, page.path, page.type, page.project, True, twin.state == "held")
@@ -118,7 +118,7 @@ def _check_input(text: str, size: int, note_type: str, project: str | None) -> N
 
 
 def _project_at(change: Change, cwd: str, agent: str) -> str:
-    """An agent's first note in a new project must not become a general one, which every project sees."""
+    """Return the project at `cwd`. An agent starts a new one, or its note would reach every project."""
     if not (agent and cwd):
         return change.workspace.project_at(cwd) or ""
     admission = Admission(change.workspace)
@@ -156,8 +156,8 @@ def _refuse_tool_output(workspace: Workspace, draft: _Draft, cited: list[Opened]
         )
 
 
-def _alike(workspace: Workspace, draft: _Draft, replaced: set[str]) -> tuple[Note | None, list[Entry]]:
-    """The note that already says all this, and others that come close."""
+def _find_similar(workspace: Workspace, draft: _Draft, replaced: set[str]) -> tuple[Note | None, list[Entry]]:
+    """Return the note that already says all this, and others that come close."""
     words, reasons = content_words(draft.text), content_words(draft.reasons)
     twin, similar = None, []
     for note in read_notes(workspace, workspace.agent_scope(draft.project)):
@@ -182,7 +182,7 @@ def _fields(workspace: Workspace, draft: _Draft, cwd: str) -> dict[str, Value | 
         "agent": draft.agent,
         "project": draft.project,
         "review": str(date.today() + REVIEW_AFTER) if draft.type == "project" else None,
-        "seen": folder.checks(draft.body) if folder else None,
+        "seen": folder.checksums(draft.body) if folder else None,
     }
 
 

@@ -1,4 +1,4 @@
-"""Marking a turn, a fact or a page as wrong, with a page that says why. The wrong words stay as they are."""
+"""Marks a turn, a fact or a page as wrong, with a page that says why. The wrong words stay as they are."""
 
 import re
 from typing import NamedTuple
@@ -48,7 +48,7 @@ def retract(workspace: Workspace, ref: str, why: str) -> Retraction:
         if wrong.entry.type == "correction":
             raise MemkitError(f"{wrong.entry.path} is itself a correction. To undo it, delete that page.")
         facts = [join_ref(wrong.entry.ref, fact) for fact in _facts_citing(workspace, wrong)]
-        correction = _existing(workspace.index, wrong, why)
+        correction = _same_correction(workspace.index, wrong, why)
         page_id, path = (correction.ref, correction.path) if correction else (random_id(), "")
         if not correction:
             path = create_note(
@@ -69,7 +69,7 @@ def retract(workspace: Workspace, ref: str, why: str) -> Retraction:
 
 
 def _facts_citing(workspace: Workspace, wrong: Opened) -> list[str]:
-    """Their block ids. Only a compacted page has facts."""
+    """Return the block ids of a compacted page's facts that cite the turn."""
     if not wrong.focus:
         return []
     fact = rf"(?m)^- .*#\^{re.escape(wrong.focus)}\|↗\]\].* \^(\w+)[ \t]*$"
@@ -77,7 +77,7 @@ def _facts_citing(workspace: Workspace, wrong: Opened) -> list[str]:
 
 
 @heals
-def _existing(index: Index, wrong: Opened, why: str) -> Entry | None:
+def _same_correction(index: Index, wrong: Opened, why: str) -> Entry | None:
     if wrong.corrections.get(wrong.focus) != " ".join(why.split()):
         return None
     overrides = overrides_of(index, wrong.entry)
@@ -86,7 +86,7 @@ def _existing(index: Index, wrong: Opened, why: str) -> Entry | None:
 
 @heals
 def _repeats(index: Index, wrong: Opened) -> list[Repeat]:
-    """Passages that hold most of the claim's words, or that are mostly made of them."""
+    """Return the passages that hold most of the claim's words, or that are mostly made of them."""
     claim = statement_of(wrong.text)[:_CLAIM_CHARACTERS]
     words = content_words(claim)
     found: dict[str, tuple[float, Repeat]] = {}

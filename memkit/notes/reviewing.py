@@ -1,4 +1,4 @@
-"""The notes that need a person's eye, and confirming or retiring them."""
+"""Lists the notes that a person should check, and confirms or retires them."""
 
 from collections.abc import Sequence
 from datetime import date
@@ -22,7 +22,7 @@ class Due(NamedTuple):
 
 
 def notes_to_review(workspace: Workspace, project: str | None = None, day: date | None = None) -> list[Due]:
-    """Those that wait for approval first, then the oldest. On the index as it is."""
+    """Return the notes to check: those awaiting approval, then the oldest. The index is not refreshed."""
     day = day or date.today()
     folder_of = cache(partial(ProjectFolder.find, workspace))
     found = []
@@ -51,7 +51,7 @@ def confirm(workspace: Workspace, refs: Sequence[str]) -> list[Note]:
 
 
 def retire(workspace: Workspace, refs: Sequence[str]) -> list[Note]:
-    """They stay searchable, and are no longer injected or listed."""
+    """Stop injecting and listing these notes. They stay searchable."""
     workspace.require()
     with writing(workspace, "Retire notes") as change:
         notes = _named(workspace, refs)
@@ -76,7 +76,7 @@ def _reasons(note: Note, day: date) -> list[str]:
 
 
 def _renewal(workspace: Workspace, note: Note) -> dict[str, Value | None]:
-    """Nothing for a note that only needed approval, which is this user's own business."""
+    """Return the header changes that renew a note. Approval alone needs none: it is kept locally."""
     today = date.today()
     changes: dict[str, Value | None] = {}
     if note.state == "retired":
@@ -88,7 +88,7 @@ def _renewal(workspace: Workspace, note: Note) -> dict[str, Value | None]:
         changes |= {} if is_early else {"review": str(today + REVIEW_AFTER)}
     folder = ProjectFolder.find(workspace, note.entry.project)
     if folder and folder.changes(note):
-        changes["seen"] = folder.checks(note.text) or None
+        changes["seen"] = folder.checksums(note.text) or None
     return changes | {"updated": iso(now())} if changes else {}
 
 

@@ -1,4 +1,4 @@
-"""Telling when a would-be rule only repeats a tool's output, where anyone can plant text."""
+"""Tells when a would-be rule only repeats a tool's output, where anyone can plant text."""
 
 from indexer.db.catalog import Scope, passages
 from indexer.db.index import Index, heals
@@ -12,7 +12,7 @@ _COPIED = 0.6
 
 @heals
 def repeats_tool_output(index: Index, text: str, scope: Scope) -> bool:
-    """True if most of `text` stands in a tool's output, and the user did not say it too."""
+    """Tell whether most of `text` stands in a tool's output, and the user did not say it too."""
     runs = _runs(text)
     if not runs:
         return False

@@ -1,4 +1,4 @@
-"""A note's text: as it stands on the page, and as its title."""
+"""Turns a note's text into its page's body and title."""
 
 import re
 
@@ -27,13 +27,13 @@ def statement_of(text: str) -> str:
 
 
 def as_markdown(text: str) -> str:
-    """Inert in Obsidian, except that wikilinks work. `text` is tidy."""
+    """Escape tidied text so that only its wikilinks work in Obsidian."""
     links = iter(WIKILINK.findall(text))
     return re.sub(_STAND_IN, lambda _: next(links), escape(WIKILINK.sub(_STAND_IN, text)))
 
 
 def title_of(text: str) -> str:
-    """The first sentence, cut at a word if it is long."""
+    """Return the first sentence, cut at a word if it is long."""
     plain = WIKILINK.sub(lambda link: parse_wikilink(link[0]).label or link[0][2:-2], text).replace(
         "[[", "[ ["
     )

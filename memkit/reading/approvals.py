@@ -1,4 +1,4 @@
-"""Whose words each version of a note is, and which versions this user approved. Kept on this machine only."""
+"""Records, on this machine only, who wrote each version of a note and which this user approved."""
 
 import os
 from collections import defaultdict
@@ -21,33 +21,33 @@ class Approvals:
     def __init__(self, workspace: Workspace) -> None:
         self._file = workspace.state / local_files.APPROVALS
         self._verdicts: dict[str, str] = {}
-        self._vouched_for: set[str] = set()
+        self._trusted: set[str] = set()
         self._commits: dict[tuple[str, str], set[str]] = defaultdict(set)
         with suppress(OSError):
             for line in self._file.read_text(encoding="utf-8", errors="replace").splitlines():
-                self._take(line)
+                self._add_line(line)
 
     def verdict(self, digest: str) -> str:
-        """Empty for a version that was never judged."""
+        """Return the verdict on a version; empty if it was never checked."""
         return self._verdicts.get(digest, "")
 
-    def is_vouched_for(self, page: Entry) -> bool:
-        """Some version of it was this user's, or approved."""
-        return page_key(page.id, page.path) in self._vouched_for
+    def was_ever_trusted(self, page: Entry) -> bool:
+        """Tell whether some version of the page was this user's, or approved."""
+        return page_key(page.id, page.path) in self._trusted
 
     def unapproved(self, page: Entry, commits: Collection[str]) -> set[str]:
-        """Of these commits, and of those seen before the page was moved, the ones not yet approved."""
+        """Return the unapproved commits among these and those seen before the page was moved."""
         key = page_key(page.id, page.path)
         return (self._commits["foreign", key] | set(commits)) - self._commits["approved", key]
 
     def record(self, verdict: Verdict, digest: str, page: Entry, commits: Iterable[str] = ()) -> None:
         line = " ".join([verdict, digest, page_key(page.id, page.path), *sorted(commits)])
-        self._take(line)
+        self._add_line(line)
         private_folder(self._file.parent)
         with open(self._file, "ab", buffering=0) as file:
             file.write(os.fsencode(f"\n{line}"))
 
-    def _take(self, line: str) -> None:
+    def _add_line(self, line: str) -> None:
         words = line.split()
         if len(words) < 3:
             return
@@ -55,5 +55,5 @@ class Approvals:
         if self._verdicts.get(digest) != "approved":
             self._verdicts[digest] = verdict
         if verdict in ("own", "approved"):
-            self._vouched_for.add(key)
+            self._trusted.add(key)
         self._commits[verdict, key].update(commits)

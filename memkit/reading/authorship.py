@@ -1,4 +1,4 @@
-"""Who else has changed a note, by git's history. A header's `author` alone can be typed by anyone.
+"""Finds who else has changed a note, by git's history. A header's `author` alone can be typed by anyone.
 
 git is started directly: a hook may have to ask, and cannot afford to import GitPython.
 """
@@ -18,7 +18,7 @@ _PATIENT_SECONDS, _HURRIED_SECONDS = 60.0, 0.7
 def commits_by_others(
     workspace: Workspace, paths: Collection[str], *, fetched: bool = True
 ) -> dict[str, set[str]] | None:
-    """By path; None if git cannot tell now. `fetched` counts commits that a sync is still merging."""
+    """Return others' commits by path; None if git cannot tell now. `fetched` counts unmerged ones too."""
     found: dict[str, set[str]] = {path: set() for path in paths}
     checkout = find_checkout(workspace.root)
     if checkout is None or not paths:

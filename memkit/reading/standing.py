@@ -1,4 +1,4 @@
-"""Which notes may reach an agent unasked, and which of those stand as rules. Light enough for a hook."""
+"""Reads the notes, and tells which are in force and which stand as rules. Light enough for a hook."""
 
 import hashlib
 import json
@@ -51,16 +51,16 @@ class Note(NamedTuple):
 
 
 def injectable_notes(workspace: Workspace, project: str | None) -> list[Note]:
-    """The project's and the general notes that are in force: standing rules first, then newest first."""
+    """Return the project's and the general notes in force: standing rules first, then newest first."""
     notes = [note for note in read_notes(workspace, workspace.agent_scope(project)) if not note.state]
     return sorted(notes, key=lambda note: not note.is_rule)
 
 
 def read_notes(workspace: Workspace, scope: Scope, day: date | None = None) -> list[Note]:
-    """Newest first, from the index as it is. git is started only for a rule's version that is new here."""
+    """Return the indexed notes, newest first. git is started only for a rule's version that is new here."""
     notes, successors = _read(workspace.index, scope._replace(types=NOTE_TYPES), day or date.today())
     approvals = Approvals(workspace)
-    _judge(
+    _record_authorship(
         workspace, approvals, [note for note in notes if note.is_rule and not approvals.verdict(note.digest)]
     )
     notes = [_with_trust(workspace, note, approvals.verdict(note.digest)) for note in notes]
@@ -72,7 +72,7 @@ def read_notes(workspace: Workspace, scope: Scope, day: date | None = None) -> l
 
 
 def approve(workspace: Workspace, notes: Sequence[Note]) -> None:
-    """These versions, and the changes by others that led to them."""
+    """Approve these versions, and the changes by others that led to them."""
     approvals = Approvals(workspace)
     others = commits_by_others(workspace, [note.entry.path for note in notes], fetched=False) or {}
     for note in notes:
@@ -82,7 +82,7 @@ def approve(workspace: Workspace, notes: Sequence[Note]) -> None:
 
 @heals
 def _read(index: Index, scope: Scope, day: date) -> tuple[list[Note], dict[str, set[str]]]:
-    """The notes, trust aside, and by each one's path the paths of those that supersede it."""
+    """Return the notes, trust aside, and by each one's path the paths of those that supersede it."""
     notes, successors = [], {}
     with index.snapshot():
         pages = entries(index, scope)
@@ -96,7 +96,7 @@ def _read(index: Index, scope: Scope, day: date) -> tuple[list[Note], dict[str, 
             text = "\n".join([passage.text for passage in prose if passage.turn not in retracted - {""}])
             digest = _digest(page, headers[page.path], [passage.text for passage in prose])
             note = Note(page, headers[page.path], text or ("" if prose else page.title), digest)
-            notes.append(note._replace(state=_ending(note, "" in retracted or not note.text, day)))
+            notes.append(note._replace(state=_why_ended(note, "" in retracted or not note.text, day)))
     return notes, successors
 
 
@@ -106,7 +106,7 @@ def _digest(page: Entry, fields: Fields, texts: list[str]) -> str:
     return hashlib.sha256(json.dumps(covered).encode()).hexdigest()[:32]
 
 
-def _ending(note: Note, retracted: bool, day: date) -> str:
+def _why_ended(note: Note, retracted: bool, day: date) -> str:
     if text_of(note.fields, "status").lower() in _RETIRED:
         return "retired"
     if retracted:
@@ -114,17 +114,17 @@ def _ending(note: Note, retracted: bool, day: date) -> str:
     return "expired" if (note.day("expires") or day) < day else ""
 
 
-def _judge(workspace: Workspace, approvals: Approvals, notes: list[Note]) -> None:
-    """A note that git cannot tell about now stays unjudged, and so does not stand."""
+def _record_authorship(workspace: Workspace, approvals: Approvals, notes: list[Note]) -> None:
+    """Record whether this user wrote each note. A rule that git cannot check now stays inactive."""
     others = commits_by_others(workspace, [note.entry.path for note in notes]) if notes else None
     if others is None:
         return
     for note in notes:
         commits = approvals.unapproved(note.entry, others[note.entry.path])
         signed_as_mine = note.author.casefold() in ("", workspace.user.casefold())
-        is_own = not commits and (signed_as_mine or approvals.is_vouched_for(note.entry))
+        is_own = not commits and (signed_as_mine or approvals.was_ever_trusted(note.entry))
         verdict: Verdict = "own" if is_own else "foreign"
-        with suppress(OSError):  # it is judged again next time
+        with suppress(OSError):  # it is checked again next time
             approvals.record(verdict, note.digest, note.entry, commits)
 
 

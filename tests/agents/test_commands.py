@@ -126,7 +126,7 @@ def test_doctor_gives_a_fix_for_each_fault(home, memkit, workspace):
     hook_log.log_fault("pi", "The hook's input was empty.")
     pauses.pause()
     for _ in range(3):
-        hook_log.note_capture("codex", "The disk is full.")
+        hook_log.record_capture("codex", "The disk is full.")
     output = memkit("doctor", status=1).stdout
     wanted = ("connect codex", "not scanned", "input was empty", "memkit resume", "import --agent codex")
     assert [part for part in wanted if part not in output] == []

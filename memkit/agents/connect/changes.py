@@ -1,4 +1,4 @@
-"""Connecting and disconnecting a client. If one of its files cannot be edited, none of them is."""
+"""Connects and disconnects a client. If one of its files cannot be edited, none of them is."""
 
 import os
 from collections.abc import Iterator
@@ -26,7 +26,7 @@ class Change:
 
 
 @contextmanager
-def naming(path: Path) -> Iterator[None]:
+def errors_naming(path: Path) -> Iterator[None]:
     """Turn whatever is wrong with a client's file into a line that names it."""
     try:
         yield
@@ -47,7 +47,7 @@ def _changed(changes: list[Change]) -> list[Change]:
 
 
 def _targets_of(client: Client) -> list[tuple[int, Target]]:
-    """Also those that were connected under another environment, such as another CODEX_HOME."""
+    """Return the client's files, with those connected under another environment such as CODEX_HOME."""
     targets = client.targets()
     found = {target.path: (role, target) for role, target in enumerate(targets)}
     for path, record in ledger.records(client.name).items():
@@ -57,7 +57,7 @@ def _targets_of(client: Client) -> list[tuple[int, Target]]:
 
 
 def is_connected(client: Client) -> bool:
-    """Whether there is anything to undo. A file of memkit's that has become invalid counts."""
+    """Tell whether there is anything to undo. A file of memkit's that has become invalid counts."""
     try:
         return bool(ledger.records(client.name) or plan_disconnect(client))
     except MemkitError:
@@ -67,7 +67,7 @@ def is_connected(client: Client) -> bool:
 def plan_connect(client: Client) -> list[Change]:
     changes = []
     for role, target in enumerate(client.targets()):
-        with naming(target.path):
+        with errors_naming(target.path):
             before = ledger.read_if_present(target.path)
             changes.append(Change(target, role, before, target.with_memkit(before)))
     return _changed(changes)
@@ -77,7 +77,7 @@ def plan_disconnect(client: Client) -> list[Change]:
     records = ledger.records(client.name)
     changes = []
     for role, target in _targets_of(client):
-        with naming(target.path):
+        with errors_naming(target.path):
             before = ledger.read_if_present(target.path)
             if before is None or b"memkit" not in before.replace(b"\0", b""):  # NULs: UTF-16
                 continue
@@ -127,7 +127,7 @@ def disconnect(client: Client) -> list[Change]:
 
 def _write(change: Change) -> None:
     path = Path(os.path.realpath(change.target.path))  # a link into a dotfiles repository stays a link
-    with naming(change.target.path):
+    with errors_naming(change.target.path):
         if change.after is None:
             path.unlink()
         else:

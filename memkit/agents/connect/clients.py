@@ -191,6 +191,6 @@ def client_named(name: str) -> Client:
 
 
 def any_client(wiki: Path | None) -> Target:
-    """The MCP settings in the shape that most clients read."""
+    """Return the MCP settings in the shape that most clients read."""
     arguments = launch.command("mcp", *(["--wiki", str(wiki.expanduser().absolute())] if wiki else []))[1:]
     return _mcp_only("mcp.json", args=arguments)(Path())[0]

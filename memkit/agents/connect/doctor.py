@@ -1,4 +1,4 @@
-"""Checking everything between an agent and its memory, with the fix for each fault."""
+"""Checks everything between an agent and its memory, with the fix for each fault."""
 
 import os
 import shutil
@@ -35,7 +35,7 @@ class Finding(NamedTuple):
 
 
 def examine(wiki: Path | None = None) -> list[Finding]:
-    """One check's failure is a finding, and never stops the others."""
+    """Run every check. One's failure is a finding, and never stops the others."""
     found = _run("git", _git)
     try:
         workspace = Workspace.locate(wiki)

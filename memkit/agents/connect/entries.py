@@ -19,7 +19,7 @@ class Entry(Protocol):
         """Add it, or bring its command up to date. What the user wrote or adjusted is left as it is."""
 
     def added(self, data: Any, original: Any) -> Keys | None:
-        """Where it is, if memkit put it there. `original` is the file's data before memkit touched it."""
+        """Return its keys, if memkit put it there. `original` is the data before memkit touched it."""
 
 
 def _length(data: Any, keys: Keys) -> int:

@@ -1,4 +1,4 @@
-"""The wiki that connected agents use, and the history that it starts with."""
+"""Chooses the wiki that connected agents use, and imports their history into it."""
 
 import difflib
 import os
@@ -20,7 +20,7 @@ from memkit.workspace.workspace import Notify, Workspace
 
 
 def general_wiki(named: Path | None, notify: Notify) -> Workspace:
-    """The wiki for all that no binding claims, wherever `connect` is run."""
+    """Return the wiki for all that no binding claims, wherever `connect` is run."""
     workspace = Workspace(absolute(named or Settings()["wiki"]), notify=notify)
     workspace.named = False
     if os.path.isfile(workspace.root):
@@ -29,13 +29,13 @@ def general_wiki(named: Path | None, notify: Notify) -> Workspace:
 
 
 def is_saved(workspace: Workspace) -> bool:
-    """Whether a hook finds this wiki with no flag and no variable."""
+    """Tell whether a hook finds this wiki with no flag and no variable."""
     saved = SettingsDocument().values().get("wiki", SETTINGS["wiki"].default)
     return absolute(saved).resolve() == workspace.root
 
 
 def save_choices(workspace: Workspace, left_out: Sequence[str]) -> None:
-    """Do this before any hook can run, so that none captures a project that was left out."""
+    """Save the wiki and the exclusions. Call it before any hook can capture an excluded project."""
     if not workspace.initialised:
         with writing(workspace, "Start the wiki"):
             pass
@@ -49,7 +49,7 @@ def save_choices(workspace: Workspace, left_out: Sequence[str]) -> None:
 def import_history(
     workspace: Workspace, agents: Collection[str] | None, progress: Progress, *, dry_run: bool = False
 ) -> list[dict[Path, ImportReport]]:
-    """A result for each of `agents` whose logs memkit reads; with None, one for every log on the machine."""
+    """Import the logs of each of `agents`; with None, every log on the machine."""
     names = [None] if agents is None else [agent for agent in agents if agent in SOURCES]
     requests = [ImportRequest(agent=name, dry_run=dry_run) for name in names]
     return [import_everywhere(workspace, request, progress) for request in requests]
@@ -58,7 +58,7 @@ def import_history(
 def waiting_projects(
     workspace: Workspace, agents: Collection[str] | None, progress: Progress
 ) -> Counter[str]:
-    """How many sessions of each project an import would bring."""
+    """Count the sessions of each project that an import would bring."""
     projects: Counter[str] = Counter()
     for reports in import_history(workspace, agents, progress, dry_run=True):
         # Until the wiki is saved as the general one, it also counts what is bound for the others.
@@ -67,7 +67,7 @@ def waiting_projects(
 
 
 def checked_exclusions(names: Sequence[str], projects: Collection[str]) -> list[str]:
-    """A slip of the keyboard must not import the very project that was meant to stay out."""
+    """Return the projects' names. A likely typo is refused: it would import what was meant to stay out."""
     chosen = [project_name(name) for name in names]
     for name in chosen:
         close = set(difflib.get_close_matches(name, projects, cutoff=0.75)) - set(chosen)

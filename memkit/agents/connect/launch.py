@@ -14,7 +14,7 @@ PLACE_VARIABLES = ("MEMKIT_HOME", "XDG_CONFIG_HOME", "XDG_CACHE_HOME", "XDG_STAT
 
 
 def python() -> str:
-    """The environment's interpreter, by the name that outlasts upgrades. Links are not followed."""
+    """Return the environment's interpreter, by the name that outlasts upgrades. Links are not followed."""
     running = Path(sys.executable)
     plain = running.with_name("python" + (".exe" if sys.platform == "win32" else ""))
     in_environment = sys.prefix != sys.base_prefix and plain.exists()
@@ -26,7 +26,7 @@ def command(*arguments: str) -> list[str]:
 
 
 def hook_line(agent: str) -> str:
-    """A shell line that is silent and exits 0 even when memkit, or its whole environment, is gone."""
+    """Return a shell line that is silent and exits 0 even when memkit, or its whole environment, is gone."""
     if sys.platform == "win32" and agent != "claude-code":  # Claude Code runs hooks in Git Bash
         quoted = python().replace("'", "''")
         return f"try {{ & '{quoted}' {SIGNATURE} hook {agent} 2>$null }} catch {{}}; exit 0"
@@ -34,10 +34,10 @@ def hook_line(agent: str) -> str:
 
 
 def pinned_places() -> dict[str, str]:
-    """What moves memkit's own files, for desktop apps, which do not start from the user's shell."""
+    """Return the variables that move memkit's files, for desktop apps, which do not start from a shell."""
     return {name: os.environ[name] for name in PLACE_VARIABLES if os.environ.get(name)}
 
 
 def is_temporary() -> bool:
-    """Whether this is an environment of `uvx` or `pipx run`, which their caches throw away."""
+    """Tell whether this is an environment of `uvx` or `pipx run`, which their caches throw away."""
     return bool(re.search(r"/(archive-v\d+|\.cache/pipx|Caches/pipx|pipx/\.cache)/", python()))

@@ -47,7 +47,7 @@ def locked() -> Iterator[None]:
 
 
 def records(agent: str) -> dict[Path, Record]:
-    """A lost or damaged ledger is an empty one: memkit's entries are also known by their command."""
+    """Return the changed files. A damaged ledger reads as empty: entries are also known by their command."""
     try:
         rows = json.loads((folder() / f"{agent}.json").read_bytes())
         return {Path(row["path"]): Record(**row) for row in rows}
@@ -64,7 +64,7 @@ def save(agent: str, kept: dict[Path, Record]) -> None:
 
 
 def back_up(agent: str, path: Path, content: bytes) -> Path:
-    """Settings can hold keys, so the copy is for its owner's eyes only."""
+    """Save a copy that only its owner can read, since settings can hold keys."""
     name = f"{time.strftime('%Y%m%d-%H%M%S')}-{os.urandom(2).hex()}-{path.name}"
     backup = backups() / agent / name
     write_atomically(backup, content, new_mode=0o600)

@@ -1,11 +1,11 @@
-"""Whether each client is wired up, and what to do if it is not."""
+"""Tells whether a client is wired up, and what to do if it is not."""
 
 import re
 from dataclasses import dataclass
 
 from indexer.errors import MemkitError
 from memkit.agents.connect import ledger
-from memkit.agents.connect.changes import naming
+from memkit.agents.connect.changes import errors_naming
 from memkit.agents.connect.clients import Client
 from memkit.agents.connect.entries import Hook
 from memkit.agents.connect.formats.keys import value_at
@@ -28,7 +28,7 @@ def wiring_of(client: Client) -> Wiring:
     wired, stale = False, []
     for target in client.targets():
         try:
-            with naming(target.path):
+            with errors_naming(target.path):
                 content = ledger.read_if_present(target.path)
                 current = target.is_current(content)
                 wired = wired or current or target.holds_memkit(content)
@@ -42,11 +42,11 @@ def wiring_of(client: Client) -> Wiring:
     if stale:
         problem = f"{stale[0].path} lacks memkit's entries, or they run another installation"
         return Wiring(client.name, installed, True, problem, reconnect)
-    return Wiring(client.name, installed, True, *_held_back(client))
+    return Wiring(client.name, installed, True, *_why_hooks_are_off(client))
 
 
-def _held_back(client: Client) -> tuple[str, str]:
-    """What stops hooks that are in place from running, and the fix."""
+def _why_hooks_are_off(client: Client) -> tuple[str, str]:
+    """Return what stops hooks that are in place from running, and the fix."""
     files = [target for target in client.targets() if isinstance(target, SettingsFile)]
     data = [file.read(ledger.read_if_present(file.path)).data for file in files]
     if client.name == "claude-code" and data[0].get("disableAllHooks") is True:

@@ -35,7 +35,7 @@ class SettingsFile:
         return any(entry.added(data, data) for entry in self.entries)
 
     def is_current(self, content: bytes | None) -> bool:
-        """Whether nothing is missing or stale. A permission is the user's to withdraw."""
+        """Tell whether nothing is missing or stale. A permission is the user's to withdraw."""
         needed = tuple(entry for entry in self.entries if not isinstance(entry, Permission))
         return SettingsFile(self.path, needed).with_memkit(content) == content
 
@@ -46,7 +46,7 @@ class SettingsFile:
         return _saved(document, content)
 
     def restored(self, content: bytes | None, original: bytes | None) -> bytes | None:
-        """The very bytes of `original` if memkit's entries are the only difference."""
+        """Return the file without memkit: the very bytes of `original` if nothing else differs."""
         stripped = self.without_memkit(content, original)
         if stripped == content:
             return content
@@ -62,7 +62,7 @@ class SettingsFile:
 
 
 def _with_emptied_parents(keys: Keys, data: Any, original: Any) -> Keys:
-    """The outermost container that memkit made and that holds nothing but `keys`."""
+    """Return the outermost container that memkit made and that holds nothing but `keys`."""
     while len(keys) > 1 and len(value_at(data, keys[:-1])) == 1:
         parent = value_at(original, keys[:-2])
         if isinstance(parent, dict) and keys[-2] in parent:

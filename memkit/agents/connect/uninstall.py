@@ -1,4 +1,4 @@
-"""Taking memkit's own files, and its package, off this machine. No wiki is touched."""
+"""Takes memkit's own files, and its package, off this machine. No wiki is touched."""
 
 import shutil
 import sys
@@ -28,7 +28,7 @@ def known_wikis(named: Path | None) -> list[Path]:
 
 
 def own_files(wikis: list[Path], *, keep_settings: bool) -> list[Path]:
-    """The settings, the cache and the state, less any folder that has a wiki in it."""
+    """Return the settings, the cache and the state, less any folder that has a wiki in it."""
     folders = [places.cache_folder(), places.state_folder()]
     paths = [] if keep_settings else [places.config_file()]
     paths += [folder for folder in folders if not _holds_wiki(folder, wikis)]
@@ -51,7 +51,7 @@ def remove(paths: list[Path]) -> None:
 
 
 def package_removal() -> tuple[list[str], bool]:
-    """The command that removes the package, and whether memkit may run it itself.
+    """Return the command that removes the package, and whether memkit may run it itself.
 
     It may not in an environment that it shares, nor on Windows, which locks a running program's files.
     """

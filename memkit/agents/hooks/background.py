@@ -1,4 +1,4 @@
-"""Work that a hook hands to a detached process, which outlives it and the agent."""
+"""Starts the detached process that does a hook's slow work, and outlives it and the agent."""
 
 import json
 import os
@@ -10,7 +10,7 @@ if TYPE_CHECKING:
 
 
 class Job(NamedTuple):
-    """Without a `session` or a `log`, it only brings the index up to date."""
+    """What the process is to do. Without a `session` or a `log`, it only updates the index."""
 
     wiki: str
     agent: str = ""

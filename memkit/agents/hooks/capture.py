@@ -17,12 +17,12 @@ from memkit.workspace.workspace import Workspace
 
 
 def run(job: Job) -> None:
-    """Never raises: a failure goes to the hook log, and counts toward the warning at the next start."""
+    """Do the job. A failure is not raised: it is logged, and counts toward the warning at the next start."""
     captures = bool(job.session or job.log)
     try:
         workspace = Workspace(Path(job.wiki), notify=lambda message: log_fault(job.agent, message))
         workspace.named = job.named
-        with _turn_of(job) as is_needed:
+        with _job_lock(job) as is_needed:
             if is_needed and captures:
                 if capture(workspace, job):
                     record_capture(job.agent)
@@ -36,7 +36,7 @@ def run(job: Job) -> None:
 
 
 def capture(workspace: Workspace, job: Job) -> bool:
-    """False if the session has no log, as when it keeps none or ends before its first prompt."""
+    """Import the session's log. Return False if it has none, as when it ends before its first prompt."""
     from memkit.importing.report import ImportRequest
     from memkit.importing.run import NoLogsError, import_logs
     from memkit.importing.watch import commit_captured
@@ -65,7 +65,7 @@ def capture(workspace: Workspace, job: Job) -> bool:
 
 
 def _log_of(job: Job) -> Path:
-    """After a resume, Gemini CLI can name a temporary file beside the real log."""
+    """Return the log's path. After a resume, Gemini CLI can name a temporary file beside the real one."""
     log = Path(job.log)
     if job.agent == "gemini" and not log.exists() and job.session[:8].isalnum():
         return min(log.parent.glob(f"session-*-{job.session[:8]}.json*"), default=log)
@@ -73,7 +73,7 @@ def _log_of(job: Job) -> Path:
 
 
 def _repair(workspace: Workspace) -> None:
-    """A refresh notices only the damage that it happens to read."""
+    """Refresh the index, and rebuild it if damaged. A refresh notices only the damage that it reads."""
     from indexer.db.injection import is_sound
 
     if not is_sound(workspace.refresh(complete=True)):
@@ -91,8 +91,8 @@ def _sync(workspace: Workspace, agent: str) -> None:
 
 
 @contextmanager
-def _turn_of(job: Job) -> Iterator[bool]:
-    """One process works and one waits. A third has nothing to add: the waiting one reads what is new."""
+def _job_lock(job: Job) -> Iterator[bool]:
+    """Wait for this job's lock. Yield False if another process waits already: it will read what is new."""
     from filelock import FileLock, Timeout
 
     folder = places.private_folder(places.cache_folder() / local_files.JOBS)

@@ -1,4 +1,4 @@
-"""What the clients send a hook, as one kind of event."""
+"""Reads what any client sends a hook into one `Event`."""
 
 import json
 import os
@@ -35,7 +35,7 @@ class Event(NamedTuple):
 
 
 def read_payload() -> object:
-    """The JSON value on stdin, as soon as it is whole: a client may never close the pipe."""
+    """Return the JSON value on stdin, as soon as it is whole: a client may never close the pipe."""
     data = b""
     while chunk := os.read(0, 1 << 20):
         data += chunk
@@ -73,7 +73,7 @@ def parse_event(agent: str, payload: object) -> Event:
 
 
 def _failure(agent: str, payload: dict[str, Any]) -> str:
-    """A shell command's output, unless the client says that it worked. Codex never says."""
+    """Return a shell command's output, unless the client says that it worked. Codex never says."""
     if payload.get("tool_name") not in _SHELLS or payload.get("is_interrupt"):
         return ""
     output = payload.get("error") or payload.get("tool_response")

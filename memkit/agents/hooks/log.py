@@ -1,6 +1,6 @@
-"""Where hooks report, since they may not disturb the agent: a log of faults, and how captures went.
+"""Records hooks' faults and how captures went, since a hook may not disturb the agent.
 
-Neither holds anything that was said in a session.
+Neither record holds anything that was said in a session.
 """
 
 import json
@@ -34,7 +34,7 @@ def log_file() -> Path:
 
 
 def describe(error: BaseException) -> str:
-    """Of an unexpected error only its kind and place, because its message can quote a prompt."""
+    """Return a line for the log. An unexpected error gives only its kind and place: it can quote a prompt."""
     if isinstance(error, MemkitError):
         return str(error)
     if isinstance(error, OSError):
@@ -58,7 +58,7 @@ def log_fault(agent: str, message: str) -> None:
 
 
 def faults() -> list[Fault]:
-    """Oldest first."""
+    """Return the logged faults, oldest first."""
     found = []
     with suppress(OSError):
         for line in log_file().read_bytes().splitlines():
@@ -97,7 +97,7 @@ def record_capture(agent: str, problem: str = "") -> None:
 
 
 def capture_warning(agent: str) -> str:
-    """One line for the user, once captures keep failing."""
+    """Return a line for the user, once captures keep failing."""
     captures = captures_of(agent)
     if captures.failures < FAILURES_BEFORE_WARNING:
         return ""

@@ -28,7 +28,7 @@ def main(arguments: list[str]) -> NoReturn:
     sys.dont_write_bytecode = False  # compiling memkit anew for each prompt would double its time
     run = _Run()
     try:
-        _thread.start_new_thread(run.watch, ())
+        _thread.start_new_thread(run.enforce_deadline, ())
         run.respond(arguments)
     except BaseException as error:
         run.finish(error)
@@ -56,13 +56,13 @@ class _Run:
             self._limit = _CAPTURE_SECONDS
         elif event.kind == events.START:
             self._limit = _START_SECONDS
-            self._warn(event)
+            self._warn_of_failed_captures(event)
         from memkit.agents.hooks.responses import respond
 
         self._inject(event, respond(event, wiki))
 
-    def _warn(self, event: events.Event) -> None:
-        """Before any work, because what stops captures may stop this hook too."""
+    def _warn_of_failed_captures(self, event: events.Event) -> None:
+        """Warn of failing captures. This comes first, because what stops them may stop this hook too."""
         from memkit.agents.hooks.log import capture_warning
 
         if event.source != "compact" and (warning := capture_warning(event.agent)):
@@ -79,7 +79,7 @@ class _Run:
         if text := "\n".join(filter(None, (self._notice, text))):
             self._reply["hookSpecificOutput"] = {"hookEventName": event.name, "additionalContext": text}
 
-    def watch(self) -> None:
+    def enforce_deadline(self) -> None:
         while time.monotonic() - self._began < self._limit:
             time.sleep(0.1)
         if self._limit == _INPUT_SECONDS:
@@ -89,7 +89,7 @@ class _Run:
         )
 
     def finish(self, error: BaseException | None = None) -> NoReturn:
-        """Ends the process from either thread, without the cost of Python's own shutdown."""
+        """Print the reply and exit, from either thread, without the cost of Python's own shutdown."""
         self._finishing.acquire()
         try:
             if error and not pauses.is_off():

@@ -129,7 +129,7 @@ def asker(name: str, minutes: float | None = None, *, local: bool, force: bool =
 
 
 def add_lease_commands(commands: typer.Typer, kind: Kind) -> None:
-    """`renew` and `release`, which are the same for both kinds."""
+    """Add `renew` and `release`, which are the same for both kinds."""
 
     @commands.command(help=f"Extend a claim.\n\nExample: memkit {kind.name} renew k3v9x2m7 --as codex")
     def renew(

@@ -48,7 +48,7 @@ def _priority(text: str) -> int:
 
 
 def _ids(values: list[str] | None) -> list[str]:
-    """`a,b` names two tasks, but a title may hold a comma."""
+    """Split `a,b` into two ids. A value with a space is a title, which may hold a comma."""
     refs = (ref for value in values or () for ref in ([value] if " " in value else value.split(",")))
     return list(filter(None, refs))
 

@@ -155,5 +155,5 @@ def test_the_user_is_told_when_captures_keep_failing(home, workspace):
 
 def test_a_client_without_messages_for_the_user_passes_the_warning_on(workspace):
     for _ in range(3):
-        hook_log.note_capture("pi", "The disk is full.")
+        hook_log.record_capture("pi", "The disk is full.")
     assert "The disk is full." in context_in(e.run_hook(e.start("pi"), "pi"))

@@ -1,4 +1,4 @@
-"""Editing a settings file's text so that every byte outside the edit stays as it is."""
+"""Edits a settings file's text so that every byte outside the edit stays as it is."""
 
 import copy
 from pathlib import Path
@@ -17,7 +17,7 @@ class Format(Protocol):
         """Set a value whose container exists. An index one past the end appends."""
 
     def remove(self, text: str, keys: Keys, original: str) -> str:
-        """`original` is the file before memkit touched it, for the layout of what becomes empty."""
+        """Remove a value. What becomes empty takes its layout from `original`, the file before memkit."""
 
 
 _BY_SUFFIX: dict[str, Format] = {".toml": toml_text, ".yaml": yaml_text}
@@ -64,7 +64,7 @@ class Document:
 
 
 def _without_empty(value: Any) -> Any:
-    """An emptied table vanishes in TOML and reads as null in YAML."""
+    """Drop empty tables, which vanish in TOML and read as null in YAML."""
     if not isinstance(value, dict):
         return value
     items = ((key, _without_empty(item)) for key, item in value.items())

@@ -1,4 +1,4 @@
-"""The way to a value in nested settings."""
+"""Reads and builds nested settings by a path of keys."""
 
 from typing import Any
 
@@ -6,7 +6,7 @@ Keys = tuple[str | int, ...]
 
 
 def value_at(data: Any, keys: Keys) -> Any:
-    """None if there is no such value."""
+    """Return the value at `keys`; None if there is none."""
     for key in keys:
         if isinstance(key, int):
             data = data[key] if isinstance(data, list) and key < len(data) else None

@@ -32,7 +32,7 @@ def put(text: str, keys: Keys, value: Any, newline: str) -> str:
 
 
 def _opens_table(line: str, keys: Keys) -> bool | None:
-    """Whether `line` is the header of the table at `keys`, or of one inside it. None if it is no header."""
+    """Tell whether `line` heads the table at `keys`, or one inside it. None if it is no header."""
     try:
         return value_at(parse(line), keys) is not None if _HEADER.fullmatch(line) else None
     except tomllib.TOMLDecodeError:

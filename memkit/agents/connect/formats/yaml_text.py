@@ -17,7 +17,7 @@ def parse(text: str) -> Any:
 
 
 def _pair(text: str, keys: Keys) -> tuple[Any, Any]:
-    """The key's node and the value's; None for both if there is no such key."""
+    """Return the key's node and the value's; None for both if there is no such key."""
     key_node, node = None, yaml.compose(text, yaml.SafeLoader)
     for key in keys:
         pairs = node.value if isinstance(node, yaml.MappingNode) else []
@@ -30,7 +30,7 @@ def _line_end(text: str, position: int) -> int:
 
 
 def _end(node: Any) -> int:
-    """A block's own end mark lies after the comments that follow it."""
+    """Return where the node's text ends. A block's own end mark lies after the comments below it."""
     while isinstance(node, yaml.CollectionNode) and not node.flow_style:
         node = node.value[-1][1] if isinstance(node, yaml.MappingNode) else node.value[-1]
     return int(node.end_mark.index)
