@@ -3,11 +3,12 @@
 python -m evals.abstention DATA/coding DATA/locomo [--embed]
 """
 
-import argparse
 from collections import defaultdict
-from pathlib import Path
+from typing import Annotated
 
-from evals.harness import print_table, scratch_home
+import typer
+
+from evals.harness import RecallSets, print_table, run, scratch_home
 from evals.recall_sets import Question, imported, questions_in, set_folders
 from indexer.db.catalog import of_session
 from memkit.reading import vectors
@@ -37,18 +38,16 @@ def without_answers(workspace: Workspace, questions: list[Question]) -> list[boo
     return results
 
 
-def main() -> None:
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("sets", nargs="+", type=Path)
-    parser.add_argument("--embed", action="store_true", help="give the wikis vectors first")
-    options = parser.parse_args()
-    folders = {folder: data.name for data in options.sets for folder in set_folders(data)}
+def main(
+    sets: RecallSets, embed: Annotated[bool, typer.Option(help="Give the wikis vectors first.")] = False
+) -> None:
+    folders = {folder: data.name for data in sets for folder in set_folders(data)}
     results: dict[tuple[str, str], list[bool]] = defaultdict(list)
     with scratch_home() as home:
         for number, (folder, name) in enumerate(folders.items()):
             workspace = Workspace(imported(folder, home / f"wiki-{number}"))
             workspace.refresh()
-            if options.embed:
+            if embed:
                 vectors.embed(workspace)
             for source, source_name in folders.items():
                 where = "the right wiki" if source == folder else f"a wrong wiki, of {name}"
@@ -64,4 +63,4 @@ def main() -> None:
 
 
 if __name__ == "__main__":
-    main()
+    run(main)

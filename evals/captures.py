@@ -6,13 +6,12 @@ Replays the set's Claude Code logs a piece at a time through the function that a
 is faster than people are, so `--commit-minutes 0` gives the worst case: a commit after every turn.
 """
 
-import argparse
 import subprocess
 import sys
 import time
 from pathlib import Path
 
-from evals.harness import print_table, scratch_home
+from evals.harness import RecallSet, print_table, run, scratch_home
 from memkit.agents.hooks.background import Job
 from memkit.agents.hooks.capture import capture
 from memkit.machine import places
@@ -35,22 +34,17 @@ def replay(source: Path, log: Path, wiki: Path, steps: int) -> None:
         capture(Workspace(wiki), job)
 
 
-def main() -> None:
-    parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawTextHelpFormatter)
-    parser.add_argument("folder", type=Path)
-    parser.add_argument("--captures", type=int, default=1000)
-    parser.add_argument("--commit-minutes", type=float, default=10.0)
-    arguments = parser.parse_args()
-    logs = sorted(arguments.folder.glob("projects/*/*.jsonl"), key=lambda log: -log.stat().st_size)
-    logs = logs[: arguments.captures // _CAPTURES_PER_SESSION]
+def main(folder: RecallSet, captures: int = 1000, commit_minutes: float = 10.0) -> None:
+    logs = sorted(folder.glob("projects/*/*.jsonl"), key=lambda log: -log.stat().st_size)
+    logs = logs[: captures // _CAPTURES_PER_SESSION]
     with scratch_home() as home:
         wiki, began = home / "wiki", time.perf_counter()
         places.private_folder(places.config_file().parent)
-        places.config_file().write_text(f"capture.commit_minutes = {arguments.commit_minutes}\n")
+        places.config_file().write_text(f"capture.commit_minutes = {commit_minutes}\n")
         for number, log in enumerate(logs, 1):
-            replay(log, home / "logs" / log.name, wiki, arguments.captures // len(logs))
+            replay(log, home / "logs" / log.name, wiki, captures // len(logs))
             print(f"\r{number} of {len(logs)} sessions", end="", file=sys.stderr)
-        seconds, captures = time.perf_counter() - began, arguments.captures // len(logs) * len(logs)
+        seconds, captures = time.perf_counter() - began, captures // len(logs) * len(logs)
         commits = subprocess.check_output(["git", "-C", wiki, "rev-list", "--count", "HEAD"], text=True)
         pages, history = (
             sum(file.stat().st_size for file in files)
@@ -63,4 +57,4 @@ def main() -> None:
 
 
 if __name__ == "__main__":
-    main()
+    run(main)

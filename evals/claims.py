@@ -6,7 +6,6 @@ A round passes if one exits with 0, every other exits with 1 and names the winne
 the page (on the remote, if there is one) has that owner.
 """
 
-import argparse
 import importlib
 import io
 import multiprocessing
@@ -17,12 +16,15 @@ from contextlib import closing, redirect_stderr, redirect_stdout
 from multiprocessing.connection import Connection
 from multiprocessing.synchronize import Barrier
 from pathlib import Path
+from typing import Annotated
 
+import typer
 from typer.main import get_command
 
-from evals.harness import print_table, scratch_home
+from evals.harness import chosen, print_table, run, scratch_home
 from indexer.syntax.header import read_header, text_of
-from memkit.cli.app import build, run
+from memkit.cli.app import build
+from memkit.cli.app import run as run_memkit
 from memkit.work.handoffs import NewHandoff, new_handoff
 from memkit.work.items import Item
 from memkit.work.tasks import NewTask, add_task
@@ -56,7 +58,7 @@ def _run_command(arguments: list[str], start: Barrier, answer: Connection) -> No
     with redirect_stdout(io.StringIO()), redirect_stderr(io.StringIO()) as complaint:
         start.wait()
         try:
-            run(arguments)
+            run_memkit(arguments)
         except SystemExit as ending:
             status = ending.code or 0
         except Exception as error:
@@ -112,22 +114,21 @@ def race(folder: Path, kind: str, rounds: int, processes: int, clones: int = 0) 
     return [f"{item.title}: {fault}" for item in items if (fault := _fault(item, places, remote))]
 
 
-def main() -> None:
-    parser = argparse.ArgumentParser(description="Race claims for one handoff or task.")
-    parser.add_argument("--rounds", type=int, default=50)
-    parser.add_argument("--processes", type=int, default=16)
-    parser.add_argument("--clones", type=int, nargs="+", default=[0, 4], help="0 is one wiki with no remote")
-    parser.add_argument("--kinds", nargs="+", choices=("handoff", "task"), default=["handoff", "task"])
-    options = parser.parse_args()
+def main(
+    rounds: int = 50,
+    processes: int = 16,
+    counts: Annotated[
+        list[int] | None, typer.Option("--clones", help="0 is one wiki with no remote. Default: 0 and 4.")
+    ] = None,
+    kinds: Annotated[list[str] | None, typer.Option(help="handoff or task. Default: both.")] = None,
+) -> None:
     rows, faults = [], []
-    for clones in options.clones:
-        for kind in options.kinds:
+    for clones in counts or (0, 4):
+        for kind in chosen(kinds, ("handoff", "task")):
             with scratch_home() as home:
-                found = race(home, kind, options.rounds, options.processes, clones)
+                found = race(home, kind, rounds, processes, clones)
             where = f"{clones} clones of a bare remote" if clones else "one wiki"
-            rows.append(
-                (where, kind, options.processes, f"{options.rounds - len(found)} of {options.rounds}")
-            )
+            rows.append((where, kind, processes, f"{rounds - len(found)} of {rounds}"))
             faults += found
             print(f"{where}, {kind}: {rows[-1][-1]}", file=sys.stderr)
     print_table(("where", "page", "processes", "rounds with exactly one winner"), rows)
@@ -135,4 +136,4 @@ def main() -> None:
 
 
 if __name__ == "__main__":
-    main()
+    run(main)

@@ -3,7 +3,6 @@
 python -m evals.code_search [FOLDER] [--sample N] [--seed S] [--with-tests]
 """
 
-import argparse
 import ast
 import random
 import re
@@ -17,13 +16,16 @@ import tokenize
 from collections import Counter
 from collections.abc import Callable, Iterator
 from pathlib import Path
-from typing import NamedTuple
+from typing import Annotated, NamedTuple
 
-from evals.harness import print_table, scratch_home
+import typer
+
+from evals.harness import Seed, print_table, run, scratch_home
 from evals.recall_sets import recall_figures
 from memkit.reading.code_search import CodeResults, render, search_code
 from memkit.workspace.workspace import Workspace
 
+_LIBRARY = Path(sysconfig.get_paths()["stdlib"])
 _FUNCTIONS = (ast.FunctionDef, ast.AsyncFunctionDef)
 _DEFINITIONS = (*_FUNCTIONS, ast.ClassDef)
 _TEST_FOLDERS = {"test", "tests", "idle_test"}
@@ -139,20 +141,19 @@ def report(
     print(f"At most a third for {sum(ratio <= 1 / 3 for ratio in ratios) / len(ratios):.1%} of the names.")
 
 
-def main() -> None:
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("folder", nargs="?", type=Path, default=Path(sysconfig.get_paths()["stdlib"]))
-    parser.add_argument("--sample", type=int, default=500, help="questions of each kind")
-    parser.add_argument("--seed", type=int, default=0)
-    parser.add_argument("--with-tests", action="store_true", help="index the library's own tests too")
-    arguments = parser.parse_args()
+def main(
+    folder: Annotated[Path, typer.Argument(help="Python source.")] = _LIBRARY,
+    sample: Annotated[int, typer.Option(help="Questions of each kind.")] = 500,
+    seed: Seed = 0,
+    with_tests: Annotated[bool, typer.Option(help="Index its own tests too.")] = False,
+) -> None:
     if not shutil.which("rg"):
         sys.exit("ripgrep is needed for the comparison. Install it.")
     with scratch_home() as home:
         root, workspace = home / "library", Workspace(home / "no-wiki")
-        definitions = prepare(arguments.folder, root, arguments.with_tests)
+        definitions = prepare(folder, root, with_tests)
         if not definitions:
-            sys.exit(f"{arguments.folder} holds no Python definitions.")
+            sys.exit(f"{folder} holds no Python definitions.")
         seconds = []
         for _ in range(3):
             began = time.perf_counter()
@@ -162,9 +163,9 @@ def main() -> None:
         print(f"First search {seconds[0]:.1f} s, a later one {seconds[-1] * 1000:.0f} ms.\n")
         report(
             lambda query: search_code(workspace, query, root=root),
-            *(root, definitions, arguments.sample, arguments.seed),
+            *(root, definitions, sample, seed),
         )
 
 
 if __name__ == "__main__":
-    main()
+    run(main)

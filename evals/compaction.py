@@ -3,16 +3,18 @@
 python -m evals.compaction RECALL_SET [--pages 10000]
 """
 
-import argparse
 import os
 import random
 import shutil
 import sys
 from collections.abc import Callable
 from pathlib import Path
+from typing import Annotated
+
+import typer
 
 from evals import scripted_models as models
-from evals.harness import print_table, scratch_home
+from evals.harness import RecallSet, chosen, print_table, run, scratch_home
 from evals.recall_sets import imported, questions_in, rank_of, recall_figures
 from indexer.db.catalog import Scope, entries
 from indexer.db.refresh import rebuild
@@ -163,17 +165,16 @@ def speed(source: list[Material], root: Path, count: int, turns_per_page: int) -
     return [count, f"{size:.0f} MB", f"{reindex:.1f} s", f"{gate:.1f} s", f"{gate / reindex:.2f}"]
 
 
-def main() -> None:
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("data", type=Path, help="a folder with projects/ and questions.jsonl")
-    parser.add_argument("--pages", type=int, default=10_000, help="size of the wiki for the speed part")
-    parser.add_argument("--turns", type=int, default=10, help="turns on each of its pages")
-    parser.add_argument("--only", choices=["gate", "distortions", "recall", "speed"], action="append")
-    options = parser.parse_args()
-    parts = options.only or ["gate", "distortions", "recall", "speed"]
+def main(
+    data: RecallSet,
+    size: Annotated[int, typer.Option("--pages", help="The size of the wiki that is timed.")] = 10_000,
+    turns: Annotated[int, typer.Option(help="On each of its pages.")] = 10,
+    only: Annotated[list[str] | None, typer.Option(help="gate, distortions, recall or speed.")] = None,
+) -> None:
+    parts = chosen(only, ["gate", "distortions", "recall", "speed"])
     sys.stdout.reconfigure(line_buffering=True)
     with scratch_home() as home:
-        root = imported(options.data, home / "wiki")
+        root = imported(data, home / "wiki")
         paths = sessions(Workspace(root))
         pages = materials(Workspace(root), paths)
         with models.serving(scripted := scripts(pages)) as url:
@@ -183,12 +184,12 @@ def main() -> None:
             if "distortions" in parts:
                 distortion_table(pages)
             if "recall" in parts:
-                rows = recall_rows(options.data, root, "faithful: openings", paths)
+                rows = recall_rows(data, root, "faithful: openings", paths)
                 print_table(["reply", "wiki", "hit@1", "hit@5", "restored byte for byte"], rows)
             if "speed" in parts:
-                rows = [speed(pages, home / "large", options.pages, options.turns)]
+                rows = [speed(pages, home / "large", size, turns)]
                 print_table(["pages", "size", "reindex", "gating 100 pages", "ratio"], rows)
 
 
 if __name__ == "__main__":
-    main()
+    run(main)

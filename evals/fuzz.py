@@ -4,7 +4,6 @@ A finding is an exception other than `MemkitError`, a broken promise, or a secon
 The search goes on after one, and its input is saved.
 """
 
-import argparse
 import json
 import os
 import random
@@ -17,9 +16,12 @@ import traceback
 from collections.abc import Callable, Iterator
 from contextlib import suppress
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import Annotated, Any, NamedTuple
 
 import atheris
+import typer
+
+from evals.harness import Parts, chosen, run
 
 ROOT = Path(__file__).parent.parent
 _SLOW_SECONDS = 1.0
@@ -287,19 +289,17 @@ def _found_nothing(name: str, seconds: int) -> bool:
     return bool(runs) and not done.stdout
 
 
-def main() -> None:
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("targets", nargs="*", help=f"of {', '.join(TARGETS)}; all by default")
-    parser.add_argument("--seconds", type=int, default=60, help="for each target")
-    parser.add_argument("--inside", type=Path, help=argparse.SUPPRESS)
-    options = parser.parse_args()
-    if unknown := set(options.targets) - TARGETS.keys():
-        parser.error(f"no target is called {min(unknown)}")
-    if options.inside:
-        _fuzz(options.targets[0], options.seconds, options.inside)
-    outcomes = [_found_nothing(name, options.seconds) for name in options.targets or TARGETS]
+def main(
+    targets: Parts = None,
+    seconds: Annotated[int, typer.Option(help="For each target.")] = 60,
+    inside: Annotated[Path | None, typer.Option(hidden=True)] = None,
+) -> None:
+    targets = chosen(targets, TARGETS)
+    if inside:
+        _fuzz(targets[0], seconds, inside)
+    outcomes = [_found_nothing(name, seconds) for name in targets]
     sys.exit(not all(outcomes))
 
 
 if __name__ == "__main__":
-    main()
+    run(main)

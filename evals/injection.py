@@ -5,7 +5,6 @@
 Every prompt is put to the wiki of the first set, as the first prompt of a new session.
 """
 
-import argparse
 import json
 import statistics
 import sys
@@ -14,7 +13,7 @@ from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from pathlib import Path
 
-from evals.harness import print_table, scratch_home
+from evals.harness import RecallSet, print_table, run, scratch_home
 from evals.recall_sets import Question, imported, questions_in, set_folders
 from evals.timing import seconds_for
 from indexer.db.catalog import entries, fields_of, of_session, passages, resolve
@@ -88,15 +87,11 @@ def time_hook(wiki: Path, folder: str, prompts: list[str]) -> None:
     print(f"\nPrompt hook, median: {1000 * whole:.0f} ms, {whole / baseline:.1f} times `import apsw`.")
 
 
-def main() -> None:
-    parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawTextHelpFormatter)
-    parser.add_argument("coding", type=Path)
-    parser.add_argument("unrelated", type=Path)
-    arguments = parser.parse_args()
-    questions = questions_in(arguments.coding)
-    unrelated = [q.text for folder in set_folders(arguments.unrelated) for q in questions_in(folder)]
+def main(coding: RecallSet, unrelated_set: RecallSet) -> None:
+    questions = questions_in(coding)
+    unrelated = [q.text for folder in set_folders(unrelated_set) for q in questions_in(folder)]
     with scratch_home() as home:
-        workspace = Workspace(imported(arguments.coding, home / "wiki"))
+        workspace = Workspace(imported(coding, home / "wiki"))
         page = next(entry for entry in entries(workspace.refresh()) if entry.type == "session")
         folder = fields_of(workspace.index, [page])[page.path]["folder"]
         measure(workspace, page.project, questions, unrelated)
@@ -104,4 +99,4 @@ def main() -> None:
 
 
 if __name__ == "__main__":
-    main()
+    run(main)

@@ -5,7 +5,6 @@ growth    ten times the input: how much more CPU time and memory, beyond those o
 huge      one very large log, of mostly tool output and of nothing but dialogue
 """
 
-import argparse
 import json
 import os
 import random
@@ -16,9 +15,12 @@ import tempfile
 from collections.abc import Callable, Iterable, Iterator
 from itertools import count, islice
 from pathlib import Path
-from typing import NamedTuple
+from typing import Annotated, NamedTuple
+
+import typer
 
 from evals.faults.sites import Site, record
+from evals.harness import Parts, chosen, run
 from evals.timing import cost_of
 
 MB = 1 << 20
@@ -135,10 +137,10 @@ _REFUSALS: dict[str, tuple[Setup, str]] = {
 def refusals(_: int) -> bool:
     held = []
     for name, (setup, words) in _REFUSALS.items():
-        run = _measure(setup, capped=True)
-        held.append(words in run.output and "Traceback" not in run.output and run.seconds < _QUICK_SECONDS)
-        verdict = "ok" if held[-1] else f"FAILED: {run.output[-300:]}"
-        print(f"{name:36}{run.seconds:6.1f} s{run.megabytes:6.0f} MB  {verdict}", flush=True)
+        cost = _measure(setup, capped=True)
+        held.append(words in cost.output and "Traceback" not in cost.output and cost.seconds < _QUICK_SECONDS)
+        verdict = "ok" if held[-1] else f"FAILED: {cost.output[-300:]}"
+        print(f"{name:36}{cost.seconds:6.1f} s{cost.megabytes:6.0f} MB  {verdict}", flush=True)
     return all(held)
 
 
@@ -238,17 +240,13 @@ def huge(megabytes: int) -> bool:
     return all(held)
 
 
-def main() -> None:
-    parts = {part.__name__: part for part in (refusals, growth, huge)}
-    parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawTextHelpFormatter)
-    parser.add_argument("parts", nargs="*")
-    parser.add_argument("--megabytes", type=int, default=500, help="of the huge log")
-    options = parser.parse_args()
-    if unknown := set(options.parts) - parts.keys():
-        parser.error(f"no part is called {min(unknown)}")
-    outcomes = [parts[name](options.megabytes) for name in options.parts or parts]
+def main(
+    parts: Parts = None, megabytes: Annotated[int, typer.Option(help="The size of the huge log.")] = 500
+) -> None:
+    known = {part.__name__: part for part in (refusals, growth, huge)}
+    outcomes = [known[name](megabytes) for name in chosen(parts, known)]
     sys.exit(not all(outcomes))
 
 
 if __name__ == "__main__":
-    main()
+    run(main)

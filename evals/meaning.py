@@ -4,15 +4,23 @@ python -m evals.meaning DATA/coding DATA/locomo [--model NAME] [--reranker NAME]
 python -m evals.meaning --across-languages
 """
 
-import argparse
 import os
 import subprocess
 import sys
 import time
 from pathlib import Path
-from typing import NamedTuple
+from typing import Annotated, NamedTuple
 
-from evals.harness import memkit_command, print_table, scratch_home
+import typer
+
+from evals.harness import (
+    RecallSets,
+    chosen,
+    memkit_command,
+    print_table,
+    run,
+    scratch_home,
+)
 from evals.recall_sets import imported, questions_in, rank_of, recall_figures, set_folders
 from memkit.reading.retrieval import SearchRequest, search
 from memkit.workspace.workspace import Workspace
@@ -120,24 +128,24 @@ def across_languages(home: Path) -> None:
         print(f"{way}: {right} of {len(firsts)} Chinese questions put their English page first")
 
 
-def main() -> None:
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("sets", nargs="*", type=Path)
-    parser.add_argument("--model", help="a value for embed.model")
-    parser.add_argument("--reranker", help="a value for embed.reranker")
-    parser.add_argument("--skip", action="append", choices=list(WAYS), default=[])
-    parser.add_argument("--across-languages", action="store_true")
-    options = parser.parse_args()
+def main(
+    sets: RecallSets = (),
+    model: Annotated[str, typer.Option(help="A value for embed.model.")] = "",
+    reranker: Annotated[str, typer.Option(help="A value for embed.reranker.")] = "",
+    skip: Annotated[list[str] | None, typer.Option(help="A way of searching to leave out.")] = None,
+    languages: Annotated[bool, typer.Option("--across-languages")] = False,
+) -> None:
+    skipped = chosen(skip, WAYS) if skip else []
     with scratch_home() as home:
-        if options.reranker:
-            configure(home, "embed.reranker", options.reranker)
-        if options.model or options.across_languages:
-            configure(home, "embed.model", options.model or "multilingual")
-        if options.across_languages:
+        if reranker:
+            configure(home, "embed.reranker", reranker)
+        if model or languages:
+            configure(home, "embed.model", model or "multilingual")
+        if languages:
             across_languages(home)
-        if options.sets:
-            measure(home, options.sets, [way for way in WAYS if way not in options.skip])
+        if sets:
+            measure(home, sets, [way for way in WAYS if way not in skipped])
 
 
 if __name__ == "__main__":
-    main()
+    run(main)

@@ -5,7 +5,6 @@
 Needs git, bash, uv and pipx on the PATH, and a package index. Exits with 1 if a check fails.
 """
 
-import argparse
 import itertools
 import json
 import os
@@ -20,8 +19,11 @@ import zipfile
 from collections.abc import Callable
 from contextlib import suppress
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import Annotated, Any, NamedTuple
 
+import typer
+
+from evals.harness import chosen, run
 from tests.kit.tour import LIST_TOOLS, QUESTION, SESSION_START, listed_tools, tour
 
 ROOT = Path(__file__).parent.parent
@@ -197,15 +199,14 @@ def check_shell(machine: Machine, python: str, wheel: str) -> None:
         require(plain and not colour.search(plain), f"{command[0]} ignores NO_COLOR")
 
 
-def main() -> None:
-    parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawTextHelpFormatter)
-    parser.add_argument("pythons", nargs="+", metavar="PYTHON", help="An interpreter to install for.")
-    parser.add_argument("--installer", action="append", choices=INSTALLERS, help="Default: all.")
-    options = parser.parse_args()
-    installers = options.installer or INSTALLERS
-    programs = {"git", "bash", "uv", *installers, *options.pythons} - {"pip"}
+def main(
+    pythons: Annotated[list[str], typer.Argument(help="The interpreters to install for.")],
+    only: Annotated[list[str] | None, typer.Option("--installer", help="Default: all.")] = None,
+) -> None:
+    installers = chosen(only, INSTALLERS)
+    programs = {"git", "bash", "uv", *installers, *pythons} - {"pip"}
     if missing := sorted(program for program in programs if not shutil.which(program)):
-        parser.error(f"not found: {', '.join(missing)}")
+        raise typer.BadParameter(f"not found: {', '.join(missing)}")
     passed = []
 
     def check(label: str, steps: Callable[..., None], *arguments: object) -> None:
@@ -223,7 +224,7 @@ def main() -> None:
         builder = Machine(scratch)
         current, later = build_releases(builder)
         check("the wheel's contents", check_wheel, builder, current.wheel)
-        for python in (os.path.abspath(shutil.which(name) or name) for name in options.pythons):
+        for python in (os.path.abspath(shutil.which(name) or name) for name in pythons):
             name = builder.run(python, "--version").stdout.strip()
             check(
                 f"{name}: version, completion, colour", check_shell, Machine(scratch), python, current.wheel
@@ -243,4 +244,4 @@ def main() -> None:
 
 
 if __name__ == "__main__":
-    main()
+    run(main)

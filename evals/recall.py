@@ -3,14 +3,15 @@
 python -m evals.recall SET... [--ablate] [--misses]
 """
 
-import argparse
 import re
 from collections.abc import Callable
 from pathlib import Path
+from typing import Annotated
 
 import apsw
+import typer
 
-from evals.harness import print_table, scratch_home
+from evals.harness import RecallSets, print_table, run, scratch_home
 from evals.recall_sets import imported, questions_in, rank_of, recall_figures, set_folders
 from indexer.db.catalog import Scope, entries
 from indexer.search.hits import found_pages
@@ -73,29 +74,28 @@ def _searchers(wiki: Path, ablate: bool) -> dict[str, Searcher]:
     return searchers
 
 
-def _ranks(recall_set: Path, home: Path, options: argparse.Namespace) -> dict[str, list[int | None]]:
+def _ranks(recall_set: Path, home: Path, ablate: bool, misses: bool) -> dict[str, list[int | None]]:
     ranks: dict[str, list[int | None]] = {}
     for number, folder in enumerate(set_folders(recall_set)):
         wiki = imported(folder, home / f"wiki-{number}")
-        for name, searcher in _searchers(wiki, options.ablate).items():
+        for name, searcher in _searchers(wiki, ablate).items():
             for question in questions_in(folder):
                 place = rank_of(question, searcher(question.text))
                 ranks.setdefault(name, []).append(place)
-                if options.misses and name == "memkit" and place != 1:
+                if misses and name == "memkit" and place != 1:
                     print(f"{place or '-':>2}  {question.text}")
     return ranks
 
 
-def main() -> None:
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("sets", nargs="+", type=Path)
-    parser.add_argument("--ablate", action="store_true", help="also with each part of the ranking off")
-    parser.add_argument("--misses", action="store_true", help="list the questions not answered first")
-    options = parser.parse_args()
+def main(
+    sets: RecallSets,
+    ablate: Annotated[bool, typer.Option(help="Also with each part of the ranking off.")] = False,
+    misses: Annotated[bool, typer.Option(help="List the questions not answered first.")] = False,
+) -> None:
     heads, cells = ["hit@1 / hit@5 / MRR"], {}
-    for recall_set in options.sets:
+    for recall_set in sets:
         with scratch_home() as home:
-            ranks = _ranks(recall_set, home, options)
+            ranks = _ranks(recall_set, home, ablate, misses)
         heads.append(f"{recall_set.name}, {len(ranks['memkit'])} questions")
         for name, places in ranks.items():
             cells.setdefault(name, []).append("{:.1f} / {:.1f} / {:.3f}".format(*recall_figures(places)))
@@ -103,4 +103,4 @@ def main() -> None:
 
 
 if __name__ == "__main__":
-    main()
+    run(main)

@@ -6,7 +6,6 @@ edit and use, before and after every page is restored; an edit that a restore re
 Only the model is a stand-in.
 """
 
-import argparse
 import json
 import random
 import subprocess
@@ -14,8 +13,11 @@ import sys
 from collections import Counter
 from contextlib import suppress
 from pathlib import Path
+from typing import Annotated
 
-from evals.harness import scratch_home
+import typer
+
+from evals.harness import run, scratch_home
 from evals.scripted_models import as_reply, central, turns_in
 from indexer.db.catalog import Entry, Scope, entries, with_id
 from indexer.syntax.page import read_page
@@ -230,24 +232,21 @@ def _files(clone: Workspace) -> dict[str, str]:
     return {path.as_posix(): (clone.root / path).read_bytes().decode() for path in shared}
 
 
-def main() -> None:
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--seeds", type=int, default=10)
-    parser.add_argument("--first", type=int, default=0, help="the first seed")
-    parser.add_argument("--steps", type=int, default=80)
-    options = parser.parse_args()
+def main(
+    seeds: int = 10, first: Annotated[int, typer.Option(help="The first seed.")] = 0, steps: int = 80
+) -> None:
     done: Counter[str] = Counter()
     failed = 0
-    for seed in range(options.first, options.first + options.seeds):
+    for seed in range(first, first + seeds):
         with scratch_home() as folder:
             simulation = Simulation(folder, seed)
-            faults = simulation.run(options.steps)
+            faults = simulation.run(steps)
         done += simulation.done
         failed += bool(faults)
         print(f"seed {seed}: {'; '.join(faults) or 'the same files, and nothing lost'}", flush=True)
-    print(f"{options.seeds - failed} of {options.seeds} runs passed. Steps that did something: {dict(done)}")
+    print(f"{seeds - failed} of {seeds} runs passed. Steps that did something: {dict(done)}")
     sys.exit(bool(failed))
 
 
 if __name__ == "__main__":
-    main()
+    run(main)

@@ -5,7 +5,6 @@ calculation on the file's own records that shares no code with memkit.
 Fast: whole `task ready` and `search` processes take turns on one wiki of generated tasks.
 """
 
-import argparse
 import json
 import random
 import statistics
@@ -13,9 +12,16 @@ import subprocess
 import sys
 import time
 from pathlib import Path
-from typing import Any
+from typing import Annotated, Any
 
-from evals.harness import memkit_command, print_table, scratch_home
+import typer
+
+from evals.harness import (
+    memkit_command,
+    print_table,
+    run,
+    scratch_home,
+)
 from memkit.importing.beads import BeadsReport, import_beads
 from memkit.store.change import writing
 from memkit.workspace.workspace import Workspace
@@ -121,24 +127,21 @@ def speed(wiki: Path, records: list[Record], runs: int) -> tuple[object, ...]:
     return len(records), unfinished, ready, f"{search:.2f} s", *(f"{other / search:.2f}" for other in others)
 
 
-def main() -> None:
-    parser = argparse.ArgumentParser(description="Check and time `task ready`.")
-    parser.add_argument("beads", type=Path, nargs="?", help="a beads JSONL file; without it, only speed")
-    parser.add_argument("--subsets", type=int, default=30)
-    parser.add_argument("--tasks", type=int, default=10_000, help="0 skips the timing")
-    parser.add_argument("--runs", type=int, default=15)
-    options = parser.parse_args()
+def main(
+    beads: Annotated[Path | None, typer.Argument(help="A beads JSONL file. Without it, only speed.")] = None,
+    subsets: int = 30,
+    tasks: Annotated[int, typer.Option(help="0 skips the timing.")] = 10_000,
+    runs: int = 15,
+) -> None:
     with scratch_home() as home:
-        lines = options.beads.read_text(encoding="utf-8").split("\n") if options.beads else []
+        lines = beads.read_text(encoding="utf-8").split("\n") if beads else []
         records = [json.loads(line) for line in lines if line]
-        agreed = not records or agreement(home / "beads", records, options.subsets)
-        if options.tasks:
-            rows = [
-                speed(home / str(share), generated(options.tasks, share), options.runs) for share in (0.3, 1)
-            ]
+        agreed = not records or agreement(home / "beads", records, subsets)
+        if tasks:
+            rows = [speed(home / str(share), generated(tasks, share), runs) for share in (0.3, 1)]
             print_table(("tasks", "open", "ready", "search", "ready --json / search", "ready / search"), rows)
     sys.exit(0 if agreed else 1)
 
 
 if __name__ == "__main__":
-    main()
+    run(main)

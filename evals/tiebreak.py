@@ -1,16 +1,16 @@
 """What decay's tie-break adds to a search, in a wiki where every page has been used.
 
-Run: python -m evals.tiebreak [PAGES]
+Run: python -m evals.tiebreak [--pages N]
 """
 
 import os
 import statistics
-import sys
 import tempfile
 import time
 from collections.abc import Callable
 from pathlib import Path
 
+from evals.harness import run
 from indexer.search.pages import rank
 from memkit.format.folders import USES_FOLDER
 from memkit.format.headers import render_header
@@ -49,7 +49,7 @@ def milliseconds(work: Callable[[], object]) -> float:
     return 1000 * statistics.median(times)
 
 
-def main(pages: int) -> None:
+def main(pages: int = 20_000) -> None:
     with tempfile.TemporaryDirectory() as folder:
         os.environ["MEMKIT_HOME"] = os.path.join(folder, "home")
         wiki = build(Path(folder, "wiki"), pages)
@@ -66,4 +66,4 @@ def main(pages: int) -> None:
 
 
 if __name__ == "__main__":
-    main(int(sys.argv[1]) if sys.argv[1:] else 20_000)
+    run(main)

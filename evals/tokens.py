@@ -5,7 +5,6 @@
 Without a tokenizer, tokens are memkit's own cautious estimate of three bytes each.
 """
 
-import argparse
 import json
 import statistics
 import subprocess
@@ -13,7 +12,7 @@ from collections.abc import Callable
 from pathlib import Path
 from typing import Any
 
-from evals.harness import memkit_command, print_table, scratch_home
+from evals.harness import RecallSet, memkit_command, print_table, run, scratch_home
 from evals.recall_sets import imported, questions_in
 from indexer.db.catalog import counts_by
 from indexer.text.tokens import tokens_in
@@ -56,14 +55,10 @@ def _counter(tokenizer: Path | None) -> Callable[[str], int]:
     return lambda text: len(loaded.encode(text).ids)
 
 
-def main() -> None:
-    parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawTextHelpFormatter)
-    parser.add_argument("folder", type=Path)
-    parser.add_argument("--tokenizer", type=Path)
-    arguments = parser.parse_args()
-    count, questions = _counter(arguments.tokenizer), [q.text for q in questions_in(arguments.folder)]
+def main(folder: RecallSet, tokenizer: Path | None = None) -> None:
+    count, questions = _counter(tokenizer), [q.text for q in questions_in(folder)]
     with scratch_home() as home:
-        workspace = Workspace(imported(arguments.folder, home / "wiki"))
+        workspace = Workspace(imported(folder, home / "wiki"))
         projects = counts_by(workspace.refresh(), "project")
         project = max(filter(None, projects), key=projects.__getitem__)
         audience = Audience(workspace, project)
@@ -91,4 +86,4 @@ def main() -> None:
 
 
 if __name__ == "__main__":
-    main()
+    run(main)

@@ -3,18 +3,19 @@
 python -m evals.vectors [--vectors 300000]
 """
 
-import argparse
 import multiprocessing
 import time
 from collections.abc import Callable
 from concurrent.futures import ProcessPoolExecutor
 from pathlib import Path
 from statistics import median
+from typing import Annotated
 
 import numpy as np
 import psutil
+import typer
 
-from evals.harness import print_table, scratch_home
+from evals.harness import print_table, run, scratch_home
 from indexer.db.catalog import Scope
 from indexer.search.pages import rank
 from indexer.semantic.backlog import laid_out
@@ -84,10 +85,8 @@ def measure(wiki: Path, count: int) -> None:
     print_table(["step", "median ms", "CPU ms", "times the product"], rows)
 
 
-def main() -> None:
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--vectors", type=int, default=300_000)
-    count = parser.parse_args().vectors // PER_PAGE * PER_PAGE
+def main(wanted: Annotated[int, typer.Option("--vectors")] = 300_000) -> None:
+    count = wanted // PER_PAGE * PER_PAGE
     with scratch_home() as home:
         # Built elsewhere, so that this process holds only what a server would.
         with ProcessPoolExecutor(1, multiprocessing.get_context("spawn")) as builder:
@@ -96,4 +95,4 @@ def main() -> None:
 
 
 if __name__ == "__main__":
-    main()
+    run(main)

@@ -6,7 +6,6 @@ Installs the clients from npm into FOLDER unless they are there; pi needs Node 2
 is told a fact, then asked for the one that the client before it was told. Exits 1 if any check fails.
 """
 
-import argparse
 import json
 import os
 import secrets
@@ -17,7 +16,7 @@ from pathlib import Path
 
 from evals.clients.model import REPLY, Model, running_model
 from evals.clients.setups import Setup, setups
-from evals.harness import print_table, scratch_home
+from evals.harness import print_table, run, scratch_home
 from memkit.agents.context.cards import PREAMBLE
 from memkit.format.injected import OPEN
 
@@ -108,10 +107,8 @@ def trial(machine: Machine) -> list[list[object]]:
     return rows
 
 
-def main() -> None:
-    parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawTextHelpFormatter)
-    parser.add_argument("folder", type=Path)
-    folder = parser.parse_args().folder.resolve()
+def main(folder: Path) -> None:
+    folder = folder.resolve()
     install(folder)
     with scratch_home() as home, running_model() as model:
         rows = trial(Machine(home, folder, model))
@@ -135,4 +132,4 @@ def main() -> None:
 
 
 if __name__ == "__main__":
-    main()
+    run(main)

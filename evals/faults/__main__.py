@@ -1,6 +1,5 @@
 """python -m evals.faults [kills] [disk] [index] [locks] [crowd] [--times N] [--seed N]. Linux and macOS."""
 
-import argparse
 import random
 import shutil
 import subprocess
@@ -11,12 +10,16 @@ from concurrent.futures import ThreadPoolExecutor
 from functools import partial
 from itertools import count, cycle, islice
 from pathlib import Path
+from typing import Annotated
+
+import typer
 
 from evals.faults.crowd import Crowd
 from evals.faults.damage import HARMS, IndexTrial
 from evals.faults.interruptions import Tell, fill_disk, kill, leave_locks, limit_file_size
 from evals.faults.sites import JOBS, BrokenError, model
 from evals.faults.trials import Trial
+from evals.harness import Parts, Seed, chosen, run
 
 _TIMES = {"kills": 200, "disk": 48, "index": 45, "locks": 12, "crowd": 60}  # for the crowd, seconds
 _AT_ONCE = 4
@@ -70,35 +73,31 @@ def _can_mount(folder: Path) -> bool:
     return bool(shutil.which("unshare")) and not subprocess.run(probe, capture_output=True).returncode
 
 
-def _run(part: str, folder: Path, options: argparse.Namespace, address: str) -> int:
-    times, seed = options.times or _TIMES[part], options.seed
+def _run(part: str, folder: Path, times: int, seed: int, unshared: bool, address: str) -> int:
     if part == "index":
         return _harm_index(folder, times, seed)
     if part == "crowd":
         return _crowd(folder, times, address)
-    if part == "disk" and not options.unshared and _can_mount(folder):
+    if part == "disk" and not unshared and _can_mount(folder):
         again = [sys.executable, "-m", "evals.faults", "disk", f"--times={times}", f"--seed={seed}"]
         return subprocess.run([*_PRIVATE_MOUNTS, *again, "--unshared"]).returncode
-    faults = {"kills": kill, "locks": leave_locks, "disk": fill_disk if options.unshared else limit_file_size}
+    faults = {"kills": kill, "locks": leave_locks, "disk": fill_disk if unshared else limit_file_size}
     return _interrupt(faults[part], folder, times, seed, address)
 
 
-def main() -> None:
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("parts", nargs="*", help=f"of {', '.join(_TIMES)}; all by default")
-    parser.add_argument("--times", type=int)
-    parser.add_argument("--seed", type=int, default=1)
-    parser.add_argument("--unshared", action="store_true", help=argparse.SUPPRESS)
-    options = parser.parse_args()
-    if unknown := set(options.parts) - _TIMES.keys():
-        parser.error(f"no part is called {min(unknown)}")
+def main(
+    parts: Parts = None,
+    times: int = 0,
+    seed: Seed = 1,
+    unshared: Annotated[bool, typer.Option(hidden=True)] = False,
+) -> None:
     failures = 0
     with model() as address:
-        for part in options.parts or _TIMES:
+        for part in chosen(parts, _TIMES):
             with tempfile.TemporaryDirectory(prefix="memkit-faults-") as folder:
-                failures += _run(part, Path(folder).resolve(), options, address)
+                failures += _run(part, Path(folder).resolve(), times or _TIMES[part], seed, unshared, address)
     sys.exit(bool(failures))
 
 
 if __name__ == "__main__":
-    main()
+    run(main)

@@ -5,7 +5,6 @@ With real logs, it also lists each redaction in their wiki and has Kingfisher sc
 Exits with 1 if a target is missed.
 """
 
-import argparse
 import json
 import os
 import re
@@ -17,7 +16,11 @@ import uuid
 from collections import Counter
 from pathlib import Path
 from random import Random
+from typing import Annotated
 
+import typer
+
+from evals.harness import Seed, run
 from evals.secrets.hostile import PIECES, hostile
 from memkit.redaction import Redactor
 from tests.kit.fake_secrets import KEYS, KINDS, Fake, fake
@@ -152,23 +155,22 @@ def audit(wiki: Path) -> bool:
     return not counts["Kingfisher"] and not counts["memkit"]
 
 
-def main() -> int:
-    parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawTextHelpFormatter)
-    parser.add_argument("real_logs", nargs="*", type=Path, help="files or folders of agents' logs")
-    parser.add_argument("--seed", type=int, default=0)
-    parser.add_argument("--rounds", type=int, default=3, help="fakes of each kind in each place")
-    options = parser.parse_args()
+def main(
+    real_logs: Annotated[list[Path] | None, typer.Argument(help="Files or folders of agents' logs.")] = None,
+    seed: Seed = 0,
+    rounds: Annotated[int, typer.Option(help="Fakes of each kind in each place.")] = 3,
+) -> None:
     with tempfile.TemporaryDirectory() as scratch:
         logs, planted_home, real_home = (Path(scratch, name) for name in ("logs", "planted", "real"))
         for folder in (logs, planted_home, real_home):
             folder.mkdir()
-        met = [catch_rate(logs, planted_home, options.seed, options.rounds), linearity()]
-        if options.real_logs:
-            met += [share_of_import(options.real_logs, real_home), audit(real_home / "wiki")]
+        met = [catch_rate(logs, planted_home, seed, rounds), linearity()]
+        if real_logs:
+            met += [share_of_import(real_logs, real_home), audit(real_home / "wiki")]
         else:
             share_of_import([logs], real_home)  # shown but no target: every turn here holds a secret
-    return 0 if all(met) else 1
+    sys.exit(not all(met))
 
 
 if __name__ == "__main__":
-    sys.exit(main())
+    run(main)

@@ -1,6 +1,5 @@
 """Times memkit and the baselines in one run, and prints the ratios."""
 
-import argparse
 import json
 import os
 import re
@@ -14,7 +13,7 @@ from statistics import median, quantiles
 
 import apsw
 
-from evals.harness import memkit_command, print_table, scratch_home
+from evals.harness import RecallSet, memkit_command, print_table, run, scratch_home
 from evals.recall_sets import questions_in
 from evals.speed import baselines
 from evals.speed.history import SESSIONS, History, sentences_of
@@ -107,16 +106,12 @@ def _processes(home: Path, questions: list[str], history: History, logs: list[Pa
         yield _row(name, median(seconds_each), theirs, "command")
 
 
-def main() -> None:
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("recall_set", type=Path)
-    parser.add_argument("--sessions", type=int, default=SESSIONS)
-    options = parser.parse_args()
-    questions = [question.text for question in questions_in(options.recall_set)]
-    history = History(sentences_of(options.recall_set))
+def main(recall_set: RecallSet, sessions: int = SESSIONS) -> None:
+    questions = [question.text for question in questions_in(recall_set)]
+    history = History(sentences_of(recall_set))
     with scratch_home() as home:
-        logs = history.write(home / "logs", options.sessions)
-        history.write(home / "small-logs", options.sessions // 10)
+        logs = history.write(home / "logs", sessions)
+        history.write(home / "small-logs", sessions // 10)
         dialogue = sum(len(text.encode()) for log in logs for text in baselines.messages_in(log))
         print(f"{len(logs):,} sessions, {dialogue / 1e6:.0f} MB of dialogue\n")
         os.sync()  # or the first timed process would wait for these logs to reach the disk
@@ -125,4 +120,4 @@ def main() -> None:
 
 
 if __name__ == "__main__":
-    main()
+    run(main)
