@@ -13,7 +13,6 @@ from typing import Annotated
 
 import typer
 
-from evals import scripted_models as models
 from evals.harness import RecallSet, chosen, print_table, run, scratch_home
 from evals.recall_sets import imported, questions_in, rank_of, recall_figures
 from indexer.db.catalog import Scope, entries
@@ -27,6 +26,7 @@ from memkit.compaction.selection import Selector
 from memkit.llm import configured_model
 from memkit.llm.citations import Line
 from memkit.workspace.workspace import Workspace
+from tests.kit import scripted_models as models
 
 _DISTORTIONS: dict[str, Callable[[str], str]] = {
     "`not` added or removed": models.negated,

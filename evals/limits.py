@@ -19,9 +19,9 @@ from typing import Annotated, NamedTuple
 
 import typer
 
-from evals.faults.sites import Site, record
 from evals.harness import Parts, chosen, run
 from evals.timing import cost_of
+from tests.kit.faults.sites import Site, record
 
 MB = 1 << 20
 _CAP_BYTES = 500 * MB

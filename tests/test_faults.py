@@ -22,6 +22,7 @@ from memkit.removal.forgetting import Target, forget
 from memkit.store.change import writing
 from memkit.store.records import Imported
 from memkit.workspace.workspace import Workspace
+from tests.kit.faults import interruptions, sites, trials
 from tests.kit.support import claude_log, git
 
 pytestmark = pytest.mark.skipif(os.name != "posix", reason="uses signals and process groups")
@@ -61,8 +62,6 @@ with writing(Workspace(pathlib.Path({str(workspace.root)!r})), "Killed") as chan
 
 @pytest.mark.parametrize(("job", "faults"), [("import", ("kill", "limit_file_size")), ("compact", ("kill",))])
 def test_an_interrupted_command_loses_nothing_and_can_be_run_again(tmp_path, job, faults):
-    from evals.faults import interruptions, sites, trials
-
     with sites.model() as address:
         trial = trials.Trial(job, tmp_path, address)
         for fault in faults:

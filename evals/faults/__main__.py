@@ -16,10 +16,10 @@ import typer
 
 from evals.faults.crowd import Crowd
 from evals.faults.damage import HARMS, IndexTrial
-from evals.faults.interruptions import Tell, fill_disk, kill, leave_locks, limit_file_size
-from evals.faults.sites import JOBS, BrokenError, model
-from evals.faults.trials import Trial
 from evals.harness import Parts, Seed, chosen, run
+from tests.kit.faults.interruptions import Tell, fill_disk, kill, leave_locks, limit_file_size
+from tests.kit.faults.sites import JOBS, BrokenError, model
+from tests.kit.faults.trials import Trial
 
 _TIMES = {"kills": 200, "disk": 48, "index": 45, "locks": 12, "crowd": 60}  # for the crowd, seconds
 _AT_ONCE = 4

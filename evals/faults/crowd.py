@@ -9,8 +9,8 @@ from concurrent.futures import ThreadPoolExecutor
 from itertools import count
 from pathlib import Path
 
-from evals.faults.sites import BrokenError, Site, add_remote, expect, imported
-from evals.faults.trials import check_repository, marks_in
+from tests.kit.faults.sites import BrokenError, Site, add_remote, expect, imported
+from tests.kit.faults.trials import check_repository, marks_in
 
 
 class Crowd:

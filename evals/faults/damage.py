@@ -6,7 +6,7 @@ import shutil
 from collections.abc import Callable
 from pathlib import Path
 
-from evals.faults.sites import JOBS, Site, copy_over, expect
+from tests.kit.faults.sites import JOBS, Site, copy_over, expect
 
 _BLOCK = 4096
 _QUESTIONS = (

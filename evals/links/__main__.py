@@ -6,9 +6,9 @@ from typing import Annotated
 import typer
 
 from evals.harness import Parts, chosen, run, scratch_home
-from evals.links.forms import check_forms
 from evals.links.recall import measure_recall
 from evals.links.speed import measure_speed
+from tests.kit.link_forms import check_forms
 
 PARTS = ("forms", "recall", "speed")
 

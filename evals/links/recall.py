@@ -2,13 +2,12 @@
 
 from pathlib import Path
 
-from evals.links import write_vault
 from evals.recall_sets import recall_figures
 from indexer.db.catalog import Scope
 from indexer.graph.neighbours import with_neighbours
 from indexer.search.hits import found_pages
 from indexer.search.pages import rank
-from memkit.workspace.workspace import Workspace
+from tests.kit.vaults import Vault
 
 # A question, the page that has its words, the note that has its answer, and a question put to that note.
 # A page's first line is its name. Notes are tied by a link either way, or only by a name in both.
@@ -118,7 +117,7 @@ def measure_recall(folder: Path) -> dict[tuple[str, str], tuple[float, float, fl
     texts = [*(page for case in CASES for page in case[1:3]), *DISTRACTORS]
     pages = {f"{_name(text)}.md": f"# {text}\n" for text in texts}
     pages["Index.md"] = "".join(f"- [[{_name(text)}]]\n" for text in texts)
-    index = Workspace(write_vault(folder, pages)).refresh()
+    index = Vault(folder, pages).index
     kinds = {
         "answer in a linked note": [(question, _name(note)) for question, _, note, _ in CASES],
         "answer on the matching page": [

@@ -10,7 +10,7 @@ from itertools import accumulate
 from pathlib import Path
 
 from evals.harness import memkit_command
-from evals.links import write_vault
+from tests.kit.vaults import Vault
 
 _ROUNDS = 9
 
@@ -34,7 +34,7 @@ def linked_notes(count: int) -> dict[str, str]:
 def measure_speed(folder: Path, count: int) -> dict[str, tuple[float, float]]:
     """Each command's median seconds by the clock and of CPU. They take turns, on a new note each round."""
     pages = linked_notes(count)
-    write_vault(folder, pages)
+    Vault(folder, pages)
     subprocess.run(memkit_command(folder, "reindex"), check=True, stdout=subprocess.DEVNULL)
     seconds = defaultdict(list)
     for path in random.Random(2).sample(list(pages)[10:], _ROUNDS):

@@ -7,16 +7,13 @@ from memkit.importing.report import ImportRequest
 from memkit.importing.run import import_logs
 from memkit.notes.remembering import remember
 from memkit.notes.reviewing import confirm, notes_to_review
-from memkit.workspace.workspace import Workspace
 from tests.kit.support import claude_log, git
 
 
-@pytest.fixture
-def wiki(memkit, tmp_path):
-    workspace = Workspace(memkit.wiki)
+@pytest.fixture(autouse=True)
+def two_projects(wiki, tmp_path):
     logs = [claude_log(tmp_path, name, ["Hello"], cwd=f"/work/{name}") for name in ("shop", "stray")]
-    import_logs(workspace, ImportRequest(logs))
-    return workspace
+    import_logs(wiki, ImportRequest(logs))
 
 
 def test_a_merge_takes_pages_approvals_and_later_sessions(wiki, memkit, tmp_path):

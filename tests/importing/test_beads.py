@@ -2,10 +2,10 @@ import json
 
 import pytest
 
-from evals.tasks import expected_ready, generated, import_records
 from memkit.importing.beads import RECORD, import_beads
 from memkit.sources.beads_files import beads_files
 from memkit.store.change import writing
+from tests.kit.beads import expected_ready, generated, import_records
 from tests.kit.support import claude_log, git, snapshot
 from tests.work.pages import KEY, board, ready, replace_in
 

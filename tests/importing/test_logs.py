@@ -25,18 +25,18 @@ def logs(home):
 
 
 @pytest.fixture
-def wiki(home):
+def root(home):
     return home / "memkit"
 
 
 @pytest.fixture
-def run(wiki, logs):
-    return lambda **options: import_logs(Workspace(wiki), ImportRequest([logs], **options))
+def run(root, logs):
+    return lambda **options: import_logs(Workspace(root), ImportRequest([logs], **options))
 
 
-def session_pages(wiki):
-    paths = (path.relative_to(wiki).as_posix() for path in sorted(wiki.rglob("*.md")))
-    return [page for path in paths if (page := read_page(wiki, path)).type == "session"]
+def session_pages(root):
+    paths = (path.relative_to(root).as_posix() for path in sorted(root.rglob("*.md")))
+    return [page for path in paths if (page := read_page(root, path)).type == "session"]
 
 
 def said(page):
@@ -61,117 +61,117 @@ def test_a_second_import_changes_no_byte_and_makes_no_commit(memkit, logs):
     assert git(memkit.wiki, "status", "--porcelain") == ""
 
 
-def test_the_page_and_its_ids_are_the_same_on_every_machine(run, logs, wiki):
+def test_the_page_and_its_ids_are_the_same_on_every_machine(run, logs, root):
     claude_log(logs, "one", TALK[:2])
     run()
-    (page,) = session_pages(wiki)
+    (page,) = session_pages(root)
     assert page.path == "sessions/shop/2026-03/2026-03-04 Why does the pool time out.md"
     assert [page.id, *(turn.id for turn in page.turns if turn.id)] == ["cy6exs8sbw", "bwzxw2d3", "j09572yc"]
     assert (page.fields["agent"], page.fields["branch"], page.project) == ("claude-code", "main", "shop")
 
 
-def test_a_dry_run_counts_and_writes_nothing(run, logs, wiki):
+def test_a_dry_run_counts_and_writes_nothing(run, logs, root):
     claude_log(logs, "one", TALK)
     assert run(dry_run=True).new == 1
-    assert not wiki.exists()
+    assert not root.exists()
 
 
-def test_a_half_written_line_is_picked_up_once_it_is_whole(run, logs, wiki):
+def test_a_half_written_line_is_picked_up_once_it_is_whole(run, logs, root):
     log = claude_log(logs, "one", TALK)
     whole = log.read_bytes()
     log.write_bytes(whole[:-30])
     assert not run().skipped_records
-    assert said(session_pages(wiki)[0]) == TALK[:3]
+    assert said(session_pages(root)[0]) == TALK[:3]
     log.write_bytes(whole)
     assert run().updated == 1
-    assert said(session_pages(wiki)[0]) == TALK
+    assert said(session_pages(root)[0]) == TALK
 
 
-def test_odd_records_are_counted_and_odd_characters_are_searchable(run, logs, wiki):
+def test_odd_records_are_counted_and_odd_characters_are_searchable(run, logs, root):
     log = claude_log(logs, "one", TALK)
     with log.open("a") as file:
         file.write('not json\n{"type": "from-the-future"}\n')
     add_record(log, None)
     add_record(log, "lone \ud83d walrus\0narwhal \x1b[31mred\x1b[0m line\u2028break")
     assert sum(run().skipped_records.values()) == 3
-    assert said(session_pages(wiki)[0]) == [*TALK, "lone  walrus narwhal red line\nbreak"]
-    assert len(Wiki(wiki).search("narwhal")) == 1
+    assert said(session_pages(root)[0]) == [*TALK, "lone  walrus narwhal red line\nbreak"]
+    assert len(Wiki(root).search("narwhal")) == 1
 
 
-def test_two_logs_of_one_session_are_one_page(run, logs, wiki):
+def test_two_logs_of_one_session_are_one_page(run, logs, root):
     claude_log(logs / "old", "one", TALK[:2])
     claude_log(logs / "moved", "one", TALK)
     assert run().new == 1
-    assert [said(page) for page in session_pages(wiki)] == [TALK]
+    assert [said(page) for page in session_pages(root)] == [TALK]
 
 
-def test_turns_stay_when_the_log_shrinks(run, logs, wiki):
+def test_turns_stay_when_the_log_shrinks(run, logs, root):
     claude_log(logs, "one", TALK)
     run()
-    before = session_pages(wiki)
+    before = session_pages(root)
     claude_log(logs, "one", TALK[:1])
     assert run().unchanged == 1
-    assert session_pages(wiki) == before
+    assert session_pages(root) == before
 
 
-def test_what_was_deleted_stays_deleted_until_asked_for_again(run, logs, wiki):
+def test_what_was_deleted_stays_deleted_until_asked_for_again(run, logs, root):
     claude_log(logs, "one", TALK)
     claude_log(logs, "two", ["Another matter", "Indeed."])
     run()
-    gone, cut = session_pages(wiki)
-    (wiki / gone.path).unlink()
+    gone, cut = session_pages(root)
+    (root / gone.path).unlink()
     turn = cut.turns[2]
-    (wiki / cut.path).write_text(cut.text[: turn.start] + cut.text[turn.end :], encoding="utf-8")
-    shutil.rmtree(wiki / ".memkit")  # as on another machine
+    (root / cut.path).write_text(cut.text[: turn.start] + cut.text[turn.end :], encoding="utf-8")
+    shutil.rmtree(root / ".memkit")  # as on another machine
     claude_log(logs, "one", [*TALK, "Thanks."])
     run()
-    assert [said(page) for page in session_pages(wiki)] == [[TALK[0], *TALK[2:], "Thanks."]]
+    assert [said(page) for page in session_pages(root)] == [[TALK[0], *TALK[2:], "Thanks."]]
     run(again=True)
-    assert [said(page) for page in session_pages(wiki)] == [["Another matter", "Indeed."], [*TALK, "Thanks."]]
+    assert [said(page) for page in session_pages(root)] == [["Another matter", "Indeed."], [*TALK, "Thanks."]]
 
 
-def test_a_fork_links_to_its_origin_and_repeats_no_hit(run, logs, wiki):
+def test_a_fork_links_to_its_origin_and_repeats_no_hit(run, logs, root):
     origin = claude_log(logs, "one", TALK)
     fork = logs / "two.jsonl"
     fork.write_text(origin.read_text().replace('"one"', '"two"'))
     add_record(fork, "Try a queue instead.", timestamp="2026-03-05T10:00:00Z")
     run()
-    by_session = {page.fields["session"]: page for page in session_pages(wiki)}
+    by_session = {page.fields["session"]: page for page in session_pages(root)}
     assert by_session["one"].path[:-3] + "|" in by_session["two"].fields["parent"]
-    assert len(Wiki(wiki).search("pool time out")) == 1
+    assert len(Wiki(root).search("pool time out")) == 1
 
 
 @pytest.mark.parametrize("saved_as", ["utf-8", "utf-8-sig", "utf-16", "cp1252"])
-def test_new_turns_follow_a_page_that_was_moved_and_edited(run, logs, wiki, saved_as):
+def test_new_turns_follow_a_page_that_was_moved_and_edited(run, logs, root, saved_as):
     claude_log(logs, "one", TALK[:2])
     run()
-    (page,) = session_pages(wiki)
-    (wiki / page.path).unlink()
+    (page,) = session_pages(root)
+    (root / page.path).unlink()
     edited = (page.text + "\nMy own café note.\n").replace("\n", "\r\n")
-    (wiki / "Pool.md").write_bytes(edited.encode(saved_as))
+    (root / "Pool.md").write_bytes(edited.encode(saved_as))
     claude_log(logs, "one", TALK)
     assert run().updated == 1
-    now = (wiki / "Pool.md").read_bytes().decode(saved_as)
+    now = (root / "Pool.md").read_bytes().decode(saved_as)
     assert now.startswith(edited.replace("ended: 2026-03-04T10:01", "ended: 2026-03-04T10:03"))
     assert now.endswith("Raised to 20.\r\n") and now.count("\n") == now.count("\r\n")
-    assert git(wiki, "log", "-2", "--format=%s") == "Import 1 session\nEdit Pool.md by hand"
-    assert git(wiki, "status", "--porcelain") == ""
+    assert git(root, "log", "-2", "--format=%s") == "Import 1 session\nEdit Pool.md by hand"
+    assert git(root, "status", "--porcelain") == ""
 
 
-def test_a_page_that_could_not_be_extended_gets_its_turns_later(run, logs, wiki):
+def test_a_page_that_could_not_be_extended_gets_its_turns_later(run, logs, root):
     claude_log(logs, "one", TALK[:2])
     run()
-    file = wiki / session_pages(wiki)[0].path
-    Workspace(wiki).refresh()
+    file = root / session_pages(root)[0].path
+    Workspace(root).refresh()
     placeholder = file.rename(file.with_name(f".{file.name}.icloud"))
     claude_log(logs, "one", TALK)
     assert "placeholder" in run().failures[0]
     placeholder.rename(file)
     run()
-    assert said(session_pages(wiki)[0]) == TALK
+    assert said(session_pages(root)[0]) == TALK
 
 
-def test_any_title_gives_a_safe_and_unique_name(run, logs, wiki):
+def test_any_title_gives_a_safe_and_unique_name(run, logs, root):
     titles = [
         'CI/CD: fix "x"?',
         "🧪",
@@ -186,11 +186,11 @@ def test_any_title_gives_a_safe_and_unique_name(run, logs, wiki):
     for number, title in enumerate(titles):
         claude_log(logs, f"s{number}", [title], cwd="/work/CON")
     run()
-    names = [page.path.split("/", 3)[3] for page in session_pages(wiki)]
+    names = [page.path.split("/", 3)[3] for page in session_pages(root)]
     assert len({name.casefold() for name in names}) == len(titles)
     assert "2026-03-04 CI-CD fix x.md" in names
     assert not [name for name in names if set(name) & set('/\\:*?"<>|#^[]') or len(name.encode()) > 200]
-    assert not (wiki / "sessions" / "con").exists()
+    assert not (root / "sessions" / "con").exists()
 
 
 def test_show_returns_a_turn_as_it_was_said(memkit, logs):
@@ -203,7 +203,7 @@ def test_show_returns_a_turn_as_it_was_said(memkit, logs):
     assert around.index("Go") < around.index("walrus") < around.index("Next")
 
 
-def test_a_huge_error_is_cut_after_its_secret_is_replaced(run, logs, wiki):
+def test_a_huge_error_is_cut_after_its_secret_is_replaced(run, logs, root):
     log = claude_log(logs, "one", TALK[:1])
     add_record(
         log, [{"type": "tool_use", "id": "c1", "name": "Bash", "input": {"command": "make"}}], "assistant"
@@ -211,19 +211,19 @@ def test_a_huge_error_is_cut_after_its_secret_is_replaced(run, logs, wiki):
     output = "x " * 112 + "postgres://app:s3cr3tpassw0rd@db/shop\n" + "noise\n" * 500_000 + "the real cause"
     add_record(log, [{"type": "tool_result", "tool_use_id": "c1", "is_error": True, "content": output}])
     run()
-    (page,) = session_pages(wiki)
+    (page,) = session_pages(root)
     assert len(page.text) < 3000 and "the real cause" in page.text and "s3cr" not in page.text
 
 
-def test_a_secret_reaches_no_title_name_commit_or_index(run, logs, wiki, home):
+def test_a_secret_reaches_no_title_name_commit_or_index(run, logs, root, home):
     claude_log(logs, "one", ["PASSWORD=hunter22xyz fails", "Noted <private>my address</private>."])
     run()
-    files = {**snapshot(wiki), **snapshot(home / ".cache")}
-    everything = repr(files) + git(wiki, "log", "-p")
+    files = {**snapshot(root), **snapshot(home / ".cache")}
+    everything = repr(files) + git(root, "log", "-p")
     assert "hunter22" not in everything and "my address" not in everything
 
 
-def test_a_very_long_session_goes_on_over_linked_pages(run, logs, wiki, monkeypatch):
+def test_a_very_long_session_goes_on_over_linked_pages(run, logs, root, monkeypatch):
     for module in (pages, reading):
         monkeypatch.setattr(module, "BATCH_CHARACTERS", 1000)
     talk = [f"turn {number} " + "word " * 60 + "end" for number in range(20)]
@@ -231,7 +231,7 @@ def test_a_very_long_session_goes_on_over_linked_pages(run, logs, wiki, monkeypa
     run()
     claude_log(logs, "one", talk)
     run()
-    parts = sorted(session_pages(wiki), key=lambda page: page.time)
+    parts = sorted(session_pages(root), key=lambda page: page.time)
     assert len(parts) > 3 and all("parent" in part.fields for part in parts[1:])
     assert [text for part in parts for text in said(part)] == talk
 
@@ -245,12 +245,12 @@ def test_one_broken_log_stops_no_other(memkit, logs):
     assert "no known format: 1" in memkit("import", logs, status=1).stdout
 
 
-def test_a_path_without_logs_names_the_formats(run, logs, wiki):
+def test_a_path_without_logs_names_the_formats(run, logs, root):
     logs.mkdir()
     (logs / "notes.txt").write_text("hello")
     with pytest.raises(MemkitError, match=r"Expected one of: Claude Code.*Codex"):
         run()
-    assert not wiki.exists()
+    assert not root.exists()
 
 
 def test_a_killed_import_is_finished_by_the_next(memkit, logs):

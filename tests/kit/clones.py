@@ -3,7 +3,6 @@
 import subprocess
 from pathlib import Path
 
-from evals.simulation import Quoting
 from indexer.syntax.page import read_page
 from memkit.compaction.planning import carry_out, make_plan, saved_plan
 from memkit.importing.report import ImportRequest
@@ -11,6 +10,7 @@ from memkit.importing.run import import_logs
 from memkit.llm import Model
 from memkit.sync.run import init_from, sync
 from memkit.workspace.workspace import Workspace
+from tests.kit.scripted_models import Quoting
 from tests.kit.support import git, snapshot
 
 # Put together here, so that no scanner takes this file for a leak.

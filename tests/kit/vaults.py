@@ -11,7 +11,7 @@ from memkit.workspace.workspace import Workspace
 class Vault:
     def __init__(self, root, pages=None):
         self.root = root
-        root.mkdir(exist_ok=True)
+        root.mkdir(parents=True, exist_ok=True)
         self.workspace = Workspace(root)
         self.write(pages or {})
 

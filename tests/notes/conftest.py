@@ -1,9 +1,6 @@
 import pytest
 
-from memkit.workspace.workspace import Workspace
 
-
-@pytest.fixture
-def wiki(home):
+@pytest.fixture(autouse=True)
+def git_user(home):
     (home / ".gitconfig").write_text("[user]\nname = Tester\nemail = tester@example.com\n")
-    return Workspace(home / "memkit")

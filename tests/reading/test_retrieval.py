@@ -38,15 +38,15 @@ def import_talks(home, talks, **options):
 
 
 @pytest.fixture
-def wiki(home):
+def library(home):
     return import_talks(home, SAID)
 
 
-def sessions(wiki, query, **options):
-    return [hit.session for hit in wiki.search(query, track=False, **options)]
+def sessions(library, query, **options):
+    return [hit.session for hit in library.search(query, track=False, **options)]
 
 
-def test_the_right_page_is_first(wiki):
+def test_the_right_page_is_first(library):
     expected = {
         "getUserById": "camel",
         "get_user_by_id": "snake",
@@ -67,12 +67,12 @@ def test_the_right_page_is_first(wiki):
         "ПУЛ": "accents",
         "why on earth did the committee drop the streaming parser last spring": "ordered",
     }
-    assert {query: sessions(wiki, query)[0] for query in expected} == expected
+    assert {query: sessions(library, query)[0] for query in expected} == expected
     for query in ("getUserById", "get_user_by_id", "user by id"):
-        assert set(sessions(wiki, query)[:2]) == {"snake", "camel"}
+        assert set(sessions(library, query)[:2]) == {"snake", "camel"}
 
 
-def test_no_query_is_a_syntax_error(wiki):
+def test_no_query_is_a_syntax_error(library):
     odd = [
         "",
         "2026-03-04",
@@ -93,24 +93,24 @@ def test_no_query_is_a_syntax_error(wiki):
 
     @given(st.lists(pieces | st.text(max_size=3), max_size=6).map(" ".join))
     def answers(query):
-        assert len(sessions(wiki, query, refresh=False)) <= 5
+        assert len(sessions(library, query, refresh=False)) <= 5
 
     answers()
-    assert sessions(wiki, "*") == sessions(wiki, "zeppelin") == []
+    assert sessions(library, "*") == sessions(library, "zeppelin") == []
 
 
-def test_phrases_must_occur_and_minus_words_must_not(wiki):
-    assert sessions(wiki, "streaming parser") == ["ordered", "scattered"]
-    assert sessions(wiki, '"streaming parser"') == ["ordered"]
-    assert sessions(wiki, "streaming parser -video") == ["ordered"]
-    assert sessions(wiki, 'parser -"memory use"') == ["scattered"]
-    assert sessions(wiki, '"清理缓存"') == ["chinese"]
+def test_phrases_must_occur_and_minus_words_must_not(library):
+    assert sessions(library, "streaming parser") == ["ordered", "scattered"]
+    assert sessions(library, '"streaming parser"') == ["ordered"]
+    assert sessions(library, "streaming parser -video") == ["ordered"]
+    assert sessions(library, 'parser -"memory use"') == ["scattered"]
+    assert sessions(library, '"清理缓存"') == ["chinese"]
 
 
 def test_another_form_of_a_word_counts_but_finds_nothing_alone(home):
-    wiki = import_talks(home, {"a": "We bought the licence.", "b": "We read the licence."})
-    assert sessions(wiki, "buy licence")[0] == "a"
-    assert sessions(wiki, "buy") == []
+    library = import_talks(home, {"a": "We bought the licence.", "b": "We read the licence."})
+    assert sessions(library, "buy licence")[0] == "a"
+    assert sessions(library, "buy") == []
 
 
 def test_a_time_in_the_question_picks_among_many_alike(home):
@@ -119,11 +119,11 @@ def test_a_time_in_the_question_picks_among_many_alike(home):
         home / "logs", "recent", ["We saw a flaky test at lunch"], start=str(today - timedelta(days=8))
     )
     claude_log(home / "logs", "march", ["We saw a flaky test at night"], start="2025-03-04T10:00:00")
-    wiki = import_talks(home, {f"s{n}": f"flaky test {n}" for n in range(60)}, start="2024-07-01T10:00:00")
-    assert sessions(wiki, "the flaky test last week")[0] == "recent"
+    library = import_talks(home, {f"s{n}": f"flaky test {n}" for n in range(60)}, start="2024-07-01T10:00:00")
+    assert sessions(library, "the flaky test last week")[0] == "recent"
     assert (
-        sessions(wiki, "flaky test on 4 March 2025")[0]
-        == sessions(wiki, "flaky test 2025-03-04")[0]
+        sessions(library, "flaky test on 4 March 2025")[0]
+        == sessions(library, "flaky test 2025-03-04")[0]
         == "march"
     )
 
@@ -135,26 +135,28 @@ def test_the_excerpt_is_the_passage_that_answers(home):
     assert (hit.speaker, hit.time, hit.agent) == ("agent", "2026-03-04T10:01:00Z", "claude-code")
 
 
-def test_the_files_alone_give_the_same_rows(wiki, home):
+def test_the_files_alone_give_the_same_rows(library, home):
     queries = ["parser", "pool py", "handler user", "缓存"]
-    wiki.show(wiki.search("handler")[1].ref)
-    before = [wiki.search(query) for query in queries]
-    shutil.copytree(wiki.path, home / "copy", ignore=shutil.ignore_patterns(".*"), copy_function=shutil.copy)
+    library.show(library.search("handler")[1].ref)
+    before = [library.search(query) for query in queries]
+    shutil.copytree(
+        library.path, home / "copy", ignore=shutil.ignore_patterns(".*"), copy_function=shutil.copy
+    )
     shutil.rmtree(home / "logs")
     shutil.rmtree(home / ".cache")
-    for same in (wiki, Wiki(home / "copy")):
+    for same in (library, Wiki(home / "copy")):
         assert [same.search(query) for query in queries] == before
 
 
 @pytest.mark.parametrize("damage", ["empty", "garbage", "middle"])
-def test_a_damaged_index_is_built_again(wiki, damage):
-    before = sessions(wiki, "parser")
-    wiki.close()
-    with open(Workspace(wiki.path).index.file, "r+b") as file:
+def test_a_damaged_index_is_built_again(library, damage):
+    before = sessions(library, "parser")
+    library.close()
+    with open(Workspace(library.path).index.file, "r+b") as file:
         size = file.seek(0, os.SEEK_END)
         file.seek(8192 if damage == "middle" else 0)
         file.truncate(0) if damage == "empty" else file.write(b"\x5a" * (size - 8192))
-    assert sessions(wiki, "parser") == before
+    assert sessions(library, "parser") == before
 
 
 def test_inside_a_project_search_covers_it_and_says_so(memkit, home, tmp_path):
@@ -170,7 +172,7 @@ def test_inside_a_project_search_covers_it_and_says_so(memkit, home, tmp_path):
     assert "Did you mean: cache?" in miss and "--all" in miss
 
 
-def test_filters_and_explain(memkit, wiki):
+def test_filters_and_explain(memkit, library):
     for flags in (
         ["--agent", "codex"],
         ["--branch", "dev"],
@@ -184,7 +186,7 @@ def test_filters_and_explain(memkit, wiki):
     assert memkit.json("search", "--force")[0]["session"] == "path"
 
 
-def test_output_survives_any_locale_and_a_closed_pipe(memkit, wiki):
+def test_output_survives_any_locale_and_a_closed_pipe(memkit, library):
     narrow = {**os.environ, "LC_ALL": "C", "PYTHONIOENCODING": "cp1252"}
     assert "缓存" in memkit.json("search", "pytest", env=narrow)[0]["excerpt"]
     pipes = {"stdout": subprocess.PIPE, "stderr": subprocess.PIPE}
@@ -193,14 +195,14 @@ def test_output_survives_any_locale_and_a_closed_pipe(memkit, wiki):
         assert process.stderr.read() == b""
 
 
-def test_a_ref_survives_a_rename_and_a_wrong_one_says_what_to_do(wiki):
-    hit = wiki.search("streaming parser")[0]
-    (wiki.path / hit.path).rename(wiki.path / "Parser.md")
+def test_a_ref_survives_a_rename_and_a_wrong_one_says_what_to_do(library):
+    hit = library.search("streaming parser")[0]
+    (library.path / hit.path).rename(library.path / "Parser.md")
     turn = hit.ref.partition("#")[2]
     for ref in (hit.ref, f"parser#{turn}", f"Parser.md#^{turn}", f"[[Parser#^{turn}]]"):
-        assert wiki.show(ref) == SAID["ordered"]
+        assert library.show(ref) == SAID["ordered"]
     with pytest.raises(MemkitError, match="memkit search"):
-        wiki.show("nothing")
+        library.show("nothing")
 
 
 def test_a_hit_names_its_files_that_have_changed_since(memkit, home, tmp_path, monkeypatch):
@@ -231,12 +233,12 @@ def test_pages_are_named_in_utf8_under_an_ascii_locale(home, memkit):
     assert "café" in memkit.json("search", "café", env=narrow)[0]["path"]
 
 
-def test_a_note_called_just_that_is_first(wiki):
-    (wiki.path / "Retry budget.md").write_text("Three attempts.")
-    (wiki.path / "Why the retry budget grew.md").write_text(
+def test_a_note_called_just_that_is_first(library):
+    (library.path / "Retry budget.md").write_text("Three attempts.")
+    (library.path / "Why the retry budget grew.md").write_text(
         "The retry budget was small. A retry budget costs."
     )
-    assert [hit.path for hit in wiki.search("retry budget", 2)] == [
+    assert [hit.path for hit in library.search("retry budget", 2)] == [
         "Retry budget.md",
         "Why the retry budget grew.md",
     ]

@@ -35,7 +35,7 @@ def turn_ref(page, number):
 
 
 @pytest.fixture
-def wiki(tmp_path):
+def clone(tmp_path):
     return Clone(tmp_path / "wiki")
 
 
@@ -95,58 +95,58 @@ def test_tombstones_bind_what_another_clone_sends(tmp_path, pair):
     assert "Plain.md" in two.files()
 
 
-def test_a_forgotten_turn_leaves_the_facts_and_the_archive_and_the_rest_restores(tmp_path, home, wiki):
+def test_a_forgotten_turn_leaves_the_facts_and_the_archive_and_the_rest_restores(tmp_path, home, clone):
     texts = long_turns(4)
     texts[0] = f"The {SECRET} service keeps its queue on disk. {texts[0]}"
-    wiki.take(claude_log(tmp_path / "logs", "s1", texts))
-    (page,) = wiki.sessions()
-    compact(wiki, page.id)
-    assert SECRET in wiki.sessions()[0].body
-    forget(wiki.workspace, Target(turn_ref(page, 0)))
-    scrub(wiki.workspace, history=True)
-    assert traces_of(SECRET, home, wiki) == []
-    Cli(wiki.root)("restore-page", page.id)
-    assert wiki.said() == texts[1:]
+    clone.take(claude_log(tmp_path / "logs", "s1", texts))
+    (page,) = clone.sessions()
+    compact(clone, page.id)
+    assert SECRET in clone.sessions()[0].body
+    forget(clone.workspace, Target(turn_ref(page, 0)))
+    scrub(clone.workspace, history=True)
+    assert traces_of(SECRET, home, clone) == []
+    Cli(clone.root)("restore-page", page.id)
+    assert clone.said() == texts[1:]
 
 
-def test_a_fork_loses_its_parents_turns_but_a_parent_keeps_its_own(tmp_path, wiki):
+def test_a_fork_loses_its_parents_turns_but_a_parent_keeps_its_own(tmp_path, clone):
     parent = claude_log(tmp_path / "logs", "s1", TEXTS[:2])
     for name in ("s2", "s3"):
         fork = claude_log(tmp_path / "logs", name, [*TEXTS[:2], f"only in {name}"])
         inherited = parent.read_text().replace('"s1"', f'"{name}"')
         fork.write_text(inherited + fork.read_text().splitlines(keepends=True)[2])
-    wiki.take(parent.parent)
-    forget(wiki.workspace, Target("s3"))
-    assert [SECRET in page.body for page in wiki.sessions()] == [True, True]
-    forget(wiki.workspace, Target("s1"))
-    assert wiki.said() == ["only in s2"]
-    assert SECRET not in repr(wiki.files())
+    clone.take(parent.parent)
+    forget(clone.workspace, Target("s3"))
+    assert [SECRET in page.body for page in clone.sessions()] == [True, True]
+    forget(clone.workspace, Target("s1"))
+    assert clone.said() == ["only in s2"]
+    assert SECRET not in repr(clone.files())
 
 
-def test_the_commands_ask_first_and_name_the_logs(tmp_path, wiki):
+def test_the_commands_ask_first_and_name_the_logs(tmp_path, clone):
     log = claude_log(tmp_path / "logs", "s1", TEXTS)
-    wiki.take(log)
-    memkit, before = Cli(wiki.root), wiki.files()
+    clone.take(log)
+    memkit, before = Cli(clone.root), clone.files()
     assert "To be removed" in memkit("forget", "s1", status=1).stdout
     assert "To be changed" in memkit("scrub", "--stdin", stdin=SECRET, status=1).stdout
-    assert wiki.files() == before
+    assert clone.files() == before
     done = memkit("scrub", "--stdin", "--yes", "--json", stdin=f"{SECRET.upper()}\r\n")
     assert json.loads(done.stdout)["logs"] == [str(log)]
     assert "--history" in done.stderr
-    assert wiki.said()[0] == "invoice ‹redacted:scrubbed› for the harbour survey"
+    assert clone.said()[0] == "invoice ‹redacted:scrubbed› for the harbour survey"
 
 
-def test_a_hand_edit_is_cleaned_without_being_committed_first(wiki):
-    wiki.write(".gitignore", "private/\n")
-    remember(wiki.workspace, "Start the wiki")
-    wiki.write("Keys.md", f'---\nkey: "{KEY}"\nlevel: 010\n---\r\nuse {KEY}\r\n')
-    wiki.write("private/Mine.md", KEY)
-    wiki.write("settings.json", KEY)
-    done = scrub(wiki.workspace)
+def test_a_hand_edit_is_cleaned_without_being_committed_first(clone):
+    clone.write(".gitignore", "private/\n")
+    remember(clone.workspace, "Start the wiki")
+    clone.write("Keys.md", f'---\nkey: "{KEY}"\nlevel: 010\n---\r\nuse {KEY}\r\n')
+    clone.write("private/Mine.md", KEY)
+    clone.write("settings.json", KEY)
+    done = scrub(clone.workspace)
     assert (done.changed, done.left) == (["Keys.md", "private/Mine.md"], ["settings.json"])
-    assert read_header(wiki.read("Keys.md")).fields["level"] == "010"
-    assert wiki.read("Keys.md").endswith("›\r\n") and KEY not in wiki.read("Keys.md")
-    assert not in_git(wiki.root, KEY) and not in_git(wiki.root, "Mine.md")
+    assert read_header(clone.read("Keys.md")).fields["level"] == "010"
+    assert clone.read("Keys.md").endswith("›\r\n") and KEY not in clone.read("Keys.md")
+    assert not in_git(clone.root, KEY) and not in_git(clone.root, "Mine.md")
 
 
 def test_cleaning_unpushed_commits_keeps_the_epoch(pair, remote):
@@ -167,17 +167,17 @@ def test_a_repository_that_holds_code_is_not_rewritten(tmp_path, folder):
     code.write("main.py", "print()")
     git(code.root, "init", "--quiet")
     git(code.root, "add", "main.py")
-    wiki = Clone(code.root / folder)
-    remember(wiki.workspace, "Start the wiki")
+    clone = Clone(code.root / folder)
+    remember(clone.workspace, "Start the wiki")
     with pytest.raises(MemkitError, match="more than the wiki"):
-        scrub(wiki.workspace, history=True)
+        scrub(clone.workspace, history=True)
 
 
 @pytest.mark.parametrize("text", ["abc", "session"])
-def test_a_string_that_would_break_the_wiki_is_refused(wiki, text):
-    wiki.write("Page.md", "abc")
+def test_a_string_that_would_break_the_wiki_is_refused(clone, text):
+    clone.write("Page.md", "abc")
     with pytest.raises(MemkitError, match="too short, or"):
-        scrub(wiki.workspace, text)
+        scrub(clone.workspace, text)
 
 
 def test_a_record_finds_its_string_and_does_not_hold_it():
@@ -189,12 +189,12 @@ def test_a_record_finds_its_string_and_does_not_hold_it():
 
 
 @pytest.mark.parametrize("what", ["page", "turn"])
-def test_a_drafted_handoff_loses_what_it_copied_from_a_forgotten_turn(tmp_path, home, wiki, what):
-    wiki.take(claude_log(tmp_path / "logs", "s1", TEXTS))
-    (page,) = wiki.sessions()
-    new_handoff(wiki.workspace, NewHandoff(session=page.id, tried=["Asked the post office"]))
-    forget(wiki.workspace, Target(page.id if what == "page" else turn_ref(page, 0)))
-    assert traces_of(SECRET, home, wiki) == ["git of wiki"]
-    (handoff,) = snapshot(wiki.root / "handoffs").values()
+def test_a_drafted_handoff_loses_what_it_copied_from_a_forgotten_turn(tmp_path, home, clone, what):
+    clone.take(claude_log(tmp_path / "logs", "s1", TEXTS))
+    (page,) = clone.sessions()
+    new_handoff(clone.workspace, NewHandoff(session=page.id, tried=["Asked the post office"]))
+    forget(clone.workspace, Target(page.id if what == "page" else turn_ref(page, 0)))
+    assert traces_of(SECRET, home, clone) == ["git of wiki"]
+    (handoff,) = snapshot(clone.root / "handoffs").values()
     assert b"Asked the post office" in handoff
     assert (b"it is sent" in handoff) == (what == "turn")

@@ -33,9 +33,9 @@ def wiki_of(root, pages):
     return wiki
 
 
-@pytest.fixture
-def wiki(tmp_path):
-    return wiki_of(tmp_path / "wiki", {"a.md": page(more="id: aaa\n"), "b.md": page(more="id: bbb\n")})
+@pytest.fixture(autouse=True)
+def two_pages(wiki):
+    wiki_of(wiki.root, {"a.md": page(more="id: aaa\n"), "b.md": page(more="id: bbb\n")})
 
 
 def entry(wiki, ref):

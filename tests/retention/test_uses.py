@@ -15,12 +15,10 @@ from memkit.store.change import writing
 from memkit.workspace.workspace import Workspace
 
 
-@pytest.fixture
-def wiki(tmp_path):
-    root = tmp_path / "wiki"
-    root.mkdir()
-    (root / "memkit.toml").write_text("format = 1\n")
-    return Workspace(root)
+@pytest.fixture(autouse=True)
+def settings_file(wiki):
+    wiki.root.mkdir()
+    (wiki.root / "memkit.toml").write_text("format = 1\n")
 
 
 @given(st.lists(st.tuples(st.text("ab-é~", min_size=1, max_size=3), st.sampled_from(["hit", "open"]))))

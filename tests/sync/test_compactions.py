@@ -1,8 +1,8 @@
 import pytest
 
-from evals.simulation import Simulation
 from memkit.compaction.restoring import restore_pages
 from tests.kit.clones import compact, converge, long_turns
+from tests.kit.simulation import Simulation
 from tests.kit.support import claude_log
 
 TEXTS = long_turns(6)

@@ -6,13 +6,13 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from evals.tasks import expected_ready
 from indexer.db.catalog import Scope
 from memkit.format.work_fields import TASK, Lease, priority_named, state_named
 from memkit.work.board import Board
 from memkit.work.diagram import connected, mermaid, unfinished_and_linked
 from memkit.work.items import Item
 from memkit.work.offers import offers
+from tests.kit.beads import expected_ready
 from tests.work.pages import board, ready, typed
 
 

@@ -2,7 +2,6 @@ from datetime import timedelta
 
 import pytest
 
-from evals.claims import race
 from indexer.errors import MemkitError
 from indexer.text.dates import now
 from memkit.format.work_fields import HANDOFF, TASK
@@ -12,6 +11,7 @@ from memkit.work.leases import Asker
 from memkit.work.steps import TakenError
 from memkit.work.tasks import NewTask, add_task
 from memkit.workspace.workspace import Workspace
+from tests.kit.races import race
 from tests.kit.support import git
 from tests.work.pages import KEY, ready, typed
 

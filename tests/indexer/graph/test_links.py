@@ -4,11 +4,11 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from evals.links.forms import check_forms
 from indexer.graph.links import cited_turns
 from indexer.syntax import markup
 from indexer.syntax.markup import markup_of
 from indexer.syntax.page import parse_page
+from tests.kit.link_forms import check_forms
 from tests.kit.vaults import Vault, session_page
 
 

@@ -16,7 +16,7 @@ from datetime import datetime, timedelta
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from evals.scripted_models import as_reply, sentences, serving
+from tests.kit.scripted_models import as_reply, sentences, serving
 
 MARK = re.compile(rb"mark\d+x\d+")  # each turn has its own, so a lost turn shows
 _SYLLABLES = [consonant + vowel for consonant in "bdfgklmnprstvz" for vowel in "aeiou"]

@@ -5,10 +5,9 @@ from pathlib import Path
 from typing import NamedTuple
 from urllib.parse import quote
 
-from evals.links import write_vault
 from indexer.db.catalog import resolve
 from indexer.graph.links import links_of
-from memkit.workspace.workspace import Workspace
+from tests.kit.vaults import Vault
 
 # The target is `topics/deep/{name}.md`, and the page that links to it is in `notes/`.
 WIKILINKS = (
@@ -113,7 +112,7 @@ def check_forms(folder: Path) -> Tally:
         pages[f"notes/{number}.md"] = place.format(
             form.format(name=name, lower=name.lower(), quoted=quote(name))
         )
-    index = Workspace(write_vault(folder, pages)).refresh()
+    index = Vault(folder, pages).index
     tally = Tally(len(real), len(decoys), [], [])
     for number in range(len(real) + len(decoys)):
         source, target = f"notes/{number}.md", f"topics/deep/Café page {number}.md"

@@ -5,8 +5,8 @@ import sys
 from collections import Counter
 from pathlib import Path
 
-from evals.faults import victim
-from evals.faults.sites import JOBS, MARK, Done, Site, copy_over, expect
+from tests.kit.faults import victim
+from tests.kit.faults.sites import JOBS, MARK, Done, Site, copy_over, expect
 
 # A fork gets this line in a second write, and a compaction's time differs from run to run.
 _LATER_LINES = re.compile(rb"(?m)^(?:parent|compacted): .*\n")

@@ -8,6 +8,7 @@ from contextlib import contextmanager
 from typing import Any
 
 from indexer.text.analysis import STOP_WORDS
+from memkit.llm.exchange import Prompt, Reply
 from tests.kit.loopback import Response, json_api
 
 Turns = list[tuple[str, str]]
@@ -142,3 +143,12 @@ def numbers_swapped(sentence: str) -> str:
     numbers = list(dict.fromkeys(re.findall(r"\b\d+\b", sentence)))[:2]
     swap = dict(zip(numbers, numbers[::-1], strict=True))
     return re.sub(r"\b\d+\b", lambda found: swap.get(found[0], found[0]), sentence)
+
+
+class Quoting:
+    """A model that answers with the session's most central sentences."""
+
+    destination = "nowhere"
+
+    def send(self, prompt: Prompt, reply_tokens: int) -> Reply:
+        return Reply(as_reply(central(turns_in(prompt.message))), False)

@@ -11,8 +11,8 @@ from contextlib import contextmanager
 from pathlib import Path
 from typing import IO
 
-from evals.faults.sites import BrokenError, Done, expect
-from evals.faults.trials import Trial
+from tests.kit.faults.sites import BrokenError, Done, expect
+from tests.kit.faults.trials import Trial
 
 Tell = Callable[[str], None]
 

@@ -1,0 +1,1 @@
+"""A wiki under test, and ways to interrupt the commands that write to it."""

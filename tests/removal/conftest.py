@@ -1,3 +1,0 @@
-from tests.sync.conftest import pair, remote
-
-__all__ = ["pair", "remote"]
