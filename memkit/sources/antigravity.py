@@ -14,7 +14,7 @@ from memkit.sources.shapes import UNKNOWN_RECORD, Record, decoded, mappings, par
 from memkit.sources.speakers import sides
 from memkit.sources.sqlite_store import first_row, read_only
 from memkit.sources.times import parse_time
-from memkit.sources.tools import TranslatedCalls, uri_path
+from memkit.sources.tools import uri_path
 
 _NAME = "antigravity"
 _FULL, _SHORTENED = "transcript_full.jsonl", "transcript.jsonl"
@@ -37,7 +37,6 @@ def _error(step: Record, content: str) -> str | None:
 class _Steps(Reader):
     def __init__(self, log: Log, session: Session) -> None:
         super().__init__(log, session)
-        self.calls = TranslatedCalls(session, self.memo)
         self._speakers = sides(session.parent)
 
     def take(self, record: Record) -> Iterator[Said]:

@@ -18,7 +18,7 @@ from memkit.sources.shapes import UNKNOWN_RECORD, Record, decoded, mapping, mapp
 from memkit.sources.speakers import sides
 from memkit.sources.sqlite_store import first_row, has_table, is_store_with, read_only, rows
 from memkit.sources.times import parse_time
-from memkit.sources.tools import TranslatedCalls, uri_path
+from memkit.sources.tools import Calls, uri_path
 
 _NAME = "cursor"
 _USER, _ASSISTANT = 1, 2
@@ -85,7 +85,7 @@ def _text(bubble: Record) -> str:
     return _rich_text({"type": "root", **mapping(tree.get("root", tree))})
 
 
-def _call(calls: TranslatedCalls, key: str, call: Record, time: datetime | None) -> Iterator[Said]:
+def _call(calls: Calls, key: str, call: Record, time: datetime | None) -> Iterator[Said]:
     arguments = decoded(call.get("params")) | decoded(call.get("rawArgs"))
     yield from calls.start(key, call["name"], arguments, time)
     result = decoded(call.get("result"))
@@ -102,7 +102,7 @@ def _turns(bubbles: Iterator[Record], session: Session, about: Record) -> Iterat
     speakers = sides(about.get("isSubagent"))
     unfinished = about.get("generatingBubbleIds") if about.get("status") == "generating" else None
     # Text names a message, as an edited one keeps its id and the chat's transcript file has no ids.
-    calls, occurrences = TranslatedCalls(session), Occurrences()
+    calls, occurrences = Calls(session), Occurrences()
     for bubble in bubbles:
         if bubble.get("type") not in (_USER, _ASSISTANT):
             session.skipped[UNKNOWN_RECORD if bubble else "message that is not a JSON object"] += 1

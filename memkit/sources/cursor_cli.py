@@ -25,7 +25,7 @@ from memkit.sources.shapes import (
 )
 from memkit.sources.speakers import sides
 from memkit.sources.times import parse_time
-from memkit.sources.tools import TranslatedCalls
+from memkit.sources.tools import Calls
 
 _NAME = "cursor-cli"
 _TRANSCRIPTS = "agent-transcripts"
@@ -95,7 +95,7 @@ def _describe(path: Path, session: Session) -> None:
 def _read(log: Log, session: Session) -> Iterator[Said]:
     _describe(Path(log.path), session)
     speakers = sides(session.parent)
-    calls, occurrences = TranslatedCalls(session), Occurrences()
+    calls, occurrences = Calls(session), Occurrences()
     # Some archives zero their files' times.
     time = parse_time(log.modified) or parse_time(os.path.getctime(log.path))
     for record in records(log.path, session.skipped):

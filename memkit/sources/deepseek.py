@@ -19,7 +19,7 @@ from memkit.sources.occurrences import Occurrences
 from memkit.sources.shapes import UNKNOWN_RECORD, Record, blocks, decoded, mapping, string, text_of
 from memkit.sources.speakers import sides
 from memkit.sources.times import parse_time
-from memkit.sources.tools import TranslatedCalls
+from memkit.sources.tools import Calls
 
 _NAME = "deepseek"
 _FILE_NAME = re.compile(r"session(?:\.v(?P<generation>\d+))?\.jsonl(?:\.zstd?)?")
@@ -62,7 +62,7 @@ def _decompressed_records(path: str, skipped: Counter[str]) -> Iterator[Record]:
 class _Events:
     def __init__(self, session: Session) -> None:
         self._session = session
-        self._calls = TranslatedCalls(session)
+        self._calls = Calls(session)
         # Each format upgrade renumbers the events, but keeps their times and text.
         self._occurrences = Occurrences()
         self._call_keys: dict[str, str] = {}

@@ -24,7 +24,6 @@ from memkit.sources.shapes import (
 )
 from memkit.sources.speakers import sides
 from memkit.sources.times import parse_time
-from memkit.sources.tools import TranslatedCalls
 
 _NAME = "grok"
 _CHUNKS: dict[str, Speaker] = {"user_message_chunk": "user", "agent_message_chunk": "agent"}
@@ -45,7 +44,6 @@ class _Message:
 class _Updates(Reader):
     def __init__(self, log: Log, session: Session, is_subagent: bool) -> None:
         super().__init__(log, session)
-        self.calls = TranslatedCalls(session, self.memo)
         self._speakers = sides(is_subagent)
         self._message: _Message | None = None
         self._running: dict[str, Record] = {}  # a call's arguments can come in any of its updates

@@ -23,7 +23,7 @@ from memkit.sources.shapes import (
 from memkit.sources.speakers import sides
 from memkit.sources.sqlite_store import SQLITE_HEADER, first_row, has_table, read_only, rows
 from memkit.sources.times import parse_time
-from memkit.sources.tools import TranslatedCalls
+from memkit.sources.tools import Calls
 
 _NAME = "hermes"
 _STRUCTURED = "\x00json:"
@@ -75,7 +75,7 @@ class _Messages:
         self._session = session
         self._speakers = sides(is_subagent)
         self._compactions = compactions
-        self._calls = TranslatedCalls(session)
+        self._calls = Calls(session)
         self._call_keys: dict[str, str] = {}
         # Row ids do not last: /retry and /undo delete a session's rows and insert them again.
         self._occurrences = Occurrences()

@@ -15,11 +15,13 @@ _MOST_WAITING = 256
 _LONGEST_CHECKLIST = 1500
 _PATH_KEYS = ("file_path", "filePath", "notebook_path", "absolute_path", "target_file", "path", "dir_path")
 _SUBJECT_KEYS = ("pattern", "query", "url", "uri", "skill", "title", "subject", "description", "name")
-_EDITORS = frozenset(
-    {"edit", "multiedit", "notebookedit", "write", "write_file", "edit_file", "replace", "search_replace"}
+_EDITOR = re.compile(
+    r"(multi|notebook)?edit|edit_file(_v2)?|write(_file|_to_file)?|patch|delete(_file)?"
+    r"|(search_|str_?)?replace|(multi_)?replace_file_content",
+    re.IGNORECASE,
 )
-_CHECKLISTS = frozenset({"todowrite", "write_todos", "update_plan"})
-_OTHER_ARGUMENTS = {
+_CHECKLISTS = ("todo", "todo_write", "todowrite", "write_todos", "update_plan")
+_USUAL_NAMES = {
     "AbsolutePath": "path",
     "CommandLine": "command",
     "DirectoryPath": "path",
@@ -35,10 +37,6 @@ _OTHER_ARGUMENTS = {
     "target_directory": "path",
     "targetFile": "path",
 }
-_OTHER_EDITORS = re.compile(
-    r"patch|delete(_file)?|edit_file_v2|str_?replace|write_to_file|(multi_)?replace_file_content", re.I
-)
-_OTHER_CHECKLISTS = ("todo", "todo_write")
 _PATCHED_FILE = re.compile(r"^\*\*\* (?:(?:Add|Update|Delete) File|Move to): (.+)$", re.MULTILINE)
 _OWN_TOOL = re.compile(r"(?:^|[_.:/-])memkit(?:$|[_.:/-])")
 _OWN_COMMAND = re.compile(
@@ -74,6 +72,7 @@ def command_line(command: object) -> str:
 
 def tool_call(name: str, arguments: Record, cwd: str, key: str = "", time: datetime | None = None) -> Said:
     """The call as it stands if it works; `failed` amends it."""
+    arguments = {_USUAL_NAMES.get(argument, argument): value for argument, value in arguments.items()}
     command = command_line(arguments.get("command") or arguments.get("cmd"))
     patch = string(arguments.get("patchText") or arguments.get("patch") or arguments.get("input"))
     if "apply_patch" in command[:200]:
@@ -83,7 +82,7 @@ def tool_call(name: str, arguments: Record, cwd: str, key: str = "", time: datet
     if patched := tuple(relative(path.strip(), cwd) for path in _PATCHED_FILE.findall(patch)):
         return Said("tool", ", ".join(patched), key, time, name, changed=patched)
     path = relative(_first(arguments, _PATH_KEYS), cwd)
-    if path and name.lower() in _EDITORS:
+    if path and _EDITOR.fullmatch(name):
         return Said("tool", path, key, time, name, changed=(path,))
     if command and (purpose := string(arguments.get("description"))):
         command += f"  # {purpose}"
@@ -156,15 +155,3 @@ class Calls:
         wanted = is_new and ("plan" in arguments or len(steps) <= _LONGEST_CHECKLIST)
         if text := f"{string(arguments.get('explanation'))}\n\n{steps if wanted else ''}".strip():
             yield Said("plan", text, key, time)
-
-
-class TranslatedCalls(Calls):
-    """For the agents that have other names for the tools and arguments that all agents have."""
-
-    def start(self, key: str, name: str, arguments: Record, time: datetime | None) -> Iterator[Said]:
-        usual = {_OTHER_ARGUMENTS.get(argument, argument): value for argument, value in arguments.items()}
-        return super().start(key, "todowrite" if name in _OTHER_CHECKLISTS else name, usual, time)
-
-    def hold(self, call: Said) -> Iterator[Said]:
-        edits = call.text and not call.changed and _OTHER_EDITORS.fullmatch(call.tool)
-        return super().hold(replace(call, changed=(call.text,)) if edits else call)
