@@ -11,7 +11,7 @@ from pathlib import Path
 from memkit.format.injected import without_injected
 from memkit.sources import claude_files, claude_prompts
 from memkit.sources.jsonl import Reader, file_log, json_lines, records
-from memkit.sources.model import Log, Said, Session, Source, Speaker
+from memkit.sources.model import Log, Said, Session, Source, Speaker, sides
 from memkit.sources.shapes import (
     NO_CONTENT,
     UNKNOWN_RECORD,
@@ -119,7 +119,7 @@ class _Transcript(Reader):
     def _said(self, record: Record, speaker: Speaker, text: str, part: int = 0) -> Said:
         time = parse_time(record.get("timestamp"))
         if record.get("isSidechain"):
-            role: Speaker = "subagent" if speaker == "agent" else "brief"
+            role = sides(is_subagent=True)[speaker == "agent"]
             said = _delegated(string(record.get("agentId")), role, text, time)
             self._subagent_texts[said.key] += 1
             repeats = self._subagent_texts[said.key] - 1

@@ -15,7 +15,7 @@ from pathlib import Path
 
 from memkit.format.injected import without_injected
 from memkit.sources.jsonl import Reader, file_log, json_lines, records
-from memkit.sources.model import Log, Said, Session, Source, Speaker
+from memkit.sources.model import Log, Said, Session, Source, sides
 from memkit.sources.shapes import (
     NO_CONTENT,
     UNKNOWN_RECORD,
@@ -126,9 +126,7 @@ class _Rollout(Reader):
             yield self._said(prompt, text, key)
 
     def _said(self, prompt: bool, text: str, key: str = "") -> Said:
-        speaker: Speaker = "user" if prompt else "agent"
-        if self.memo.get("subagent"):
-            speaker = "brief" if prompt else "subagent"
+        speaker = sides(self.memo.get("subagent"))[not prompt]
         return Said(speaker, text, key or self.key_for(self._written, text), parse_time(self._written))
 
     def _item(self, item: Record) -> Iterator[Said]:

@@ -12,10 +12,9 @@ import apsw
 
 from indexer.errors import MemkitError
 from memkit.format.injected import without_injected
-from memkit.sources.model import Log, Said, Session, Source
+from memkit.sources.model import Log, Said, Session, Source, sides
 from memkit.sources.occurrences import Occurrences
 from memkit.sources.shapes import UNKNOWN_RECORD, Record, decoded, mapping, mappings, string
-from memkit.sources.speakers import sides
 from memkit.sources.sqlite_store import first_row, has_table, is_store_with, read_only, rows
 from memkit.sources.times import parse_time
 from memkit.sources.tools import Calls, uri_path

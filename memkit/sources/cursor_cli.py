@@ -11,7 +11,7 @@ from pathlib import Path
 from memkit.format.injected import without_injected
 from memkit.sources.cursor import editor_has
 from memkit.sources.jsonl import file_log, json_lines, records
-from memkit.sources.model import Log, Said, Session, Source
+from memkit.sources.model import Log, Said, Session, Source, sides
 from memkit.sources.occurrences import Occurrences
 from memkit.sources.shapes import (
     NO_CONTENT,
@@ -23,7 +23,6 @@ from memkit.sources.shapes import (
     string,
     text_of,
 )
-from memkit.sources.speakers import sides
 from memkit.sources.times import parse_time
 from memkit.sources.tools import Calls
 

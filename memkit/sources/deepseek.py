@@ -14,10 +14,9 @@ from typing import Any, BinaryIO
 from indexer.errors import MemkitError
 from memkit.format.injected import without_injected
 from memkit.sources.jsonl import file_log, records, records_in
-from memkit.sources.model import Log, Said, Session, Source, Speaker
+from memkit.sources.model import Log, Said, Session, Source, Speaker, sides
 from memkit.sources.occurrences import Occurrences
 from memkit.sources.shapes import UNKNOWN_RECORD, Record, blocks, decoded, mapping, string, text_of
-from memkit.sources.speakers import sides
 from memkit.sources.times import parse_time
 from memkit.sources.tools import Calls
 

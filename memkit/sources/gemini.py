@@ -12,7 +12,7 @@ from pathlib import Path
 from indexer.errors import MemkitError
 from memkit.format.injected import without_injected
 from memkit.sources.jsonl import file_log, json_lines, records
-from memkit.sources.model import Log, Said, Session, Source, Speaker
+from memkit.sources.model import Log, Said, Session, Source, sides
 from memkit.sources.shapes import (
     NO_CONTENT,
     UNKNOWN_RECORD,
@@ -49,7 +49,7 @@ class _Chat:
         self._calls = Calls(session)
         self._turns: dict[str, list[Said]] = {}
         self._unfinished: dict[str, list[Said]] = {}
-        self._speakers: tuple[Speaker, Speaker] = ("user", "agent")
+        self._speakers = sides(is_subagent=False)
         # After compressing, the client writes the turns that it keeps once more, under new ids.
         self._may_be_copied: set[str] = set()
 
@@ -78,7 +78,7 @@ class _Chat:
         if "projectHash" in header and not session.cwd:
             session.cwd = _project_folder(self._log.path, string(header["projectHash"]))
         if header.get("kind") == "subagent":
-            self._speakers = ("brief", "subagent")
+            self._speakers = sides(is_subagent=True)
             folder = Path(self._log.path).parent
             session.parent = folder.name if folder.parent.name == "chats" else ""
         for message in mappings(header.get("messages")):

@@ -10,7 +10,7 @@ from urllib.parse import unquote
 
 from memkit.format.injected import without_injected
 from memkit.sources.jsonl import Reader, file_log
-from memkit.sources.model import Log, Said, Session, Source, Speaker
+from memkit.sources.model import Log, Said, Session, Source, Speaker, sides
 from memkit.sources.shapes import (
     UNKNOWN_RECORD,
     Record,
@@ -22,7 +22,6 @@ from memkit.sources.shapes import (
     text_of,
     texts,
 )
-from memkit.sources.speakers import sides
 from memkit.sources.times import parse_time
 
 _NAME = "grok"

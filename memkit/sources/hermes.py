@@ -8,7 +8,7 @@ from datetime import datetime
 from pathlib import Path
 
 from memkit.format.injected import without_injected
-from memkit.sources.model import Log, Said, Session, Source, Speaker
+from memkit.sources.model import Log, Said, Session, Source, Speaker, sides
 from memkit.sources.occurrences import Occurrences
 from memkit.sources.shapes import (
     UNKNOWN_RECORD,
@@ -20,7 +20,6 @@ from memkit.sources.shapes import (
     string,
     text_of,
 )
-from memkit.sources.speakers import sides
 from memkit.sources.sqlite_store import SQLITE_HEADER, first_row, has_table, read_only, rows
 from memkit.sources.times import parse_time
 from memkit.sources.tools import Calls

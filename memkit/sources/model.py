@@ -71,3 +71,8 @@ class Source:
     # The sessions in a file that was recognised.
     logs: Callable[[str], Iterable[Log]]
     read: Callable[[Log, Session], Iterator[Said]]
+
+
+def sides(is_subagent: object) -> tuple[Speaker, Speaker]:
+    """Return who asks and who answers. In a sub-agent's log, the "user" is another agent."""
+    return ("brief", "subagent") if is_subagent else ("user", "agent")

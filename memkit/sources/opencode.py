@@ -10,7 +10,7 @@ from typing import Any
 
 from indexer.errors import MemkitError
 from memkit.format.injected import without_injected
-from memkit.sources.model import Log, Said, Session, Source
+from memkit.sources.model import Log, Said, Session, Source, sides
 from memkit.sources.shapes import (
     UNKNOWN_RECORD,
     Record,
@@ -88,12 +88,12 @@ class _Conversation:
         return f"{key}:{self._keys[key]}"
 
     def _text(self, text: str, from_agent: bool, time: datetime | None) -> Said:
-        key = self._key(time, text)
+        key, speaker = self._key(time, text), sides(self._session.parent)[from_agent]
         if from_agent:
-            return Said("subagent" if self._session.parent else "agent", text, key, time)
+            return Said(speaker, text, key, time)
         if self._quotes_prompts and " " in text and (quoted := _QUOTED.fullmatch(text.rstrip("\n"))):
             text = quoted[1].replace('\\"', '"')
-        return Said("brief" if self._session.parent else "user", without_injected(text), key, time)
+        return Said(speaker, without_injected(text), key, time)
 
     def _tool(self, part: Record, time: datetime | None, under_way: bool) -> Iterator[Said]:
         state, key = mapping(part.get("state")), self._key(time, string(part.get("callID")))
