@@ -3,6 +3,7 @@
 import re
 from collections import Counter
 from collections.abc import Iterator
+from dataclasses import replace
 from functools import lru_cache
 from typing import Any, NamedTuple
 
@@ -112,20 +113,14 @@ class _Reader:
         """The session as a header may show it."""
         known = self._session
         titles = (title_from(self.clean(known.title)), self._titles.get("user"), *self._titles.values())
-        return Session(
+        return replace(
+            known,
             agent=self._line(known.agent),
             id=printable(" ".join(known.id.split())),
             title=self._redactor.redact(next(filter(None, titles), "Untitled")),
-            started=known.started,
-            cwd=known.cwd,
-            remote=known.remote,
             branch=self._line(known.branch),
             commit=self._line(known.commit),
             model=self._line(known.model),
-            parent=known.parent,
-            secondhand=known.secondhand,
-            skipped=known.skipped,
-            bookmark=known.bookmark,
         )
 
     def blocks(self, said: Said) -> Iterator[Block]:

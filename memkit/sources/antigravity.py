@@ -90,7 +90,6 @@ def _summary(folder: Path) -> Record:
 
 def _read(log: Log, session: Session) -> Iterator[Said]:
     path = Path(log.path)
-    session.agent = _NAME
     if path.parent.parent.name == ".system_generated":
         folder = path.parents[2]
         summary = _summary(folder)

@@ -288,7 +288,6 @@ def _error(output: str) -> str:
 
 
 def _read(log: Log, session: Session) -> Iterator[Said]:
-    session.agent = _NAME
     delegated: set[str] = set()
     for said in _with_subagents(log, session):
         if said.key not in delegated:

@@ -21,10 +21,10 @@ from memkit.sources.shapes import (
     UNKNOWN_RECORD,
     USER_ROLES,
     Record,
+    decoded,
     fingerprint,
     mapping,
     mappings,
-    parse_json,
     string,
     text_of,
     texts,
@@ -229,19 +229,19 @@ def _tool_name(call: Record) -> str:
 
 def _arguments(call: Record) -> Record:
     given = call.get("arguments", call.get("action"))
-    arguments = mapping(parse_json(given) if isinstance(given, str) else given)
+    arguments = decoded(given)
     if questions := mappings(arguments.get("questions")):
         return {"query": " ".join(string(question.get("question")) for question in questions)}
     return arguments or {"input": call.get("input")}
 
 
 def _answers(output: str) -> str:
-    answers = mapping(mapping(parse_json(output)).get("answers")).values()
+    answers = mapping(decoded(output).get("answers")).values()
     return "\n".join(", ".join(texts(mapping(answer).get("answers"))) for answer in answers)
 
 
 def _error(output: str) -> str | None:
-    wrapped = mapping(parse_json(output)) if output.startswith('{"output"') else {}
+    wrapped = decoded(output) if output.startswith('{"output"') else {}
     if wrapped:
         return string(wrapped.get("output")) if mapping(wrapped.get("metadata")).get("exit_code") else None
     preamble, _, printed = output.partition("Output:\n")
@@ -264,7 +264,6 @@ def _titles(index: Log) -> dict[str, str]:
 
 
 def _read(log: Log, session: Session) -> Iterator[Said]:
-    session.agent = _NAME
     for number, said in enumerate(_Rollout(log, session).read()):
         if number == 0:
             session.title = _title(log.path, session.id) or session.title

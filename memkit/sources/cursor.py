@@ -136,7 +136,7 @@ def _folders_by_chat(user_folder: Path, _modified: float) -> dict[str, str]:
 def _read(log: Log, session: Session) -> Iterator[Said]:
     with read_only(log.path) as store:
         about = _about(store, log.key)
-        session.agent, session.id, session.title = _NAME, log.key, string(about.get("name"))
+        session.id, session.title = log.key, string(about.get("name"))
         session.started = parse_time(about.get("createdAt"))
         session.parent = string(mapping(about.get("subagentInfo")).get("parentComposerId"))
         session.cwd = string(mapping(mapping(about.get("workspaceIdentifier")).get("uri")).get("fsPath"))

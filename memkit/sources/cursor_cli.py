@@ -111,7 +111,6 @@ def _read(log: Log, session: Session) -> Iterator[Said]:
         elif f"\n{text}".endswith(f"\n{_HIDDEN_THINKING}"):
             text = text.removesuffix(_HIDDEN_THINKING).rstrip()
         if text:
-            session.started = session.started or time
             yield Said(speaker, text, occurrences.key(speaker, text.strip()), time)
         for call in (block for block in blocks(content) if block.get("type") == "tool_use"):
             name, given = string(call.get("name")), call.get("input")

@@ -143,7 +143,7 @@ class _Events:
 
 
 def _read(log: Log, session: Session) -> Iterator[Said]:
-    session.agent, session.id = _NAME, Path(log.path).parent.name
+    session.id = Path(log.path).parent.name
     events = _Events(session)
     read = _decompressed_records if log.path.endswith((".zst", ".zstd")) else records
     for event in read(log.path, session.skipped):

@@ -18,9 +18,9 @@ from memkit.sources.shapes import (
     UNKNOWN_RECORD,
     USER_ROLES,
     Record,
+    decoded,
     mapping,
     mappings,
-    parse_json,
     string,
     text_of,
     texts,
@@ -160,7 +160,7 @@ def _project_folder(path: str, project_hash: str) -> str:
 def _records(path: str, session: Session) -> Iterator[Record]:
     with open(path, "rb") as file:
         head = file.read(4096).removeprefix(codecs.BOM_UTF8)
-        whole = mapping(parse_json(head + file.read())) if _WHOLE_OBJECT.match(head) else None
+        whole = decoded(head + file.read()) if _WHOLE_OBJECT.match(head) else None
     if whole:
         return iter([whole])
     if whole is not None and not path.endswith(".jsonl"):
@@ -169,7 +169,6 @@ def _records(path: str, session: Session) -> Iterator[Record]:
 
 
 def _read(log: Log, session: Session) -> Iterator[Said]:
-    session.agent = _NAME
     chat = _Chat(log, session)
     for record in _records(log.path, session):
         chat.take(record)

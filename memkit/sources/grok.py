@@ -93,7 +93,6 @@ class _Updates(Reader):
             text = "".join(message.chunks)
             text = without_injected(text) if message.speaker == "user" else text
             speaker = self._speakers[message.speaker == "agent"]
-            self.session.started = self.session.started or message.time
             yield Said(speaker, text, self.key_for(message.time, text), message.time)
 
     def _tool(self, update: Record, meta: Record, time: datetime | None) -> Iterator[Said]:
@@ -132,7 +131,7 @@ def _read(log: Log, session: Session) -> Iterator[Said]:
     folder = Path(log.path).parent
     summary = decoded(_optional_text(folder / "summary.json"))
     info = mapping(summary.get("info"))
-    session.agent, session.id = _NAME, string(info.get("id")) or folder.name
+    session.id = string(info.get("id")) or folder.name
     from_name = unquote(folder.parent.name) if "%" in folder.parent.name else ""
     session.cwd = string(info.get("cwd")) or _optional_text(folder.parent / ".cwd") or from_name
     session.title = string(summary.get("generated_title")) or string(summary.get("session_summary"))

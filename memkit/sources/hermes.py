@@ -123,7 +123,7 @@ def _read(log: Log, session: Session) -> Iterator[Said]:
     with read_only(log.path) as store:
         query = "SELECT * FROM sessions WHERE id = ?"
         about = first_row(store, query, log.key) if has_table(store, "sessions") else {}
-        session.agent, session.id = _NAME, log.key
+        session.id = log.key
         session.title, session.model = string(about.get("title")), string(about.get("model"))
         session.cwd, session.branch = string(about.get("cwd")), string(about.get("git_branch"))
         session.parent = string(about.get("parent_session_id"))
@@ -151,14 +151,7 @@ def _log(path: str, row: Record, title: str) -> Log:
     time, size = parse_time(row["time"]), int(row["size"])
     modified = time.timestamp() if time else os.path.getmtime(path)
     stamp = f"{row['messages']}:{row['newest']}:{size}:{title}"
-    return Log(
-        _NAME,
-        path,
-        stamp,
-        modified,
-        size,
-        str(row["session_id"]),
-    )
+    return Log(_NAME, path, stamp, modified, size, str(row["session_id"]))
 
 
 def _homes() -> list[Path]:

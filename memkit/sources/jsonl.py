@@ -14,7 +14,7 @@ from typing import BinaryIO, ClassVar
 import msgspec
 
 from memkit.sources.model import Log, Said, Session
-from memkit.sources.shapes import Record, fingerprint, mapping, parse_json, string
+from memkit.sources.shapes import Record, decoded, fingerprint, mapping, parse_json, string
 from memkit.sources.tools import Calls
 
 MAX_LINE_BYTES = 64 * 1024 * 1024
@@ -96,7 +96,7 @@ def _parse(line: bytes) -> object:
 def _record_at_end(line: bytes) -> Record:
     """A client that was killed in mid-line writes its next record straight after the stump."""
     starts = islice(_RECORD_START.finditer(line, 1), 20 if len(line) < _CHUNK_BYTES else 2)
-    return next((found for start in starts if (found := mapping(parse_json(line[start.start() :])))), {})
+    return next((found for start in starts if (found := decoded(line[start.start() :]))), {})
 
 
 class Reader:
@@ -138,7 +138,6 @@ class Reader:
                 for said in self.take(record):
                     begun = True
                     session.id = session.id or os.path.splitext(os.path.basename(self.log.path))[0]
-                    session.started = session.started or said.time
                     yield said
                 del record
                 if begun and self.settled():

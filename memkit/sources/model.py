@@ -22,6 +22,10 @@ class Log:
     size: int  # bytes to read, or an estimate
     key: str = ""  # which session, where one file holds many
 
+    @property
+    def name(self) -> str:
+        return f"{self.path}\n{self.key}" if self.key else self.path
+
 
 @dataclass(slots=True)
 class Said:

@@ -14,14 +14,14 @@ from memkit.sources.model import Log, Said, Session, Source, sides
 from memkit.sources.shapes import (
     UNKNOWN_RECORD,
     Record,
+    decoded,
     fingerprint,
     mapping,
     mappings,
-    parse_json,
     string,
     texts,
 )
-from memkit.sources.sqlite_store import is_store_with, read_only
+from memkit.sources.sqlite_store import first_row, is_store_with, read_only
 from memkit.sources.times import parse_time
 from memkit.sources.tools import Calls
 
@@ -37,6 +37,7 @@ _NOISE = (
     "snapshot",
     "step-finish",
     "step-start",
+    "subtask",
 )
 _UNTITLED = re.compile(r"(?:New|Child) session - \d{4}-")
 _QUOTED = re.compile(r'"((?:[^"\\]|\\.)*+)"', re.DOTALL)
@@ -78,7 +79,7 @@ class _Conversation:
                 streaming = under_way and "start" in span and "end" not in span
                 if not (streaming or part.get("synthetic") or part.get("ignored")):
                     yield self._text(string(part.get("text")), from_agent, time)
-            elif kind not in (*_NOISE, "subtask"):
+            elif kind not in _NOISE:
                 self._session.skipped[UNKNOWN_RECORD] += 1
 
     def _key(self, time: datetime | None, content: str) -> str:
@@ -119,13 +120,11 @@ class _Conversation:
 
 
 def _read(log: Log, session: Session) -> Iterator[Said]:
-    session.agent = _NAME
     with read_only(log.path) as database:
-        columns = [column[1] for column in database.execute("PRAGMA table_info(session)")]
-        row = database.execute("SELECT * FROM session WHERE id = ?", (log.key,)).fetchone()
-        if row is None:
+        row = first_row(database, "SELECT * FROM session WHERE id = ?", log.key)
+        if not row:
             raise MemkitError(f"{log.path} no longer holds the session {log.key}. Import again.")
-        conversation = _Conversation(session, dict(zip(columns, row, strict=False)))
+        conversation = _Conversation(session, row)
         count = database.execute("SELECT count(*) FROM message WHERE session_id = ?", (log.key,)).get
         for number, (message, created, data) in enumerate(database.execute(_MESSAGES, (log.key,)), 1):
             parts = (part for (raw,) in database.execute(_PARTS, (message,)) if (part := _row(raw, session)))
@@ -134,7 +133,7 @@ def _read(log: Log, session: Session) -> Iterator[Said]:
 
 
 def _row(data: bytes | None, session: Session) -> Record:
-    record = mapping(parse_json(data or b""))
+    record = decoded(data)
     if not record:
         session.skipped["row that is not a JSON object"] += 1
     return record

@@ -93,7 +93,6 @@ def _id_in(path: str) -> str:
 
 
 def _read(log: Log, session: Session) -> Iterator[Said]:
-    session.agent = _NAME
     return _Entries(log, session).read()
 
 

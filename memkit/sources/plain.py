@@ -10,7 +10,7 @@ from memkit.format.injected import without_injected
 from memkit.sources.bundles import bundle_logs, bundle_parts
 from memkit.sources.jsonl import MAX_LINE_BYTES
 from memkit.sources.model import Log, Said, Session, Source, Speaker
-from memkit.sources.shapes import NO_CONTENT, Record, fingerprint, mapping, parse_json, string
+from memkit.sources.shapes import NO_CONTENT, Record, decoded, fingerprint, parse_json, string
 from memkit.sources.times import parse_time
 
 _NAME = "plain"
@@ -42,7 +42,7 @@ def _session_key(record: Record) -> str:
 
 def _lines(file: BinaryIO) -> Iterator[tuple[str, int, bytes]]:
     while line := file.readline(MAX_LINE_BYTES):
-        key = _session_key(mapping(parse_json(decode(line).text)))
+        key = _session_key(decoded(decode(line).text))
         being_written = not key and not line.endswith(b"\n") and len(line) < MAX_LINE_BYTES
         if not being_written and not line.isspace():
             yield key, file.tell() - len(line), line
@@ -65,7 +65,7 @@ def _turn(record: Record, speaker: Speaker) -> Said:
 def _read(log: Log, session: Session) -> Iterator[Said]:
     session.agent, _, session.id = log.key.partition("/")
     for line in bundle_parts(log, _lines):
-        record = mapping(parse_json(line))
+        record = decoded(line)
         if _session_key(record) != log.key:
             session.skipped["line that is not a JSON object with an agent and a session"] += 1
             continue
@@ -80,7 +80,6 @@ def _read(log: Log, session: Session) -> Iterator[Said]:
             said = _turn(record, speaker)
             if not said.time and record.get("time"):
                 session.skipped["time that is not ISO 8601 or a number (the turn is kept)"] += 1
-            session.started = session.started or said.time
             yield said
     session.started = session.started or parse_time(log.modified)
 

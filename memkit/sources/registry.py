@@ -60,6 +60,7 @@ def _without_echoes(source: Source, log: Log, session: Session) -> Iterator[Said
                 session.bookmark = {}
                 return
             first_prompt = False
+        session.started = session.started or said.time
         said.text = without_own(said.text)
         if said.error:
             said.error = "" if is_own(said) else without_own(said.error)

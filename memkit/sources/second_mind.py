@@ -13,9 +13,9 @@ from memkit.sources.shapes import (
     NO_CONTENT,
     UNKNOWN_RECORD,
     Record,
+    decoded,
     fingerprint,
     mapping,
-    parse_json,
     string,
     text_of,
 )
@@ -53,7 +53,7 @@ def _conversations(file: BinaryIO) -> Iterator[tuple[str, int, bytes]]:
         elif depth and not (depth := depth - 1):
             file.seek(start)
             data = file.read(offset + 1 - start)
-            yield _session_id(mapping(parse_json(decode(data).text))), start, data
+            yield _session_id(decoded(decode(data).text)), start, data
 
 
 def _session_id(conversation: Record) -> str:
@@ -65,9 +65,9 @@ def _session_id(conversation: Record) -> str:
 
 
 def _read(log: Log, session: Session) -> Iterator[Said]:
-    session.agent, session.id = _NAME, log.key
+    session.id = log.key
     for part in bundle_parts(log, _conversations):
-        conversation = mapping(parse_json(part))
+        conversation = decoded(part)
         if _session_id(conversation) != log.key:
             session.skipped["entry that is not a conversation"] += 1
             continue

@@ -44,14 +44,14 @@ class SeenLogs:
             self.logs = saved.logs
 
     def get(self, log: Log) -> Sighting | None:
-        return self.logs.get(f"{log.path}\n{log.key}" if log.key else log.path)
+        return self.logs.get(log.name)
 
     def bookmark(self, log: Log) -> dict[str, Any]:
         sighting = self.get(log)
         return dict(msgspec.json.decode(sighting.bookmark)) if sighting and sighting.page else {}
 
     def note(self, log: Log, page: str, first_turn: str, bookmark: dict[str, Any]) -> None:
-        name = f"{log.path}\n{log.key}" if log.key else log.path
+        name = log.name
         if earlier := self.logs.get(name):
             page, first_turn = page or earlier.page, earlier.first_turn or first_turn
         try:

@@ -79,7 +79,6 @@ def _read(log: Log, session: Session) -> Iterator[Said]:
     times = _times(_day(header.get("date", ""), log), headings)
     occurrences = Occurrences()
     for heading, end, moment in zip(headings, ends, times, strict=False):
-        session.started = session.started or moment
         speaker: Speaker = "user" if heading["role"] == "User" else "agent"
         text = body[heading.end() : end].strip("\n").rstrip()
         text = without_injected(text) if speaker == "user" else text
