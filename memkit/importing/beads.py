@@ -15,7 +15,7 @@ from indexer.syntax.header import list_of, read_header, text_of
 from memkit.format.headers import Value, render_header
 from memkit.format.ids import derived_id
 from memkit.format.work_fields import TASK, Lease, links_in, state_named
-from memkit.sources.beads_files import Bead, beads_files, read_beads
+from memkit.sources.beads_files import Bead, read_beads
 from memkit.store.admission import Admission
 from memkit.store.change import Change
 from memkit.store.inputs import clean, one_line
@@ -60,18 +60,18 @@ class _Imported(NamedTuple):
 
 def import_beads(
     workspace: Workspace,
-    paths: Sequence[Path],
+    files: Sequence[Path],
     change: Change | None,
     *,
     project: str = "",
     again: bool = False,
     progress: Progress | None = None,
 ) -> BeadsReport:
-    """Import the beads files under `paths`. Without a `change`, only count.
+    """Import these beads files. Without a `change`, only count.
 
     `again` brings back tasks that were deleted by hand, but never those that were forgotten.
     """
-    report = BeadsReport(beads_files(paths))
+    report = BeadsReport(list(files))
     if report.files:
         job = _Import(workspace, change, report, again)
         for file in report.files:

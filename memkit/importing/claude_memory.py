@@ -44,8 +44,6 @@ def import_memory_files(
 ) -> NotesReport:
     """Safe to repeat. Without a `change` nothing is written. `again` brings back notes deleted by hand."""
     report = NotesReport()
-    if not files:
-        return report
     job = _Import(workspace, change, file_under, again)
     for file in files:
         verdict = job.verdict(file)

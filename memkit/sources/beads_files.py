@@ -1,12 +1,11 @@
 """Finding and reading the JSONL files that the beads issue tracker exports."""
 
-import os
 from collections import Counter
 from collections.abc import Iterable, Iterator
 from pathlib import Path
 from typing import NamedTuple
 
-from indexer.syntax.files import TOOL_FOLDERS, decode, unix_lines
+from indexer.syntax.files import decode, unix_lines
 from indexer.text.dates import iso, parse_date
 from memkit.format.work_fields import DEFAULT_PRIORITY, priority_named
 from memkit.sources.shapes import Record, mappings, parse_json, string
@@ -43,9 +42,9 @@ class Bead(NamedTuple):
     sections: list[tuple[str, str]]  # heading and text
 
 
-def beads_files(paths: Iterable[Path]) -> list[Path]:
-    """Of these files, and of the JSONL files in these folders, the ones that hold beads."""
-    return list(dict.fromkeys(file for path in paths for file in _candidates(path) if _holds_beads(file)))
+def beads_files(files: Iterable[Path]) -> list[Path]:
+    """Return the files that hold beads."""
+    return list(dict.fromkeys(filter(_holds_beads, files)))
 
 
 def read_beads(file: Path, skipped: Counter[str]) -> Iterator[Bead]:
@@ -63,14 +62,6 @@ def read_beads(file: Path, skipped: Counter[str]) -> Iterator[Bead]:
 
 def _text(data: bytes) -> str:
     return unix_lines(decode(data).text).strip()
-
-
-def _candidates(path: Path) -> Iterator[Path]:
-    if not path.is_dir():
-        yield path
-    for folder, folders, names in os.walk(path):
-        folders[:] = sorted(set(folders) - TOOL_FOLDERS)
-        yield from (Path(folder, name) for name in sorted(names) if name.lower().endswith(".jsonl"))
 
 
 def _holds_beads(file: Path) -> bool:

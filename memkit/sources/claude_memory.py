@@ -3,17 +3,15 @@
 import json
 import os
 import re
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator
 from contextlib import suppress
 from itertools import islice
 from pathlib import Path
 from typing import NamedTuple
 
 from indexer.errors import MemkitError
-from indexer.syntax.files import TOOL_FOLDERS
 from indexer.syntax.header import list_of, text_of
 from indexer.syntax.page import Page, read_page
-from memkit.sources import claude_code
 
 AGENT = "claude-code"
 
@@ -32,13 +30,10 @@ class MemoryFile(NamedTuple):
     modified: float
 
 
-def find_memory_files(paths: Sequence[Path], agent: str | None = None) -> list[MemoryFile]:
-    """In these files and folders, or in the usual place if there are none."""
+def find_memory_files(files: Iterable[Path], agent: str | None = None) -> list[MemoryFile]:
+    """Read those of the Markdown files that are Claude Code's memories."""
     if not AGENT.startswith(agent or ""):
         return []
-    usual = () if paths else claude_code.SOURCE.homes()
-    files = [file for home in usual for file in Path(home).glob("*/memory/*.md")]
-    files += [file for path in paths for file in _markdown_under(Path(os.path.abspath(path)))]
     return [found for file in sorted(set(files)) if (found := _read(file))]
 
 
@@ -63,15 +58,6 @@ def working_folder_of(file: MemoryFile, known_folders: Iterable[str], known_name
         (name for name in known_names if rest.lower().endswith("-" + slug_of(name))), key=len, default=""
     )
     return start + rest[: len(rest) - len(end)].replace("-", "/") + end
-
-
-def _markdown_under(path: Path) -> Iterator[Path]:
-    if path.suffix == ".md" and path.is_file():
-        yield path
-    for folder, below, names in os.walk(path):
-        below[:] = [name for name in below if name not in TOOL_FOLDERS]
-        if os.path.basename(folder) == "memory" or folder == str(path):
-            yield from (Path(folder, name) for name in names if name.endswith(".md"))
 
 
 def _read(file: Path) -> MemoryFile | None:

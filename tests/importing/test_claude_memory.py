@@ -1,8 +1,11 @@
+from pathlib import Path
+
 import pytest
 
 from indexer.syntax.page import read_page
 from memkit.importing.claude_memory import import_memory_files
 from memkit.sources.claude_memory import find_memory_files, slug_of
+from memkit.sources.registry import find_logs
 from memkit.store.change import writing
 from tests.kit.support import claude_log, snapshot
 
@@ -17,9 +20,13 @@ def memory_file(home, folder, text="Use a real database.", kind="type: feedback"
     return file
 
 
+def found(*paths):
+    return find_memory_files(Path(file) for file in find_logs(paths).others if file.endswith(".md"))
+
+
 def imported(wiki, *paths, **options):
     with writing(wiki, "Import") as change:
-        return import_memory_files(wiki, change, find_memory_files(paths), **options).outcomes
+        return import_memory_files(wiki, change, found(*paths), **options).outcomes
 
 
 @pytest.mark.parametrize("known_from", ["a log", "the disk"])
@@ -27,7 +34,7 @@ def test_a_memory_file_becomes_a_typed_note_in_its_project(wiki, home, tmp_path,
     folder = tmp_path / "my-shop"
     file = memory_file(home, folder, "Use PASSWORD=k8Lm2Qx9vTz4 <b>", "metadata:\n  type: feedback")
     claude_log(file.parent.parent, "s1", ["Hi"], cwd=folder) if known_from == "a log" else folder.mkdir()
-    assert import_memory_files(wiki, None, find_memory_files([])).outcomes == {"new": 1}
+    assert import_memory_files(wiki, None, found()).outcomes == {"new": 1}
     assert not wiki.root.exists()
     assert imported(wiki) == {"new": 1}
     page = read_page(wiki.root, NOTE)
