@@ -18,7 +18,7 @@ def changed_files(known: list[str], blocks: list[Block]) -> list[str]:
 
 
 def said_under_other_ids(page: Page, blocks: list[Block]) -> set[str]:
-    """An export and the agent's own log give one turn different ids, and an export may join replies."""
+    """Return the blocks whose text is on the page already. An export has other ids, and joins replies."""
     own_ids = {block.id for block in blocks}
     others = [turn for turn in page.turns if turn.id not in own_ids and turn.speaker != TOOL]
     unclaimed = Counter(paragraph for turn in others for paragraph in _paragraphs(turn))
@@ -38,7 +38,7 @@ def _paragraphs(turn: Turn) -> list[tuple[bool, str]]:
 
 
 def with_turns(text: str, blocks: list[Block], unseen: list[Block]) -> str:
-    """Each new turn goes before the next turn that the page has, else at the end."""
+    """Insert each unseen turn before the next turn that the page has, else at the end."""
     header, newline = read_header(text), Decoded(text).newline
     turns = {turn.id: turn for turn in parse_turns(text, header.body)}
     wanted = {block.id for block in unseen} - turns.keys()

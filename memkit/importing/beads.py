@@ -34,7 +34,7 @@ _PARTS = ("title", "status", "priority", "category", "tags", *_LINK_KEYS, "body"
 
 @dataclass
 class BeadsReport:
-    """Counts are of tasks."""
+    """What an import of beads did, counted in tasks."""
 
     files: list[Path]
     new: int = 0
@@ -80,12 +80,12 @@ def import_beads(
 
 
 def _origin(bead: Bead) -> str:
-    """Two repositories can both have a `bd-1`, but hardly one made in the same second."""
+    """Identify a bead by its id and time of creation: two repositories can both have a `bd-1`."""
     return derived_id(10, "beads", bead.id, bead.created)
 
 
 def _read_record(root: Path) -> dict[str, _Imported]:
-    """Lines are only added, so that two machines' files merge as a union; a bead's newest counts."""
+    """Return each bead's newest line. Lines are only added, so two machines' files merge as a union."""
     text = decode((root / RECORD).read_bytes()).text if (root / RECORD).is_file() else ""
     rows = [line.split() for line in text.splitlines()]
     lines = [
@@ -134,7 +134,7 @@ class _Import:
         return origin not in self.done or bead.updated > self.record[origin].updated
 
     def _project(self, file: Path, beads: list[Bead], chosen: str) -> str | None:
-        """That of the repository whose `.beads` holds the file, else the prefix of the ids."""
+        """Return the project of the repository whose `.beads` holds the file, else the prefix of the ids."""
         folder = file.resolve().parent
         cwd = str(folder.parent) if folder.name == ".beads" else ""
         prefix = Counter(bead.id.rpartition("-")[0] for bead in beads).most_common(1)[0][0]
@@ -164,7 +164,7 @@ class _Import:
         return found[0].path if found else ""
 
     def _new_id(self, bead: Bead) -> str:
-        """The bead's own, which commit messages already name, unless it is unusable or another page's."""
+        """Choose a page id: the bead's own, which commits name, unless it is unusable or taken."""
         if not _USABLE_ID.fullmatch(bead.id) or clean(self.workspace, bead.id) != bead.id:
             return _origin(bead)
         same = self.board.tasks.get(bead.id)  # left by an import that was killed before its record
@@ -175,7 +175,7 @@ class _Import:
         return one_line(self.workspace, bead.title) or "Untitled"
 
     def _links(self, bead_ids: list[str]) -> list[str]:
-        """To tasks of this file or of an earlier import. A bead that is in neither holds nothing up."""
+        """Link to tasks of this file or of an earlier import. Other beads are left out."""
         earlier = {name: (name, task.path) for name in bead_ids if (task := self.board.tasks.get(name))}
         places = (self.places.get(name) or earlier.get(name) for name in dict.fromkeys(bead_ids))
         return [pages.link_to(place[1], place[0]) for place in places if place]
@@ -205,7 +205,7 @@ class _Import:
         return render_header(fields) + pages.page_body(title, *blocks)
 
     def _import(self, bead: Bead, project: str) -> list[str]:
-        """The lines to add to the record."""
+        """Create or update the bead's page, and return the lines to add to the record."""
         (page_id, path), origin = self.places[bead.id], _origin(bead)
         text, last = self._render(bead, project), self.record.get(origin)
         checks = self._checks(text)
@@ -227,7 +227,7 @@ class _Import:
         return [self.record[origin].line()]
 
     def _checks(self, text: str) -> list[str]:
-        """Links count by the ids of their tasks, so that a rename is no edit."""
+        """Hash each part of a page. Links count by the ids of their tasks, so a rename is no edit."""
         header = read_header(text)
         parts = {key: list_of(header.fields, key) for key in _PARTS}
         parts["status"] = list(Lease.of(header.fields))

@@ -42,7 +42,7 @@ def import_memory_files(
     since: datetime | None = None,
     again: bool = False,
 ) -> NotesReport:
-    """Safe to repeat. Without a `change` nothing is written. `again` brings back notes deleted by hand."""
+    """Import the files as notes. Without a `change`, only count. `again` brings back deleted ones."""
     report = NotesReport()
     job = _Import(workspace, change, file_under, again)
     for file in files:
@@ -62,7 +62,7 @@ def import_memory_files(
 
 
 class _Import:
-    """The record holds a hash of each body that was written, which tells a hand edit from an old version."""
+    """One import of memory files. Each body's hash is recorded, to tell a hand edit from an old version."""
 
     def __init__(self, workspace: Workspace, change: Change | None, file_under: str, again: bool) -> None:
         self._workspace = workspace
@@ -144,7 +144,7 @@ class _Import:
 
 
 def _with_body(text: str, old: str, new: str, updated: Value | None) -> str:
-    """Only if the body is still `old`: a person may be saving the page just now."""
+    """Replace the body if it is still `old`: a person may be saving the page just now."""
     start, newline = read_header(text).body, Decoded(text).newline
     if text[start:].replace(newline, "\n").strip() != old:
         return text

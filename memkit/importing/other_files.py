@@ -15,7 +15,7 @@ def _has_text(file: Path) -> bool:
 
 
 class OtherFiles:
-    """True if there are any. Their readers are loaded only when a file may be theirs."""
+    """The memory and beads files among `files`. A reader is loaded only if a file may be its own."""
 
     def __init__(self, files: list[str], request: ImportRequest) -> None:
         self._request = request
@@ -35,7 +35,7 @@ class OtherFiles:
     def __bool__(self) -> bool:
         return bool(self._memories or self._beads)
 
-    def bring_in(
+    def run(
         self, workspace: Workspace, change: Change | None, report: ImportReport, progress: Progress | None
     ) -> None:
         request = self._request

@@ -37,7 +37,7 @@ class Arrival(NamedTuple):
 
 
 class SessionPages:
-    """Without a `change` nothing is written, and the outcomes are those of a dry run."""
+    """Creates and extends session pages. Without a `change` it is a dry run."""
 
     def __init__(self, workspace: Workspace, change: Change | None, *, again: bool = False) -> None:
         self._workspace = workspace
@@ -77,7 +77,7 @@ class SessionPages:
         return outcome
 
     def _parts(self, session: Session) -> dict[int, str]:
-        """A very long session goes on over several pages."""
+        """Return the session's pages by their number: a very long one has several."""
         paths = {}
         for part in count(1):
             if path := self.path_of(session_page_id(session.agent, session.id, part)):
@@ -91,26 +91,26 @@ class SessionPages:
     ) -> Outcome:
         last = max(paths)
         page = read_page(self._workspace.root, paths[last])
-        present = _held_by(page, recorded)
+        present = _turn_ids(page, recorded)
         arriving = {block.id for block in unseen}
         for part in paths.keys() - {last}:  # after a kill, the pages are ahead of the record
-            present |= self._held_by_part(paths[part], recorded) & arriving
+            present |= self._turn_ids_of_part(paths[part], recorded) & arriving
         if not arrival.resumed and (arrival.session.secondhand or text_of(page.fields, "source") == _EXPORT):
             present |= said_under_other_ids(page, arrival.blocks)
         unseen = [block for block in unseen if block.id not in present]
         if not unseen:
             return "unchanged"
         if len(page.text) >= BATCH_CHARACTERS:
-            self._held_by_part(page.path, recorded, page)
+            self._turn_ids_of_part(page.path, recorded, page)
             self._create(arrival._replace(project=page.project or arrival.project), unseen, last + 1)
         elif self._change:
             self._change.edit(paths[last], lambda text: with_turns(text, arrival.blocks, unseen))
         return "updated"
 
-    def _held_by_part(self, path: str, recorded: dict[str, str], page: Page | None = None) -> set[str]:
-        """Of the turns that may still arrive. Keeping all would take memory in step with the log."""
+    def _turn_ids_of_part(self, path: str, recorded: dict[str, str], page: Page | None = None) -> set[str]:
+        """Return the page's turns that may still arrive. Keeping all would take memory."""
         if path not in self._full_parts:
-            held = _held_by(page or read_page(self._workspace.root, path), recorded)
+            held = _turn_ids(page or read_page(self._workspace.root, path), recorded)
             self._full_parts[path] = {turn for turn in held if self._again or turn not in recorded}
         return self._full_parts[path]
 
@@ -163,7 +163,7 @@ class SessionPages:
             self._change.edit(child, lambda text: set_fields(text, {"parent": _link_to(parent)}))
 
     def _lacks_link(self, child: str, parent: str) -> bool:
-        """For a page that a killed import wrote, and may have linked one way or the other."""
+        """Whether neither page links to the other, as after a killed import."""
         own, other = (read_page(self._workspace.root, path).header for path in (child, parent))
         return not (
             own.problem or "parent" in own.fields or text_of(other.fields, "parent") == _link_to(child)
@@ -174,6 +174,6 @@ def _link_to(path: str) -> str:
     return wikilink(path, page_name(path))
 
 
-def _held_by(page: Page, recorded: dict[str, str]) -> set[str]:
-    """Importing again does not undo a compaction, so a compacted page counts as holding all it was given."""
+def _turn_ids(page: Page, recorded: dict[str, str]) -> set[str]:
+    """Return the page's turn ids. A compacted page counts as holding all that it was given."""
     return {turn.id for turn in page.turns} | (recorded.keys() if "compacted" in page.fields else set())

@@ -65,7 +65,7 @@ def read_batches(log: Log, bookmark: dict[str, Any], rules: Rules) -> Iterator[B
     blocks: list[Block] = []
     room, failure = BATCH_CHARACTERS, ""
     try:
-        for said in _outside(rules.pauses, source.read(log, session)):
+        for said in _unpaused(rules.pauses, source.read(log, session)):
             for block in reader.blocks(said):
                 blocks.append(block)
                 room -= len(block.markdown)
@@ -79,7 +79,7 @@ def read_batches(log: Log, bookmark: dict[str, Any], rules: Rules) -> Iterator[B
     yield Batch(reader.described(), blocks, True, failure)
 
 
-def _outside(pauses: tuple[tuple[float, float], ...], turns: Iterator[Said]) -> Iterator[Said]:
+def _unpaused(pauses: tuple[tuple[float, float], ...], turns: Iterator[Said]) -> Iterator[Said]:
     when = 0.0
     for said in turns:
         if pauses and said.time:
@@ -96,7 +96,7 @@ class _Reader:
         self._titles: dict[str, str] = {}  # by speaker
 
     def clean(self, text: str) -> str:
-        """Invisible characters go first, because they could hide a secret from the rules."""
+        """Remove invisible characters, which could hide a secret, and then redact."""
         if not text.isascii():
             text = text.replace("\u2028", "\n").replace("\u2029", "\n")
         return self._redactor.redact(printable(unix_lines(text).replace("\0", " "))).strip("\n").rstrip()
@@ -105,12 +105,12 @@ class _Reader:
         return self._joined(self.clean(text), _SUBJECT_CHARACTERS) if text else ""
 
     def _joined(self, clean: str, size: int) -> str:
-        """Joining lines can put a value beside the name that marks it as a secret."""
+        """Cut to one line and redact again: joining can put a value beside a secret's name."""
         line = _cut(" ".join(clean.split()), size)
         return line if line == clean else self._redactor.redact(line)
 
     def described(self) -> Session:
-        """The session as a header may show it."""
+        """Return the session as a header may show it."""
         known = self._session
         titles = (title_from(self.clean(known.title)), self._titles.get("user"), *self._titles.values())
         return replace(
@@ -136,7 +136,7 @@ class _Reader:
         if not self._titles.get("user") and not self._titles.get(said.speaker):
             self._titles[said.speaker] = title_from(text)
         turn_id = self._id(said, time)
-        for piece in _bounded(text):
+        for piece in _split_long(text):
             yield Block(
                 turn_id, text_check(piece), render_turn(Turn(turn_id, said.speaker, piece, time)), time, ()
             )
@@ -144,7 +144,7 @@ class _Reader:
                 turn_id = derived_id(TURN_ID_LENGTH, turn_id, "continued")
 
     def _id(self, said: Said, time: str) -> str:
-        """A long key is unique anywhere, so a fork's copy of the turn keeps its id."""
+        """Derive the turn's id. A long key is unique anywhere, so a fork's copy keeps its id."""
         if len(said.key) >= _UNIQUE_KEY_CHARACTERS:
             return derived_id(TURN_ID_LENGTH, said.key)
         if said.key:
@@ -154,7 +154,7 @@ class _Reader:
         return derived_id(TURN_ID_LENGTH, content, str(self._occurrences[content]))
 
     def _call(self, said: Said) -> str:
-        """One line for what it acted on, then the two ends of its error. Cut only after redaction."""
+        """Return what a call acted on, then both ends of its error. Cut only after redaction."""
         subject = self._line(said.text)
         if subject and "`" not in subject:
             subject = f"`{subject}`"
@@ -173,7 +173,7 @@ def _cut(line: str, size: int) -> str:
     return (re.sub(r"\s\S*$", "", line[:size]) or line[:size]) + " …"
 
 
-def _bounded(text: str) -> Iterator[str]:
+def _split_long(text: str) -> Iterator[str]:
     start = 0
     while len(text) - start > _MAX_TURN_CHARACTERS:
         limit = start + _MAX_TURN_CHARACTERS

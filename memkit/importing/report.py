@@ -23,7 +23,7 @@ class ImportRequest:
 
 @dataclass
 class ImportReport:
-    """Counts are of sessions."""
+    """What an import did, counted in sessions."""
 
     new: int = 0
     updated: int = 0
@@ -38,7 +38,7 @@ class ImportReport:
     tasks: Counter[str] = field(default_factory=Counter)  # from beads files, by outcome
 
     def summary(self) -> str:
-        """What changed, for a commit's subject."""
+        """Say what changed, for a commit's subject."""
         changed = {"session": self.new + self.updated}
         for kind, outcomes in (("note", self.notes), ("task", self.tasks)):
             changed[kind] = outcomes["new"] + outcomes["updated"]

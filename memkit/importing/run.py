@@ -50,11 +50,11 @@ def import_logs(
         )
     if request.dry_run:
         job.run(listing, None)
-        others.bring_in(workspace, None, job.report, progress)
+        others.run(workspace, None, job.report, progress)
     else:
         with writing(workspace, "Import", defer=request.defer) as change:
             job.run(listing, change)
-            others.bring_in(workspace, change, job.report, progress)
+            others.run(workspace, change, job.report, progress)
             change.message = f"Import {job.report.summary()}"
     return job.report
 
@@ -62,7 +62,7 @@ def import_logs(
 def import_everywhere(
     workspace: Workspace, request: ImportRequest, progress: Progress | None = None
 ) -> dict[Path, ImportReport]:
-    """Also into the wikis that the user's bindings give some of the sessions, unless one wiki was named."""
+    """Import into this wiki and, unless it was named, those that the user's bindings choose."""
     reports = {workspace.root: import_logs(workspace, request, progress)}
     if not workspace.named:
         bound = {Path(binding["wiki"]).expanduser().resolve() for binding in workspace.settings.bindings}
@@ -107,17 +107,17 @@ class _Import:
         self.report.left_out += Counter({"deleted by hand or forgotten": counts["deleted"]})
 
     def _changed(self, logs: list[Log]) -> list[Log]:
-        """Those that need reading, newest first."""
+        """Return the logs that need reading, newest first."""
         changed = []
         since = self.request.since.timestamp() if self.request.since else float("-inf")
         for log in logs:
-            sighting = self.seen.get(log)
+            seen = self.seen.get(log)
             if log.modified < since:
                 self.report.left_out["older than --since"] += 1
-            elif sighting is None or sighting.stamp != log.stamp or self.request.again:
+            elif seen is None or seen.stamp != log.stamp or self.request.again:
                 changed.append(log)
-            elif sighting.page:
-                self._outcomes[sighting.page] = "unchanged"
+            elif seen.page:
+                self._outcomes[seen.page] = "unchanged"
         changed.sort(key=lambda log: (-log.modified, log.path, log.key))
         # Agents name a log's folder after the working folder. With one log of each first, shortest name
         # first, a project is known before its subfolders and removed worktrees ask for it.
@@ -168,7 +168,7 @@ class _Import:
             raise MemkitError("none of it could be read. Check that it is a whole, unedited log.")
         elif not page_id:
             self.report.left_out["nothing was said in them"] += 1
-        # A bookmark holds the log's own words. Without a sighting the log is simply read again.
+        # A bookmark holds the log's own words. Without this note the log is simply read again.
         if not self.workspace.redactor.findings(f"{log.path}\n{batch.session.bookmark}"):
             self.seen.note(log, page_id, first_turn, batch.session.bookmark)
 
@@ -205,7 +205,7 @@ class _Import:
         return page_id
 
     def _link_sessions(self, pages: SessionPages) -> None:
-        """A fork that does not name its parent starts with the same turn, and ends later."""
+        """Link each new page to its parent. An unnamed one starts with the same turn, and ends earlier."""
         origins = {
             seen.first_turn: seen.page for seen in self.seen.logs.values() if seen.page not in self._starts
         }

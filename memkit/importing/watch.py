@@ -28,13 +28,13 @@ def watch_logs(
     report: Callable[[Reports], None],
     stop: threading.Event | None = None,
 ) -> None:
-    """Until Ctrl-C, SIGTERM or `stop`; then commit. `report` hears of each round that has news."""
+    """Import until Ctrl-C, SIGTERM or `stop`, then commit. `report` gets each round that has news."""
     watcher = _Watcher(workspace, replace(request, defer=True), report)
     try:
-        with suppress(KeyboardInterrupt), _terminating_gently():
-            watcher.look()
+        with suppress(KeyboardInterrupt), _sigterm_as_interrupt():
+            watcher.import_once()
             for _ in _changes(request, stop or threading.Event()):
-                watcher.look_and_carry_on()
+                watcher.import_or_warn()
     finally:
         watcher.commit()
 
@@ -49,7 +49,7 @@ class _Watcher:
         self._wikis: set[Path] = set()
         self._told: set[str] = set()
 
-    def look(self) -> None:
+    def import_once(self) -> None:
         if is_off():
             return
         try:
@@ -62,9 +62,9 @@ class _Watcher:
         if news := {root: r for root, r in reports.items() if r.new or r.updated or r.failures}:
             self._report(news)
 
-    def look_and_carry_on(self) -> None:
+    def import_or_warn(self) -> None:
         try:
-            self.look()
+            self.import_once()
         except (MemkitError, OSError) as error:
             if self._is_news(str(error)):
                 self._workspace.notify(f"{error} Still watching.")
@@ -80,7 +80,7 @@ class _Watcher:
 
 
 def commit_captured(workspace: Workspace, message: str) -> None:
-    """One commit of all that deferred imports have written."""
+    """Commit all that deferred imports have written."""
     if workspace.initialised:
         with writing(workspace, message, defer=True) as change:
             change.commit()
@@ -115,15 +115,15 @@ def _changes(request: ImportRequest, stop: threading.Event) -> Iterator[None]:
 
 
 def _folders(request: ImportRequest) -> list[Path]:
-    """A file is watched through its folder: a database changes in its write-ahead log."""
+    """Return the folders to watch. A file's is its parent: a database changes in its write-ahead log."""
     sources = [source for name, source in SOURCES.items() if name.startswith(request.agent or "")]
     places = request.paths or [home for source in sources for home in source.homes()]
     return sorted({place if place.is_dir() else place.parent for place in places if os.path.exists(place)})
 
 
 @contextmanager
-def _terminating_gently() -> Iterator[None]:
-    """A service manager's SIGTERM ends the watch as Ctrl-C does."""
+def _sigterm_as_interrupt() -> Iterator[None]:
+    """Let a service manager's SIGTERM end the watch as Ctrl-C does."""
     if threading.current_thread() is not threading.main_thread():
         yield
         return

@@ -24,7 +24,7 @@ _FAILURE = re.compile(r"The command (?:exited with code|failed with exit code:?)
 
 
 def _unquoted(value: object) -> object:
-    """The shortened transcript holds each argument as JSON text."""
+    """Decode an argument, which the shortened transcript holds as JSON text."""
     return (parse_json(value) or value) if isinstance(value, str) and value.startswith('"') else value
 
 
@@ -60,7 +60,7 @@ class _Steps(Reader):
             self.session.skipped[UNKNOWN_RECORD] += 1
 
     def _key(self, step: Record, text: str) -> str:
-        """Only the start of the text counts, which is the same in both transcripts."""
+        """Make a key from the start of the text, which is the same in both transcripts."""
         return self.key_for(step.get("created_at"), text[:200])
 
     def _typed(self, content: str) -> str:
@@ -79,7 +79,7 @@ class _Steps(Reader):
 
 
 def _summary(folder: Path) -> Record:
-    """The row that the client keeps about the session, two folders up. Older versions keep none."""
+    """Return the row that the client keeps about the session, two folders up. Older versions keep none."""
     path = folder.parent.parent / "conversation_summaries.db"
     if path.is_file():
         with suppress(MemkitError), read_only(str(path)) as store:
@@ -103,7 +103,7 @@ def _read(log: Log, session: Session) -> Iterator[Said]:
 
 
 def _homes() -> list[Path]:
-    """Only the logs: a session's folder also holds its screenshots and recordings."""
+    """Return the log folders only: a session's folder also holds its screenshots and recordings."""
     return sorted((Path.home() / ".gemini").glob("antigravity*/brain/*/.system_generated/logs"))
 
 

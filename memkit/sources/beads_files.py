@@ -24,7 +24,7 @@ _SECTIONS = {
 
 
 class Bead(NamedTuple):
-    """Its texts are as the file has them, not yet redacted."""
+    """One task as the file has it, not yet redacted."""
 
     id: str
     title: str

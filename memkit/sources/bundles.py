@@ -35,14 +35,14 @@ def bundle_logs(source: str, path: str, split: Split) -> list[Log]:
     status = os.stat(path)
     return [
         Log(source, path, f"{parts.size}:{parts.checksum}", status.st_mtime, parts.size, key)
-        for key, parts in _survey(path, stamp(status), split).items()
+        for key, parts in _find_parts(path, stamp(status), split).items()
     ]
 
 
 def bundle_parts(log: Log, split: Split) -> Iterator[str]:
-    """The text of each part of one session."""
+    """Yield the text of each part of one session."""
     version = stamp(os.stat(log.path))
-    bounds = _survey(log.path, version, split).get(log.key, _Parts()).bounds
+    bounds = _find_parts(log.path, version, split).get(log.key, _Parts()).bounds
     with _open(log.path, version) as file:
         for offset, length in zip(bounds[::2], bounds[1::2], strict=True):
             file.seek(offset)
@@ -50,7 +50,7 @@ def bundle_parts(log: Log, split: Split) -> Iterator[str]:
 
 
 @lru_cache(maxsize=16)
-def _survey(path: str, version: int, split: Split) -> dict[str, _Parts]:
+def _find_parts(path: str, version: int, split: Split) -> dict[str, _Parts]:
     sessions: dict[str, _Parts] = {}
     current = _Parts()  # a part of no session goes with its neighbour, whose read will count it as skipped
     with _open(path, version) as file:
@@ -69,6 +69,6 @@ def _open(path: str, version: int) -> BinaryIO:
 
 @lru_cache(maxsize=1)
 def _as_utf8(path: str, _version: int) -> bytes:
-    """Windows PowerShell redirects output as UTF-16."""
+    """Convert a UTF-16 file, as Windows PowerShell writes them."""
     with open(path, "rb") as file:
         return decode(file.read()).text.encode()

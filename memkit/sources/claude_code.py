@@ -91,7 +91,7 @@ class _Transcript(Reader):
         session = self.session
         if not session.id and (first := string(record.get("sessionId"))):
             name = claude_files.stem(self.log.path)
-            continues = first != name and claude_files.names_itself(self.log.path)
+            continues = first != name and claude_files.has_own_session_id(self.log.path)
             session.id, session.parent = (name, first) if continues else (first, "")
         session.parent = session.parent or string(mapping(record.get("forkedFrom")).get("sessionId"))
         session.cwd = session.cwd or string(record.get("cwd"))
@@ -99,7 +99,7 @@ class _Transcript(Reader):
             session.branch = session.branch or branch
 
     def _note_title(self, kind: str, record: Record) -> None:
-        """A log also holds summaries of other sessions: its own are those of one of its records."""
+        """Take a title from the record. A summary counts only if it names a record of this log."""
         if uuid := string(record.get("uuid")):
             self._recent_uuids.append(uuid)
             self._set_title("summary", self._summaries.pop(uuid, ""))
@@ -268,7 +268,7 @@ class _Transcript(Reader):
 
 
 def _delegated(agent: str, speaker: Speaker, text: str, time: datetime | None) -> Said:
-    """Keyed by content, because the parent's log and the sub-agent's give the same words different ids."""
+    """Make a brief or a sub-agent's turn, keyed by content: two logs hold it under different ids."""
     author = "brief" if speaker == "brief" else f"subagent:{agent}"
     return Said(speaker, text, f"{author}:{fingerprint(text.strip())}", time)
 

@@ -25,25 +25,25 @@ def _is_subagent(name: str) -> bool:
 
 
 def main_log(path: str) -> str:
-    """The log of the session that a sub-agent's file belongs to, if that is still there; else `path`."""
+    """Return the log of the session that a sub-agent's file belongs to, if it is there, else `path`."""
     if "agent-" not in path:
         return path
     folder, name = os.path.split(path)
     if not _is_subagent(name):
         return path
     session, nested, _ = path.rpartition(f"{os.sep}subagents{os.sep}")
-    main = f"{session}.jsonl" if nested else os.path.join(folder, f"{_owner(path)}.jsonl")
+    main = f"{session}.jsonl" if nested else os.path.join(folder, f"{_session_id_in(path)}.jsonl")
     return main if os.path.isfile(main) else path
 
 
 def subagent_logs(path: str) -> dict[str, os.stat_result]:
-    """The files of the session's sub-agents, with their status."""
+    """Return the files of the session's sub-agents, with their status."""
     folder, name = os.path.split(path)
     folder = folder or "."
     changed = os.stat(folder).st_mtime_ns
     # A folder can change twice within one tick of the file system's clock.
     just_changed = abs(time.time_ns() - changed) < _CLOCK_TICK_NS
-    contents = (_survey.__wrapped__ if just_changed else _survey)(folder, changed)
+    contents = (_list_folder.__wrapped__ if just_changed else _list_folder)(folder, changed)
     session = name.removesuffix(".jsonl")
     if session not in contents.names and session not in contents.subagents:
         return {}
@@ -59,16 +59,16 @@ def subagent_logs(path: str) -> dict[str, os.stat_result]:
 
 
 @lru_cache(maxsize=4096)
-def _survey(folder: str, _changed: int) -> _Folder:
+def _list_folder(folder: str, _changed: int) -> _Folder:
     names = frozenset(os.listdir(folder))
     subagents: dict[str, list[str]] = {}
     for name in filter(_is_subagent, names):
         path = os.path.join(folder, name)
-        subagents.setdefault(_owner(path), []).append(path)
+        subagents.setdefault(_session_id_in(path), []).append(path)
     return _Folder(names, subagents)
 
 
-def _owner(path: str) -> str:
+def _session_id_in(path: str) -> str:
     if os.path.isfile(path):
         with suppress(OSError), open(path, "rb") as file:
             if found := _SESSION_ID.search(file.read(8192)):
@@ -76,7 +76,7 @@ def _owner(path: str) -> str:
     return ""
 
 
-def names_itself(path: str) -> bool:
+def has_own_session_id(path: str) -> bool:
     """Whether any record's session id is the file's name. A continuation starts under its parent's id."""
     wanted = re.compile(rb'"sessionId": ?"%s"' % re.escape(os.fsencode(stem(path))))
     with open(path, "rb") as file:

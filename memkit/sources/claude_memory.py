@@ -42,7 +42,7 @@ def slug_of(folder: str) -> str:
 
 
 def working_folder_of(file: MemoryFile, known_folders: Iterable[str], known_names: Iterable[str]) -> str:
-    """A slug has lost which of its dashes were slashes, so this asks the logs, the disk and what is known."""
+    """Find the folder behind a slug, whose dashes may be slashes: in the logs, the known ones, the disk."""
     slug = file.slug
     if not slug:
         return ""
@@ -82,7 +82,7 @@ def _read(file: Path) -> MemoryFile | None:
 
 
 def _type(page: Page) -> str:
-    """Later versions nest it under `metadata`."""
+    """Return the note's type, which later versions nest under `metadata`."""
     named = (word.lower() for key in ("type", "metadata") for word in list_of(page.fields, key))
     return next((word for word in named if word in _TYPES), "")
 

@@ -56,7 +56,7 @@ def is_command(text: str) -> bool:
 
 
 def carried_plan(record: Record, text: str) -> str:
-    """The agent's plan, where the client opens a fresh session with it as if it were a prompt."""
+    """Return the agent's plan, if the client opened a fresh session with it as the prompt."""
     if text.startswith(_PLAN_OPENING) and (_PLAN_FOOTER in text or "planContent" in record):
         return text.removeprefix(_PLAN_OPENING).partition(_PLAN_FOOTER)[0].strip()
     return ""
@@ -67,7 +67,7 @@ def is_rejection(output: str) -> bool:
 
 
 def words_in_result(output: str, details: Record) -> Iterator[tuple[str, str]]:
-    """(question, answer) for what the user typed or chose in a dialog; a rejection has no question."""
+    """Yield (question, answer) for what the user typed or chose in a dialog; a rejection has no question."""
     if is_rejection(output):
         if reason := _REASON.search(output):
             yield "", without_injected(reason[1]).partition("\n\nNote: The user's next message")[0].strip()

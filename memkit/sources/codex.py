@@ -189,7 +189,7 @@ def _typed(content: object) -> str:
 
 
 def _brief(message: Record) -> str:
-    """What an agent higher up sent to this one. Answers from below are in their own sessions."""
+    """Return what an agent higher up sent to this one. Answers from below are in their own sessions."""
     parts = (part.get("text") or part.get("encrypted_content") for part in mappings(message.get("content")))
     text = "".join(part for part in map(string, parts) if not part.startswith(_SEALED))
     envelope, _, payload = text.partition("Payload:\n")

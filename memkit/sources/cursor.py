@@ -54,7 +54,7 @@ def _about(store: apsw.Connection, chat: str) -> Record:
 
 
 def _bubbles(store: apsw.Connection, chat: str, about: Record) -> Iterator[Record]:
-    """In the chat's own order if it lists them all, else by time; a row moves whenever it is saved."""
+    """Yield messages in the chat's own order if it lists all, else by time: a saved row moves."""
     yield from mappings(about.get("conversation"))  # where early versions kept them
     prefix = f"bubbleId:{chat}"
     times = {row["key"]: parse_time(row["time"]) for row in rows(store, _BUBBLE_TIMES, prefix)}
@@ -69,7 +69,7 @@ def _bubbles(store: apsw.Connection, chat: str, about: Record) -> Iterator[Recor
 
 
 def _rich_text(node: Record, depth: int = 0) -> str:
-    """The words of a Lexical editor's tree."""
+    """Return the words of a Lexical editor's tree."""
     if node.get("type") == "linebreak":
         return "\n"
     children = mappings(node.get("children")) if depth < 100 else []
@@ -123,7 +123,7 @@ def _turns(bubbles: Iterator[Record], session: Session, about: Record) -> Iterat
 
 @lru_cache(maxsize=1)
 def _folders_by_chat(user_folder: Path, _modified: float) -> dict[str, str]:
-    """Before chats named their folder, only each workspace's own store said which chats were its."""
+    """Map chats to folders from each workspace's store, for versions whose chats name none."""
     folders: dict[str, str] = {}
     for workspace in user_folder.glob("workspaceStorage/*/workspace.json"):
         with suppress(OSError, MemkitError), read_only(str(workspace.with_name("state.vscdb"))) as store:

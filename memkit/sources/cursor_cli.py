@@ -37,7 +37,7 @@ _HIDDEN_THINKING = "[REDACTED]"
 
 
 def _typed(text: str) -> str:
-    """The client wraps what was typed in a tag, and puts its context around that."""
+    """Return what the user typed, which the client wraps in a tag among its own context."""
     _, wrapped, rest = text.partition("<user_query>")
     if wrapped and text.lstrip().startswith(("<", "[Image]")):
         return without_injected(rest.rsplit("</user_query>", 1)[0].strip())
@@ -59,7 +59,7 @@ def _slug(name: str) -> str:
 
 
 def _folder_called(slug: str, parent: Path) -> str:
-    """The folder under `parent` whose path becomes `slug`, where a hyphen may stand for any sign."""
+    """Find the folder under `parent` whose path becomes `slug`, where a hyphen may stand for any sign."""
     with suppress(OSError):
         for child in sorted(parent.iterdir()):
             name = _slug(child.name)

@@ -110,7 +110,7 @@ class _Events:
             self.streamed_at = moment
 
     def _key(self, moment: datetime | None, content: str) -> str:
-        """The same in a fork's copy of the turn."""
+        """Make a key that is the same in a fork's copy of the turn."""
         return f"{moment or ''}{self._occurrences.key(moment, content)}"
 
     def _said(self, speaker: Speaker, text: str, moment: datetime | None) -> Said:
@@ -174,7 +174,7 @@ def _generation(name: str) -> int:
 
 
 def _logs(path: str) -> list[Log]:
-    """An upgrade copies the log to a file of the next generation, and leaves the old one."""
+    """Return the log's newest generation. An upgrade copies the log and leaves the old file."""
     folder, name = os.path.split(path)
     if _generation(name) >= 0:
         name = max([name, *os.listdir(folder)], key=_generation)

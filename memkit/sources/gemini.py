@@ -61,7 +61,7 @@ class _Chat:
                 yield from self._unfinished.get(key, ())
 
     def take(self, record: Record) -> None:
-        """Removals and rewinds are not applied: they edit the model's context, not what was said."""
+        """Apply one record. Removals are ignored: they edit the model's context, not what was said."""
         if "type" in record:
             self._message(record)
         elif record.keys() & {"sessionId", "$set", "$patch", "$rewindTo"}:
@@ -125,7 +125,7 @@ class _Chat:
 
 
 def _typed(message: Record) -> str:
-    """`displayContent` is the prompt before `@file` was replaced by the file."""
+    """Return what the user typed. `displayContent` is the prompt before `@file` was expanded."""
     parts = map(without_injected, texts(message.get("displayContent") or message.get("content")))
     text, attached, _ = "\n\n".join(filter(None, parts)).partition(_ATTACHED_FILES)
     return text.rstrip() if attached else text
@@ -143,7 +143,7 @@ def _error(call: Record) -> str | None:
 
 
 def _project_folder(path: str, project_hash: str) -> str:
-    """The log holds only the folder's hash: failing the client's note, try the paths that it mentions."""
+    """Find the working folder in the client's note, else among the log's paths by its hash."""
     for folder in Path(path).parents[1:3]:
         with suppress(OSError):
             return (folder / ".project_root").read_text("utf-8-sig", "replace").strip()

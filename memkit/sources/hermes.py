@@ -53,7 +53,7 @@ def _without_summary(text: str) -> str:
 
 
 def _typed(text: str) -> str:
-    """What the user wrote of a message in the user's role."""
+    """Return what the user wrote of a message in the user's role."""
     while note := _LEADING_NOTE.match(text):
         text = text[note.end() :]
     if skill := _SKILL.match(text):
@@ -97,7 +97,7 @@ class _Messages:
             self._session.skipped[UNKNOWN_RECORD] += 1
 
     def _new_key(self, content: str, time: datetime | None) -> str:
-        """The turn's key, or "" for a copy: compaction inserts the messages that it keeps a second time."""
+        """Return the turn's key, or "" for a copy: compaction inserts the messages that it keeps again."""
         times = self._seen.setdefault(fingerprint(content), set())
         if times and time and (time in times or self._is_in_compaction(time)):
             return ""

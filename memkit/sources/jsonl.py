@@ -29,7 +29,7 @@ _RECORD_START = re.compile(rb'\{"(?:parentUuid|type|timestamp|id)":')
 
 
 def file_log(source: str, path: str, companions: Iterable[os.stat_result] = ()) -> Log:
-    """The log of a file that holds one session. `companions` are other files that are read with it."""
+    """Describe a file that holds one session. `companions` are other files that are read with it."""
     size = changed = modified = 0
     for status in (os.stat(path), *companions):
         size += status.st_size
@@ -39,12 +39,12 @@ def file_log(source: str, path: str, companions: Iterable[os.stat_result] = ()) 
 
 
 def json_lines(head: bytes) -> Iterator[bytes]:
-    """The lines among a file's first bytes that start like an object; the last may be cut short."""
+    """Return the lines among a file's first bytes that start like an object; the last may be cut short."""
     return (line for line in io.BytesIO(head.removeprefix(codecs.BOM_UTF8)) if line.startswith(b'{"'))
 
 
 def records(path: str, skipped: Counter[str], noise: Container[str] = ()) -> Iterator[Record]:
-    """Each object in the file. Long lines whose `type` is in `noise` are passed over undecoded."""
+    """Yield each object in the file. Long lines whose `type` is in `noise` are passed over undecoded."""
     with open(path, "rb", buffering=_BUFFER_BYTES) as file:
         yield from records_in(file, skipped, noise)
 
@@ -83,7 +83,7 @@ def _has_too_many_values(line: bytes) -> bool:
 
 
 def _parse(line: bytes) -> object:
-    """Claude Code logs a tool's output twice in one line; of a huge one the copy is never decoded."""
+    """Decode a line, leaving out Claude Code's second copy of a huge tool output."""
     if len(line) > _CHUNK_BYTES:
         with suppress(ValueError, RecursionError):
             fields = msgspec.json.decode(line, type=dict[str, msgspec.Raw])
@@ -94,7 +94,7 @@ def _parse(line: bytes) -> object:
 
 
 def _record_at_end(line: bytes) -> Record:
-    """A client that was killed in mid-line writes its next record straight after the stump."""
+    """Return the record that follows the stump of a line, which a killed client leaves."""
     starts = islice(_RECORD_START.finditer(line, 1), 20 if len(line) < _CHUNK_BYTES else 2)
     return next((found for start in starts if (found := decoded(line[start.start() :]))), {})
 
@@ -121,7 +121,7 @@ class Reader:
         return not self.calls.waiting and len(self._said_this_moment) <= 4
 
     def key_for(self, moment: object, text: str) -> str:
-        """A key for a message that has no id: its time, its content, and its place among its twins."""
+        """Make a key for a message that has no id from its time, content and occurrence."""
         if str(moment) != self._moment:
             self._moment, self._said_this_moment = str(moment), Counter()
         content = fingerprint(text)
@@ -129,7 +129,7 @@ class Reader:
         return f"{moment}:{content}:{self._said_this_moment[content]}"
 
     def read(self) -> Iterator[Said]:
-        """The turns after `session.bookmark`, which is moved once they have all been taken."""
+        """Yield the turns after `session.bookmark`, and move it once they have all been taken."""
         session = self.session
         with open(self.log.path, "rb", buffering=_BUFFER_BYTES) as file:
             begun = self.resumed = self._resume(file)
@@ -165,7 +165,7 @@ class Reader:
 
 
 def _checksum(file: BinaryIO, offset: int) -> int:
-    """Of both ends of the part before `offset`: any edit in between that changes its length shows too."""
+    """Checksum both ends of the part before `offset`. An edit that changes its length shows too."""
     length = min(offset, _CHECKED_BYTES)
     file.seek(0)
     head = file.read(length)

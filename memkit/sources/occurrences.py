@@ -12,7 +12,7 @@ class Occurrences:
         self._seen: Counter[str] = Counter()
 
     def key(self, *content: object) -> str:
-        """Always short: the importer takes a long key to be unique beyond its session."""
+        """Return the next key for this content. It is short: the importer takes a long one as global."""
         name = fingerprint("\n".join(map(str, content)))
         self._seen[name] += 1
         return fingerprint(f"{name}:{self._seen[name]}")

@@ -83,7 +83,7 @@ class _Conversation:
                 self._session.skipped[UNKNOWN_RECORD] += 1
 
     def _key(self, time: datetime | None, content: str) -> str:
-        """Not the part's id, since a fork gives every copied part a new one."""
+        """Make a key from time and content, since a fork gives every copied part a new id."""
         key = f"{time and time.timestamp()}:{fingerprint(content)}"
         self._keys[key] += 1
         return f"{key}:{self._keys[key]}"

@@ -30,7 +30,7 @@ _SKILL = re.compile(r'<skill name="([^"]+)"[^>]*>.*?\n</skill>\s*', re.DOTALL)
 
 
 class _Entries(Reader):
-    """Keys come from time and content: pi invents ids for the entries of an old log when it opens one."""
+    """Reads a log. Keys come from time and content, as pi invents ids when it opens an old log."""
 
     noise = frozenset(_NOISE.split())
     _reply = ""  # some providers number the calls of every reply from zero
@@ -81,7 +81,7 @@ class _Entries(Reader):
 
 
 def _typed(text: str) -> str:
-    """pi logs `/skill:name words` with the whole skill in place of the command."""
+    """Return what the user typed. pi logs `/skill:name` as the skill's whole text."""
     if skill := _SKILL.match(text):
         words = text[skill.end() :]
         text = words and f"/skill:{skill[1]} {words}"

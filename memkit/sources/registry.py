@@ -26,7 +26,7 @@ from memkit.sources import (
     session_export,
 )
 from memkit.sources.model import Log, Said, Session, Source
-from memkit.sources.tools import is_own
+from memkit.sources.tools import runs_memkit
 
 # The first to recognise a file reads it.
 _FORMATS = (
@@ -51,8 +51,8 @@ _LINE_END_BYTES = 2048
 _DEEP_LINES = 2000
 
 
-def _without_echoes(source: Source, log: Log, session: Session) -> Iterator[Said]:
-    """A source's turns less all that came from memkit, which would otherwise remember its own memory."""
+def _read_turns(source: Source, log: Log, session: Session) -> Iterator[Said]:
+    """Yield a source's turns without the text that memkit itself put in the log."""
     first_prompt = not session.bookmark
     for said in source.read(log, session):
         if said.speaker in ("user", "brief"):
@@ -63,13 +63,13 @@ def _without_echoes(source: Source, log: Log, session: Session) -> Iterator[Said
         session.started = session.started or said.time
         said.text = without_own(said.text)
         if said.error:
-            said.error = "" if is_own(said) else without_own(said.error)
+            said.error = "" if runs_memkit(said) else without_own(said.error)
         if said.speaker == "tool" or said.text.strip():
             yield said
 
 
 SOURCES: dict[str, Source] = {
-    source.name: replace(source, read=partial(_without_echoes, source)) for source in _FORMATS
+    source.name: replace(source, read=partial(_read_turns, source)) for source in _FORMATS
 }
 
 
@@ -83,7 +83,7 @@ class Listing:
 def find_logs(
     paths: Sequence[Path], agent: str | None = None, *, known: Mapping[str, str] | None = None
 ) -> Listing:
-    """The logs in these files and folders, or in every agent's usual places if there are none.
+    """List the logs in these files and folders, or in every agent's usual places if there are none.
 
     `known` gives the source of files that were recognised before, so that they need not be opened.
     """
@@ -115,7 +115,7 @@ def find_logs(
 
 
 def _files(roots: Iterable[Path], problems: list[str]) -> Iterator[str]:
-    """Each regular file under `roots`. Linked folders are followed, and no folder is entered twice."""
+    """Yield each regular file under `roots`. Linked folders are followed, and no folder is entered twice."""
     entered: set[str] = set()
     for root in map(os.path.abspath, roots):
         if os.path.isfile(root):
@@ -159,7 +159,7 @@ def _first_to_recognise(path: str, head: bytes) -> Source | None:
 
 
 def _line_ends(path: str) -> Iterator[bytes]:
-    """The first lines with their middles left out, for a log that starts with huge or broken ones."""
+    """Yield the first lines without their middles, for a log that starts with huge or broken ones."""
     with open(path, "rb") as file:
         for _ in range(_DEEP_LINES):
             start, end = file.readline(_LINE_END_BYTES), b""

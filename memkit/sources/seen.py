@@ -11,7 +11,7 @@ from memkit.machine.atomic import write_atomically
 from memkit.sources.model import Log
 
 
-class Sighting(NamedTuple):
+class SeenLog(NamedTuple):
     source: str
     stamp: str
     page: str  # the session's page id; empty if the log gave no page here
@@ -23,11 +23,11 @@ class _Saved(msgspec.Struct):
     wiki: int
     rules: str
     recorded_bytes: int
-    logs: dict[str, Sighting]
+    logs: dict[str, SeenLog]
 
 
 class SeenLogs:
-    """`rules` stands for the settings that decide what is imported; when they change, all is read again."""
+    """The logs read so far. When `rules`, the settings that decide what is imported, change, it is empty."""
 
     def __init__(self, root: Path, rules: str, recorded_bytes: int) -> None:
         # Outside the wiki, which must not hold even the paths of projects that were left out.
@@ -35,7 +35,7 @@ class SeenLogs:
         self._root = root
         self._rules = rules
         self._changed = False
-        self.logs: dict[str, Sighting] = {}
+        self.logs: dict[str, SeenLog] = {}
         try:
             saved = msgspec.msgpack.decode(self._file.read_bytes(), type=_Saved)
         except (OSError, ValueError, msgspec.DecodeError):
@@ -43,7 +43,7 @@ class SeenLogs:
         if (saved.wiki, saved.rules) == (self._wiki(), rules) and saved.recorded_bytes <= recorded_bytes:
             self.logs = saved.logs
 
-    def get(self, log: Log) -> Sighting | None:
+    def get(self, log: Log) -> SeenLog | None:
         return self.logs.get(log.name)
 
     def bookmark(self, log: Log) -> dict[str, Any]:
@@ -56,7 +56,7 @@ class SeenLogs:
             page, first_turn = page or earlier.page, earlier.first_turn or first_turn
         try:
             name.encode()
-            self.logs[name] = Sighting(log.source, log.stamp, page, first_turn, msgspec.json.encode(bookmark))
+            self.logs[name] = SeenLog(log.source, log.stamp, page, first_turn, msgspec.json.encode(bookmark))
             self._changed = True
         except UnicodeEncodeError:  # a path that is not UTF-8 is read each time
             return
@@ -71,6 +71,6 @@ class SeenLogs:
             write_atomically(self._file, msgspec.msgpack.encode(saved), durable=False, new_mode=0o600)
 
     def _wiki(self) -> int:
-        """Tells this wiki from an earlier one in the same place."""
+        """Return a number that tells this wiki from an earlier one in the same place."""
         marker = self._root / LOCAL_FOLDER / ".gitignore"
         return marker.stat().st_ctime_ns if marker.exists() else 0

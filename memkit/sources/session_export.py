@@ -24,7 +24,7 @@ _LANDMARK = re.compile(rf"^(?:{_HEADING}| {{0,3}}(?P<fence>`{{3,}}(?!.*`)|~{{3,}
 
 
 def _split(data: bytes) -> tuple[dict[str, str], str]:
-    """The header's fields and the body. The exporter writes a field a line, as a bare word or JSON."""
+    """Return the header's fields and the body. The exporter writes a field a line, as a bare word or JSON."""
     text = unix_lines(decode(data).text)
     if not (header := _HEADER.match(text)):
         return {}, text
@@ -34,7 +34,7 @@ def _split(data: bytes) -> tuple[dict[str, str], str]:
 
 
 def _headings(body: str, count: str) -> list[re.Match[str]]:
-    """Where turns begin. Turns are not escaped, so one may quote a heading: the header's count decides."""
+    """Find where turns begin. A turn may quote a heading, so the header's count decides."""
     every, unfenced, fence = [], [], ""
     for found in _LANDMARK.finditer(body):
         if found["role"]:
@@ -49,7 +49,7 @@ def _headings(body: str, count: str) -> list[re.Match[str]]:
 
 
 def _times(day: date, headings: list[re.Match[str]]) -> Iterator[datetime]:
-    """Headings give only the exporter's wall clock, which is taken to be this machine's."""
+    """Yield each turn's time, taking the exporter's wall clock to be this machine's."""
     moment, previous = datetime.combine(day, time(), UTC), time()
     for heading in headings:
         if heading["hour"]:

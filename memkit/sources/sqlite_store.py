@@ -16,7 +16,7 @@ _BUSY_MILLISECONDS = 5000
 
 @contextmanager
 def read_only(path: str) -> Iterator[apsw.Connection]:
-    """One consistent view of the database. A SQLite error inside becomes a MemkitError."""
+    """Open one consistent view of the database. A SQLite error inside becomes a MemkitError."""
     address = Path(os.path.abspath(path)).as_uri()
     # A database in WAL mode needs files beside it, which a read-only folder cannot take.
     frozen = not os.access(os.path.dirname(path) or ".", os.W_OK) and not os.path.exists(f"{path}-wal")
@@ -39,7 +39,7 @@ def is_store_with(path: str, head: bytes, *names: str) -> bool:
 
 
 def rows(store: apsw.Connection, query: str, *values: str) -> Iterator[Record]:
-    """Each row by its column names."""
+    """Yield each row by its column names."""
     cursor = store.cursor()
     for row in cursor.execute(query, values):
         yield {name: value for (name, _), value in zip(cursor.get_description(), row, strict=True)}
@@ -50,6 +50,6 @@ def first_row(store: apsw.Connection, query: str, *values: str) -> Record:
 
 
 def has_table(store: apsw.Connection, table: str, *columns: str) -> bool:
-    """Tables and columns come and go with the versions of the store's owner."""
+    """Whether the table exists with these columns, which differ between versions of its owner."""
     present = {row["name"] for row in rows(store, "SELECT name FROM pragma_table_info(?)", table)}
     return bool(present) and present.issuperset(columns)

@@ -46,7 +46,7 @@ _OWN_COMMAND = re.compile(
 
 
 def relative(path: str, cwd: str) -> str:
-    """`path` from the project's folder if it is inside. The log may come from another system."""
+    """Return `path` relative to `cwd` if it is inside. The log may come from another system."""
     root = cwd.rstrip("/\\")
     if root and path.startswith((root + "/", root + "\\")):
         inner = path[len(root) + 1 :]
@@ -55,13 +55,13 @@ def relative(path: str, cwd: str) -> str:
 
 
 def uri_path(uri: str) -> str:
-    """The folder that an editor's workspace URI names, local or remote."""
+    """Return the folder that an editor's workspace URI names, local or remote."""
     path = unquote(re.sub(r"^[\w+.-]+://[^/]*", "", uri))
     return path[1:] if re.match(r"/[A-Za-z]:", path) else path
 
 
 def command_line(command: object) -> str:
-    """A command as it was typed, without the `bash -lc` around it."""
+    """Return a command as it was typed, without the `bash -lc` around it."""
     if not isinstance(command, list):
         return string(command)
     words = [string(word) for word in command]
@@ -71,7 +71,7 @@ def command_line(command: object) -> str:
 
 
 def tool_call(name: str, arguments: Record, cwd: str, key: str = "", time: datetime | None = None) -> Said:
-    """The call as it stands if it works; `failed` amends it."""
+    """Describe a call as if it worked; `failed` adds an error."""
     arguments = {_USUAL_NAMES.get(argument, argument): value for argument, value in arguments.items()}
     command = command_line(arguments.get("command") or arguments.get("cmd"))
     patch = string(arguments.get("patchText") or arguments.get("patch") or arguments.get("input"))
@@ -96,7 +96,7 @@ def _first(arguments: Record, keys: Iterable[str]) -> str:
 
 
 def failed(call: Said, output: str) -> Said:
-    """`call` with its error. Of a huge one both ends are kept, cut where no secret can be split."""
+    """Return `call` with its error. Of a huge one both ends are kept, cut where no secret can be split."""
     if len(output) > 2 * _KEPT_AT_EACH_END:
         head, tail = output[:_KEPT_AT_EACH_END], output[-_KEPT_AT_EACH_END:]
         head = head.rpartition("\n" if "\n" in head else " ")[0]
@@ -105,7 +105,7 @@ def failed(call: Said, output: str) -> Said:
     return replace(call, error=output.strip(), changed=())
 
 
-def is_own(call: Said) -> bool:
+def runs_memkit(call: Said) -> bool:
     """Whether the call ran memkit, whose output is the wiki's own text."""
     if "memkit" in call.tool and _OWN_TOOL.search(call.tool):
         return True
@@ -142,12 +142,12 @@ class Calls:
             yield call if error is None else failed(call, error)
 
     def abandon(self) -> Iterator[Said]:
-        """The conversation has moved on, so the waiting calls will get no result."""
+        """Yield the waiting calls without a result, once the conversation has moved on."""
         while self.waiting:
             yield replace(self.waiting.pop(next(iter(self.waiting))), changed=())
 
     def _checklist(self, key: str, arguments: Record, time: datetime | None) -> Iterator[Said]:
-        """Agents send the whole list again to tick one step off: only a list with new steps is kept."""
+        """Yield a checklist if its steps are new. Agents send it all again to tick one step off."""
         items = mappings(arguments.get("todos") or arguments.get("plan"))
         steps = "\n".join(f"- {_first(item, ('content', 'step', 'description'))}" for item in items)
         is_new = fingerprint(steps) != self._memo.get("checklist")

@@ -1,7 +1,7 @@
 import pytest
 
 from memkit.sources.model import Said
-from memkit.sources.tools import failed, is_own, tool_call
+from memkit.sources.tools import failed, runs_memkit, tool_call
 
 
 @pytest.mark.parametrize(
@@ -30,7 +30,7 @@ def test_a_call_is_told_by_what_it_acted_on(name, arguments, cwd, text):
     ],
 )
 def test_memkits_own_calls_are_known(tool, text, own):
-    assert is_own(Said("tool", text, tool=tool)) == own
+    assert runs_memkit(Said("tool", text, tool=tool)) == own
 
 
 def test_a_huge_error_keeps_whole_lines_from_both_ends():
