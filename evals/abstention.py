@@ -13,11 +13,13 @@ from evals.recall_sets import Question, imported, questions_in, set_folders
 from indexer.db.catalog import of_session
 from memkit.reading import vectors
 from memkit.reading.asking import ask
+from memkit.reading.reader import Reader
+from memkit.reading.viewer import Viewer
 from memkit.workspace.workspace import Workspace
 
 
 def abstains(workspace: Workspace, questions: list[Question]) -> list[bool]:
-    return [not ask(workspace, question.text).answered for question in questions]
+    return [not ask(Reader(Viewer(workspace)), question.text).answered for question in questions]
 
 
 def without_answers(workspace: Workspace, questions: list[Question]) -> list[bool]:

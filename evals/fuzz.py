@@ -215,7 +215,7 @@ def queries(folder: Path) -> Target:
     def check(data: bytes) -> None:
         typed = os.fsdecode(data.replace(b"\0", b" "))  # as an argument arrives
         search(workspace, SearchRequest(typed))
-        open_ref(workspace, typed, 1, track=False)
+        open_ref(workspace, typed, 1)
 
     seeds = ('"pool size" -page src/db.py', "getUserById 缓存 on 4 March 2026", "3 days ago", "Pool#abcd1234")
     return Target(check, [seed.encode() for seed in seeds])

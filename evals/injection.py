@@ -18,7 +18,7 @@ from evals.recall_sets import Question, imported, questions_in, set_folders
 from evals.timing import seconds_for
 from indexer.db.catalog import entries, fields_of, of_session, passages, resolve
 from memkit.agents.context.on_request import context_for
-from memkit.reading.audience import Audience
+from memkit.reading.viewer import Level, Viewer
 from memkit.workspace.workspace import Workspace
 
 _SHORT_PROMPT_WORDS = 4
@@ -26,7 +26,7 @@ _TIMED_PROMPTS = 40
 
 
 def injected_sessions(workspace: Workspace, project: str, prompt: str, session: str = "") -> set[str]:
-    block = context_for(Audience(workspace, project, session=session), prompt)
+    block = context_for(Viewer(workspace, Level.UNASKED, project, session=session), prompt)
     return {resolve(workspace.index, ref)[0].session for ref in block.reasons}
 
 

@@ -17,7 +17,7 @@ from evals.recall_sets import imported, questions_in
 from indexer.db.catalog import counts_by
 from indexer.text.tokens import tokens_in
 from memkit.agents.context.on_request import context_for
-from memkit.reading.audience import Audience
+from memkit.reading.viewer import Level, Viewer
 from memkit.workspace.workspace import Workspace
 
 
@@ -61,9 +61,9 @@ def main(folder: RecallSet, tokenizer: Path | None = None) -> None:
         workspace = Workspace(imported(folder, home / "wiki"))
         projects = counts_by(workspace.refresh(), "project")
         project = max(filter(None, projects), key=projects.__getitem__)
-        audience = Audience(workspace, project)
-        texts = {"start of a session": [context_for(audience).text]}
-        texts["prompt that gets cards"] = [text for q in questions if (text := context_for(audience, q).text)]
+        viewer = Viewer(workspace, Level.UNASKED, project)
+        texts = {"start of a session": [context_for(viewer).text]}
+        texts["prompt that gets cards"] = [text for q in questions if (text := context_for(viewer, q).text)]
         command = memkit_command(workspace.root, "mcp", "--project", project)
         with subprocess.Popen(
             command, stdin=subprocess.PIPE, stdout=subprocess.PIPE, encoding="utf-8"

@@ -5,10 +5,10 @@ from pathlib import Path
 from threading import RLock
 from typing import Literal
 
-from indexer.db.catalog import Scope
 from indexer.errors import MemkitError
-from memkit.reading.retrieval import Hit, SearchRequest, search
-from memkit.reading.showing import open_ref
+from memkit.reading.reader import Reader
+from memkit.reading.retrieval import Hit, SearchRequest
+from memkit.reading.viewer import Viewer
 from memkit.workspace.workspace import Workspace
 
 
@@ -47,14 +47,14 @@ class Wiki:
             raise MemkitError(f"There is no search mode `{mode}`. Use lexical or hybrid.")
         with self._lock:
             self._workspace.refresh() if refresh else self._workspace.ensure_index()
-            request = SearchRequest(query, Scope(project=project), max(0, limit), mode, rerank, track)
-            return search(self._workspace, request).hits
+            reader = Reader(Viewer(self._workspace, project=project), track=track)
+            return reader.search(SearchRequest(query, limit=max(0, limit), mode=mode, rerank=rerank)).hits
 
     def show(self, ref: str, *, around: int = 0, track: bool = True) -> str:
         """The text of a page, or of a turn with `around` messages on each side."""
         with self._lock:
             self._workspace.refresh()
-            return open_ref(self._workspace, ref, around, track=track).text
+            return Reader(Viewer(self._workspace), track=track).open(ref, around).text
 
     def close(self) -> None:
         """Release the index file. A later call opens it again."""

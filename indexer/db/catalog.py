@@ -44,6 +44,7 @@ class Scope(NamedTuple):
     since: str = ""
     days: tuple[str, str] | None = None  # from and to, as 2026-03-04, or as 03-04 in any year
     without_session: str = ""
+    without_paths: Sequence[str] = ()
     # For agents and models: of the pages that memkit did not write, only those in these folders.
     shared_folders: Sequence[str] | None = None
 
@@ -57,6 +58,8 @@ class Scope(NamedTuple):
         single = {"agent = ?": self.agent, "branch = ?": self.branch, "ended >= ?": self.since}
         single["session != ?"] = self.without_session
         tests += [(test, [value]) for test, value in single.items() if value]
+        if self.without_paths:
+            tests.append(("path NOT IN (SELECT value FROM json_each(?))", [json.dumps(self.without_paths)]))
         if self.days:
             day = "substr(time, 1, 10)" if len(self.days[0]) == 10 else "substr(time, 6, 5)"
             joiner = "AND" if self.days[0] <= self.days[1] else "OR"  # over the turn of the year

@@ -70,16 +70,16 @@ def _block(workspace: "Workspace", project: str | None, query: str | None, budge
     from memkit.agents.context.blocks import Block
     from memkit.agents.context.on_request import context_for
     from memkit.cli.results import chosen_project
-    from memkit.reading.audience import Audience, is_excluded, project_of
+    from memkit.reading.viewer import Level, Viewer
     from memkit.workspace.workspace import working_folder
 
-    here = project_of(workspace, working_folder())
+    here = workspace.agent_project(working_folder())
     name = chosen_project(workspace, project, False) if project else here
     cwd = working_folder() if name == here else ""
-    if is_excluded(workspace, cwd, name):
+    if workspace.is_excluded(cwd, name):
         warn("This project is excluded, so agents are told nothing in it. See `memkit config`.")
         return Block()
-    block = context_for(Audience(workspace, name, cwd), query, budget)
+    block = context_for(Viewer(workspace, Level.UNASKED, name or "", cwd=cwd), query, budget)
     if not block.text:
         where = f"in project {name}" if name else "outside a project"
         warn(f"Nothing would be injected {where}." + ("" if project else " --project names another."))

@@ -20,6 +20,8 @@ from memkit.cli.common import (
     warn,
 )
 from memkit.cli.results import AllOption, ProjectOption, chosen_project
+from memkit.reading.reader import Reader
+from memkit.reading.viewer import Viewer
 
 if TYPE_CHECKING:
     from indexer.graph.links import PageLinks
@@ -55,14 +57,13 @@ def links(
     Example: memkit links "Connection pool" --format mermaid
     """
     from indexer.graph.links import links_of
-    from memkit.retention.tracking import record_use
 
     if as_json and form != Format.TEXT:
         raise typer.BadParameter("give --json or --format, not both")
     workspace = refreshed_wiki()
-    page, _ = resolve(workspace.index, ref)
-    if not no_track:
-        record_use(workspace, "link", [page])
+    reader = Reader(Viewer(workspace), track=not no_track)
+    page = reader.page(ref)
+    reader.record_use("link", page)
     if form != Format.TEXT:
         _draw(workspace, page, form, depth)
         return

@@ -6,7 +6,6 @@ from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
-from indexer.db.catalog import Scope
 from memkit.cli.common import (
     JsonOption,
     NoTrackOption,
@@ -14,13 +13,16 @@ from memkit.cli.common import (
     open_wiki,
     print_json,
     progress,
+    refreshed_wiki,
     say,
     styled,
     warn,
 )
 from memkit.cli.results import AllOption, ProjectOption, chosen_project, print_found
 from memkit.reading import vectors
+from memkit.reading.reader import Reader
 from memkit.reading.retrieval import as_hit
+from memkit.reading.viewer import Viewer
 from memkit.workspace.workspace import Workspace
 
 if TYPE_CHECKING:
@@ -52,18 +54,16 @@ def ask(
     text = " ".join(question)
     if not text.strip():
         raise typer.BadParameter("the question is empty")
-    workspace = open_wiki()
-    with progress() as report_progress:
-        workspace.refresh(report_progress)
-    scope = Scope(project=chosen_project(workspace, project, everywhere))
+    workspace = refreshed_wiki()
+    viewer = Viewer(workspace, project=chosen_project(workspace, project, everywhere))
     model = None if no_model else configured_model(workspace)
-    answer = asking.ask(workspace, text, scope, model=model, limit=limit, track=not no_track)
+    answer = asking.ask(Reader(viewer, track=not no_track), text, model=model, limit=limit)
     if as_json:
         print_json(_as_json(answer))
         return
     _print_answer(workspace, answer)
-    if scope.project:
-        print(styled(f"Searched project {scope.project}; --all searches every one.", dim=True))
+    if viewer.project:
+        print(styled(f"Searched project {viewer.project}; --all searches every one.", dim=True))
 
 
 def _as_json(answer: "Answer") -> dict[str, Any]:

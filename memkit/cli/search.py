@@ -12,15 +12,16 @@ from memkit.cli.common import (
     JsonOption,
     NoTrackOption,
     WikiOption,
-    open_wiki,
     print_json,
-    progress,
+    refreshed_wiki,
     say,
     warn,
 )
 from memkit.cli.results import AllOption, ProjectOption, chosen_project, chosen_value, print_results
 from memkit.reading import retrieval
+from memkit.reading.reader import Reader
 from memkit.reading.staleness import changed_files
+from memkit.reading.viewer import Viewer
 
 app = typer.Typer()
 
@@ -57,9 +58,7 @@ def search(
     Example: memkit search "why did we drop the streaming parser"
     """
     text = " ".join(query)
-    workspace = open_wiki()
-    with progress() as report_progress:
-        workspace.refresh(report_progress)
+    workspace = refreshed_wiki()
     scope = Scope(
         project=chosen_project(workspace, project, everywhere),
         types=[chosen_value(workspace, "type", name) for name in page_type or ()],
@@ -67,8 +66,8 @@ def search(
         branch=branch,
         since=iso(parse_moment(since)) if since else "",
     )
-    request = retrieval.SearchRequest(text, scope, limit, mode, rerank, track=not no_track)
-    results = retrieval.search(workspace, request)
+    request = retrieval.SearchRequest(text, scope, limit, mode, rerank)
+    results = Reader(Viewer(workspace), track=not no_track).search(request)
     changed = changed_files(workspace, results.found)
     if as_json:
         rows = [asdict(hit) for hit in results.hits]
@@ -91,12 +90,10 @@ def show(
 
     Example: memkit show k3v9x2m7qa#d41mz8pc --around 2
     """
-    from memkit.reading.showing import labelled, open_ref
+    from memkit.reading.showing import labelled
 
-    workspace = open_wiki()
-    with progress() as report_progress:
-        workspace.refresh(report_progress)
-    opened = open_ref(workspace, ref, around, track=not no_track)
+    workspace = refreshed_wiki()
+    opened = Reader(Viewer(workspace), track=not no_track).open(ref, around)
     for turn, why in opened.corrections.items():
         warn(f"{f'Turn {turn}' if turn else 'This page'} was retracted: {why}")
     if opened.superseded_by:

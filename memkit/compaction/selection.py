@@ -4,7 +4,7 @@ import json
 from collections.abc import Iterable, Sequence
 from typing import NamedTuple
 
-from indexer.db.catalog import Entry, Scope, entries, overrides_of, resolve, with_id
+from indexer.db.catalog import Entry, entries, overrides_of, resolve, with_id
 from indexer.syntax.header import is_true, text_of
 from memkit.compaction.material import Material, load_material
 from memkit.format.compacted import COMPACTED
@@ -12,6 +12,7 @@ from memkit.format.work_fields import state_named
 from memkit.machine import local_files
 from memkit.machine.atomic import write_atomically
 from memkit.machine.places import private_folder
+from memkit.reading.viewer import Level, Viewer
 from memkit.retention.scores import cold_pages
 from memkit.store.records import Imported
 from memkit.store.versions import History
@@ -63,7 +64,7 @@ class Selector:
         self._workspace = workspace
         self._imported = Imported(workspace.root)
         self._history = History(workspace)
-        scope = Scope(types=_TYPES, shared_folders=workspace.agent_scope(None).shared_folders)
+        scope = Viewer(workspace, Level.ASKING).scope._replace(types=_TYPES)
         self._allowed = {entry.path for entry in entries(workspace.index, scope)}
 
     def entries_named(self, refs: Sequence[str]) -> list[Entry]:

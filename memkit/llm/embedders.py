@@ -7,7 +7,6 @@ from typing import NamedTuple
 
 import numpy as np
 
-from indexer.db.catalog import Scope
 from indexer.errors import MemkitError
 from indexer.semantic.bert import Floats
 from indexer.semantic.embedding import Embedder
@@ -31,10 +30,10 @@ class Choice(NamedTuple):
     workspace: Workspace
     name: str
     identity: str  # vectors are kept under it
-    scope: Scope  # the pages that it may see
+    is_remote: bool
 
     def load(self, *, download: bool) -> Embedder:
-        if self.workspace.settings["embed.url"].strip():
+        if self.is_remote:
             return EndpointEmbedder(self.workspace, self.name)
         folder = model_folder(self.name, download=download, notify=self.workspace.notify)
         return _local_embedder(folder, self.name, self.identity)
@@ -46,11 +45,10 @@ def choose_embedder(workspace: Workspace) -> Choice:
         if not name:
             raise ModelError("`embed.url` needs a model's name. Run `memkit config set embed.model NAME`.")
         # By name alone: the model is the same when its server moves, and an address may hold a password.
-        shared = workspace.agent_scope(None)._replace(project=None)
-        return Choice(workspace, name, f"endpoint {name}", shared)
+        return Choice(workspace, name, f"endpoint {name}", is_remote=True)
     name = SHORT_NAMES.get(name or "english", name)
     identity = f"folder {fingerprint(model_folder(name))}" if is_folder_name(name) else f"hub {name}"
-    return Choice(workspace, name, identity, Scope())
+    return Choice(workspace, name, identity, is_remote=False)
 
 
 def reranker(workspace: Workspace) -> CrossEncoder:

@@ -4,8 +4,8 @@ from collections.abc import Sequence
 from datetime import date
 from typing import NamedTuple
 
-from indexer.db.catalog import NOTE_TYPES, Entry, Scope, entries, resolve
-from indexer.errors import MemkitError, NotFoundError
+from indexer.db.catalog import NOTE_TYPES, Entry, Scope
+from indexer.errors import MemkitError
 from indexer.syntax.names import join_ref
 from indexer.syntax.turns import TOOL
 from memkit.format.headers import Value
@@ -17,8 +17,10 @@ from memkit.notes.relative_dates import with_dates
 from memkit.notes.tool_output import repeats_tool_output
 from memkit.notes.wording import HOW, WHY, as_markdown, statement_of, tidy, title_of
 from memkit.reading.approvals import Approvals
-from memkit.reading.showing import Opened, open_ref
+from memkit.reading.reader import Reader
+from memkit.reading.showing import Opened
 from memkit.reading.standing import RULE_TYPES, Note, read_notes
+from memkit.reading.viewer import Level, Viewer
 from memkit.store.admission import Admission
 from memkit.store.change import Change, writing
 from memkit.store.inputs import project_for
@@ -130,11 +132,7 @@ def _project_at(change: Change, cwd: str, agent: str) -> str:
 
 
 def _open(workspace: Workspace, ref: str, project: str, agent: str) -> Opened:
-    if agent:
-        page = resolve(workspace.index, ref)[0]
-        if page not in entries(workspace.index, workspace.agent_scope(project)._replace(types=[page.type])):
-            raise NotFoundError(f"No page of this project is called `{ref}`. Find its ref with a search.")
-    return open_ref(workspace, ref)
+    return Reader(Viewer(workspace, Level.ASKING, project) if agent else Viewer(workspace)).open(ref)
 
 
 def _draft(note_type: str, project: str, agent: str, text: str, why: str, how: str) -> _Draft:
@@ -160,7 +158,7 @@ def _find_similar(workspace: Workspace, draft: _Draft, replaced: set[str]) -> tu
     """Return the note that already says all this, and others that come close."""
     words, reasons = content_words(draft.text), content_words(draft.reasons)
     twin, similar = None, []
-    for note in read_notes(workspace, workspace.agent_scope(draft.project)):
+    for note in Viewer(workspace, Level.ASKING, draft.project).notes.values():
         if note.entry.path in replaced or note.state not in ("", "held" if draft.agent else ""):
             continue
         old_words = content_words(statement_of(note.text))

@@ -12,6 +12,7 @@ from memkit.format.headers import Value, set_fields
 from memkit.notes.named_files import ProjectFolder
 from memkit.notes.pages import REVIEW_AFTER
 from memkit.reading.standing import WAITING, Note, approve, read_notes
+from memkit.reading.viewer import Level, Viewer
 from memkit.store.change import writing
 from memkit.workspace.workspace import Workspace
 
@@ -26,7 +27,9 @@ def notes_to_review(workspace: Workspace, project: str | None = None, day: date 
     day = day or date.today()
     folder_of = cache(partial(ProjectFolder.find, workspace))
     found = []
-    for note in reversed(read_notes(workspace, workspace.agent_scope(None)._replace(project=project), day)):
+    for note in reversed(
+        read_notes(workspace, Viewer(workspace, Level.ASKING, project).scope_with_held_notes, day)
+    ):
         if note.state in ("", "expired", *WAITING):
             folder = folder_of(note.entry.project)
             if reasons := _reasons(note, day) + (folder.changes(note) if folder else []):

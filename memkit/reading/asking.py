@@ -4,7 +4,7 @@ import re
 from itertools import groupby
 from typing import NamedTuple
 
-from indexer.db.catalog import Scope, overrides_of, passages, with_id
+from indexer.db.catalog import overrides_of, passages, with_id
 from indexer.db.index import Index, heals
 from indexer.db.injection import retracted_turns
 from indexer.errors import MemkitError
@@ -16,7 +16,8 @@ from indexer.text.analysis import STOP_WORDS
 from memkit.llm import Model, ModelError
 from memkit.reading import retrieval, vectors
 from memkit.reading.answering import Claim, Quote, write_answer
-from memkit.retention.tracking import record_search
+from memkit.reading.reader import Reader
+from memkit.reading.viewer import Level, Viewer
 from memkit.workspace.workspace import Workspace
 
 # The share of the question's weight that one of the best passages must hold. A model can still
@@ -48,51 +49,29 @@ class Answer(NamedTuple):
         return "\n".join(f"{claim.text} [{', '.join(claim.refs)}]" for claim in self.claims)
 
 
-def ask(
-    workspace: Workspace,
-    question: str,
-    scope: Scope = Scope(),  # noqa: B008
-    *,
-    model: Model | None = None,
-    limit: int = 5,
-    track: bool = False,
-) -> Answer:
-    """On the index as it is; refresh the workspace first. A `model` sees only what an agent may."""
-    held: set[str] = set()
+def ask(reader: Reader, question: str, *, model: Model | None = None, limit: int = 5) -> Answer:
+    """Gather the evidence for a question, and have a `model` word it. A model sees only what an agent may."""
+    workspace, viewer = reader.workspace, reader.viewer
     if model:
-        scope = scope._replace(shared_folders=workspace.agent_scope(None).shared_folders)
-        held = _held_notes(workspace, scope)
-    answer = _gather(
-        workspace.index, workspace, question, scope, limit, held, _BAR_FOR_A_MODEL if model else _BAR
-    )
+        viewer = Viewer(workspace, max(viewer.level, Level.ASKING), viewer.project)
+    answer = _gather(viewer.index, viewer, question, limit, _BAR_FOR_A_MODEL if model else _BAR)
     if model and answer.answered:
         try:
             answer = _in_words(workspace, model, question, answer)
         except ModelError as error:
             workspace.notify(f"No answer was written, so this is the evidence alone. {error}")
-            answer = _gather(workspace.index, workspace, question, scope, limit, held, _BAR)
-    if track and answer.answered:
-        record_search(workspace, question, [evidence.found.entry for evidence in answer.evidence])
+            answer = _gather(viewer.index, viewer, question, limit, _BAR)
+    reader.record_search(question, [evidence.found.entry for evidence in answer.evidence])
     return answer
 
 
-def _held_notes(workspace: Workspace, scope: Scope) -> set[str]:
-    if not workspace.settings["trust.hold_agent_notes"]:
-        return set()
-    from memkit.reading.standing import read_notes
-
-    return {note.entry.path for note in read_notes(workspace, scope) if note.state == "held"}
-
-
 @heals
-def _gather(
-    index: Index, workspace: Workspace, question: str, scope: Scope, limit: int, held: set[str], bar: float
-) -> Answer:
-    request = retrieval.SearchRequest(question, scope, max(limit, _JUDGED) + len(held), operators=False)
+def _gather(index: Index, viewer: Viewer, question: str, limit: int, bar: float) -> Answer:
+    request = retrieval.SearchRequest(question, limit=max(limit, _JUDGED), operators=False)
     with index.snapshot():
-        results = retrieval.search(workspace, request)
-        found = [hit for hit in results.found if hit.entry.path not in held]
-        strong = _strong(workspace, question, found, bar)
+        results = Reader(viewer).search(request)
+        found = results.found
+        strong = _strong(viewer.workspace, question, found, bar)
         if absent := _absent_names(question, results.ranking.terms.unknown):
             return _abstain(f"No page mentions {' or '.join(absent)}.", found)
         if not any(hit in strong for hit in found[:_JUDGED]):

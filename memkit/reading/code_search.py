@@ -16,6 +16,7 @@ from indexer.text.tokens import estimated_bytes
 from memkit.git.files import find_checkout
 from memkit.machine import local_files, places
 from memkit.machine.version import __version__
+from memkit.reading.viewer import Level, Viewer
 from memkit.workspace.settings import WIKI_FILE
 from memkit.workspace.workspace import Workspace, working_folder
 
@@ -119,7 +120,7 @@ def search_code(
     touches: dict[str, tuple[Touch, ...]] = {}
     if paths and workspace.root.is_dir():
         workspace.refresh(progress)
-        scope = scope or workspace.agent_scope(workspace.project_at(str(root)))
+        scope = scope or Viewer(workspace, Level.ASKING, workspace.project_at(str(root)) or "").scope
         touches = {path: _touches(workspace, root, path, scope) for path in paths}
     hits = _within(estimated_bytes(budget), root, files, ranking, touches)
     skipped = dict(ranking.files)

@@ -1,4 +1,4 @@
-"""A search as the command, the library and the MCP server all run it."""
+"""Runs a search: words, then meaning, links and decay. `Reader` limits it to what a viewer may see."""
 
 from dataclasses import dataclass
 from typing import NamedTuple
@@ -11,7 +11,6 @@ from indexer.search.hits import Found, found_pages
 from indexer.search.pages import Ranking, rank
 from memkit.reading.meaning import with_meaning
 from memkit.retention.tiebreak import break_ties
-from memkit.retention.tracking import record_search
 from memkit.workspace.workspace import Workspace
 
 
@@ -41,7 +40,6 @@ class SearchRequest(NamedTuple):
     limit: int = 5
     mode: str | None = None  # lexical, hybrid, or None to let the evidence decide
     rerank: bool = False
-    track: bool = False
     operators: bool = True  # off for text that was not typed as a query
     excerpt_size: int = EXCERPT_CHARACTERS
 
@@ -56,11 +54,8 @@ class Results(NamedTuple):
 
 
 def search(workspace: Workspace, request: SearchRequest) -> Results:
-    """On the index as it is; refresh the workspace first."""
-    results = _search(workspace.index, workspace, request)
-    if request.track:
-        record_search(workspace, request.query, [found.entry for found in results.found])
-    return results
+    """Search the index as it is; refresh the workspace first."""
+    return _search(workspace.index, workspace, request)
 
 
 @heals

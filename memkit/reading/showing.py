@@ -10,7 +10,6 @@ from indexer.syntax.names import join_ref, name_key
 from indexer.syntax.page import Page, read_page
 from indexer.syntax.turns import LABELS, PAGE, TOOL, Turn
 from indexer.text.printable import printable
-from memkit.retention.tracking import record_use
 from memkit.workspace.workspace import Workspace
 
 
@@ -40,8 +39,8 @@ def labelled(turn: Turn) -> str:
     return f"[{LABELS[turn.speaker]}{when} #{turn.id}]\n{turn.text}"
 
 
-def open_ref(workspace: Workspace, ref: str, around: int = 0, *, track: bool = False) -> Opened:
-    """On the index as it is; refresh the workspace first."""
+def open_ref(workspace: Workspace, ref: str, around: int = 0) -> Opened:
+    """Open a ref on the index as it is; refresh the workspace first."""
     index = workspace.index
     entry, focus = resolve(index, ref)
     page_ref = entry.path if entry.archived else unique_ref(index, entry)
@@ -65,8 +64,6 @@ def open_ref(workspace: Workspace, ref: str, around: int = 0, *, track: bool = F
     retracted = {override.turn for override in overrides if override.kind == "retracts"} & shown
     successors = [unique_ref(index, override.note) for override in overrides if override.kind == "supersedes"]
     corrections = {turn: correction(index, overrides, turn) for turn in sorted(retracted)}
-    if track:
-        record_use(workspace, "open", [entry])
     return Opened(
         entry, join_ref(page_ref, focus), turns, focus, archived, corrections, "".join(successors[-1:])
     )

@@ -50,12 +50,6 @@ class Note(NamedTuple):
         return moment.date() if moment else None
 
 
-def injectable_notes(workspace: Workspace, project: str | None) -> list[Note]:
-    """Return the project's and the general notes in force: standing rules first, then newest first."""
-    notes = [note for note in read_notes(workspace, workspace.agent_scope(project)) if not note.state]
-    return sorted(notes, key=lambda note: not note.is_rule)
-
-
 def read_notes(workspace: Workspace, scope: Scope, day: date | None = None) -> list[Note]:
     """Return the indexed notes, newest first. git is started only for a rule's version that is new here."""
     notes, successors = _read(workspace.index, scope._replace(types=NOTE_TYPES), day or date.today())

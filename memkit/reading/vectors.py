@@ -9,10 +9,12 @@ from indexer.db.catalog import Scope
 from indexer.db.index import Progress
 from indexer.errors import MemkitError
 from memkit.machine import local_files
+from memkit.reading.viewer import Level, Viewer
 from memkit.workspace.workspace import Workspace
 
 if TYPE_CHECKING:
     from indexer.semantic.nearest import Comparison, Vectors
+    from memkit.llm.embedders import Choice
 
 _EXTRA = ("numpy", "onnxruntime", "tokenizers", "huggingface_hub", "threadpoolctl")
 
@@ -46,7 +48,7 @@ def compared(workspace: Workspace, text: str, *, asked: bool = False) -> "Compar
 
     file, choice = vector_file(workspace), choose_embedder(workspace)
     with _loading:
-        vectors = _vectors(file, choice.identity, choice.scope)
+        vectors = _vectors(file, choice.identity, _visible_to(choice))
         if not os.path.exists(file) or not vectors.catch_up(workspace.index):
             if asked:
                 workspace.notify(
@@ -57,6 +59,10 @@ def compared(workspace: Workspace, text: str, *, asked: bool = False) -> "Compar
             pages = "1 page has" if waiting == 1 else f"{waiting:,} pages have"
             workspace.notify(f"{pages} new text that only words can find. Run `memkit embed`.")
         return vectors.compare(choice.load(download=asked).embed([text], query=True)[0])
+
+
+def _visible_to(choice: "Choice") -> Scope:
+    return Viewer(choice.workspace, Level.ASKING if choice.is_remote else Level.PERSON).scope
 
 
 def _vectors(file: str, model: str, scope: Scope) -> "Vectors":
@@ -97,10 +103,10 @@ def _embed(workspace: Workspace, progress: Progress | None) -> Embedded:
 
     index, file, choice = workspace.index, vector_file(workspace), choose_embedder(workspace)
     embedder = choice.load(download=True)
-    work = backlog(index, file, choice.identity, choice.scope)
+    work = backlog(index, file, choice.identity, _visible_to(choice))
     new = embed_backlog(index, file, choice.identity, embedder, work, progress)
     drop_unused_vectors(workspace)  # also those of text that was forgotten meanwhile
-    withheld = len(laid_out(index, file)) - len(laid_out(index, file, choice.scope))
+    withheld = len(laid_out(index, file)) - len(laid_out(index, file, _visible_to(choice)))
     return Embedded(choice.name, new, work.total, withheld)
 
 

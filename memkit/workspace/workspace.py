@@ -6,13 +6,12 @@ from functools import cached_property
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from indexer.db.catalog import Scope
 from indexer.db.index import Index, Progress
 from indexer.db.refresh import PageIndex, refresh, was_built
 from indexer.errors import MemkitError
 from indexer.syntax.files import lines_of
 from memkit.machine import local_files, places
-from memkit.workspace.projects import Projects, bound_wiki
+from memkit.workspace.projects import Projects, bound_wiki, is_excluded_folder, is_excluded_project
 from memkit.workspace.settings import WIKI_FILE, Settings
 
 if TYPE_CHECKING:
@@ -96,9 +95,18 @@ class Workspace:
         """The project that the wiki knows `cwd` to be in."""
         return Projects(self.root).known_name(cwd or working_folder())
 
-    def agent_scope(self, project: str | None) -> Scope:
-        """All that may reach an agent or a model in `project`; outside any, only pages that have none."""
-        return Scope(project=project or "", shared_folders=self.settings["context.folders"])
+    def agent_project(self, cwd: str) -> str:
+        """Return the project of an agent's folder, or the name that its first capture will give it."""
+        projects = Projects(self.root)
+        if cwd in ("", os.path.expanduser("~"), os.path.dirname(cwd)):
+            return projects.known_name(cwd) or ""
+        return projects.assign(cwd)
+
+    def is_excluded(self, cwd: str, project: str | None) -> bool:
+        """Whether nothing may be captured or injected there."""
+        return is_excluded_folder(self.settings, cwd) or is_excluded_project(
+            self.settings, project or "", cwd
+        )
 
     @property
     def redaction_rules(self) -> tuple[tuple[str, ...], ...]:

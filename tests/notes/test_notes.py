@@ -13,7 +13,7 @@ from memkit.notes.remembering import remember
 from memkit.notes.retracting import retract
 from memkit.notes.reviewing import confirm, notes_to_review, retire
 from memkit.reading.retrieval import SearchRequest, search
-from memkit.reading.standing import injectable_notes, read_notes
+from memkit.reading.viewer import Level, Viewer
 from memkit.workspace.workspace import Workspace
 from tests.kit.support import claude_log, git, snapshot
 
@@ -21,12 +21,16 @@ COLLEAGUE = ("--author", "Colleague <colleague@example.com>")
 
 
 def withheld_notes(wiki, project):
-    return {note.entry.path: note.state for note in read_notes(wiki, wiki.agent_scope(project)) if note.state}
+    return {
+        note.entry.path: note.state
+        for note in Viewer(wiki, Level.ASKING, project or "").notes.values()
+        if note.state
+    }
 
 
 def injected(wiki, project="shop"):
     wiki.refresh()
-    return [note.text for note in injectable_notes(wiki, project)]
+    return [note.text for note in Viewer(wiki, Level.UNASKED, project or "").notes_in_force]
 
 
 def reasons(wiki, days=0):
@@ -230,8 +234,8 @@ def test_a_hook_can_afford_to_read_notes(wiki):
     (wiki.root / "notes/hand.md").write_text("---\ntype: feedback\n---\nBy hand\n")
     wiki.refresh()
     script = (
-        "import json, pathlib, sys; from memkit.reading.standing import *\n"
-        "notes = injectable_notes(Workspace(pathlib.Path(sys.argv[1]), patient=True), None)\n"
+        "import json, pathlib, sys; from memkit.reading.viewer import *\n"
+        "notes = Viewer(Workspace(pathlib.Path(sys.argv[1])), Level.UNASKED, '').notes_in_force\n"
         "heavy = {'typer', 'git', 'networkx', 'markdown_it', 'yaml'} & set(sys.modules)\n"
         "print(json.dumps([[note.is_rule for note in notes], list(heavy)]))"
     )

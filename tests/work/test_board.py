@@ -8,6 +8,7 @@ from hypothesis import strategies as st
 
 from indexer.db.catalog import Scope
 from memkit.format.work_fields import TASK, Lease, priority_named, state_named
+from memkit.reading.viewer import Level, Viewer
 from memkit.work.board import Board
 from memkit.work.diagram import connected, mermaid, unfinished_and_linked
 from memkit.work.items import Item
@@ -128,7 +129,7 @@ def test_a_session_is_offered_only_its_own_projects_unfinished_work(wiki):
     typed(wiki, "Blocked", 'project: shop\nblocked-by: "[[Far blocker]]"')
     typed(wiki, "Taken", "project: shop\nstatus: doing\nowner: pi")
     typed(wiki, "Lapsed", "project: shop\nstatus: in-progress\nowner: pi\nexpires: 2020-01-01")
-    found = offers(wiki.index, wiki.agent_scope("shop"), ["codex"])
+    found = offers(wiki.index, Viewer(wiki, Level.ASKING, "shop").scope, ["codex"])
     assert [sorted(item.title for item in part) for part in found] == [
         ["For us", "Ours"],
         ["Taken"],

@@ -5,6 +5,7 @@ import pytest
 from indexer.errors import MemkitError, NotFoundError
 from indexer.syntax.turns import Turn, join_blocks, render_turn
 from memkit.reading.showing import open_ref
+from memkit.reading.viewer import Level, Viewer
 from memkit.work.handoffs import NewHandoff, new_handoff
 from tests.kit.support import git
 from tests.work.pages import KEY, typed
@@ -53,7 +54,7 @@ def test_a_draft_leaves_out_what_was_retracted(wiki, sessions):
 
 def test_another_projects_session_is_never_used(wiki, sessions, home, monkeypatch):
     with pytest.raises(NotFoundError):
-        new_handoff(wiki, NewHandoff("Go on", cites=["blog1"]), wiki.agent_scope("shop"))
+        new_handoff(wiki, NewHandoff("Go on", cites=["blog1"]), Viewer(wiki, Level.ASKING, "shop").scope)
     git(home, "init", "fresh")
     monkeypatch.chdir(home / "fresh")
     with pytest.raises(MemkitError, match="no session of this project"):

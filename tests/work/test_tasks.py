@@ -2,6 +2,7 @@ import pytest
 
 from indexer.errors import MemkitError, NotFoundError
 from memkit.format.work_fields import TASK
+from memkit.reading.viewer import Level, Viewer
 from memkit.work.items import find_item
 from memkit.work.tasks import NewTask, TaskEdit, add_task, update_task
 from tests.kit.support import git, snapshot
@@ -95,7 +96,7 @@ def test_a_new_repository_becomes_the_tasks_project(wiki, home, monkeypatch):
     task = add(wiki, "Ours")
     assert task.project == wiki.project_at() == "shop"
     with pytest.raises(NotFoundError):
-        find_item(wiki.index, TASK, task.id, wiki.agent_scope("blog"))
+        find_item(wiki.index, TASK, task.id, Viewer(wiki, Level.ASKING, "blog").scope)
 
 
 def test_the_commands_from_an_empty_home(memkit):

@@ -19,7 +19,6 @@ from memkit.agents.hooks.events import AGENTS
 from memkit.git.journal import Journal
 from memkit.git.repository import Repository, git_command
 from memkit.machine import pauses
-from memkit.reading.audience import is_excluded
 from memkit.workspace.workspace import Workspace, working_folder
 
 _RECENT_DAYS = 7
@@ -93,7 +92,7 @@ def _wiki(workspace: Workspace) -> Iterator[Finding]:
         yield Finding("wiki", "warning", f"{root} has no memkit.toml", "Run `memkit init`.")
     else:
         yield Finding("wiki", "ok", str(root))
-    if is_excluded(workspace, working_folder(), workspace.project_at()):
+    if workspace.is_excluded(working_folder(), workspace.project_at()):
         fix = "To change that, see `capture.exclude_projects` and `capture.exclude_paths` in `memkit config`."
         yield Finding("project", "warning", "this folder is excluded: nothing is captured or injected", fix)
 

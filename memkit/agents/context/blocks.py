@@ -3,8 +3,12 @@
 from collections.abc import Sequence
 from typing import NamedTuple
 
+from indexer.db.catalog import NOTE_TYPES, Entry
+from indexer.syntax.passages import Passage
 from indexer.text.tokens import BYTES_PER_TOKEN
 from memkit.format.injected import CLOSE, OPEN
+from memkit.format.quoting import quoted
+from memkit.reading.viewer import Viewer
 
 
 class Item(NamedTuple):
@@ -64,3 +68,17 @@ def _render(section: Section, taken: list[Item]) -> str:
     if section.more and (left_out := len(section.items) - len(taken)):
         lines.append(f"- {left_out} more: {section.more}")
     return "".join(f"{line}\n" for line in (section.heading, *lines) if line)
+
+
+def quote(viewer: Viewer, passage: Passage, text: str, size: int) -> str:
+    """Quote `text` from a passage. Turns were redacted at import; other text may have been typed by hand."""
+    return quoted(viewer.workspace.redactor.redact(text) if passage.speaker == "page" else text, size)
+
+
+def label(viewer: Viewer, page: Entry) -> str:
+    """Return the kind of a page, and who wrote it unless that was this user."""
+    if page.type not in NOTE_TYPES:
+        return page.type or "page"
+    note = viewer.notes[page.path]
+    is_own = not page.agent and note.author == viewer.workspace.user
+    return f"{page.type} note {'' if is_own else note.label}".strip()

@@ -14,24 +14,22 @@ from memkit.agents.context.opening import opening
 from memkit.format.injected import CLOSE, OPEN
 from memkit.format.quoting import one_line
 from memkit.machine.atomic import write_atomically
-from memkit.reading.audience import Audience
+from memkit.reading.viewer import Viewer
 
 _OPENS, _CLOSES = (rf"(?m)^{re.escape(marker)}[ \t]*(?=\r?$)" for marker in (OPEN, CLOSE))
 
 
-def context_for(audience: Audience, query: str | None = None, tokens: int | None = None) -> Block:
+def context_for(viewer: Viewer, query: str | None = None, tokens: int | None = None) -> Block:
     """What a hook gives on the prompt `query`, or without one at the start. Refresh the workspace first."""
-    return _compose(audience.index, audience, query, tokens)
+    return _compose(viewer.index, viewer, query, tokens)
 
 
 @heals
-def _compose(index: Index, audience: Audience, query: str | None, tokens: int | None) -> Block:
-    default = audience.workspace.settings[
-        "context.start_tokens" if query is None else "context.prompt_tokens"
-    ]
+def _compose(index: Index, viewer: Viewer, query: str | None, tokens: int | None) -> Block:
+    default = viewer.workspace.settings["context.start_tokens" if query is None else "context.prompt_tokens"]
     tokens = default if tokens is None else tokens
     with index.snapshot():
-        return opening(audience, tokens) if query is None else for_prompt(audience, query, tokens).block
+        return opening(viewer, tokens) if query is None else for_prompt(viewer, query, tokens).block
 
 
 def keep_in_file(file: Path, text: str) -> bool:

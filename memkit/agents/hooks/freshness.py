@@ -7,7 +7,7 @@ from typing import TypeVar
 
 from indexer.db.index import Index, IndexUnavailableError, heals
 from indexer.db.injection import count_changes
-from memkit.reading.audience import Audience
+from memkit.reading.viewer import Viewer
 from memkit.workspace.workspace import Workspace
 
 Answer = TypeVar("Answer")
@@ -16,27 +16,27 @@ _FEW_PAGES = 20
 
 
 def answer_from_current_pages(
-    audience: Audience, compose: Callable[[], Answer], *, whole_wiki: bool = False, patience: float = 0.0
+    viewer: Viewer, compose: Callable[[], Answer], *, whole_wiki: bool = False, patience: float = 0.0
 ) -> Answer:
     """Looks for changes among the notes, or in the `whole_wiki`, and at each page that `compose` quotes.
 
     Larger work goes to a detached process, and is waited for at most `patience` seconds.
     """
-    workspace = audience.workspace
+    workspace = viewer.workspace
     try:
         if count_changes(workspace.index) if whole_wiki else _notes_changed(workspace):
             _catch_up(workspace)
         answer = _in_snapshot(workspace.index, compose)
-        if not audience.met_stale_page:
+        if not viewer.met_stale_page:
             return answer
         _catch_up(workspace)
     except IndexUnavailableError:
-        _start_repair(audience, patience)
+        _start_repair(viewer, patience)
         workspace.index.close()
         # An index that is behind can still answer, unless it may have missed a retraction.
         if _notes_changed(workspace):
             raise
-    audience.start_afresh()
+    viewer.reset()
     return _in_snapshot(workspace.index, compose)
 
 
@@ -59,11 +59,11 @@ def _catch_up(workspace: Workspace) -> None:
     workspace.refresh()
 
 
-def _start_repair(audience: Audience, seconds: float) -> None:
+def _start_repair(viewer: Viewer, seconds: float) -> None:
     from subprocess import TimeoutExpired
 
     from memkit.agents.hooks import background
 
-    repair = background.start(background.Job(str(audience.workspace.root), audience.agent))
+    repair = background.start(background.Job(str(viewer.workspace.root), viewer.agent))
     with suppress(TimeoutExpired):
         repair.wait(seconds)

@@ -10,7 +10,7 @@ from memkit.agents.context.given import Given
 from memkit.agents.hooks import events
 from memkit.agents.hooks.events import Event
 from memkit.agents.hooks.freshness import answer_from_current_pages
-from memkit.reading.audience import Audience, is_excluded, project_of
+from memkit.reading.viewer import Level, Viewer
 from memkit.workspace.workspace import Workspace, working_folder
 
 # Past this many bytes, these clients cut injected text or swap it for a file.
@@ -24,20 +24,21 @@ def respond(event: Event, wiki: Path | None = None) -> str:
     """The text to inject, if any."""
     lines: list[str] = []
     if event.kind == events.TOOL:
-        from memkit.agents.context.failures import telling_lines
+        from memkit.agents.context.failures import error_lines
 
-        if not (lines := telling_lines(event.text, surely_failed=event.agent != "codex")):
+        if not (lines := error_lines(event.text, surely_failed=event.agent != "codex")):
             return ""
     cwd = event.cwd or working_folder()
     workspace = Workspace.locate(wiki, cwd=cwd, patient=False)
-    project = project_of(workspace, cwd)
-    if is_excluded(workspace, cwd, project):
+    project = workspace.agent_project(cwd)
+    if workspace.is_excluded(cwd, project):
         return ""
     if event.kind in (events.TURN, events.END):
         _capture(workspace, event)
         return ""
     workspace.require()
-    teller = _Teller(Audience(workspace, project, cwd, event.agent, event.session), event)
+    viewer = Viewer(workspace, Level.UNASKED, project, cwd=cwd, agent=event.agent, session=event.session)
+    teller = _Teller(viewer, event)
     if event.kind == events.TOOL:
         return teller.on_failure(lines)
     return teller.on_prompt() if event.kind == events.PROMPT else teller.on_start()
@@ -54,13 +55,13 @@ def _capture(workspace: Workspace, event: Event) -> None:
 
 
 class _Teller:
-    def __init__(self, audience: Audience, event: Event) -> None:
-        self._audience = audience
+    def __init__(self, viewer: Viewer, event: Event) -> None:
+        self._viewer = viewer
         self._event = event
-        self._settings = audience.workspace.settings
+        self._settings = viewer.workspace.settings
         # A sub-agent has a context of its own, and has seen nothing of its parent's.
         listener = f"{event.session}/{event.subagent}" if event.subagent else event.session
-        self._given = Given(audience.workspace, event.agent, listener)
+        self._given = Given(viewer.workspace, event.agent, listener)
 
     def _tokens(self, setting: str) -> int:
         limit = _CLIENT_BYTES.get(self._event.agent)
@@ -78,7 +79,7 @@ class _Teller:
             if self._settings["sync.auto"] and event.kind == events.START and event.source != "compact":
                 from memkit.agents.hooks.background import Job, start
 
-                start(Job(str(self._audience.workspace.root), event.agent, sync=True))
+                start(Job(str(self._viewer.workspace.root), event.agent, sync=True))
 
     def _opening(self) -> str:
         from memkit.agents.context.opening import opening
@@ -88,8 +89,8 @@ class _Teller:
         given = self._given.refs if (event.agent, event.source) == ("codex", "resume") else ()
         tokens = self._tokens("prompt" if is_subagent else "start")
         block = answer_from_current_pages(
-            self._audience,
-            lambda: opening(self._audience, tokens, given, notes_only=is_subagent),
+            self._viewer,
+            lambda: opening(self._viewer, tokens, given, notes_only=is_subagent),
             whole_wiki=not is_subagent,
             patience=_START_PATIENCE,
         )
@@ -107,8 +108,8 @@ class _Teller:
         prompt, tokens = without_injected(self._event.text[:100_000]), self._tokens("prompt")
         topics = [injection.topic for injection in earlier if injection.topic][-_RECENT_TOPICS:]
         cards = answer_from_current_pages(
-            self._audience,
-            lambda: for_prompt(self._audience, prompt, tokens, self._given.refs, topics),
+            self._viewer,
+            lambda: for_prompt(self._viewer, prompt, tokens, self._given.refs, topics),
         )
         return "\n".join(filter(None, (opened, self._tell(cards.block, cards.topic))))
 
@@ -117,8 +118,8 @@ class _Teller:
 
         return self._tell(
             answer_from_current_pages(
-                self._audience,
-                lambda: for_failure(self._audience, lines, self._tokens("prompt"), self._given.refs),
+                self._viewer,
+                lambda: for_failure(self._viewer, lines, self._tokens("prompt"), self._given.refs),
             )
         )
 

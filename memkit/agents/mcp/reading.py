@@ -4,7 +4,7 @@ import os
 from functools import partial
 from itertools import groupby
 
-from indexer.db.catalog import NOTE_TYPES, fields_of
+from indexer.db.catalog import NOTE_TYPES, Scope, fields_of
 from indexer.errors import MemkitError, NotFoundError
 from indexer.search.hits import Found
 from indexer.syntax.header import list_of
@@ -16,9 +16,9 @@ from indexer.text.tokens import BYTES_PER_TOKEN
 from memkit.agents.mcp.caller import Caller
 from memkit.format.quoting import one_line
 from memkit.reading import retrieval
-from memkit.reading.showing import Opened, labelled, open_ref
+from memkit.reading.reader import Reader
+from memkit.reading.showing import Opened, labelled
 from memkit.reading.staleness import changed_files
-from memkit.retention.tracking import record_search, record_use
 
 READ_TOKENS = 2000
 _MOST_HITS = 20
@@ -34,17 +34,12 @@ def search(caller: Caller, query: str, limit: int = 5, type: str = "", since: st
     workspace, limit = caller.workspace, min(max(limit, 1), _MOST_HITS)
     workspace.refresh()
     types = NOTE_TYPES if type.lower() in ("note", "notes") else [type.lower()] if type else []
-    scope = caller.scope._replace(types=types, since=since and iso(parse_moment(since)))
-    held = caller.held_notes
-    request = retrieval.SearchRequest(query, scope, limit + len(held), excerpt_size=_EXCERPT_BYTES - 5)
-    results = retrieval.search(workspace, request)
-    hits = [found for found in results.found if found.entry.path not in held][:limit]
+    scope = Scope(types=types, since=since and iso(parse_moment(since)))
+    hits = caller.search(retrieval.SearchRequest(query, scope, limit, excerpt_size=_EXCERPT_BYTES - 5)).found
     if not hits:
         where = f"project {caller.project}" if caller.project else "the general notes (no project is open)"
         advice = "without type and since" if type or since else "fewer or other words, or a file name"
         return f"Nothing found in {where}. Try {advice}."
-    if caller.is_recorded:
-        record_search(workspace, query, [found.entry for found in hits])
     is_weak = max(found.match.coverage for found in hits) < _WEAK_COVERAGE
     rows = map(partial(_hit, caller), hits, changed_files(workspace, hits, caller.cwd))
     return "\n".join([*(["Few of the words match:"] if is_weak else []), *rows])
@@ -65,9 +60,9 @@ def _hit(caller: Caller, found: Found, changed: list[str]) -> str:
 def read(caller: Caller, ref: str, around: int = 1, part: int = 0) -> str:
     workspace, ref = caller.workspace, _bare(ref)
     workspace.refresh()
-    page = caller.page_at(ref)
+    page = caller.page(ref)
     try:
-        opened = open_ref(workspace, ref, min(max(around, 0), 20))
+        opened = Reader(caller.viewer).open(ref, min(max(around, 0), 20))
     except NotFoundError:
         raise NotFoundError(
             f"That page has no such turn. Call read with `{page.ref}` for all of it."
@@ -78,8 +73,8 @@ def read(caller: Caller, ref: str, around: int = 1, part: int = 0) -> str:
     parts = split_text(text, READ_TOKENS * BYTES_PER_TOKEN - min(len(head.encode()), 3000) - 100)
     if not 0 <= part <= len(parts):
         raise MemkitError(f"There is no part {part}. Call read with a part from 1 to {len(parts)}.")
-    if part <= 1 and caller.is_recorded:
-        record_use(workspace, "open", [page])
+    if part <= 1:
+        caller.record_use("open", page)
     with_focus = (n for n, piece in enumerate(parts, 1) if opened.focus and f" #{opened.focus}]" in piece)
     part = part or next(with_focus, 1)
     onward = f"; call read with part={part + 1} for more" if part < len(parts) else ""
@@ -158,17 +153,14 @@ def related(caller: Caller, ref: str) -> str:
 
     index, ref = caller.workspace.refresh(), _bare(ref)
     try:
-        page = caller.page_at(ref)
+        page = caller.page(ref)
     except NotFoundError:
         return _mentions(caller, ref)
-    if caller.is_recorded:
-        record_use(caller.workspace, "link", [page])
-    held = caller.held_notes
+    caller.record_use("link", page)
     lines = [
         f"[{row.ref}] {row.entry.time[:10]} {caller.source_of(row.entry)}: {one_line(row.entry.title, 70)}"
         f"\n {one_line('; '.join(row.reasons), 160)}"
-        for row in graph.related(index, page, caller.scope, _RELATED)
-        if row.entry.path not in held
+        for row in graph.related(index, page, caller.viewer.scope, _RELATED)
     ]
     return "\n".join(lines) or "No page is related to that one. Call search with words from it."
 
@@ -178,12 +170,11 @@ def _mentions(caller: Caller, name: str) -> str:
     from indexer.graph.mentions import mentions
     from indexer.search.hits import correction
 
-    index, held, lines = caller.workspace.index, caller.held_notes, []
-    for row in mentions(index, name, caller.scope, _RELATED):
-        if row.entry.path not in held:
-            head = f"[{row.ref}] {row.time[:10]} {caller.source_of(row.entry)}, {row.action}"
-            why = correction(index, overrides_of(index, row.entry), split_ref(row.ref)[1])
-            lines.append(f"{head}: {one_line(row.excerpt, 170)}" + (f"\n RETRACTED: {why}" if why else ""))
+    index, lines = caller.workspace.index, []
+    for row in mentions(index, name, caller.viewer.scope, _RELATED):
+        head = f"[{row.ref}] {row.time[:10]} {caller.source_of(row.entry)}, {row.action}"
+        why = correction(index, overrides_of(index, row.entry), split_ref(row.ref)[1])
+        lines.append(f"{head}: {one_line(row.excerpt, 170)}" + (f"\n RETRACTED: {why}" if why else ""))
     if not lines:
         raise NotFoundError(f"No page of this project is called `{name[:200]}` or names it. Call search.")
     return "\n".join(lines)

@@ -23,7 +23,6 @@ from memkit.agents.mcp.tools import INSTRUCTIONS, available_tools
 from memkit.format.quoting import inert
 from memkit.git.files import find_checkout
 from memkit.machine.version import __version__
-from memkit.reading.audience import is_excluded, project_of
 from memkit.workspace.projects import Projects, bound_wiki, project_name
 from memkit.workspace.settings import Settings
 from memkit.workspace.workspace import Workspace, working_folder
@@ -63,8 +62,8 @@ class Memory:
         if self._last and self._last.root == workspace.root:
             workspace.index = self._last.index  # its connection, and whatever is cached with it
         self._last = workspace
-        project = Projects(workspace.root).current_name(self.project) or project_of(workspace, cwd)
-        if is_excluded(workspace, cwd, project):
+        project = Projects(workspace.root).current_name(self.project) or workspace.agent_project(cwd)
+        if workspace.is_excluded(cwd, project):
             raise MemkitError("The user keeps this project out of memory. Carry on without these tools.")
         return Caller(workspace, agent, project, cwd if project and not self.project else "")
 

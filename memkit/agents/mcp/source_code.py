@@ -13,6 +13,6 @@ def is_installed() -> bool:
 def code(caller: Caller, query: str, limit: int = 5) -> str:
     limit = min(max(limit, 1), _MOST_HITS)
     results = code_search.search_code(
-        caller.workspace, query, cwd=caller.cwd, limit=limit, scope=caller.scope
+        caller.workspace, query, cwd=caller.cwd, limit=limit, scope=caller.viewer.scope
     )
     return code_search.render(results)

@@ -29,7 +29,7 @@ def remember(
     if supersedes or cites:
         caller.workspace.refresh()
         for ref in filter(None, (supersedes, *cites)):
-            caller.page_at(ref)
+            caller.page(ref)
     project = "" if type == "user" and not caller.cwd else caller.named_project
     saved = remembering.remember(
         caller.workspace,
@@ -56,14 +56,14 @@ def handoff(
     caller: Caller, action: str, id: str = "", text: str = "", tried: Sequence[str] = (), next: str = ""
 ) -> str:
     if action == "list":
-        found = list_handoffs(caller.workspace.refresh(), caller.scope)
+        found = list_handoffs(caller.workspace.refresh(), caller.viewer.scope)
         return _listing([_line(item) for item in found if item.state != "finished"], "No handoff is open.")
     caller.require_recording()
     if action == "new":
         new = NewHandoff(
             text, tried, next_step=next, project=caller.named_project, author=caller.agent, cwd=caller.cwd
         )
-        return f"Saved {_line(new_handoff(caller.workspace, new, caller.scope))}"
+        return f"Saved {_line(new_handoff(caller.workspace, new, caller.viewer.scope))}"
     onward = "\nCall read with its id for what was tried and the next step." if action == "claim" else ""
     return _line(_step(caller, HANDOFF, action, id, text)) + onward
 
@@ -76,7 +76,7 @@ def task(
     priority: int | None = None,
     blocked_by: Sequence[str] = (),
 ) -> str:
-    workspace, scope = caller.workspace, caller.scope
+    workspace, scope = caller.workspace, caller.viewer.scope
     if action in ("ready", "list"):
         board = Board.load(workspace.refresh(), scope)
         found = board.ready() if action == "ready" else board.listed()
@@ -105,9 +105,9 @@ def _step(caller: Caller, kind: Kind, action: str, ref: str, note: str) -> Item:
     workspace, ref, asker = caller.workspace, _required(ref, kind), leases.Asker(caller.agent)
     workspace.refresh()
     if action in ("done", "close"):
-        return leases.finish(workspace, kind, ref, asker, caller.scope, note=note)
+        return leases.finish(workspace, kind, ref, asker, caller.viewer.scope, note=note)
     step = {"claim": leases.claim, "renew": leases.renew, "release": leases.release}[action]
-    return step(workspace, kind, ref, asker, caller.scope)
+    return step(workspace, kind, ref, asker, caller.viewer.scope)
 
 
 def _line(item: Item, waits_for: Sequence[str] = ()) -> str:

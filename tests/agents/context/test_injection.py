@@ -9,6 +9,7 @@ from indexer.text.tokens import tokens_in
 from memkit.agents.context import blocks
 from memkit.agents.hooks.events import AGENTS
 from memkit.format.injected import CLOSE, OPEN, without_own
+from memkit.format.quoting import quoted
 from memkit.notes.remembering import remember
 from memkit.notes.retracting import retract
 from memkit.work.handoffs import NewHandoff, new_handoff
@@ -218,7 +219,7 @@ _PIECES = st.sampled_from([OPEN, CLOSE, "memkit-", "\u200b", "context>", "&lt;/"
 
 @given(st.lists(st.lists(_PIECES | st.text(max_size=30)).map("".join), max_size=8), st.integers(0, 200))
 def test_any_block_is_within_budget_and_removed_whole(texts, tokens):
-    items = [blocks.Item(str(number), blocks.quoted(text, 90), "") for number, text in enumerate(texts)]
+    items = [blocks.Item(str(number), quoted(text, 90), "") for number, text in enumerate(texts)]
     block = blocks.build(
         "Data.", [blocks.Section("A:", items[:4], 0.5, "x"), blocks.Section("B:", items[4:])], tokens
     )

@@ -168,7 +168,7 @@ def test_a_new_pattern_removes_what_was_indexed_before(project):
 
 
 @pytest.mark.parametrize("budget", [50, 90, 200, 700])
-def test_the_budget_holds_and_a_long_definition_keeps_its_telling_lines(project, budget):
+def test_the_budget_holds_and_a_long_definition_keeps_its_error_lines(project, budget):
     filler = "    step = advance(step)\n" * 150
     project.write({f"{name}.py": f"def {name}():\n{filler}    flush_ledger()\n{filler}" for name in "abc"})
     results = project.search("flush ledger", budget=budget)

@@ -2,10 +2,11 @@ import re
 
 import pytest
 
-from indexer.db.catalog import Scope
 from memkit.llm import Model, Reply, UnusableModelError
 from memkit.reading.asking import ask
+from memkit.reading.reader import Reader
 from memkit.reading.showing import open_ref
+from memkit.reading.viewer import Viewer
 from tests.kit.support import snapshot
 from tests.kit.vaults import session_page
 
@@ -29,9 +30,14 @@ class Scripted:
         return Reply(re.sub("{(.*?)}", lambda m: next(x.split()[0] for x in lines if m[1] in x), self.reply))
 
 
-def asked(vault, question=QUESTION, backend=None, **options):
+def asked(vault, question=QUESTION, backend=None, project=None, **options):
     vault.workspace.refresh()
-    return ask(vault.workspace, question, model=backend and Model(vault.workspace, backend), **options)
+    return ask(
+        Reader(Viewer(vault.workspace, project=project)),
+        question,
+        model=backend and Model(vault.workspace, backend),
+        **options,
+    )
 
 
 def retract(vault, ref):
@@ -50,17 +56,17 @@ def test_evidence_is_the_passage_with_its_neighbours_and_every_ref_opens(vault):
 
 
 @pytest.mark.parametrize(
-    ("question", "scope", "nearest"),
+    ("question", "project", "nearest"),
     [
-        ("Which airline flies to the swimming pool resort?", Scope(), ["pool.md"]),
-        ("Is the pool capped at 20 connections in Redis?", Scope(), ["pool.md"]),
-        (QUESTION, Scope(project="blog"), []),
-        ("?!", Scope(), []),
+        ("Which airline flies to the swimming pool resort?", None, ["pool.md"]),
+        ("Is the pool capped at 20 connections in Redis?", None, ["pool.md"]),
+        (QUESTION, "blog", []),
+        ("?!", None, []),
     ],
 )
-def test_it_abstains_without_calling_the_model(vault, question, scope, nearest):
+def test_it_abstains_without_calling_the_model(vault, question, project, nearest):
     backend = Scripted(f"- {TRUE_CLAIM} [t1]")
-    for answer in (asked(vault, question, scope=scope), asked(vault, question, backend, scope=scope)):
+    for answer in (asked(vault, question, project=project), asked(vault, question, backend, project=project)):
         assert (answer.answered, answer.evidence) == (False, [])
         assert [miss.entry.path for miss in answer.nearest] == nearest
     assert backend.messages == []
@@ -115,7 +121,7 @@ def test_a_fork_does_not_bring_a_retracted_turn_back(vault):
     )
     retract(vault, "pool#turn0002")
     backend = Scripted("UNKNOWN")
-    asked(vault, backend=backend, scope=Scope(project="blog"))
+    asked(vault, backend=backend, project="blog")
     assert "hang" in backend.messages[0] and "20 connections" not in backend.messages[0]
 
 

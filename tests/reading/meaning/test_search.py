@@ -9,7 +9,9 @@ from indexer.db.catalog import Scope
 from indexer.errors import MemkitError
 from memkit.reading import vectors
 from memkit.reading.asking import ask
+from memkit.reading.reader import Reader
 from memkit.reading.retrieval import SearchRequest, search
+from memkit.reading.viewer import Viewer
 from memkit.workspace.workspace import Workspace
 from tests.kit.toy_models import configure, toy_embedder, toy_reranker
 from tests.kit.vaults import session_page
@@ -124,7 +126,7 @@ def test_a_hook_never_uses_vectors(vault):
 
 
 def test_ask_takes_closeness_in_meaning_for_evidence(vault):
-    answer = ask(vault.workspace, "what about the credentials?")
+    answer = ask(Reader(Viewer(vault.workspace)), "what about the credentials?")
     assert [evidence.found.entry.path for evidence in answer.evidence] == ["auth.md"]
 
 

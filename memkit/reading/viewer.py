@@ -1,0 +1,118 @@
+"""Decides which pages and passages a caller may see. No other module does."""
+
+from enum import IntEnum
+from functools import cached_property
+from typing import TYPE_CHECKING
+
+from indexer.db.catalog import (
+    NOTE_TYPES,
+    Entry,
+    Scope,
+    fields_of,
+    of_session,
+    overrides_of,
+    passages,
+    with_id,
+)
+from indexer.db.injection import is_current, retracted_turns
+from indexer.syntax.passages import Passage
+from memkit.workspace.workspace import Workspace
+
+if TYPE_CHECKING:
+    from memkit.reading.standing import Note
+
+
+class Level(IntEnum):
+    """Each level sees a part of what the one before it sees."""
+
+    PERSON = 0  # every page
+    ASKING = 1  # an agent or a model: memkit's pages and shared folders, without held notes
+    UNASKED = 2  # injected text: only what is in force, and never a tool's output
+
+
+class Viewer:
+    """Someone who reads `project` and the pages that have none; with no project, all of them.
+
+    An agent outside any project passes "", and so sees only the pages that have none.
+    """
+
+    def __init__(
+        self,
+        workspace: Workspace,
+        level: Level = Level.PERSON,
+        project: str | None = None,
+        *,
+        cwd: str = "",
+        agent: str = "",
+        session: str = "",
+    ) -> None:
+        self.workspace = workspace
+        self.index = workspace.index
+        self.level = level
+        self.project = project
+        self.cwd = cwd
+        self.agent = agent
+        self.session = session.encode(errors="replace").decode()
+        self.met_stale_page = False
+
+    @cached_property
+    def scope(self) -> Scope:
+        """The pages that a query may return."""
+        if self.level == Level.PERSON or not self.workspace.settings["trust.hold_agent_notes"]:
+            return self.scope_with_held_notes
+        held = tuple(path for path, note in self.notes.items() if note.state == "held")
+        return self.scope_with_held_notes._replace(without_paths=held)
+
+    @property
+    def scope_with_held_notes(self) -> Scope:
+        folders = None if self.level == Level.PERSON else self.workspace.settings["context.folders"]
+        return Scope(project=self.project, shared_folders=folders, without_session=self.session)
+
+    @cached_property
+    def notes(self) -> "dict[str, Note]":
+        """The notes by path, newest first, each with its state."""
+        from memkit.reading.standing import read_notes
+
+        return {note.entry.path: note for note in read_notes(self.workspace, self.scope_with_held_notes)}
+
+    @property
+    def notes_in_force(self) -> "list[Note]":
+        """The notes that are not expired, withdrawn or waiting for approval: standing rules first."""
+        return sorted((n for n in self.notes.values() if not n.state), key=lambda note: not note.is_rule)
+
+    def reset(self) -> None:
+        """Drop what was read from the index, after it has changed."""
+        self.met_stale_page = False
+        for name in ("scope", "notes", "_silenced_turns"):
+            vars(self).pop(name, None)
+
+    def injectable_page(self, entry: Entry) -> Entry | None:
+        """Return the page, or the one that it is the archived original of, if its text may be injected."""
+        live = next(iter(with_id(self.index, entry.id)), None) if entry.archived else entry
+        if live is None:
+            return None
+        if not all(is_current(self.index, page) for page in {entry, live}):
+            self.met_stale_page = True
+            return None
+        if live.type in NOTE_TYPES:
+            return live if live.path in self.notes and not self.notes[live.path].state else None
+        is_withdrawn = any(not override.turn for override in overrides_of(self.index, live))
+        return None if is_withdrawn or live.type == "correction" else live
+
+    def injectable_passages(self, page: Entry, found: list[Passage]) -> list[Passage]:
+        """Drop tool calls and their output, retracted turns and this session's own turns."""
+        overridden = {override.turn for override in overrides_of(self.index, page)}
+        # A summary's fact and the turn behind it have different ids, so retracting one silences the other.
+        if overridden and page.type == "session" and with_id(self.index, page.id, archived=True):
+            return []
+        silenced = overridden | self._silenced_turns
+        return [p for p in found if p.speaker != "tool" and p.turn not in silenced]
+
+    @cached_property
+    def _silenced_turns(self) -> set[str]:
+        own = of_session(self.index, self.session)
+        headers = fields_of(self.index, own)
+        # A fork repeats the turns of the session that it came from.
+        forked = [page for page in own if "parent" in headers[page.path]]
+        repeated = {passage.turn for page in forked for passage in passages(self.index, page.number)}
+        return (retracted_turns(self.index) | repeated) - {""}
