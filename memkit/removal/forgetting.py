@@ -106,7 +106,7 @@ class _Plan:
         self._turn = split_ref(ref)[1]
         versions = [(version, data) for version, data in self._history.versions(page) if data]
         if self._turn:
-            if not any(turn.id == self._turn for _, data in versions for turn in parse_page("", data).turns):
+            if not self._once_had_turn(page):
                 raise NotFoundError(f"{page.path} never had a turn `{self._turn}`. Check the ref.")
             self.lines.add(turn_line(self._turn))
         else:
@@ -136,17 +136,15 @@ class _Plan:
         is_fact = (
             "compacted" in pages[1].fields and f" ^{self._turn}\n" in pages[1].text and len(self._turn) == 7
         )
-        if not self._texts and not is_fact and not self._once_had_turn(entry):
+        if not self._texts and not is_fact and not self._once_had_turn(Known(entry.id, entry.path, True)):
             raise NotFoundError(
                 f"{entry.path} has no turn `{self._turn}`. `memkit show {entry.ref}` gives each turn's id."
             )
         self.lines.add(turn_line(self._turn))
 
-    def _once_had_turn(self, entry: Entry) -> bool:
-        versions = self._history.versions(Known(entry.id, entry.path, True))
-        return any(
-            turn.id == self._turn for _, data in versions for turn in parse_page("", data or b"").turns
-        )
+    def _once_had_turn(self, page: Known) -> bool:
+        versions = (parse_page("", data or b"") for _, data in self._history.versions(page))
+        return any(turn.id == self._turn for version in versions for turn in version.turns)
 
     def _take_project(self, name: str) -> None:
         projects = Projects(self._workspace.root)

@@ -62,7 +62,7 @@ def new_handoff(workspace: Workspace, new: NewHandoff, scope: Scope = EVERYWHERE
         )
         page_id = pages.new_id()
         path = pages.free_path(change, HANDOFF, title, page_id)
-        pages.create_page(change, path, pages.first_fields(HANDOFF, page_id, title, project, more), body)
+        change.create(path, pages.new_header(HANDOFF, page_id, title, project, more) + body)
         change.message = f"Add handoff: {title}"
     return find_item(workspace.refresh(complete=True), HANDOFF, path)
 

@@ -69,16 +69,10 @@ def link_to_item(item: Item) -> str:
     return link_to(item.path, "" if item.id == item.path else text_of(item.fields, "id"))
 
 
-def first_fields(
-    kind: Kind, page_id: str, title: str, project: str, more: Changes
-) -> dict[str, Value | None]:
+def new_header(kind: Kind, page_id: str, title: str, project: str, more: Changes) -> str:
     moment = iso(now())
     fields = {"type": kind.name, "id": page_id, "title": title, "project": project, "status": "open"}
-    return {**fields, **more, "created": moment, "updated": moment}
-
-
-def create_page(change: Change, path: str, fields: Changes, body: str) -> None:
-    change.create(path, render_header(fields) + body)
+    return render_header({**fields, **more, "created": moment, "updated": moment})
 
 
 def with_fields(path: str, text: str, changes: Changes) -> str:

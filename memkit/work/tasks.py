@@ -77,8 +77,8 @@ def add_task(workspace: Workspace, new: NewTask, scope: Scope = EVERYWHERE) -> I
         texts = [
             pages.inert(workspace, text) for text in ("" if title == whole else new.title, new.description)
         ]
-        fields = pages.first_fields(TASK, task_id, title, project, more)
-        pages.create_page(change, path, fields, pages.page_body(title, *texts))
+        header = pages.new_header(TASK, task_id, title, project, more)
+        change.create(path, header + pages.page_body(title, *texts))
     return find_item(workspace.refresh(complete=True), TASK, path)
 
 

@@ -11,16 +11,7 @@ from typing import Any
 from indexer.errors import MemkitError
 from memkit.workspace.settings import SETTINGS, checked, unknown_setting
 
-_TRUTHS = {
-    "true": True,
-    "yes": True,
-    "on": True,
-    "1": True,
-    "false": False,
-    "no": False,
-    "off": False,
-    "0": False,
-}
+_TRUTHS = dict.fromkeys(("true", "yes", "on", "1"), True) | dict.fromkeys(("false", "no", "off", "0"), False)
 _HIDDEN = "(hidden)"
 _URL_CREDENTIALS = re.compile(r"(?<=://)[^/\s]+(?=@)|(?<=[?&])[^\s]+")
 

@@ -8,7 +8,6 @@ from pathlib import Path
 from indexer.db.catalog import Entry
 from indexer.db.index import Index
 from indexer.graph.links import links_of, other_files
-from indexer.syntax.files import decode
 from indexer.syntax.markup import header_line
 from indexer.syntax.names import page_name, without_suffix
 from indexer.syntax.page import read_page
@@ -52,13 +51,10 @@ def _seems_copied(index: Index, page: Entry, first: Entry) -> bool:
     """A sequel such as `Alien 2` has an id or a title of its own, or something links to it."""
     if page.id and first.id:
         return page.id == first.id
-    has_own_title = page.title == page_name(page.path) and f"# {page.title}" in _start(index, page)
+    has_own_title = (
+        page.title == page_name(page.path) and f"# {page.title}" in read_page(index.root, page.path).text
+    )
     return not has_own_title and not links_of(index, page).incoming
-
-
-def _start(index: Index, page: Entry) -> str:
-    with open(Path(index.root, page.path), "rb") as file:
-        return decode(file.read(1 << 16)).text
 
 
 def placeholders(root: Path) -> Iterator[Problem]:
