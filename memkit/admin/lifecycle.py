@@ -1,4 +1,4 @@
-"""Starting a wiki, and reporting on it."""
+"""Starts a wiki, and reports its status."""
 
 from dataclasses import dataclass
 

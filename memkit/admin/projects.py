@@ -1,4 +1,4 @@
-"""Listing a wiki's projects, and folding one into another."""
+"""Lists a wiki's projects, and merges one into another."""
 
 from collections import Counter, defaultdict
 from functools import partial
@@ -36,7 +36,7 @@ class Merged(NamedTuple):
 
 
 def list_projects(workspace: Workspace) -> list[Project]:
-    """The most recently active first. On the index as it is."""
+    """Return the projects, the most recently active first. Refresh the workspace first."""
     pages: dict[str, list[Entry]] = defaultdict(list)
     for page in entries(workspace.index):
         if page.project and page.type not in ("hub", "template"):
@@ -54,7 +54,7 @@ def list_projects(workspace: Workspace) -> list[Project]:
 
 
 def merge_projects(workspace: Workspace, source: str, target: str) -> Merged:
-    """`source`'s pages, and its later sessions on any machine, go to `target`. No page is moved."""
+    """Give `source`'s pages, and its later sessions on any machine, to `target`. No file is moved."""
     workspace.require()
     with writing(workspace, "Merge projects") as change:
         known = counts_by(workspace.refresh(complete=True), "project").keys() - {""}
@@ -106,7 +106,7 @@ def _refile(change: Change, page: Entry, source: str, target: str) -> bool:
 
 
 def _retire_hub(change: Change, hub: Entry, target: str) -> None:
-    """The old project's page goes, unless a person wrote on it or links to it."""
+    """Delete the old project's page, unless a person wrote on it or links to it."""
     index = change.workspace.refresh(complete=True)
     content = change.read(hub.path)
     current = next(page for page in entries(index, Scope(types=[hub.type])) if page.path == hub.path)

@@ -1,4 +1,4 @@
-"""Replacing a file so that a reader, or a crash, sees all of the old bytes or all of the new."""
+"""Replaces a file so that a reader, or a crash, sees all of the old bytes or all of the new."""
 
 import os
 import time
@@ -20,7 +20,7 @@ def write_atomically(
     new_mode: int = 0o666,
     last_check: Callable[[], None] = lambda: None,
 ) -> None:
-    """Keep the permissions of the file that is replaced. `durable` waits for the disk.
+    """Replace the file in one step, keeping its permissions. `durable` waits for the disk.
 
     `last_check` runs after that wait, and may raise to leave the file as it is.
     """

@@ -1,4 +1,4 @@
-"""Turning memory off: `MEMKIT_OFF` for one process, `pause` for the whole machine."""
+"""Turns memory off: `MEMKIT_OFF` for one process, `pause` for the whole machine."""
 
 import os
 import time
@@ -16,7 +16,7 @@ def _file() -> Path:
 
 
 def periods() -> tuple[Period, ...]:
-    """Past pauses are kept: the agents' logs still hold what was said then, and imports leave it out."""
+    """Return every pause, past ones too: imports leave out what the agents' logs hold of those times."""
     try:
         lines = _file().read_bytes().splitlines()
     except (FileNotFoundError, NotADirectoryError):
@@ -50,7 +50,7 @@ def pause(seconds: float = FOREVER) -> None:
 
 
 def resume() -> bool:
-    """False if there was no pause to end."""
+    """End the pause. Return False if there was none."""
     if paused_until() is None:
         return False
     _save(_ended_by(time.time()))

@@ -17,17 +17,17 @@ def _user_folder(kind: str, xdg_variable: str, xdg_default: str) -> Path:
 
 
 def config_file() -> Path:
-    """The user's own settings."""
+    """Return the file of the user's own settings."""
     return _user_folder("config", "XDG_CONFIG_HOME", ".config") / "config.toml"
 
 
 def cache_folder(owner: Path | None = None) -> Path:
-    """Derived data, safe to delete; with `owner`, the part for that wiki or repository."""
+    """Return the folder of derived data, safe to delete; with `owner`, that wiki's or repository's part."""
     return _part_for(owner, _user_folder("cache", "XDG_CACHE_HOME", ".cache"))
 
 
 def state_folder(owner: Path | None = None) -> Path:
-    """What only this machine knows (logs, plans, approvals); with `owner`, the part for that wiki."""
+    """Return the folder of what only this machine knows, such as approvals; with `owner`, a wiki's part."""
     return _part_for(owner, _user_folder("state", "XDG_STATE_HOME", ".local/state"))
 
 

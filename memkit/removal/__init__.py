@@ -1,4 +1,4 @@
-"""Making removal real. `docs/removal.md` is the specification.
+"""Removes text from pages, git's history and local files. `docs/removal.md` is the specification.
 
 `cleaning` says what any version of any file becomes. `forgetting` and `scrubbing` apply it to the working
 files, `rewriting` to git's history, and `traces` deletes what this machine derived from the text.

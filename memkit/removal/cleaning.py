@@ -1,4 +1,4 @@
-"""What a file becomes once forgotten text and secrets are out of it, its name and its links included.
+"""Takes forgotten text and secrets out of a file, its name and its links.
 
 Files lend each other text: a title comes from a turn, a file name from the title, and links and commit
 messages from the name. So every file is surveyed first, and only then cleaned.
@@ -39,7 +39,7 @@ _NAME = re.compile(r"(\d{4}-\d\d-\d\d )?(.*?)(?: \([\w.-]{4,20}\))?", re.DOTALL)
 _PART = re.compile(r"(.*?)( \(part \d+\))?", re.DOTALL)
 _IDS = ("id", "session", "commit")
 # So many letters of a title in a commit message are no coincidence.
-_TELLING_LETTERS = 12
+_DISTINCT_LETTERS = 12
 
 
 class Version(NamedTuple):
@@ -48,9 +48,10 @@ class Version(NamedTuple):
 
 
 class Cleaner:
-    """Without a `redactor`, only tombstones apply. `private` has `<private>` blocks go too.
+    """Cleans files of what the tombstones name, and of what a `redactor` finds.
 
-    Nothing at a path in `innocent` moves. The pages in `spared` were made after their project was forgotten.
+    `private` removes `<private>` blocks too. Nothing at a path in `unmoved` is renamed.
+    The pages in `spared` were made after their project was forgotten.
     """
 
     def __init__(
@@ -59,12 +60,12 @@ class Cleaner:
         redactor: Redactor | None = None,
         *,
         private: bool = True,
-        innocent: Collection[str] = (),
+        unmoved: Collection[str] = (),
         spared: Collection[str] = (),
     ) -> None:
         self._tombstones = tombstones
         self._redactor = redactor
-        self._innocent = innocent
+        self._unmoved = unmoved
         self._spared = spared
         self._private = private
         self._pages: dict[str, tuple[str, str, str]] = {}  # by path: id, session and title
@@ -73,7 +74,7 @@ class Cleaner:
         self._removed: dict[str, set[str]] = {}  # by path: the names that it went by
 
     def survey(self, versions: Iterable[Version]) -> None:
-        """The newest version of a file should come first."""
+        """Learn which titles and names came from text that goes. Give a file's newest version first."""
         for version in versions:
             if not is_page(version.path):
                 self._pages.setdefault(version.path, ("", "", ""))
@@ -90,11 +91,11 @@ class Cleaner:
     @cached_property
     def moves(self) -> dict[str, str]:
         """The new path of each file whose name gives something away."""
-        paths = {path: self._path_for(path) for path in self._pages if path not in self._innocent}
+        paths = {path: self._path_for(path) for path in self._pages if path not in self._unmoved}
         return {old: new for old, new in paths.items() if new != old}
 
     def cleaned(self, version: Version) -> bytes | None:
-        """None if the file has to go. Text cannot be cut out of a binary file, so that goes whole."""
+        """Return the cleaned bytes, or None if the file goes. A binary file with a secret goes whole."""
         path, data = version.path, version.data
         if holds_only_ids(path):
             return data
@@ -114,15 +115,15 @@ class Cleaner:
         return data if text == decoded.text else decoded.encode(text)
 
     def message(self, text: str, paths: Iterable[str]) -> str:
-        """For a commit that changed `paths`."""
+        """Return the cleaned message of a commit that changed `paths`."""
         letters = squeezed(text)
         near = (name for path in paths for name in self._names_by_path.get(path, ()))
-        if any(name in letters for names in (near, self._telling_names) for name in names):
+        if any(name in letters for names in (near, self._distinct_names) for name in names):
             return f"Change pages {FORGOTTEN_MARK}"
         return self._redact(text)
 
     def clean_tree(self, objects: Objects, tree: Tree, paths: Collection[str]) -> Tree:
-        """`tree` with these of its files cleaned."""
+        """Return `tree` with these of its files cleaned."""
         result = {path: file for path, file in tree.items() if path not in paths or not file.is_regular}
         for version in versions_in(objects, tree, paths):
             if (data := self.cleaned(version)) is not None:
@@ -148,14 +149,14 @@ class Cleaner:
     def _is_forgotten_turn(self, turn_id: str) -> bool:
         return turn_line(turn_id) in self._tombstones
 
-    def _is_lost(self, page: Page, text: str) -> bool:
+    def _only_in_forgotten_turns(self, page: Page, text: str) -> bool:
         """Did only forgotten turns of the page, or of its original, say this?"""
         before, after = self._letters.get(page.id, ("", ""))
         return squeezed(text) in before and squeezed(text) not in after
 
     def _renamed_in(self, text: str) -> str:
-        """Obsidian lists pages by path and by name, in canvases and among the recent files."""
-        for old, new in self._fates.items():
+        """Update the pages' paths and names in Obsidian's JSON: canvases and the list of recent files."""
+        for old, new in self._new_paths.items():
             for form in (str, page_name):
                 text = text.replace(f'"{form(old)}"', f'"{form(new or "Forgotten.md")}"')
         return text
@@ -175,7 +176,7 @@ class Cleaner:
         before, after = (squeezed("".join(said_in(text))) for text in (page.text, cleaned))
         if "compacted" not in page.fields and any(self._is_forgotten_turn(turn.id) for turn in page.turns):
             self._letters.setdefault(page.id, (before, after))
-        title = _parted_title(text_of(page.fields, "title"))[0]
+        title = _split_part(text_of(page.fields, "title"))[0]
         is_whole = self._redact(title) != title and not title.endswith("…")
         if not is_whole and squeezed(title) in before and squeezed(title) not in after:
             titles = filter(None, map(title_from, said_in(cleaned, calls=False)))
@@ -183,7 +184,7 @@ class Cleaner:
             self._titles.setdefault((_session(page), title), new_title)
 
     def _title_for(self, session: str, old: str) -> str:
-        title, part = _parted_title(old)
+        title, part = _split_part(old)
         return (self._titles.get((session, title)) or self._redact(title)) + part
 
     def _path_for(self, path: str) -> str:
@@ -205,20 +206,20 @@ class Cleaner:
         return path if moved == path else with_tag(moved, (page_id or derived_id(4, path))[-4:])
 
     @cached_property
-    def _fates(self) -> dict[str, str | None]:
-        gone = (path for path in self._removed if path not in self._pages and path not in self._innocent)
+    def _new_paths(self) -> dict[str, str | None]:
+        gone = (path for path in self._removed if path not in self._pages and path not in self._unmoved)
         return {**dict.fromkeys(gone), **self.moves}
 
     @cached_property
     def _relink(self) -> Relinker:
-        staying = {link_key(page_name(path)) for path in {*self._pages, *self._innocent} - self.moves.keys()}
-        return Relinker(self._fates, staying, FORGOTTEN_MARK)
+        staying = {link_key(page_name(path)) for path in {*self._pages, *self._unmoved} - self.moves.keys()}
+        return Relinker(self._new_paths, staying, FORGOTTEN_MARK)
 
     def _page_text(self, page: Page, text: str) -> str:
         session, title = _session(page), text_of(page.fields, "title")
 
         def value_for(key: str, value: str) -> str:
-            if key == "files" and self._is_lost(page, "/".join(value.split("/")[-2:])):
+            if key == "files" and self._only_in_forgotten_turns(page, "/".join(value.split("/")[-2:])):
                 return ""
             if key == "aliases" and (session, value) in self._titles:
                 return ""
@@ -230,7 +231,7 @@ class Cleaner:
         if (new_title := self._title_for(session, title)) != title:
             text = with_title(text, title, new_title)
         if "compacted" in page.fields:
-            text = without_facts(text, self._is_forgotten_turn, partial(self._is_lost, page))
+            text = without_facts(text, self._is_forgotten_turn, partial(self._only_in_forgotten_turns, page))
         # Value by value first, since a secret that is cut out of the raw text can take a quote with it.
         text = with_values(self._without_turns(page, text), value_for)
         return self._redact(self._relink(text))
@@ -239,18 +240,18 @@ class Cleaner:
     def _names_by_path(self) -> dict[str, set[str]]:
         names = {path: set(known) for path, known in self._removed.items()}
         for path, (_, session, title) in self._pages.items():
-            if (session, _parted_title(title)[0]) in self._titles or path in self.moves:
+            if (session, _split_part(title)[0]) in self._titles or path in self.moves:
                 names.setdefault(path, set()).update([title, page_name(path)])
         bare = {path: (_NAME.fullmatch(name) for name in known) for path, known in names.items()}
         letters = {path: {squeezed(name[2]) for name in known if name} for path, known in bare.items()}
         return {
-            path: {name[: _TELLING_LETTERS * 2] for name in known if name} for path, known in letters.items()
+            path: {name[: _DISTINCT_LETTERS * 2] for name in known if name} for path, known in letters.items()
         }
 
     @cached_property
-    def _telling_names(self) -> set[str]:
+    def _distinct_names(self) -> set[str]:
         return {
-            name for names in self._names_by_path.values() for name in names if len(name) >= _TELLING_LETTERS
+            name for names in self._names_by_path.values() for name in names if len(name) >= _DISTINCT_LETTERS
         }
 
 
@@ -263,10 +264,10 @@ def versions_in(objects: Objects, tree: Tree, paths: Iterable[str]) -> list[Vers
 
 
 def _session(page: Page) -> str:
-    """Shared by the parts of a long session, and by a compacted page and its original."""
+    """Return the key that a long session's parts share, as do a compacted page and its original."""
     return text_of(page.fields, "session") or page.id or page.path
 
 
-def _parted_title(title: str) -> tuple[str, str]:
+def _split_part(title: str) -> tuple[str, str]:
     found = _PART.fullmatch(title)
     return (found[1], found[2] or "") if found else (title, "")

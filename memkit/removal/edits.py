@@ -1,4 +1,4 @@
-"""Applying a `Cleaner` to the wiki's working files."""
+"""Applies a `Cleaner` to the wiki's working files."""
 
 import os
 from collections.abc import Iterable, Iterator
@@ -25,7 +25,7 @@ class Edit(NamedTuple):
 
 
 def is_editable(path: str) -> bool:
-    """Pages, and the files that name pages. A key in any other file may be there on purpose."""
+    """Tell whether this is a page, or a file that names pages. A key elsewhere may be there on purpose."""
     if path.startswith(".obsidian/"):
         return path in (".obsidian/workspace.json", ".obsidian/bookmarks.json")
     return is_page(path) or path.endswith((".canvas", ".base")) or path.startswith("records/")
@@ -98,7 +98,7 @@ def _write_outside_git(root: Path, edit: Edit, target: str) -> None:
 
 
 def _remove_empty_folders(root: Path, path: str) -> None:
-    """A folder's name can be a project's."""
+    """Remove the folders that `path` leaves empty, as one may bear a project's name."""
     for parent in Path(path).parents[:-2]:
         try:
             (root / parent).rmdir()

@@ -1,4 +1,4 @@
-"""Telling a rewritten history from the one that it replaces.
+"""Tells a rewritten history from the one that it replaces.
 
 Each rewritten commit carries a fingerprint of the commit that it stands for. From those, any clone can
 work out which of its own commits the new history already holds. The old hash itself is not given, since
@@ -34,7 +34,7 @@ def with_epoch(settings: bytes, epoch: int) -> bytes:
 
 
 def fingerprints(commit: Commit) -> list[str]:
-    """Its own, and those of all its earlier forms."""
+    """Return the fingerprints of the commit and of all its earlier forms."""
     return [*" ".join(_TRAILER.findall(commit.message)).split(), derived_id(12, "commit", commit.id)]
 
 
@@ -43,11 +43,11 @@ def plain_message(commit: Commit) -> str:
 
 
 def replacing(commit: Commit, message: str) -> str:
-    """`message` for the commit that takes this one's place."""
+    """Return `message` with a trailer that names the commit that it replaces."""
     return f"{message}\n\nMemkit-Replaces: {' '.join(fingerprints(commit))}"
 
 
 def held_by(commits: Iterable[Commit], others: Iterable[Commit]) -> set[str]:
-    """Those of `commits` that are among `others` in some form."""
+    """Return the ids of the `commits` that are among `others` in some form."""
     known = {fingerprint for other in others for fingerprint in fingerprints(other)}
     return {commit.id for commit in commits if not known.isdisjoint(fingerprints(commit))}

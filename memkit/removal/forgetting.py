@@ -1,4 +1,4 @@
-"""`forget`: taking a page, a turn or a project out of the wiki for good."""
+"""`forget`: takes a page, a turn or a project out of the wiki for good."""
 
 import re
 from contextlib import suppress
@@ -37,7 +37,7 @@ class Target(NamedTuple):
 
 @dataclass
 class Forgetting:
-    """All are paths."""
+    """The paths that a `forget` touches."""
 
     removed: list[str] = field(default_factory=list)
     changed: list[str] = field(default_factory=list)
@@ -72,36 +72,34 @@ class _Plan:
         self._originals: list[Version] = []
         self.lines: set[str] = set()
         if target.project:
-            self._take_project(project_name(target.project))
+            self._add_project(project_name(target.project))
         else:
-            self._take_ref(target.ref)
+            self._add_ref(target.ref)
         self.what = "a project" if target.project else "a turn" if self._turn else "a page"
         self.edits = planned_edits(
             workspace.root, Cleaner(Tombstones(frozenset(self.lines))), self._originals
         )
         self.outcome = self._outcome(self.edits)
 
-    def _take_ref(self, ref: str) -> None:
+    def _add_ref(self, ref: str) -> None:
         try:
             entry, self._turn = resolve(self._index, ref)
         except NotFoundError:
-            return self._take_deleted(ref)
+            return self._add_deleted(ref)
         entry = next(iter(with_id(self._index, entry.id)), entry) if entry.archived else entry
         if self._turn:
-            return self._take_turn(entry)
+            return self._add_turn(entry)
         parts = [part for part in of_session(self._index, entry.session) if part.agent == entry.agent]
         pages = [entry, *(parts if entry.type == "session" else ())]
         for page in pages:
-            self._take_page(page)
-        inherited = {turn.id for parent in self._ancestors(pages) for turn in self._whole(parent).turns}
-        turns = [
-            turn for page in pages for turn in self._whole(page).turns if turn.id not in inherited - {""}
-        ]
-        self.lines |= {turn_line(turn.id) for turn in turns if turn.id and entry.type == "session"}
+            self._add_page(page)
+        inherited = {turn.id for parent in self._ancestors(pages) for turn in self._uncompacted(parent).turns}
+        own = {turn.id for page in pages for turn in self._uncompacted(page).turns} - inherited - {""}
+        self.lines |= {turn_line(turn) for turn in own if entry.type == "session"}
         return None
 
-    def _take_deleted(self, ref: str) -> None:
-        """A page that a person deleted is still in git's history, and in other clones."""
+    def _add_deleted(self, ref: str) -> None:
+        """Add a page that a person deleted, which git's history and other clones still hold."""
         page = self._history.find(ref)
         self._turn = split_ref(ref)[1]
         versions = [(version, data) for version, data in self._history.versions(page) if data]
@@ -110,28 +108,28 @@ class _Plan:
                 raise NotFoundError(f"{page.path} never had a turn `{self._turn}`. Check the ref.")
             self.lines.add(turn_line(self._turn))
         else:
-            self._take_versions(page)
+            self._add_versions(page)
             self.lines |= {page_line(page.id)} if page.id else set()
         self._originals += [Version(version.path, data) for version, data in versions[:1]]
 
-    def _take_page(self, entry: Entry) -> None:
+    def _add_page(self, entry: Entry) -> None:
         self._pages.append(entry)
         if entry.id:
             self.lines.add(page_line(entry.id))
         else:
             self.lines.add(version_line(entry.path, read_bytes(self._workspace.root, entry.path)))
         if entry.type != "session":  # a page that a person wrote may have had no id at first
-            self._take_versions(Known(entry.id, entry.path, True))
+            self._add_versions(Known(entry.id, entry.path, True))
 
-    def _take_versions(self, page: Known) -> None:
-        """Every version in git that no id marks as this page's."""
+    def _add_versions(self, page: Known) -> None:
+        """Add each of the page's versions in git that has no id."""
         for version, data in self._history.versions(page):
             if data and not parse_page(version.path, data).id:
                 self.lines.add(version_line(version.path, data))
 
-    def _take_turn(self, entry: Entry) -> None:
+    def _add_turn(self, entry: Entry) -> None:
         self._pages.append(entry)
-        pages = [self._whole(entry), read_page(self._workspace.root, entry.path)]
+        pages = [self._uncompacted(entry), read_page(self._workspace.root, entry.path)]
         self._texts = [turn.text for page in pages for turn in page.turns if turn.id == self._turn]
         is_fact = (
             "compacted" in pages[1].fields and f" ^{self._turn}\n" in pages[1].text and len(self._turn) == 7
@@ -146,7 +144,7 @@ class _Plan:
         versions = (parse_page("", data or b"") for _, data in self._history.versions(page))
         return any(turn.id == self._turn for version in versions for turn in version.turns)
 
-    def _take_project(self, name: str) -> None:
+    def _add_project(self, name: str) -> None:
         projects = Projects(self._workspace.root)
         current = projects.current_name(name)
         rows = [line.partition("\t")[::2] for line in lines_of(self._workspace.root / PROJECTS)]
@@ -162,10 +160,10 @@ class _Plan:
         names |= {project_name(re.split("[/:]", key)[-1]) for _, key in own} - taken - {""}
         self.lines |= set(map(project_line, names))
         for page in pages:
-            self._take_page(page)
+            self._add_page(page)
 
-    def _whole(self, entry: Entry) -> Page:
-        """With the turns that a compaction took off it."""
+    def _uncompacted(self, entry: Entry) -> Page:
+        """Return the page with the turns that a compaction took off it."""
         data = read_bytes(self._workspace.root, entry.path)
         if entry.id and is_compacted(data):
             data = full_text(self._workspace, self._history, Known(entry.id, entry.path, True), data) or data
@@ -173,7 +171,7 @@ class _Plan:
         return parse_page(entry.path, data)
 
     def _ancestors(self, pages: list[Entry]) -> list[Entry]:
-        """The sessions that these were forked from. What they said first stays theirs."""
+        """Return the sessions that these were forked from. What they said first stays theirs."""
         chain = list(pages)
         for entry in chain:
             link = text_of(read_page(self._workspace.root, entry.path).fields, "parent")

@@ -1,4 +1,4 @@
-"""`scrub`: today's rules, and strings that the user names, applied to what the wiki already holds."""
+"""`scrub`: applies today's rules, and strings that the user names, to what the wiki already holds."""
 
 import json
 import unicodedata
@@ -49,13 +49,13 @@ def plan_scrub(workspace: Workspace, text: str = "", *, history: bool = False) -
     edits = planned_edits(workspace.root, _page_cleaner(workspace, redactor))
     plan = Scrubbing([edit.new_path for edit in edits])
     if history and (repository := _rewritable(workspace)).head():
-        cleaner = Cleaner(_tombstones(workspace), redactor, spared=_present(workspace))
+        cleaner = Cleaner(_tombstones(workspace), redactor, spared=_refs(workspace))
         plan.commits = len(Rewrite(Objects(repository), cleaner, _ALL_LOCAL, {}).affected)
     return plan
 
 
 def scrub(workspace: Workspace, text: str = "", *, history: bool = False) -> Scrubbing:
-    """`text` is one more string to remove, now and from every later import."""
+    """Remove secrets from the wiki. `text` is one more string to remove, now and from later imports."""
     workspace.require()
     records = _new_records(workspace, text)
     repository = _rewritable(workspace) if history else None
@@ -66,7 +66,7 @@ def scrub(workspace: Workspace, text: str = "", *, history: bool = False) -> Scr
         change.append_lines(SCRUBBED, records)
         workspace.reload()
         edits = _scrub_pages(change, private=True)
-        done = Scrubbing([edit.new_path for edit in edits], _left_alone(workspace))
+        done = Scrubbing([edit.new_path for edit in edits], _uneditable_with_secrets(workspace))
         if repository:
             _scrub_history(workspace, repository, change, done)
         secrets = {text.strip(), *_secrets_of(workspace.redactor, edits)} - {""}
@@ -128,7 +128,7 @@ def _rewrite_of(
     objects = Objects(repository)
     tree = objects.tree(repository.head())
     cleaner = Cleaner(
-        _tombstones(workspace), workspace.redactor, private=private, innocent=tree, spared=_present(workspace)
+        _tombstones(workspace), workspace.redactor, private=private, unmoved=tree, spared=_refs(workspace)
     )
     return Rewrite(objects, cleaner, revisions, tree)
 
@@ -147,17 +147,17 @@ def _tombstones(workspace: Workspace) -> Tombstones:
     return Tombstones.read("\n".join(lines_of(workspace.root / FORGOTTEN)).encode())
 
 
-def _present(workspace: Workspace) -> set[str]:
+def _refs(workspace: Workspace) -> set[str]:
     return {entry.ref for entry in entries(workspace.refresh(complete=True))}
 
 
 def _page_cleaner(workspace: Workspace, redactor: Redactor, *, private: bool = True) -> Cleaner:
-    """It also finishes a `forget` that was killed."""
+    """Return the cleaner of the working files, which also finishes a `forget` that was killed."""
     tombstones = _tombstones(workspace)
     return Cleaner(tombstones.binding_on(tombstones), redactor, private=private)
 
 
-def _left_alone(workspace: Workspace) -> list[str]:
+def _uneditable_with_secrets(workspace: Workspace) -> list[str]:
     repository = Repository.find(workspace.root)
     if repository is None or not repository.is_own:
         return []
@@ -175,7 +175,7 @@ def _secrets_of(redactor: Redactor, edits: Sequence[Edit]) -> set[str]:
 
 
 def _new_records(workspace: Workspace, text: str) -> list[str]:
-    """For each form in which a page, a header or a file name may hold the string."""
+    """Return a record for each form in which a page, a header or a file name may hold the string."""
     text = unix_lines(text).strip()
     if not text:
         return []

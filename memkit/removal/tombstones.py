@@ -1,4 +1,4 @@
-"""The lines of `records/forgotten.txt`, as any commit holds them. None holds forgotten text."""
+"""Makes and reads the lines of `records/forgotten.txt`. None holds forgotten text."""
 
 import hashlib
 from dataclasses import dataclass
@@ -21,7 +21,7 @@ def project_line(name: str) -> str:
 
 
 def version_line(path: str, data: bytes) -> str:
-    """For a page without an id. Its path alone would also doom any later page of that name."""
+    """Return the tombstone of a page without an id. A path alone would also hit later pages of that name."""
     return f"version {derived_id(16, path, hashlib.sha256(data).hexdigest())}"
 
 
@@ -38,6 +38,6 @@ class Tombstones:
         return line in self.lines
 
     def binding_on(self, side: "Tombstones") -> "Tombstones":
-        """Whoever already knew that a project or a path was forgotten has used its name anew on purpose."""
+        """Drop the project and version lines that `side` has: it reused those names on purpose."""
         used_anew = {line for line in side.lines if line.startswith(("project ", "version "))}
         return Tombstones(self.lines - used_anew)

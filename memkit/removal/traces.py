@@ -1,4 +1,4 @@
-"""What this machine derived from the wiki's text, and the agents' logs that the text came from."""
+"""Erases what this machine derived from the wiki's text, and finds the logs that the text came from."""
 
 import json
 import os
@@ -24,7 +24,7 @@ _CHUNK_BYTES = 8 << 20
 def erase(workspace: Workspace) -> None:
     """Delete the index and every cache, then build the index again from the pages as they are now."""
     workspace.reload()
-    _forget_sightings(workspace)
+    _save_log_paths(workspace)
     workspace.index.discard()
     _empty(places.cache_folder(workspace.root))
     _empty(workspace.state)
@@ -44,7 +44,7 @@ def _empty(folder: Path) -> None:
 
 
 def imported_logs(workspace: Workspace) -> dict[str, set[str]]:
-    """The page ids that this machine made of each log file."""
+    """Return the ids of the pages that this machine made of each log file."""
     seen = SeenLogs(workspace.root, Admission(workspace).rules, Imported(workspace.root).size())
     rows = [line.partition(" ")[::2] for line in lines_of(workspace.state / local_files.KNOWN_LOGS)]
     rows += [(sighting.page, name.partition("\n")[0]) for name, sighting in seen.logs.items()]
@@ -55,8 +55,8 @@ def imported_logs(workspace: Workspace) -> dict[str, set[str]]:
     return logs
 
 
-def _forget_sightings(workspace: Workspace) -> None:
-    """An import's bookmarks can hold text. Only the logs' paths are kept, for a later `scrub` to name."""
+def _save_log_paths(workspace: Workspace) -> None:
+    """Save the imported logs' paths, for a later `scrub` to name. Their bookmarks can hold text, and go."""
     forgotten = Forgotten(workspace.root).pages
     rows = [
         f"{page_id} {path}\n"
@@ -70,7 +70,7 @@ def _forget_sightings(workspace: Workspace) -> None:
 
 
 def logs_holding(workspace: Workspace, texts: Collection[str]) -> list[str]:
-    """Of the agents' logs on this machine, those in which one of `texts` stands, plain or as JSON."""
+    """Return the agents' logs on this machine in which one of `texts` stands, plain or as JSON."""
     if not texts:
         return []
     forms = (

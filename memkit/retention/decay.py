@@ -1,4 +1,4 @@
-"""The formula: a score halves with each half-life since the page happened or was last used.
+"""Scores a page: the score halves with each half-life since the page happened or was last used.
 
 It works in whole UTC days, so that every copy of a wiki gives the same scores all day.
 """
@@ -45,7 +45,7 @@ class Score(NamedTuple):
 
 
 def score_page(entry: Entry, fields: "Fields", tallies: Tallies, day: date, settings: Settings) -> Score:
-    """A kind of use whose last day is after `day` is left out."""
+    """Return the page's score on `day`. A kind of use whose last day is later is left out."""
     if tallies:
         until = day.isoformat()
         tallies = {kind: tally for kind, tally in tallies.items() if _is_day(tally.last, until)}

@@ -1,4 +1,4 @@
-"""Hand edits as uses, found through git. A page that was only added or moved has not been used."""
+"""Finds hand edits through git, to count them as uses. Adding or moving a page is no use of it."""
 
 import re
 from collections.abc import Iterator
@@ -17,7 +17,7 @@ _OWN_COMMIT = re.compile(rb"(?m)^\w+ (\w+) [^\t\n]*\tcommit(?: \(amend\))?: ")
 
 
 def unrecorded_edits(workspace: Workspace) -> list[Use]:
-    """A page's edits count once a day."""
+    """Return the hand edits that are not counted yet. A page's edits count once a day."""
     if not workspace.initialised or not workspace.settings["git.commit"]:
         return []  # git cannot tell memkit's writes from a person's then
     edited: list[tuple[str, float]] = []

@@ -1,4 +1,4 @@
-"""Pages opened in Obsidian, as far as its workspace file tells."""
+"""Finds the pages opened in Obsidian, from its workspace file."""
 
 import json
 import os
@@ -17,7 +17,7 @@ from memkit.workspace.workspace import Workspace
 
 
 class RecentFiles:
-    """Obsidian's list of recent files, against that list as this machine last counted it."""
+    """Compares Obsidian's list of recent files with the list that this machine last counted."""
 
     def __init__(self, workspace: Workspace) -> None:
         self._workspace = workspace
@@ -70,7 +70,7 @@ class RecentFiles:
 
 
 def newly_opened(before: list[str], after: list[str]) -> list[str]:
-    """The fewest files that, moved to the front of `before`, give `after`."""
+    """Return the fewest files that, moved to the front of `before`, give `after`."""
     place = len(before)
     for count in range(len(after), 0, -1):
         if after[count - 1] not in before[:place]:

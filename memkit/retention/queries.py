@@ -1,4 +1,4 @@
-"""Past searches and the pages that they led to. They stay on this machine, outside the wiki."""
+"""Keeps past searches and the pages that they led to. They stay on this machine, outside the wiki."""
 
 import json
 import os
@@ -20,7 +20,7 @@ _MAY_HOLD_A_SECRET = r"(?i)[^a-z ,?]|[a-z]{16}|pass|pw|secret|token|key|credenti
 
 
 def is_plain_words(query: str) -> bool:
-    """No built-in rule can match these, and loading the rules takes longer than a search."""
+    """Tell whether no built-in secret rule can match. Loading the rules takes longer than a search."""
     return not re.search(_MAY_HOLD_A_SECRET, query)
 
 
@@ -40,7 +40,7 @@ def keep_query(workspace: Workspace, query: str, pages: Sequence[Entry]) -> None
 
 
 def past_queries(workspace: Workspace, pages: Iterable[Entry], most: int = 20) -> dict[str, list[str]]:
-    """By each page's path, the distinct searches that returned it, newest first."""
+    """Return, by each page's path, the distinct searches that returned it, newest first."""
     paths = {page_key(page.id, page.path): page.path for page in pages}
     found: dict[str, list[str]] = {path: [] for path in paths.values()}
     for line in reversed(_lines(workspace)):

@@ -1,4 +1,4 @@
-"""Every page's score, and the pages that have gone cold. Nothing is written."""
+"""Lists every page's score, and the pages that have gone cold. Nothing is written."""
 
 from collections.abc import Sequence
 from datetime import date
@@ -13,7 +13,7 @@ from memkit.workspace.workspace import Workspace
 
 
 def page_scores(workspace: Workspace, day: date | None = None, types: Sequence[str] = ()) -> list[Score]:
-    """Coldest first, archived originals left out. On the index as it is; refresh the workspace first."""
+    """Score every page but the archived originals, coldest first. Refresh the workspace first."""
     pages = entries(workspace.index, Scope(types=types))
     fields = fields_of(workspace.index, pages)
     uses = read_uses(workspace.root)
@@ -28,5 +28,4 @@ def page_scores(workspace: Workspace, day: date | None = None, types: Sequence[s
 
 
 def cold_pages(workspace: Workspace, day: date | None = None, types: Sequence[str] = ()) -> list[Score]:
-    """Coldest first."""
     return [score for score in page_scores(workspace, day, types) if score.cold]

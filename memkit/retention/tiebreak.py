@@ -1,4 +1,4 @@
-"""Decay's only part in ranking: of two pages that answer about equally well, the warmer comes first."""
+"""Puts the warmer of two about equally good hits first. Decay has no other part in ranking."""
 
 from indexer.db.catalog import fields_of
 from indexer.search.pages import Match, in_order

@@ -1,4 +1,4 @@
-"""Counting uses. None of these takes the wiki's lock, or fails because the wiki cannot be written."""
+"""Counts uses. None of these takes the wiki's lock, or fails because the wiki cannot be written."""
 
 from collections.abc import Iterable, Sequence
 
@@ -10,7 +10,7 @@ from memkit.workspace.workspace import Workspace
 
 
 def record_use(workspace: Workspace, kind: Kind, pages: Iterable[Entry] = ()) -> None:
-    """Also counts what was opened in Obsidian since last time, as its list holds only a few files."""
+    """Count a use of each page, and what was opened in Obsidian, whose list holds only a few files."""
     if not workspace.initialised:
         return
     recent = RecentFiles(workspace)
@@ -26,7 +26,7 @@ def record_search(workspace: Workspace, query: str, pages: Sequence[Entry]) -> N
 
 
 def record_edits(workspace: Workspace) -> None:
-    """Starts git. Call it before hand edits are committed, after which they look like memkit's own."""
+    """Count hand edits, through git. Call it before they are committed and look like memkit's own."""
     from memkit.retention.edits import unrecorded_edits
 
     if uses := unrecorded_edits(workspace):
@@ -34,6 +34,6 @@ def record_edits(workspace: Workspace) -> None:
 
 
 def record_outside_uses(workspace: Workspace) -> None:
-    """What was done in an editor, so that it reaches the wiki's other copies."""
+    """Count what was done in an editor, so that it reaches the wiki's other copies."""
     record_edits(workspace)
     record_use(workspace, "obsidian")

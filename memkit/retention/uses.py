@@ -1,4 +1,4 @@
-"""The record of uses: `records/uses/<clone>.txt`, which only that clone writes.
+"""Reads and writes the use counts: `records/uses/<clone>.txt`, which only that clone writes.
 
 A line per page, in byte order so that a search can look up a few without parsing the rest:
 
@@ -43,7 +43,7 @@ Tallies = dict[str, Tally]  # by kind
 
 
 def page_key(page_id: str, path: str) -> str:
-    """A page with no id is known by a checksum of its path, as a file's name may have to be forgotten."""
+    """Return the page's id, else a checksum of its path: a file's name may have to be forgotten."""
     spelled = os.fsencode(path)
     return page_id or f"~{zlib.crc32(spelled):08x}{zlib.adler32(spelled):08x}"
 
@@ -58,7 +58,7 @@ def add_to(tallies: Tallies, kind: str, times: int, day: str) -> None:
 
 
 def read_uses(root: Path, keys: Collection[str] | None = None) -> dict[str, Tallies]:
-    """Every clone's counters summed, for these pages or for all."""
+    """Return every clone's counters summed, for these pages or for all."""
     found: dict[str, Tallies] = {}
     for record in _records(root):
         if keys is None:
@@ -71,7 +71,7 @@ def read_uses(root: Path, keys: Collection[str] | None = None) -> dict[str, Tall
 
 
 def write_uses(workspace: Workspace, uses: Iterable[Use]) -> bool:
-    """False if the wiki is read-only or has had no `init`. Never takes the wiki's lock."""
+    """Add uses without the wiki's lock. Return False if the wiki is read-only or has had no `init`."""
     folder = workspace.root / USES_FOLDER
     if not workspace.initialised or os.path.realpath(folder) != str(folder):
         return False
@@ -89,7 +89,7 @@ def write_uses(workspace: Workspace, uses: Iterable[Use]) -> bool:
 
 
 def own_record(workspace: Workspace) -> str | None:
-    """The path of this clone's file, once the clone has a name."""
+    """Return the path of this clone's use-count file, once the clone has a name."""
     try:
         name = (workspace.state / local_files.CLONE_NAME).read_text("ascii", "replace").strip()
     except OSError:
@@ -98,7 +98,7 @@ def own_record(workspace: Workspace) -> str | None:
 
 
 def use_files_to_commit(workspace: Workspace) -> list[str]:
-    """What a commit that is made anyway should take with it."""
+    """Return this clone's use-count file, if any."""
     path = own_record(workspace)
     return [path] if path and (workspace.root / path).is_file() else []
 
@@ -122,7 +122,7 @@ def _records(root: Path) -> Iterator[bytes]:
 
 
 def _line_of(record: bytes, key: bytes) -> tuple[int, int]:
-    """The span of the page's line, by bisection; an empty span where it would stand."""
+    """Find the span of the page's line by bisection; an empty span where it would stand."""
     wanted = key + b" "
     low, high = 0, len(record)
     while low < high:
@@ -155,7 +155,7 @@ def _with_use(record: bytes, use: Use) -> bytes:
 
 @contextmanager
 def _uses_lock(state: Path) -> Iterator[None]:
-    """Held only while the file is rewritten. Not filelock, whose import would cost more than a search."""
+    """Lock the use-count file. Not filelock, whose import would cost more than a search."""
     with open(private_folder(state) / local_files.USES_LOCK, "ab") as file:
         deadline = time.monotonic() + _LOCK_SECONDS
         while True:
@@ -170,7 +170,7 @@ def _uses_lock(state: Path) -> Iterator[None]:
 
 
 def _lock(descriptor: int) -> None:
-    """Until the file is closed. Raises if another process has it."""
+    """Lock the file until it is closed. Raises if another process has it."""
     if sys.platform == "win32":
         import msvcrt
 

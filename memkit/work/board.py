@@ -53,18 +53,18 @@ class Board:
         return sorted((task for task in self.tasks.values() if task.in_scope), key=by_urgency)
 
     def ready(self) -> list[Item]:
-        """What can start now, the most urgent first."""
+        """Return the tasks that can start now, the most urgent first."""
         return sorted(filter(self.is_ready, self.tasks.values()), key=by_urgency)
 
     def is_ready(self, task: Item) -> bool:
         return task.in_scope and task.state == "open" and not self.waiting[task.id]
 
     def open_blockers(self, task_id: str) -> list[str]:
-        """What it waits for, apart from its own subtasks."""
+        """Return what it waits for, apart from its own subtasks."""
         return [other for other in self.waiting.get(task_id, ()) if task_id not in self._ancestors(other)]
 
     def row(self, task: Item) -> dict[str, Any]:
-        """For `--json`."""
+        """Return the task's row for `--json`."""
         row = task.row()
         row["parent"] = self.parents.get(task.id, "")
         row["blocked_by"] = self.blockers.get(task.id, [])
@@ -77,7 +77,7 @@ class Board:
         return self._edges({task.id for task in self.tasks.values() if task.state != "finished"})
 
     def problems(self) -> list[tuple[Item, str]]:
-        """What hand edits or a merge have left wrong among the unfinished tasks."""
+        """Return what hand edits or a merge have left wrong among the unfinished tasks."""
         problems = [
             (task, f"{link} is not a task, so it holds nothing up. Correct or remove the link.")
             for task, link in self._dangling
@@ -101,7 +101,7 @@ class Board:
         return []
 
     def describe(self, path: list[str]) -> str:
-        """Titles are left out of a long path, and for tasks that are out of scope."""
+        """Write a path of tasks as text, without titles if it is long or a task is out of scope."""
         if len(path) > _LONGEST_PATH:
             ends = (
                 path[: _LONGEST_PATH // 2],
@@ -113,7 +113,7 @@ class Board:
         return " -> ".join(f"{task.id} ({task.title[:40]})" if task.in_scope else task.id for task in tasks)
 
     def linked_id(self, link: str) -> str:
-        """The id of the task that a link means, even if that task is gone or not yet written."""
+        """Return the id of the task that a link means, even if that task is gone or not yet written."""
         carried = _ID_IN_LINK.search(link)
         if carried:
             return carried[1]
@@ -121,7 +121,7 @@ class Board:
         return task.id if task else link
 
     def target(self, source: str, link: str) -> Item | None:
-        """Seen from the page at `source`: by file name, as in Obsidian, else by the id in the link."""
+        """Resolve a link on the page at `source`: by file name, as in Obsidian, else by the id in it."""
         written = split_ref(link)[0]
         if written == link and written in self.tasks:
             return self.tasks[written]
@@ -133,7 +133,7 @@ class Board:
 
     @cached_property
     def _by_other_names(self) -> dict[str, Item]:
-        """Ids before aliases before titles; of a page and its copy, the shorter path."""
+        """Tasks by id, else alias, else title; of a page and its copy, the one with the shorter path."""
         tasks = sorted(self.tasks.values(), key=lambda task: (len(task.path), task.path), reverse=True)
         names = [(task.title, task) for task in tasks]
         names += [(alias, task) for task in tasks for alias in list_of(task.fields, "aliases")]
@@ -166,7 +166,7 @@ class Board:
             yield task_id
 
     def _edges(self, among: set[str]) -> Edges:
-        """What each of these tasks waits for, among themselves."""
+        """Return what each of these tasks waits for, among themselves."""
         edges: Edges = {task: [] for task in self.tasks if task in among}
         for task, others in self.blockers.items():
             if task in among:
@@ -175,11 +175,11 @@ class Board:
             if parent in among:
                 subtasks = [child for child in children if child in among]
                 edges[parent] = list(dict.fromkeys(edges[parent] + subtasks))
-                if inherited := list(self._passed_down(parent, among)):
+                if inherited := list(self._inherited_blockers(parent, among)):
                     edges.update({child: list(dict.fromkeys(edges[child] + inherited)) for child in subtasks})
         return edges
 
-    def _passed_down(self, parent: str, among: set[str]) -> Iterator[str]:
+    def _inherited_blockers(self, parent: str, among: set[str]) -> Iterator[str]:
         for ancestor in takewhile(among.__contains__, chain([parent], self._ancestors(parent))):
             # A parent that lists its own subtasks as blockers must not make them wait for themselves.
             blockers = filter(among.__contains__, self.blockers.get(ancestor, ()))

@@ -1,4 +1,4 @@
-"""The task graph as a Mermaid flowchart."""
+"""Draws the task graph as a Mermaid flowchart."""
 
 import re
 
@@ -17,7 +17,7 @@ _STYLES = {
 
 
 def mermaid(board: Board, tasks: list[Item]) -> str:
-    """A solid arrow leads from a blocker to what it blocks, a dotted one from a subtask to its parent."""
+    """Draw solid arrows from blockers to what they block, and dotted ones from subtasks to parents."""
     nodes = {task.id: f"t{number}" for number, task in enumerate(tasks, 1)}
     lines = [f'{nodes[task.id]}["{_label(task)}"]:::{_style(board, task)}' for task in tasks]
     for task, node in nodes.items():
@@ -38,7 +38,7 @@ def connected(board: Board, start: Item) -> list[Item]:
 
 
 def unfinished_and_linked(board: Board) -> list[Item]:
-    """The unfinished tasks, with their own blockers and parents."""
+    """Return the unfinished tasks, with their own blockers and parents."""
     tasks = board.listed()
     shown = {task.id for task in tasks if task.state != "finished"}
     shown |= {

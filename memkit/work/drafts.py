@@ -1,4 +1,4 @@
-"""A handoff drafted from a session with no model: its own words, chosen by rule and cited."""
+"""Drafts a handoff from a session with no model: the session's words, chosen by rule and cited."""
 
 from collections.abc import Sequence
 from typing import NamedTuple
@@ -23,7 +23,7 @@ _FEWEST_WORDS = 4  # "yes" and "go on" state no goal
 
 
 class Draft(NamedTuple):
-    """The texts are Markdown."""
+    """The parts of a drafted handoff, as Markdown."""
 
     title: str = ""
     project: str = ""
@@ -35,7 +35,7 @@ class Draft(NamedTuple):
 
 
 def latest_session(index: Index, scope: Scope, project: str | None) -> Entry | None:
-    """Of `project`, or with None of any. One that was retracted as a whole is passed over."""
+    """Return the newest session of `project` (None: of any) that was not retracted as a whole."""
     sessions = entries(index, scope._replace(types=["session"]))
     fitting = (entry for entry in sessions if project in (None, entry.project))
     return next((entry for entry in fitting if "" not in _retracted(index, entry)), None)
@@ -87,7 +87,7 @@ class _Quoter(NamedTuple):
 
 
 def _shortened(text: str, size: int) -> str:
-    """Both ends stay: a message opens with its subject and closes with its conclusion."""
+    """Cut out the middle: a message opens with its subject and closes with its conclusion."""
     if len(text) <= size:
         return text
     head, tail = text[: size // 2], text[-size // 2 :]
@@ -102,12 +102,12 @@ def _goal(quoter: _Quoter, turns: list[Turn]) -> str:
 
 
 def _is_request(text: str) -> bool:
-    """Chinese and Japanese put no spaces between words."""
+    """Tell whether the text is long enough to state a goal. Chinese and Japanese have no spaces."""
     return len(text.split()) >= _FEWEST_WORDS or (not text.isascii() and len(text) >= 2 * _FEWEST_WORDS)
 
 
 def _lasting_failures(turns: list[Turn]) -> list[Turn]:
-    """Failed calls, without those that worked when they were tried again."""
+    """Return the failed calls, without those that worked when they were tried again."""
     last: dict[tuple[str, str], Turn] = {}
     for turn in turns:
         if turn.speaker == TOOL:

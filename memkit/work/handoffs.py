@@ -1,4 +1,4 @@
-"""Writing a handoff: from what someone says, or drafted from a session."""
+"""Writes a handoff: from what someone says, or drafted from a session."""
 
 from collections.abc import Sequence
 from typing import NamedTuple
@@ -32,7 +32,7 @@ class NewHandoff(NamedTuple):
 
 
 def new_handoff(workspace: Workspace, new: NewHandoff, scope: Scope = EVERYWHERE) -> Item:
-    """Only pages in `scope` are drafted from or cited."""
+    """Write a handoff. Only pages in `scope` are drafted from or cited."""
     goal = clean(workspace, new.goal)
     with writing(workspace, "") as change:
         workspace.refresh(complete=True)

@@ -1,4 +1,4 @@
-"""Handoffs and tasks as the index knows them. Refresh the index first; no file is read here."""
+"""Loads handoffs and tasks from the index. Refresh the index first; no file is read here."""
 
 from collections import Counter
 from typing import Any, NamedTuple
@@ -44,7 +44,7 @@ class Item(NamedTuple):
         return text_of(self.fields, "to")
 
     def row(self) -> dict[str, Any]:
-        """For `--json`."""
+        """Return the item's row for `--json`."""
         row: dict[str, Any] = {
             "id": self.id,
             "path": self.path,
@@ -63,7 +63,7 @@ class Item(NamedTuple):
 
 
 def load_items(index: Index, kind: Kind, scope: Scope = EVERYWHERE) -> list[Item]:
-    """Every page of that kind, in no order. Those outside `scope` are marked."""
+    """Return every page of that kind, in no order. Those outside `scope` are marked."""
     pages, moment = pages_of_type(index, kind.name, scope), iso(now())
     uses = Counter([page.id for page in pages])
     items = []
@@ -83,7 +83,7 @@ def by_urgency(item: Item) -> tuple[int, int, str, str]:
 
 
 def list_handoffs(index: Index, scope: Scope = EVERYWHERE) -> list[Item]:
-    """Newest first, finished ones included."""
+    """Return the handoffs, newest first, finished ones included."""
     handoffs = [item for item in load_items(index, HANDOFF, scope) if item.in_scope]
     return sorted(handoffs, key=lambda item: (item.created, item.path), reverse=True)
 
@@ -93,7 +93,7 @@ def find_item(index: Index, kind: Kind, ref: str, scope: Scope = EVERYWHERE) -> 
 
 
 def pick(index: Index, kind: Kind, items: list[Item], ref: str) -> Item:
-    """The one in scope that an id, a path, a title, a page's name or the start of an id means."""
+    """Return the item in scope that an id, a path, a title, a page's name or the start of an id means."""
     visible, key = [item for item in items if item.in_scope], name_key(ref.strip())
     found = (
         [item for item in visible if ref in (item.id, item.path)]

@@ -1,4 +1,4 @@
-"""Claiming, renewing, releasing and finishing a handoff or a task. Refresh the workspace first."""
+"""Claims, renews, releases and finishes a handoff or a task. Refresh the workspace first."""
 
 from collections.abc import Callable
 from contextlib import suppress
@@ -34,7 +34,7 @@ class Asker(NamedTuple):
 
 
 def claim(workspace: Workspace, kind: Kind, ref: str, asker: Asker, scope: Scope = EVERYWHERE) -> Item:
-    """Raises `TakenError`, which names the holder, for all but one of those who ask."""
+    """Claim an item. All but one of those who ask get a `TakenError` that names the holder."""
     item = _claim(workspace, find_item(workspace.index, kind, ref, scope), asker, scope)
     if item.addressee and not item.lease.belongs_to(item.addressee):
         workspace.notify(f"This {kind.name} was meant for {item.addressee}.")
@@ -42,7 +42,7 @@ def claim(workspace: Workspace, kind: Kind, ref: str, asker: Asker, scope: Scope
 
 
 def claim_next(workspace: Workspace, asker: Asker, scope: Scope = EVERYWHERE) -> Item:
-    """The most urgent ready task that nobody else takes first."""
+    """Claim the most urgent ready task that nobody else takes first."""
     tried: set[str] = set()
     while ready := [task for task in Board.load(workspace.index, scope).ready() if task.id not in tried]:
         tried.add(ready[0].id)
@@ -53,12 +53,12 @@ def claim_next(workspace: Workspace, asker: Asker, scope: Scope = EVERYWHERE) ->
 
 def renew(workspace: Workspace, kind: Kind, ref: str, asker: Asker, scope: Scope = EVERYWHERE) -> Item:
     item = find_item(workspace.index, kind, ref, scope)
-    return _Errand(workspace, item, asker, "Renew", steps.renew).run()
+    return _LeaseChange(workspace, item, asker, "Renew", steps.renew).run()
 
 
 def release(workspace: Workspace, kind: Kind, ref: str, asker: Asker, scope: Scope = EVERYWHERE) -> Item:
     item = find_item(workspace.index, kind, ref, scope)
-    return _Errand(workspace, item, asker, "Release", steps.release).run()
+    return _LeaseChange(workspace, item, asker, "Release", steps.release).run()
 
 
 def finish(
@@ -67,16 +67,16 @@ def finish(
     """Close a task, or mark a handoff as done. This needs no connection: the work is done either way."""
     item = find_item(workspace.index, kind, ref, scope)
     paragraph = pages.note_by(workspace, kind.finished.capitalize(), note)
-    errand = _Errand(workspace, item, asker, "Finish", steps.finish, paragraph)
+    change = _LeaseChange(workspace, item, asker, "Finish", steps.finish, paragraph)
     # The others must hear of it before the claim runs out, or they would take the work up again.
-    if state_named(item.lease.status) == "held" and (remote := errand.remote()):
+    if state_named(item.lease.status) == "held" and (remote := change.remote()):
         try:
-            return errand.through(remote)
+            return change.on_remote(remote)
         except TakenError:
             raise
         except MemkitError as error:
             workspace.notify(f"{error} It is {kind.finished} on this machine only, until `memkit sync`.")
-    return errand.here()
+    return change.locally()
 
 
 def _claim(workspace: Workspace, item: Item, asker: Asker, scope: Scope) -> Item:
@@ -87,7 +87,7 @@ def _claim(workspace: Workspace, item: Item, asker: Asker, scope: Scope) -> Item
         return claimed
 
     named = asker._replace(name=one_line(workspace, asker.name) or workspace.user)
-    claimed = _Errand(workspace, item, named, "Claim", step).run()
+    claimed = _LeaseChange(workspace, item, named, "Claim", step).run()
     checkout = find_checkout(workspace.root)
     if checkout and Path(checkout.top) != workspace.root:
         workspace.notify(
@@ -101,14 +101,14 @@ def _claim(workspace: Workspace, item: Item, asker: Asker, scope: Scope) -> Item
 
 
 def _refuse_if_blocked(workspace: Workspace, task: Item, scope: Scope) -> None:
-    """Asked at the last moment, because a pull may have closed a blocker or added one."""
+    """Refuse a blocked task. Checked last, because a pull may have closed a blocker or added one."""
     board = Board.load(workspace.refresh(complete=True), scope)
     if blockers := board.open_blockers(task.id):
         named = ", ".join(board.describe([other]) for other in blockers[:5])
         raise TakenError(f"Task {task.id} is blocked by {named}. Close what blocks it, or add --force.")
 
 
-class _Errand(NamedTuple):
+class _LeaseChange(NamedTuple):
     """One step of one lease, to be taken on this machine or on the remote."""
 
     workspace: Workspace
@@ -137,27 +137,27 @@ class _Errand(NamedTuple):
     def run(self) -> Item:
         remote = self.remote()
         if remote is None:
-            return self.here()
+            return self.locally()
         from memkit.sync.remote import OfflineError, RefusedError
 
         try:
-            return self.through(remote)
+            return self.on_remote(remote)
         except (OfflineError, RefusedError) as error:
             advice = f"Or add --local to {self.verb.lower()} it on this machine only."
             raise type(error)(f"{error} {advice}") from None
 
-    def here(self) -> Item:
+    def locally(self) -> Item:
         with writing(self.workspace, self.message) as change:
             change.edit(self.item.path, self._rewrite)
-        return self._afterwards()
+        return self._reloaded()
 
-    def through(self, remote: "Remote") -> Item:
+    def on_remote(self, remote: "Remote") -> Item:
         from memkit.sync.publishing import publish
 
         publish(self.workspace, remote, self.item.path, self._rewrite, self.message)
-        return self._afterwards()
+        return self._reloaded()
 
-    def _afterwards(self) -> Item:
+    def _reloaded(self) -> Item:
         return find_item(self.workspace.refresh(complete=True), self.item.kind, self.item.id)
 
     def _rewrite(self, text: str) -> str:

@@ -1,4 +1,4 @@
-"""The work that a new session is told about. Hooks import this, so it stays light and only reads."""
+"""Lists the work that a new session is told about. Hooks import this, so it stays light and only reads."""
 
 from collections.abc import Collection
 from typing import NamedTuple
@@ -17,7 +17,7 @@ class Offers(NamedTuple):
 
 @heals
 def offers(index: Index, scope: Scope, names: Collection[str] = ()) -> Offers:
-    """With `names` (the agent's and the user's), handoffs addressed to anyone else are left out."""
+    """Return the open work. With `names` (the agent's and the user's), others' handoffs are left out."""
     known = {"", *(name.casefold() for name in names)}
     handoffs = [item for item in list_handoffs(index, scope) if item.state in ("open", "held")]
     handoffs = [item for item in handoffs if not _is_withdrawn(index, item)]
@@ -34,6 +34,6 @@ def offers(index: Index, scope: Scope, names: Collection[str] = ()) -> Offers:
 
 
 def _is_withdrawn(index: Index, item: Item) -> bool:
-    """Retracted or superseded as a whole."""
+    """Tell whether the page was retracted or superseded as a whole."""
     page = at_path(index, item.path)
     return page is not None and any(not override.turn for override in overrides_of(index, page))

@@ -1,4 +1,4 @@
-"""Writing the pages of handoffs and tasks."""
+"""Writes the pages of handoffs and tasks."""
 
 from collections.abc import Mapping
 
@@ -38,7 +38,7 @@ def list_item(text: str) -> str:
 
 
 def inert(workspace: Workspace, text: str) -> str:
-    """Someone's text as Markdown that holds no secret and does nothing in Obsidian."""
+    """Return someone's text as Markdown that holds no secret and does nothing in Obsidian."""
     return escape(clean(workspace, text))
 
 
@@ -47,14 +47,14 @@ def page_body(title: str, *blocks: str) -> str:
 
 
 def free_path(change: Change, kind: Kind, title: str, page_id: str) -> str:
-    """The id is in the name, so two machines never take one name for two pages."""
+    """Return a new page's path. The id is in the name, so two machines never take one name for two pages."""
     name, ending = safe_name(title), f" ({page_id})"
     short = name[: _NAME_CHARACTERS - len(ending)].encode()[: _NAME_BYTES - len(ending.encode())]
     return change.names.free_path(kind.folder, short.decode(errors="ignore").rstrip() + ending, page_id)
 
 
 def link_to(path: str, page_id: str) -> str:
-    """Obsidian follows the name; the id lets memkit follow a rename that Obsidian did not see."""
+    """Link by name, for Obsidian, and by id, so that memkit follows a rename that Obsidian missed."""
     name = page_name(path)
     if page_id and name.endswith(f"({page_id})") and not _UNLINKABLE & set(name):
         return f"[[{name}]]"
@@ -83,7 +83,7 @@ def with_fields(path: str, text: str, changes: Changes) -> str:
 
 
 def with_note(text: str, markdown: str) -> str:
-    """The page with a paragraph added at its end, in its own line ends."""
+    """Return the page with a paragraph added at its end, in its own line ends."""
     if not markdown:
         return text
     gap = "\n" if text.endswith(("\n", "\r")) else "\n\n"
@@ -91,6 +91,6 @@ def with_note(text: str, markdown: str) -> str:
 
 
 def note_by(workspace: Workspace, label: str, text: str) -> str:
-    """A dated paragraph, or nothing if there is no text."""
+    """Return a dated paragraph, or nothing if there is no text."""
     markdown = inert(workspace, text)
     return f"**{label}, {iso(now())[:10]}**\n\n{markdown}" if markdown else ""

@@ -36,7 +36,7 @@ class Request(NamedTuple):
 
 
 def claim(request: Request, lease: Lease) -> Lease:
-    """Not even the holder's name can claim twice: two agents may go by one name."""
+    """Return the claimed lease. Not even the holder can claim twice: two agents may go by one name."""
     state = lease.state(iso(request.moment))
     _refuse_if_finished(request, lease)
     if state == "held" and not request.force:
@@ -52,7 +52,7 @@ def claim(request: Request, lease: Lease) -> Lease:
 
 
 def renew(request: Request, lease: Lease) -> Lease:
-    """A claim that has run out can still be renewed, as long as nobody else has taken it."""
+    """Extend the lease, even one that has run out, as long as nobody else has taken it."""
     _refuse_if_finished(request, lease)
     if state_named(lease.status) != "held":
         raise TakenError(f"{request.subject} is not claimed. Run {request.command('claim')}.")
@@ -70,7 +70,7 @@ def release(request: Request, lease: Lease) -> Lease:
 
 
 def finish(request: Request, lease: Lease) -> Lease:
-    """The owner stays, as the record of who did the work."""
+    """Return the finished lease. The owner stays, as the record of who did the work."""
     if state_named(lease.status) == "finished":
         return lease
     _refuse_if_anothers(request, lease)

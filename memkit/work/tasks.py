@@ -1,4 +1,4 @@
-"""Adding and changing tasks. Claiming and closing them is in `leases`."""
+"""Adds and changes tasks. Claiming and closing them is in `leases`."""
 
 import re
 from collections.abc import Sequence
@@ -42,7 +42,7 @@ class NewTask(NamedTuple):
 
 
 class TaskEdit(NamedTuple):
-    """None leaves a field as it is."""
+    """The changes to a task. None leaves a field as it is."""
 
     title: str | None = None
     priority: int | None = None
@@ -55,7 +55,7 @@ class TaskEdit(NamedTuple):
 
 
 def add_task(workspace: Workspace, new: NewTask, scope: Scope = EVERYWHERE) -> Item:
-    """Only tasks in `scope` can be named as its parent or blockers."""
+    """Write a task. Only tasks in `scope` can be named as its parent or blockers."""
     whole = _title(workspace, new.title)
     title = whole if len(whole) <= _TITLE_CHARACTERS else whole[:_TITLE_CHARACTERS].rstrip() + "…"
     _check_priority(new.priority)
@@ -142,7 +142,7 @@ def _plain_changes(workspace: Workspace, edit: TaskEdit) -> dict[str, Value | No
 def _link_changes(
     workspace: Workspace, board: Board, task: Item, fields: Fields, edit: TaskEdit
 ) -> dict[str, Value | None]:
-    """Links that stay are kept as they were written, under the key that they were written under."""
+    """Return the changed link fields. Links that stay keep their spelling and their key."""
     changes: dict[str, Value | None] = {}
     if edit.parent is not None:
         changes["parent"] = pages.link_to_item(_named(workspace, board, edit.parent)) if edit.parent else None
@@ -159,7 +159,7 @@ def _link_changes(
 def _links_meant(
     workspace: Workspace, board: Board, task: Item, written: dict[str, list[str]], ref: str
 ) -> list[str]:
-    """A link whose task is gone can still be named by its text, or by the id in it."""
+    """Return the links that `ref` names. One whose task is gone is named by its text or its id."""
     links = [link for group in written.values() for link in group]
     found = [link for link in links if link in (ref, f"[[{ref}]]") or link.endswith(f"({ref})]]")]
     if not found:

@@ -1,4 +1,4 @@
-"""Which project a folder belongs to, and what the wiki calls it."""
+"""Finds which project a folder belongs to, and what the wiki calls it."""
 
 import os
 import re
@@ -16,13 +16,13 @@ _WORKTREE_FOLDER = re.compile(r"/(?:\.claude/worktrees|\.worktrees|\.git/worktre
 
 
 def project_name(text: str) -> str:
-    """`text` in the form that names a project and its folder."""
+    """Return `text` in the form that names a project and its folder."""
     name = re.sub(r"[^\w.-]+", "-", text.lower()).strip("-.")[:60].strip("-.")
     return f"_{name}" if is_reserved(name) else name
 
 
 def _remote_key(address: str) -> str:
-    """The same for ssh and https, and never with the credentials that an address may hold."""
+    """Return a remote's key: the same for ssh and https, and without credentials."""
     address = re.sub(r"^[\w+]+://|[?#].*", "", address.strip())
     address = re.sub(r"^([^/:]+)(?::\d+(?=/))?[:/]/?", r"\1/", address.rpartition("@")[2])
     return "remote:" + address.rstrip("/").removesuffix(".git").lower()
@@ -34,7 +34,7 @@ def _folder_key(folder: str) -> str:
 
 
 def identity(cwd: str, remote: str = "") -> list[str]:
-    """The keys of a session's project, strongest first: its remote, then its repository or folder."""
+    """Return the keys of a session's project, strongest first: its remote, then its repository or folder."""
     checkout = find_checkout(cwd) if cwd else None
     if checkout and checkout.top == os.path.expanduser("~") != cwd:
         checkout = None  # a repository of dotfiles does not make one project of everything below it
@@ -51,7 +51,7 @@ def _is_below(folder: str, parent: str) -> bool:
 
 
 def _holds_many_projects(folder: str) -> bool:
-    """A home, or a folder such as ~/code, is not a project whose parts its subfolders are."""
+    """Tell whether this is a home or a folder such as ~/code, whose subfolders are separate projects."""
     general = r"code|src|dev|work|workspace|projects|repos|git|documents|desktop|tmp"
     return bool(
         re.fullmatch(rf"(?i)(?:\w:)?(?:/[^/]*|/(?:home|users)/[^/]+(?:/(?:{general}))?)?", folder)
@@ -59,7 +59,7 @@ def _holds_many_projects(folder: str) -> bool:
 
 
 def bound_wiki(settings: Settings, cwd: str, remote: str = "", project: str = "") -> Path | None:
-    """The wiki that the user's configuration gives this folder or project, if any."""
+    """Return the wiki that the user's configuration gives this folder or project, if any."""
     if not settings.bindings:
         return None
     keys = identity(cwd, remote)
@@ -117,7 +117,7 @@ class Projects:
         return {self.current_name(name) for name in self._names.values()}
 
     def keys_by_project(self, kind: str) -> dict[str, list[str]]:
-        """Each project's remotes, folders or merged names, from any machine, under its present name."""
+        """Return each project's remotes, folders or merged names, from any machine, by its present name."""
         found: dict[str, list[str]] = {name: [] for name in self.names}
         for key, name in self._names.items():
             if key.startswith(f"{kind}:"):
@@ -136,11 +136,11 @@ class Projects:
         if name and has_remote and keys[0] not in self._names and self._has_remote(name) and remote:
             name = None  # the same folder now holds another repository
         if name is None and keys and not has_remote and not find_checkout(cwd):
-            name = self._around(keys[-1].removeprefix("folder:"))
+            name = self._project_above(keys[-1].removeprefix("folder:"))
         return self.current_name(name) if name else None
 
     def assign(self, cwd: str, remote: str = "", chosen: str = "") -> str:
-        """The session's project, or empty. Whatever is new about it goes into `new_lines`."""
+        """Return the session's project, or empty. Whatever is new about it goes into `new_lines`."""
         keys = identity(cwd, remote)
         known = self.known_name(cwd, remote)
         name = self.current_name(project_name(chosen)) if chosen else known or self._unused_name(keys)
@@ -157,8 +157,8 @@ class Projects:
     def _has_remote(self, name: str) -> bool:
         return any(key.startswith("remote:") and value == name for key, value in self._names.items())
 
-    def _around(self, folder: str) -> str | None:
-        """For a subfolder, or a worktree that has been removed: the project of a folder above it."""
+    def _project_above(self, folder: str) -> str | None:
+        """Return the project of a folder above this one, as for a subfolder or a removed worktree."""
         while not _holds_many_projects(folder) and "/" in folder:
             beside = re.sub(r"[.-]worktrees$", "", folder)
             if name := self._names.get(f"folder:{folder}") or self._names.get(f"folder:{beside}"):

@@ -69,7 +69,7 @@ _MAX_KEY_PARTS = 20
 
 
 def read_toml(path: Path) -> dict[str, Any]:
-    """A missing file is an empty one."""
+    """Parse a TOML file. A missing file is an empty one."""
     try:
         with open(path, "rb") as file:
             data = file.read(_MAX_BYTES + 1)
@@ -88,7 +88,7 @@ def read_toml(path: Path) -> dict[str, Any]:
 
 
 def parse_toml(data: bytes) -> dict[str, Any]:
-    """Raises ValueError. The limits come first: a key's parts cost the parser quadratic time and memory."""
+    """Parse TOML, or raise ValueError. Limits come first: a key's parts cost quadratic time and memory."""
     import re
     import tomllib
 
@@ -121,7 +121,7 @@ def unknown_setting(name: str) -> str:
 
 
 def checked(name: str, value: Any, origin: object) -> Any:
-    """`value` as the setting's type."""
+    """Return `value` as the setting's type, or refuse it."""
     default = SETTINGS[name].default
     if isinstance(default, list) and isinstance(value, str):
         return [value]

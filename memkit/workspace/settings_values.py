@@ -1,4 +1,4 @@
-"""A setting's value as a person types it, and as it may be shown."""
+"""Parses a setting's value as a person types it, and shows it without secrets."""
 
 import math
 import os
@@ -27,7 +27,7 @@ def is_secret(name: str) -> bool:
 
 
 def shown(name: str, value: Any) -> Any:
-    """`value` with no key in it."""
+    """Return `value` with no key in it."""
     if is_secret(name):
         return _HIDDEN if value else value
     if name.endswith(".url"):
@@ -36,7 +36,7 @@ def shown(name: str, value: Any) -> Any:
 
 
 def parse_value(name: str, words: Sequence[str]) -> Any:
-    """What was typed on the command line, as the setting's type."""
+    """Return what was typed on the command line as the setting's type."""
     require_known(name)
     default = SETTINGS[name].default
     if isinstance(default, list):
@@ -55,7 +55,7 @@ def parse_value(name: str, words: Sequence[str]) -> Any:
 
 
 def _list_from(words: Sequence[str], *, is_patterns: bool) -> Any:
-    """Each word is an item, unless the only word is a list as `config get` prints it."""
+    """Return each word as an item, unless the only word is a list as `config get` prints it."""
     if len(words) == 1 and re.fullmatch(r"""\[\s*(["'].*)?\]""", words[0], re.DOTALL):
         try:
             return tomllib.loads(f"items = {words[0]}")["items"]
@@ -95,5 +95,5 @@ def _check_meaning(name: str, value: Any) -> None:
 
 
 def absolute(folder: str | Path) -> Path:
-    """Hooks run in other directories, where a relative path would mean another folder."""
+    """Make a path absolute, since hooks run in other directories."""
     return Path(os.path.abspath(Path(folder).expanduser()))

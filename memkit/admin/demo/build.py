@@ -1,4 +1,4 @@
-"""Filling the demo's wiki."""
+"""Fills the demo's wiki."""
 
 import re
 from pathlib import Path

@@ -1,4 +1,4 @@
-"""Finding what is wrong in a wiki. Nothing here changes a file."""
+"""Finds what is wrong in a wiki. Nothing here changes a file."""
 
 from indexer.db.catalog import entries, skipped_files
 from indexer.db.index import Progress
@@ -14,7 +14,7 @@ __all__ = ["Problem", "lint"]
 
 
 def lint(workspace: Workspace, progress: Progress | None = None) -> list[Problem]:
-    """Every problem, by file and line."""
+    """Return every problem, by file and line."""
     index = workspace.refresh(progress, complete=True)
     skipped = skipped_files(index)
     problems = [Problem(path, 1, "error", why.removeprefix(f"{path} ")) for path, why in skipped.items()]

@@ -1,4 +1,4 @@
-"""Pages that exist twice, and what file sync services leave behind."""
+"""Finds pages that exist twice, and what file sync services leave behind."""
 
 import re
 from collections import defaultdict
@@ -48,12 +48,11 @@ def conflict_copies(index: Index, pages: list[Entry]) -> Iterator[Problem]:
 
 
 def _seems_copied(index: Index, page: Entry, first: Entry) -> bool:
-    """A sequel such as `Alien 2` has an id or a title of its own, or something links to it."""
+    """Tell a copy from a sequel such as `Alien 2`, which has its own id or title, or is linked to."""
     if page.id and first.id:
         return page.id == first.id
-    has_own_title = (
-        page.title == page_name(page.path) and f"# {page.title}" in read_page(index.root, page.path).text
-    )
+    text = read_page(index.root, page.path).text
+    has_own_title = page.title == page_name(page.path) and f"# {page.title}" in text
     return not has_own_title and not links_of(index, page).incoming
 
 

@@ -1,4 +1,4 @@
-"""Links that lead nowhere, or could lead to several pages."""
+"""Finds links that lead nowhere, or could lead to several pages."""
 
 import re
 from collections.abc import Callable, Iterator
@@ -75,5 +75,5 @@ def _anchors(root: str, path: str) -> Iterator[str]:
 
 
 def _anchor_key(anchor: str) -> str:
-    """Obsidian drops a heading's punctuation from a link to it, and other tools put hyphens for spaces."""
+    """Return the anchor without punctuation and spaces, which Obsidian and other tools change in links."""
     return name_key(anchor if anchor.startswith("^") else re.sub(r"[\W_]", "", anchor))

@@ -24,7 +24,7 @@ _DATE_KEYS = ("date", "started", "ended", "created", "updated", "review", "expir
 
 
 def broken_header(page: Page) -> Iterator[Problem]:
-    """A template's header is not YAML until its slots are filled."""
+    """Report a header that is not YAML, unless it is a template's with unfilled slots."""
     is_template = "template" in page.path.lower() and _TEMPLATE_SLOT.search(page.text)
     if page.header.problem and not is_template:
         yield Problem(page.path, max(1, page.header.problem_line), "error", page.header.problem)
@@ -45,7 +45,7 @@ def conflicts(page: Page) -> Iterator[Problem]:
 
 
 def _is_quoted(page: Page, place: int) -> bool:
-    """People and agents paste conflicts into code blocks to talk about them."""
+    """Tell whether a conflict marker is in a code block, where people paste one to talk about it."""
     from indexer.syntax.markdown import is_in_fence
 
     turn = next((turn for turn in page.turns if turn.start <= place < turn.end), None)
@@ -96,7 +96,7 @@ def secrets(page: Page, redactor: "Redactor") -> Iterator[Problem]:
 
 
 def blocker_line(page: Page, message: str) -> int:
-    """The line of the link that a task's problem is about."""
+    """Return the line of the link that a task's problem is about."""
     keys = [key for key in (*BLOCKER_KEYS, "parent") if key in page.fields]
     named = ((key, value) for key in keys for value in list_of(page.fields, key) if value in message)
     return header_line(page, *next(named, (keys[0] if keys else "type", "")))
