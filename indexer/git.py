@@ -3,7 +3,7 @@
 import os
 
 # Inside a git hook, these point at that hook's repository.
-LOCATION_VARIABLES = (
+_LOCATIONS = (
     "GIT_DIR",
     "GIT_WORK_TREE",
     "GIT_INDEX_FILE",
@@ -24,7 +24,7 @@ def ask_git(
     """
     import subprocess
 
-    environment = {name: value for name, value in os.environ.items() if name not in LOCATION_VARIABLES}
+    environment = {name: value for name, value in os.environ.items() if name not in _LOCATIONS}
     place = [f"--git-dir={git_dir}", "--work-tree=."] if git_dir else []
     try:
         done = subprocess.run(

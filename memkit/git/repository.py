@@ -2,8 +2,10 @@
 
 import os
 import shutil
+import signal
+import subprocess
 import tempfile
-from collections.abc import Collection, Iterator
+from collections.abc import Collection, Iterator, Mapping
 from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import Any
@@ -33,7 +35,11 @@ _NOBODY = {
 
 
 class GitError(MemkitError):
-    """git failed, or is missing."""
+    """git failed, or is missing. `complaint` is all that it printed about it."""
+
+    def __init__(self, message: str, complaint: str = "") -> None:
+        super().__init__(message)
+        self.complaint = complaint
 
 
 def git_command(folder: str | Path) -> Any:
@@ -48,6 +54,13 @@ def _is_nearly_full(folder: Path) -> bool:
     return folder.is_dir() and shutil.disk_usage(folder).free < _NEARLY_FULL_BYTES
 
 
+def _stop(process: "subprocess.Popen[bytes]") -> None:
+    """End a git that has a session of its own, with the ssh that it started."""
+    if process.poll() is None:
+        with suppress(OSError):
+            os.killpg(process.pid, signal.SIGTERM) if hasattr(os, "killpg") else process.kill()
+
+
 class Repository:
     """Paths given to its methods are relative to the wiki; `prefix` leads from git's top to the wiki."""
 
@@ -58,11 +71,14 @@ class Repository:
         self.is_own = Path(checkout.top) == root
         self.prefix = "" if self.is_own else root.relative_to(checkout.top).as_posix() + "/"
         self._git = git_command(checkout.top)
-        # Named outright: inside another repository's hook, git's own variables point there.
+        # Inside another repository's hook git's own variables point there, and GitPython passes them on.
         self._environment = {
             "GIT_DIR": checkout.git_dir,
             "GIT_WORK_TREE": checkout.top,
             "GIT_INDEX_FILE": str(self.git_dir / "index"),
+            "GIT_COMMON_DIR": checkout.common_dir,
+            "GIT_OBJECT_DIRECTORY": os.path.join(checkout.common_dir, "objects"),
+            "GIT_NAMESPACE": "",
             "GIT_LITERAL_PATHSPECS": "1",
             "GIT_OPTIONAL_LOCKS": "0",
             "GIT_TERMINAL_PROMPT": "0",
@@ -99,25 +115,33 @@ class Repository:
         return Path(self.checkout.top) != Path.home().resolve() and is_ignored is None
 
     def run_bytes(
-        self, *arguments: str, stdin: bytes = b"", timeout: float | None = None, **env: str
+        self, *arguments: str, stdin: bytes = b"", env: Mapping[str, str] = {}, seconds: float | None = None
     ) -> bytes:
-        """Run git at the repository's top, and return all that it printed."""
+        """Run git at the repository's top, and return all that it printed.
+
+        With a limit of `seconds` it runs in a session of its own, where ssh has no terminal to ask at.
+        """
         with tempfile.TemporaryFile() if stdin else open(os.devnull, "rb") as source:
-            if stdin:
+            if stdin:  # from a file, since a killed memkit would leave git half of what a pipe holds
                 source.write(stdin)
                 source.seek(0)
-            status, output, complaint = self._git.execute(
+            running = self._git.execute(
                 ["git", *arguments],
                 istream=source,
-                env=self._environment | env,
-                with_extended_output=True,
-                with_exceptions=False,
-                stdout_as_string=False,
-                strip_newline_in_stdout=False,
-                kill_after_timeout=timeout if os.name == "posix" else None,
+                env={**self._environment, **env},
+                as_process=True,
+                start_new_session=bool(seconds),
             )
-        if status:
-            raise self._failure(complaint or f"status {status}")
+        with running.proc as process:
+            try:
+                output, complaint = process.communicate(timeout=seconds)
+            except subprocess.TimeoutExpired:
+                output, complaint = b"", f"no answer in {seconds:.0f} s".encode()
+            finally:
+                if seconds:
+                    _stop(process)
+        if process.returncode:
+            raise self._failure(complaint.decode(errors="replace") or f"status {process.returncode}")
         return bytes(output)
 
     def _failure(self, complaint: str) -> GitError:
@@ -125,19 +149,19 @@ class Repository:
         said = f"git says: {(lines or complaint.splitlines())[0]}"
         # git often words a full disk as "failed to write".
         if "No space left" not in complaint and not _is_nearly_full(self.git_dir):
-            return GitError(said)
+            return GitError(said, complaint)
         if self.is_own:
             clear_half_made_objects(self.checkout)
-        return GitError(f"the disk under {self.git_dir} is out of space ({said})")
+        return GitError(f"the disk under {self.git_dir} is out of space ({said})", complaint)
 
-    def run(self, *arguments: str, stdin: bytes = b"", timeout: float | None = None, **env: str) -> str:
-        output = self.run_bytes(*arguments, stdin=stdin, timeout=timeout, **env)
+    def run(self, *arguments: str, stdin: bytes = b"", **env: str) -> str:
+        output = self.run_bytes(*arguments, stdin=stdin, env=env)
         return output.decode("utf-8", "surrogateescape").removesuffix("\n")
 
     def attempt(self, *arguments: str, **env: str) -> str | None:
         """None if git refuses."""
         try:
-            return self.run(*arguments, stdin=b"", timeout=None, **env)
+            return self.run(*arguments, stdin=b"", **env)
         except GitError:
             return None
 
@@ -194,7 +218,7 @@ class Repository:
         identity = {} if self.attempt("var", "GIT_COMMITTER_IDENT") else _NOBODY
         flags = [flag for parent in parents for flag in ("-p", parent)]
         text = message.encode(errors="replace") + b"\n"
-        return self.run("commit-tree", "--no-gpg-sign", tree, *flags, stdin=text, timeout=None, **identity)
+        return self.run("commit-tree", "--no-gpg-sign", tree, *flags, stdin=text, **identity)
 
     @contextmanager
     def scratch_index(self, base: str) -> Iterator[dict[str, Any]]:

@@ -1,26 +1,20 @@
 """The wiki's `origin`. Nothing here forces a push or waits for a person."""
 
-import os
 import re
-import signal
-import subprocess
-from contextlib import suppress
 
 from indexer.errors import MemkitError
 from memkit.git.locks import clear_stale_locks
-from memkit.git.repository import Repository
+from memkit.git.repository import GitError, Repository
 
 _ANSWER_SECONDS = 30
 _TRANSFER_SECONDS = 1800
 _OPTIONS = ("http.lowSpeedLimit=1", "http.lowSpeedTime=60", "gc.auto=0", "maintenance.auto=false")
-_NO_QUESTIONS = {
-    "GIT_TERMINAL_PROMPT": "0",
+_ENVIRONMENT = {
     "GIT_ASKPASS": "",
     "SSH_ASKPASS_REQUIRE": "never",
     "GCM_INTERACTIVE": "never",
-    "LC_ALL": "C",
+    "GIT_LITERAL_PATHSPECS": "0",  # the user's pre-push hook inherits it
 }
-_ELSEWHERE = ("GIT_INDEX_FILE", "GIT_OBJECT_DIRECTORY", "GIT_COMMON_DIR", "GIT_NAMESPACE")
 _DENIED = re.compile(
     r"(?i)authentication|permission denied|could not read (?:user|pass)|host key|error: 40[13]"
 )
@@ -120,36 +114,14 @@ class Remote:
         )
 
     def _git(self, *arguments: str, seconds: float = _TRANSFER_SECONDS) -> str | None:
-        """None if it fails. In a session of its own, ssh has no terminal to ask for a passphrase at."""
-        checkout = self.repository.checkout
-        environment = {name: value for name, value in os.environ.items() if name not in _ELSEWHERE}
-        environment |= _NO_QUESTIONS | {"GIT_DIR": checkout.git_dir, "GIT_WORK_TREE": checkout.top}
-        with subprocess.Popen(
-            ["git", *(word for option in _OPTIONS for word in ("-c", option)), *arguments],
-            cwd=checkout.top,
-            env=environment,
-            stdin=subprocess.DEVNULL,
-            stdout=subprocess.PIPE,
-            stderr=subprocess.PIPE,
-            encoding="utf-8",
-            errors="replace",
-            start_new_session=True,
-            creationflags=getattr(subprocess, "DETACHED_PROCESS", 0),
-        ) as process:
-            try:
-                output, complaints = process.communicate(timeout=seconds)
-            except subprocess.TimeoutExpired:
-                output, complaints = "", f"no answer in {seconds:.0f} s"
-            finally:
-                _stop(process)
-        self._complaint = _first_complaint(complaints)
-        return None if process.returncode else output
-
-
-def _stop(process: "subprocess.Popen[str]") -> None:
-    if process.poll() is None:
-        with suppress(OSError):
-            os.killpg(process.pid, signal.SIGTERM) if hasattr(os, "killpg") else process.kill()
+        """Run a git command that uses the network; None if it fails."""
+        options = (word for option in _OPTIONS for word in ("-c", option))
+        try:
+            output = self.repository.run_bytes(*options, *arguments, env=_ENVIRONMENT, seconds=seconds)
+        except GitError as error:
+            self._complaint = _first_complaint(error.complaint)
+            return None
+        return output.decode(errors="replace")
 
 
 def _first_complaint(text: str) -> str:
