@@ -4,7 +4,7 @@ import hashlib
 import os
 import re
 import tempfile
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable
 from pathlib import Path
 from typing import NamedTuple
 
@@ -12,7 +12,6 @@ from memkit.git.repository import Repository
 
 PLAIN_MODE = "100644"
 EXECUTABLE_MODE = "100755"
-_READ_AT_ONCE = 500
 _AUTHOR = re.compile(rb"(?m)^author .*")
 
 
@@ -67,19 +66,7 @@ class Objects:
     def load(self, files: Iterable[File | None]) -> None:
         """Fetch many contents with few processes, ahead of `read`."""
         wanted = {file.blob for file in files if file and file.is_regular and file.blob not in self._contents}
-        self._contents.update(self.stream(sorted(wanted)))
-
-    def stream(self, blobs: Sequence[str]) -> Iterator[tuple[str, bytes]]:
-        """Contents that are not kept in memory, for a walk over a whole history."""
-        for start in range(0, len(blobs), _READ_AT_ONCE):
-            some = blobs[start : start + _READ_AT_ONCE]
-            output = self.repository.run_bytes("cat-file", "--batch", stdin="\n".join(some).encode())
-            position = 0
-            for blob in some:
-                line_end = output.index(b"\n", position)
-                end = line_end + 1 + int(output[position:line_end].split()[2])
-                yield blob, output[line_end + 1 : end]
-                position = end + 1
+        self._contents.update(self.repository.read_objects(sorted(wanted)))
 
     def add(self, data: bytes, mode: str = PLAIN_MODE) -> File:
         algorithm = "sha1" if len(self.empty_tree) == 40 else "sha256"
@@ -125,7 +112,7 @@ class Objects:
         """Oldest first. `revisions` are as for `git rev-list`."""
         order = self.repository.run("rev-list", "--reverse", "--topo-order", *revisions, "--").split()
         commits = {}
-        for commit, data in self.stream(order):
+        for commit, data in self.repository.read_objects(order):
             head, _, message = data.decode(errors="replace").partition("\n\n")
             parents = [line[7:] for line in head.split("\n") if line.startswith("parent ")]
             commits[commit] = Commit(commit, parents, message.rstrip("\n"), {})

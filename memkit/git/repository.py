@@ -1,11 +1,12 @@
 """The git repository around a wiki, through GitPython. Commits hold memkit's paths and nothing else."""
 
+import io
 import os
 import shutil
 import signal
 import subprocess
 import tempfile
-from collections.abc import Collection, Iterator, Mapping
+from collections.abc import Collection, Iterator, Mapping, Sequence
 from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import Any
@@ -18,6 +19,7 @@ from memkit.machine.atomic import TEMPORARY_SUFFIX, write_atomically
 _BULK_PATHS = 200
 _BULK_BYTES = 16 << 20
 _LOOSE_OBJECTS = 40
+_READ_AT_ONCE = 200
 _NEARLY_FULL_BYTES = 64 << 10
 _FIRST_CONFIG = b"[core]\n\tautocrlf = false\n"  # a page's bytes are the same on every machine
 _UNDER_WAY = {
@@ -174,6 +176,18 @@ class Repository:
             return self.run_bytes("cat-file", "blob", f"{revision}:{self.prefix}{path}")
         except GitError:
             return None
+
+    def read_objects(self, ids: Sequence[str], *, skip_missing: bool = False) -> Iterator[tuple[str, bytes]]:
+        """Yield each object's id and content, holding few in memory."""
+        for start in range(0, len(ids), _READ_AT_ONCE):
+            asked = "\n".join(ids[start : start + _READ_AT_ONCE]).encode()
+            output = io.BytesIO(self.run_bytes("cat-file", "--batch", stdin=asked))
+            while heading := output.readline().split():
+                if heading[-1] != b"missing":
+                    yield heading[0].decode(), output.read(int(heading[2]))
+                    output.readline()
+                elif not skip_missing:
+                    raise GitError(f"object {heading[0].decode()} is missing from {self.git_dir}")
 
     def uncommitted(self, paths: Collection[str] = ()) -> list[str]:
         """Of `paths`, or of the whole wiki, the files that were changed, added or deleted."""

@@ -69,7 +69,7 @@ class Rewrite:
         }
 
     def _versions(self) -> Iterator[tuple[str, Version]]:
-        for blob, data in self._objects.stream(list(self._paths)):
+        for blob, data in self._repository.read_objects(list(self._paths)):
             for path in sorted(self._paths[blob]):
                 yield blob, Version(path, data)
 
@@ -109,7 +109,7 @@ class Rewrite:
             repository.run("update-index", "--add", WIKI_FILE)
 
     def _tag_messages(self) -> dict[str, str]:
-        tags = self._objects.stream(sorted(refs_of(self._repository, "refs/tags").values()))
+        tags = self._repository.read_objects(sorted(refs_of(self._repository, "refs/tags").values()))
         texts = {tag: data.partition(b"\n\n")[2] for tag, data in tags if data.startswith(b"object ")}
         return {
             tag: self._cleaner.message(text.decode(errors="replace").rstrip(), ())

@@ -1,6 +1,5 @@
 """A page's versions in git, followed by its id through renames and deletions."""
 
-import re
 from collections import defaultdict
 from collections.abc import Collection, Iterator
 from datetime import UTC, datetime
@@ -175,17 +174,8 @@ class History:
         return gone
 
     def _contents(self, blobs: Collection[str]) -> dict[str, bytes]:
-        wanted = "".join(f"{blob}\n" for blob in blobs if blob)
-        if not wanted or self._repository is None:
-            return {}
-        output = self._repository.run_bytes("cat-file", "--batch", stdin=wanted.encode())
-        contents, position = {}, 0
-        while head := re.compile(rb"(\w+) (?:\w+ (\d+)|missing)\n").match(output, position):
-            position = head.end()
-            if head[2]:
-                contents[head[1].decode()] = output[position : position + int(head[2])]
-                position += int(head[2]) + 1
-        return contents
+        wanted = list(filter(None, blobs))
+        return dict(self._repository.read_objects(wanted, skip_missing=True)) if self._repository else {}
 
 
 class _Gone(NamedTuple):
