@@ -1,20 +1,17 @@
 """Cleaning git's history. The new commits are made on the side, and the refs then move all at once."""
 
-import json
 import os
 import re
-import subprocess
-import sys
-import tempfile
 from collections import defaultdict
 from collections.abc import Iterator
-from pathlib import Path
+from functools import partial
 
 from indexer.errors import MemkitError
 from memkit.git.history import drop_remote_refs, refs_of
 from memkit.git.locks import clear_stale_locks
-from memkit.git.objects import File, Objects, Tree
-from memkit.git.repository import Repository
+from memkit.git.objects import Commit, File, Objects, Tree
+from memkit.git.repository import GitError, Repository
+from memkit.git.rewrite import rewrite_commits, rewrite_tip
 from memkit.machine.atomic import write_atomically
 from memkit.removal.cleaning import Cleaner, Version
 from memkit.removal.epochs import epoch_in, plain_message, replacing, with_epoch
@@ -92,7 +89,7 @@ class Rewrite:
     def _switch(self, messages: dict[str, str], pushed: str | None, settings: bytes | None) -> None:
         repository, objects = self._repository, self._objects
         old = {name: tip for name, tip in refs_of(repository).items() if not name.startswith("refs/remotes/")}
-        new = self._filtered(old, messages | self._tag_messages(), pushed)
+        new = self._rewritten(old, messages, pushed)
         branch = f"refs/heads/{repository.checkout.branch}"
         tree = objects.tree(old[branch]) | ({WIKI_FILE: objects.add(settings)} if settings else {})
         if tree != objects.tree(new[branch]):
@@ -102,52 +99,32 @@ class Rewrite:
         if settings:
             # Before the refs, or after a kill the old file would pass for a hand edit that lowers the epoch.
             write_atomically(repository.root / WIKI_FILE, settings)
-        updates = "".join(f"update {name} {new[name]} {tip}\n" for name, tip in old.items() if name in new)
+        updates = "".join(f"update {name} {new[name]} {tip}\n" for name, tip in old.items())
         repository.run("update-ref", "--stdin", stdin=os.fsencode(updates))
         if settings:
             drop_remote_refs(repository)
             repository.run("update-index", "--add", WIKI_FILE)
 
-    def _tag_messages(self) -> dict[str, str]:
-        tags = self._repository.read_objects(sorted(refs_of(self._repository, "refs/tags").values()))
-        texts = {tag: data.partition(b"\n\n")[2] for tag, data in tags if data.startswith(b"object ")}
-        return {
-            tag: self._cleaner.message(text.decode(errors="replace").rstrip(), ())
-            for tag, text in texts.items()
-        }
+    def _rewritten(
+        self, refs: dict[str, str], messages: dict[str, str], pushed: str | None
+    ) -> dict[str, str]:
+        """Make the cleaned commits and tags, and return where each ref must point."""
 
-    def _filtered(self, refs: dict[str, str], messages: dict[str, str], pushed: str | None) -> dict[str, str]:
-        """The rewritten refs. A scratch repository has refs of its own, and shares the wiki's objects."""
+        def cleaned(commit: Commit) -> Commit:
+            files: dict[str, File | None] = {}
+            for path, file in commit.files.items():
+                moved = self._cleaner.moves.get(path, path)
+                files |= {name: files.get(name) for name in (path, moved)}
+                if file and (kept := self._blobs.get((file.blob, path), file)):
+                    files[moved] = File(kept.blob, file.mode)
+            return commit._replace(message=messages.get(commit.id, commit.message), files=files)
+
         self._objects.save(self._blobs.values())
-        blobs = {f"{blob} {path}": file and file.blob for (blob, path), file in self._blobs.items()}
-        plan = {"blobs": blobs, "paths": self._cleaner.moves, "messages": messages}
-        with tempfile.TemporaryDirectory(prefix="memkit-") as folder:
-            Path(folder, "plan.json").write_text(json.dumps(plan), "ascii")
-            scratch = _Scratch(folder, self._repository)
-            scratch.run(
-                "git", "update-ref", "--stdin", stdin="".join(f"create {n} {t}\n" for n, t in refs.items())
-            )
-            revisions = [*refs, *([f"^{pushed}"] if pushed else [])]
-            scratch.run(sys.executable, "-m", "memkit.removal.filtering", "plan.json", *revisions)
-            listing = scratch.run("git", "for-each-ref", "--format=%(refname) %(objectname)")
-        return dict(map(str.split, listing.splitlines()))
-
-
-class _Scratch:
-    def __init__(self, folder: str, repository: Repository) -> None:
-        self._folder = folder
-        self._environment = {name: value for name, value in os.environ.items() if not name.startswith("GIT_")}
-        self._environment["PYTHONPATH"] = os.pathsep.join(filter(None, sys.path))
-        hashes = repository.run("rev-parse", "--show-object-format")
-        self.run("git", "init", "--quiet", "--bare", "--template=", f"--object-format={hashes}")
-        self._environment["GIT_OBJECT_DIRECTORY"] = os.path.join(repository.checkout.common_dir, "objects")
-        self._environment["GIT_DIR"] = "."
-
-    def run(self, *command: str, stdin: str = "") -> str:
-        done = subprocess.run(
-            command, cwd=self._folder, env=self._environment, input=os.fsencode(stdin), capture_output=True
-        )
-        if done.returncode:
-            cause = (done.stderr.decode(errors="replace").strip().splitlines() or ["no reason given"])[-1]
-            raise MemkitError(f"The history could not be rewritten ({cause}). It is as it was; try again.")
-        return os.fsdecode(done.stdout)
+        try:
+            commits = rewrite_commits(self._objects, [*refs, *([f"^{pushed}"] if pushed else [])], cleaned)
+        except GitError as error:
+            raise MemkitError(
+                f"The history could not be rewritten ({error}). It is as it was; try again."
+            ) from None
+        message = partial(self._cleaner.message, paths=())
+        return {name: rewrite_tip(self._objects, tip, commits, message) for name, tip in refs.items()}
