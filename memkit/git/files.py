@@ -1,4 +1,4 @@
-"""What can be learned about a repository from its files alone, without the cost of starting git."""
+"""Reads a repository's location, branch and remote from its files, without starting git."""
 
 import os
 import re
@@ -33,7 +33,7 @@ def _read(path: str) -> str:
 
 
 def find_checkout(folder: str | Path) -> Checkout | None:
-    """The repository around `folder`, which itself may be gone."""
+    """Find the repository around `folder`, which itself may be gone."""
     top = os.fspath(folder)
     while os.path.isabs(top):
         git_dir = os.path.join(top, ".git")
@@ -48,7 +48,7 @@ def find_checkout(folder: str | Path) -> Checkout | None:
 
 
 def configured_name(folder: Path) -> str:
-    """git's `user.name` for that folder's repository, else the user's own."""
+    """Return git's `user.name` for that folder's repository, else the user's own."""
     checkout = find_checkout(folder)
     xdg = os.environ.get("XDG_CONFIG_HOME") or os.path.expanduser("~/.config")
     configs = [os.path.join(checkout.common_dir, "config")] if checkout else []

@@ -1,4 +1,4 @@
-"""Work on a repository's history that must not overlap, and dropping what no branch holds any more."""
+"""Locks a repository's history, and deletes what no ref holds any more."""
 
 import shutil
 from collections.abc import Iterator
@@ -13,7 +13,7 @@ _LEFTOVERS = ("ORIG_HEAD", "FETCH_HEAD", "COMMIT_EDITMSG", "MERGE_MSG", "SQUASH_
 
 @contextmanager
 def history_lock(repository: Repository) -> Iterator[None]:
-    """One sync or rewrite at a time. Take it before the wiki's lock, which a slow network must not hold."""
+    """Allow one sync or rewrite at a time. Take it before the wiki's lock, never after."""
     from filelock import FileLock, Timeout
 
     lock = FileLock(repository.git_dir / "memkit-history")
@@ -28,7 +28,7 @@ def history_lock(repository: Repository) -> Iterator[None]:
 
 
 def refs_of(repository: Repository, *prefixes: str) -> dict[str, str]:
-    """What each ref points to. Symbolic refs are left out."""
+    """Return what each ref points to, symbolic refs left out."""
     listing = repository.run("for-each-ref", "--format=%(refname) %(objectname) %(symref)", *prefixes)
     return {row[0]: row[1] for row in map(str.split, listing.splitlines()) if len(row) == 2}
 

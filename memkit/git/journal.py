@@ -21,7 +21,7 @@ def checksum(data: bytes | None) -> int:
 
 
 def is_inside(path: str) -> bool:
-    """For a path that a file in the wiki names, since the wiki may come from someone else."""
+    """Return whether a path stays inside the wiki and out of .git. A wiki may be anyone's."""
     parts = path.replace("\\", "/").lower().split("/")
     return not os.path.splitdrive(path)[0] and {"", "..", ".git"}.isdisjoint(parts)
 
@@ -40,7 +40,7 @@ class Journal:
                 continue
 
     def add(self, path: str, data: bytes | None, *, checked: bool = True) -> None:
-        """`checked` is off for a file that also holds a person's uncommitted text."""
+        """Note a write. `checked` is off for a file that also holds a person's uncommitted text."""
         self.checksums[path] = checksum(data) if checked else _UNCHECKED
         with open(self._file, "ab") as file:
             file.write(f"\n[{json.dumps(path)}, {self.checksums[path]}, {int(time.time())}]".encode())

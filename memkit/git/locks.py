@@ -1,4 +1,4 @@
-"""What a killed memkit or git leaves in a repository: running children, lock files and half-made packs."""
+"""Clears up the lock files and half-made packs that a killed memkit or git leaves."""
 
 import os
 import shutil
@@ -37,7 +37,7 @@ def clear_stale_locks(checkout: Checkout) -> None:
 
 
 def clear_half_made_objects(checkout: Checkout) -> None:
-    """They take up space, and can hold text that is later scrubbed."""
+    """Delete unfinished packs and objects, which can hold text that is later scrubbed."""
     objects = Path(checkout.common_dir, "objects")
     leftovers = [path for pattern in _HALF_MADE for path in objects.glob(pattern)]
     if leftovers and not any(_writing_gits(checkout)):

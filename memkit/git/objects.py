@@ -1,4 +1,4 @@
-"""Commits as plain data: reading and writing trees and file contents without touching the working files."""
+"""Reads and writes commits, trees and file contents without touching the working files."""
 
 import hashlib
 import os
@@ -44,7 +44,7 @@ def differing(one: Tree, other: Tree) -> set[str]:
 
 
 class Objects:
-    """For a wiki that is a repository of its own. New contents reach git only with a tree that holds them."""
+    """The objects of a wiki's own repository. New contents reach git only with a tree that holds them."""
 
     def __init__(self, repository: Repository) -> None:
         self.repository = repository
@@ -87,7 +87,7 @@ class Objects:
             self._unsaved -= blobs
 
     def commit(self, tree: Tree, parents: list[str], message: str) -> str:
-        """A new commit that no branch points to yet."""
+        """Make a commit that no branch points to yet."""
         self.save(tree.values())
         with self.repository.scratch_index(self.empty_tree) as env:
             self.repository.run(
@@ -96,20 +96,20 @@ class Objects:
             return self.repository.commit_tree(self.repository.run("write-tree", **env), parents, message)
 
     def with_author_of(self, original: str, commit: str) -> str:
-        """A copy of `commit` that credits the author and the date of `original`."""
+        """Copy `commit`, with the author and the date of `original`."""
         old, new = (self.repository.run_bytes("cat-file", "commit", each) for each in (original, commit))
         author = b"".join(_AUTHOR.findall(old)[:1])
         credited = _AUTHOR.sub(lambda own: author or own[0], new, count=1)
         return self.repository.run("hash-object", "-t", "commit", "-w", "--stdin", stdin=credited)
 
     def index_rows(self, tree: Tree, paths: Iterable[str]) -> bytes:
-        """What `update-index --index-info` needs to give these paths their state in `tree`."""
+        """Return the input for `update-index --index-info` that sets these paths as in `tree`."""
         gone = File("0" * len(self.empty_tree), "0")
         rows = sorted((path in tree, path, tree.get(path, gone)) for path in paths)
         return os.fsencode("".join(f"{file.mode} {file.blob}\t{path}\0" for _, path, file in rows))
 
     def commits(self, *revisions: str, with_files: bool = True) -> list[Commit]:
-        """Oldest first. `revisions` are as for `git rev-list`."""
+        """List commits, oldest first. `revisions` are as for `git rev-list`."""
         order = self.repository.run("rev-list", "--reverse", "--topo-order", *revisions, "--").split()
         commits = {}
         for commit, data in self.repository.read_objects(order):

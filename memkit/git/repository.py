@@ -1,4 +1,4 @@
-"""The git repository around a wiki, through GitPython. Commits hold memkit's paths and nothing else."""
+"""Runs, through GitPython, the git commands that write or sync."""
 
 import io
 import os
@@ -64,7 +64,7 @@ def _stop(process: "subprocess.Popen[bytes]") -> None:
 
 
 class Repository:
-    """Paths given to its methods are relative to the wiki; `prefix` leads from git's top to the wiki."""
+    """The repository around a wiki. Paths are relative to the wiki; `prefix` leads there from the top."""
 
     def __init__(self, root: Path, checkout: Checkout) -> None:
         self.root = root
@@ -161,7 +161,7 @@ class Repository:
         return output.decode("utf-8", "surrogateescape").removesuffix("\n")
 
     def attempt(self, *arguments: str, **env: str) -> str | None:
-        """None if git refuses."""
+        """Run git and return its output; None if it fails."""
         try:
             return self.run(*arguments, stdin=b"", **env)
         except GitError:
@@ -171,7 +171,7 @@ class Repository:
         return self.attempt("rev-parse", "--quiet", "--verify", "HEAD")
 
     def content(self, revision: str, path: str) -> bytes | None:
-        """None if that revision has no such file."""
+        """Return a file's bytes in a revision; None if it has no such file."""
         try:
             return self.run_bytes("cat-file", "blob", f"{revision}:{self.prefix}{path}")
         except GitError:
@@ -190,7 +190,7 @@ class Repository:
                     raise GitError(f"object {heading[0].decode()} is missing from {self.git_dir}")
 
     def uncommitted(self, paths: Collection[str] = ()) -> list[str]:
-        """Of `paths`, or of the whole wiki, the files that were changed, added or deleted."""
+        """List the changed, added and deleted files among `paths`, or in the whole wiki."""
         few = [self.prefix + path for path in paths] if len(paths) <= 50 else []
         listing = self.run(
             *("status", "--porcelain", "-z", "--untracked-files=all", "--no-renames", "--"),
@@ -224,7 +224,7 @@ class Repository:
         return commit
 
     def _is_bulk(self, paths: Collection[str]) -> bool:
-        """So much that a repack's search for likenesses would take longer than the command."""
+        """Return whether a repack of these files would take longer than the command."""
         files = (self.root / path for path in paths)
         return len(paths) > _BULK_PATHS or sum(f.stat().st_size for f in files if f.is_file()) > _BULK_BYTES
 
@@ -236,7 +236,7 @@ class Repository:
 
     @contextmanager
     def scratch_index(self, base: str) -> Iterator[dict[str, Any]]:
-        """The environment in which git works on an index of its own that starts as `base`."""
+        """Yield the environment for a temporary index that starts as `base`."""
         with tempfile.TemporaryDirectory(prefix="memkit-") as folder:
             env: dict[str, Any] = {"GIT_INDEX_FILE": os.path.join(folder, "index")}
             self.run("read-tree", base, **env)
@@ -251,7 +251,7 @@ class Repository:
         clear_stale_locks(self.checkout)
 
     def _tree_with(self, full: set[str], base: str) -> str | None:
-        """`base` with the staged state of these paths only."""
+        """Write `base` with the staged state of these paths only; None if that changes nothing."""
         listing = self.run("diff-index", "--cached", "--raw", "-z", "--no-renames", base).split("\0")
         staged = dict(zip(listing[1::2], listing[0::2], strict=False))
         ours = {path: row.split() for path, row in staged.items() if path in full}
@@ -265,7 +265,7 @@ class Repository:
             return self.run("write-tree", **env)
 
     def pack_if_needed(self) -> None:
-        """Versions of a growing page are nearly alike, and only a pack stores them as differences."""
+        """Pack loose objects once there are many: only a pack stores a page's versions as differences."""
         with suppress(GitError):  # housekeeping must not fail a command whose work is committed
             if self.is_own and int(self.run("count-objects").split()[0]) > _LOOSE_OBJECTS:
                 self.run("repack", "-d", "-n", "-q", "--geometric=2", "--window-memory=32m")

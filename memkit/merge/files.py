@@ -17,7 +17,7 @@ class MergedFile(NamedTuple):
 
 
 def merge_file(path: str, base: bytes | None, ours: bytes, theirs: bytes) -> MergedFile | None:
-    """Keeps the local file's encoding and line ends. None if one file cannot hold both versions."""
+    """Merge one file in the local encoding and line ends; None if it cannot hold both versions."""
     local = decode(ours)
     old = None if base is None else unix_lines(decode(base).text)
     mine, other = unix_lines(local.text), unix_lines(decode(theirs).text)
@@ -35,7 +35,7 @@ def merge_file(path: str, base: bytes | None, ours: bytes, theirs: bytes) -> Mer
 
 
 def _merge_settings(base: str, ours: str, theirs: str) -> Merged:
-    """By key, so that the result is always valid. A local value that loses becomes a comment."""
+    """Merge by key, so that the result is valid TOML. A local value that loses becomes a comment."""
     import tomlkit
 
     old, mine, other = map(_settings_in, (base, ours, theirs))

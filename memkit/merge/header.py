@@ -32,7 +32,7 @@ class Fielded(NamedTuple):
 
 
 def split_header(text: str) -> tuple[Fielded, str] | None:
-    """The header and the body; None if the header is broken or its fields do not each start a line."""
+    """Return the header and the body; None if it is broken or its fields do not each start a line."""
     import yaml
 
     header = read_header(text)
@@ -50,7 +50,7 @@ def split_header(text: str) -> tuple[Fielded, str] | None:
 
 
 def merge_header(base: Fielded | None, ours: Fielded, theirs: Fielded) -> Merged:
-    """In a conflict the field takes the remote's value, and `conflicts` the local one."""
+    """Merge by field. In a conflict the field takes the remote's value, and `conflicts` the local one."""
     kind = text_of(theirs.values, "type").lower()
     imported_twice = base is None and kind == "session"
     base = base or Fielded({}, {})
@@ -84,7 +84,7 @@ def claim_of(header: Fielded) -> tuple[str, ...]:
 
 
 def claim_winner(base: Fielded, ours: Fielded, theirs: Fielded) -> Fielded:
-    """The side whose status, owner and times all count: the one that changed them, else the remote."""
+    """Return the side whose status, owner and times count: the one that changed them, else the remote."""
     if claim_of(theirs) == claim_of(base):
         return ours
     if claim_of(ours) == claim_of(base) or _is_finished(theirs):
@@ -101,7 +101,7 @@ def _is_finished(header: Fielded) -> bool:
 
 
 def _settled(key: str, base: Fielded, ours: Fielded, theirs: Fielded) -> str | None:
-    """The lines of a field that both sides changed; None if they truly conflict."""
+    """Merge the lines of a field that both sides changed; None if they conflict."""
     our_lines, their_lines = ours.lines.get(key, ""), theirs.lines.get(key, "")
     if not key:
         comments = (side.lines.get(key, "").splitlines(keepends=True) for side in (base, ours, theirs))

@@ -26,18 +26,18 @@ def both_changed(base: object, ours: object, theirs: object) -> bool:
 
 
 def changed_one(base: Value, ours: Value, theirs: Value) -> Value:
-    """The side that differs from the base; the remote's if both do."""
+    """Return the side that differs from the base; the remote's if both do."""
     return ours if theirs == base else theirs
 
 
 def merge_items(base: Sequence[str], ours: Sequence[str], theirs: Sequence[str]) -> list[str]:
-    """All that either side added, less what either side removed. The remote's come first."""
+    """Return all that either side added, less what either removed. The remote's come first."""
     removed = set(base) - (set(ours) & set(theirs))
     return [item for item in dict.fromkeys([*theirs, *ours]) if item not in removed]
 
 
 def merge_lines(base: str | None, ours: str, theirs: str) -> Merged:
-    """Unlike git's merge, edits to neighbouring lines, and additions at one place, do not conflict.
+    """Merge by line. Unlike in git, neighbouring edits and additions at one place do not conflict.
 
     Without a base nothing tells an addition from an edit, so different lines at one place do.
     """
@@ -57,7 +57,7 @@ def merge_lines(base: str | None, ours: str, theirs: str) -> Merged:
 
 
 def united(ours: str, theirs: str) -> str:
-    """Every line of both texts, the shared ones once."""
+    """Return every line of both texts, the shared ones once."""
     lines = theirs.split("\n")
     edits = [edit._replace(start=edit.end) for edit in _edits(lines, ours.split("\n"), True)]
     return "\n".join(_applied(lines, 0, len(lines), edits))

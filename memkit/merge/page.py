@@ -23,7 +23,7 @@ _Blocks = dict[str, _Block]
 
 
 def merge_page(base: str | None, ours: str, theirs: str) -> Merged:
-    """Texts have Unix line ends."""
+    """Merge three versions of a page, all with Unix line ends."""
     before, mine, other = (split_header(text) for text in (base or "", ours, theirs))
     if before is None or mine is None or other is None:
         return _merge_body(base, ours, theirs)
@@ -36,7 +36,7 @@ def merge_page(base: str | None, ours: str, theirs: str) -> Merged:
 
 
 def _with_heading_of(theirs: str, ours: str) -> str:
-    """A log that was read at two lengths can give two titles; the header keeps both."""
+    """Give our body their heading: a log read at two lengths can give two titles."""
     our_heading, their_heading = (body.lstrip("\n").partition("\n")[0] for body in (ours, theirs))
     are_titles = our_heading.startswith("# ") and their_heading.startswith("# ")
     return ours.replace(our_heading, their_heading, 1) if are_titles else ours
@@ -76,7 +76,7 @@ def _merge_body(base: str | None, ours: str, theirs: str) -> Merged:
 
 
 def _order(base: _Blocks, ours: _Blocks, theirs: _Blocks) -> list[str]:
-    """Each side's own turns follow the shared turn that they followed, interleaved by time."""
+    """Order the turns: each side's own follow the shared turn that they followed, by time."""
     everywhere = base.keys() & ours.keys() & theirs.keys()
     they_moved = [key for key in theirs if key in everywhere] != [key for key in base if key in everywhere]
     shared = [key for key in (theirs if they_moved or not base else ours) if key in ours and key in theirs]

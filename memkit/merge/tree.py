@@ -45,7 +45,7 @@ def page_id(objects: Objects, path: str, file: File) -> str:
 
 
 def changed_pages(objects: Objects, tree: Tree, paths: set[str]) -> dict[tuple[str, bool], Placed]:
-    """Of these paths in `tree`, the pages with an id: by that id, and whether it is an archived original."""
+    """Return the pages at these paths that have an id, keyed by it and by whether they are archived."""
     files = {path: tree[path] for path in sorted(paths & tree.keys()) if is_page(path)}
     objects.load(files.values())
     found: dict[tuple[str, bool], Placed] = {}
@@ -102,7 +102,7 @@ class _Merge:
         return f"/{found}/{is_archived(path)}" if found else path
 
     def _merged(self, versions: _Versions) -> tuple[list[Placed], bool]:
-        """What remains of one file (none, one, or two copies), and whether there is a conflict."""
+        """Return what remains of one file (none, one, or two copies), and whether it conflicts."""
         base, ours, theirs = versions
         if ours is None or theirs is None:
             only = ours or theirs
@@ -123,7 +123,7 @@ class _Merge:
         return [Placed(path, theirs.file), copy], True
 
     def _place(self, placed: Placed) -> str:
-        """Also keeps apart paths that a disk which ignores case would not."""
+        """Add a file to the result, renamed if its path is taken in any letter case."""
         path = placed.path
         is_shared = all(path in side for side in self._sides[::2])
         if name_key(path) in self._folders or (name_key(path) in self._taken and not is_shared):
@@ -137,7 +137,7 @@ class _Merge:
         return path
 
     def _follow_moves(self) -> None:
-        """Links that were written here follow the local pages that the merge moved."""
+        """Point links that were written here at the local pages that the merge moved."""
         if not self._moves:
             return
         relink, tree = Relinker(self._moves, set()), self._result.tree
@@ -159,7 +159,7 @@ def _folders_of(paths: list[str]) -> set[str]:
 
 
 def _share_ids(keys: list[dict[str, str]]) -> None:
-    """A page that gained or lost its id on one side is still the page that was at that path."""
+    """Pair a page that gained or lost its id on one side with the page that was at its path."""
     for path in keys[0]:
         ids = {side[path] for side in keys if path in side} - {path}
         if len(ids) == 1:
@@ -170,7 +170,7 @@ def _share_ids(keys: list[dict[str, str]]) -> None:
 
 
 def _follow_renames(base: Tree, base_keys: dict[str, str], side: Tree, keys: dict[str, str]) -> None:
-    """A file without an id has moved if one with its content, or else its name, has appeared."""
+    """Pair a vanished file that has no id with a new one that has its content, or else its name."""
     present = set(keys.values())
     gone = [path for path, key in base_keys.items() if key == path and key not in present]
     by_content, by_name = {base[path]: path for path in gone}, {page_name(path): path for path in gone}

@@ -58,14 +58,14 @@ def writing(workspace: Workspace, message: str, *, defer: bool = False) -> Itera
 
 
 def commit_leftovers(workspace: Workspace) -> None:
-    """For a command that finds nothing to do, perhaps because it was killed just before its commit."""
+    """Commit what a killed command wrote. For a command that finds nothing else to do."""
     if Journal(workspace.root).checksums:
         with writing(workspace, "Save changes"):
             pass
 
 
 class Change:
-    """Paths are relative to the wiki, with `/`. Set `message` at any time before the commit."""
+    """One command's writes. Paths are relative to the wiki, with `/`; `message` may be set until the end."""
 
     def __init__(self, workspace: Workspace, message: str) -> None:
         self.workspace = workspace
@@ -128,7 +128,7 @@ class Change:
         return None
 
     def append_lines(self, path: str, lines: Collection[str]) -> None:
-        """For the files in `records/`."""
+        """Append lines to a file in `records/`."""
         if lines:
             old = self.read(path)
             text = decode(old or b"").text
@@ -164,7 +164,7 @@ class Change:
         self._written.add(path)
 
     def skip_hand_edits(self, paths: Collection[str]) -> None:
-        """What a person changed in these files goes into this change's commit, not into an earlier one."""
+        """Let hand edits to these files go into this change's commit, not into an earlier one."""
         self._examined.update(paths)
         self._unchecked.update(paths)
 
@@ -203,12 +203,12 @@ class Change:
         return sorted(self._withheld)
 
     def commit_leftovers(self) -> None:
-        """What hooks captured, or a killed command wrote."""
+        """Commit what hooks captured, or a killed command wrote."""
         if self.journal.checksums:
             self.commit("Save captured and unfinished changes", quiet=True)
 
     def commit(self, message: str = "", *, quiet: bool = False) -> str | None:
-        """The new commit, if there is one. Where git cannot commit, the files stay and the user is told."""
+        """Commit the journal's files and return the commit. If git cannot, the user is told."""
         commit = None
         if self.journal.checksums and self._uses_git:
             paths = [
@@ -253,7 +253,7 @@ class Change:
         return not findings
 
     def _former_paths(self, edited: list[str]) -> list[str]:
-        """Where renamed pages were, so that a commit never holds one page twice."""
+        """Return where renamed pages were, so that a commit never holds one page twice."""
         ids = {_page_id(self._peek(path)) for path in edited} - {""}
         gone = (
             [path for path in self.repository.uncommitted() if not (self.root / path).exists()] if ids else []

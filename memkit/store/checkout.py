@@ -1,4 +1,4 @@
-"""Moving the working files, and then the branch, to a finished merge.
+"""Moves the working files, and then the branch, to a finished merge.
 
 The two commits are noted first. After a kill the next writer finishes the move, so git is never left
 mid-merge and a half-written merge is never taken for hand edits.
@@ -23,7 +23,7 @@ _DURABLE_ONE_BY_ONE = 50
 
 
 def check_out(objects: Objects, old: str | None, new: str) -> None:
-    """Call it under the wiki's lock, with the branch at `old`."""
+    """Move the files and the branch from `old` to `new`. Call it under the wiki's lock."""
     repository = objects.repository
     before, after = objects.tree(old), objects.tree(new)
     for path in differing(before, after) & after.keys():
@@ -33,7 +33,7 @@ def check_out(objects: Objects, old: str | None, new: str) -> None:
 
 
 def finish_checkout(repository: Repository) -> None:
-    """Call it under the wiki's lock, before anything is committed."""
+    """Finish a checkout that was killed. Call it under the wiki's lock, before any commit."""
     note = repository.root / _UNDER_WAY
     if not note.exists():
         return
@@ -50,7 +50,7 @@ def finish_checkout(repository: Repository) -> None:
 
 
 def _check_way(root: Path, path: str, before: Tree, after: Tree) -> None:
-    """Refuse now what could not be finished later."""
+    """Refuse a path that a local file or folder blocks, before anything is written."""
     if after[path].is_regular and (root / path).is_dir() and not (root / path).is_symlink():
         inside = {file.relative_to(root).as_posix() for file in (root / path).rglob("*") if not file.is_dir()}
         if not inside or inside - before.keys():
@@ -80,7 +80,7 @@ def _move(objects: Objects, old: str | None, new: str, before: Tree, after: Tree
 
 
 def _write_files(objects: Objects, paths: set[str], before: Tree, after: Tree) -> bool:
-    """An uncommitted edit is merged with what comes in, and stays uncommitted."""
+    """Write the files, merging in uncommitted edits. False if a person saved one meanwhile."""
     root = objects.repository.root
     leaving = {name_key(path): path for path in paths - after.keys()}
     found = {path: _on_disk(objects, path, leaving.get(name_key(path), path)) for path in paths}
@@ -107,7 +107,7 @@ def _write_files(objects: Objects, paths: set[str], before: Tree, after: Tree) -
 
 
 def _on_disk(objects: Objects, path: str, respelled: str) -> File | None:
-    """`respelled` is a path on its way out that a disk which ignores case takes for this one."""
+    """Read a working file. `respelled` is a path being removed that may differ from it only by case."""
     place = objects.repository.root / path
     if place.is_symlink() or not place.is_file() or place.parent.resolve() != place.parent:
         return None

@@ -13,7 +13,7 @@ from memkit.workspace.workspace import Workspace, working_folder
 
 
 def clean(workspace: Workspace, text: str) -> str:
-    """Without secrets or invisible characters, which could hide one."""
+    """Remove secrets, and invisible characters, which could hide one."""
     return workspace.redactor.redact(printable(unix_lines(text))).strip()
 
 
@@ -28,7 +28,7 @@ def project_named(workspace: Workspace, name: str) -> str:
 
 
 def project_for(change: Change, named: str | None, cwd: str = "") -> str:
-    """`named`, else the project of `cwd`. A folder that is new to the wiki becomes a project."""
+    """Return `named`, else the project of `cwd`. A folder that is new to the wiki becomes a project."""
     workspace = change.workspace
     if named is not None:
         return project_named(workspace, named)
@@ -47,7 +47,7 @@ def project_for(change: Change, named: str | None, cwd: str = "") -> str:
 
 
 def is_project_folder(workspace: Workspace, cwd: str) -> bool:
-    """An agent's `cwd` always is. A person's working folder is if it lies in a repository of code."""
+    """Return whether a folder is a project's: an agent's always, a person's in a code repository."""
     if cwd:
         return True
     checkout = find_checkout(working_folder())

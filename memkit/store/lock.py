@@ -21,7 +21,7 @@ _HOLDER = "held-by-"  # an empty file, named after the process, that only a kill
 
 @contextmanager
 def locked(workspace: Workspace) -> Iterator[None]:
-    """The system drops the lock when its process ends, so it is never stale."""
+    """Hold the wiki's write lock. The system drops it when its process ends, so it is never stale."""
     from filelock import FileLock, Timeout
 
     local = _local_folder(workspace.root)
@@ -74,7 +74,7 @@ def _tidy_after(workspace: Workspace, killed: str) -> None:
 
 
 def _wait_for_children(workspace: Workspace, checkout: Checkout, killed: str) -> None:
-    """Its git goes on without it, and could move the branch or prune objects under the next writer."""
+    """Wait for a killed memkit's git, which could move the branch under the next writer."""
     began, told = time.monotonic(), False
     while runs_for(checkout, killed):
         waited = time.monotonic() - began

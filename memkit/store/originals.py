@@ -17,7 +17,7 @@ from memkit.workspace.workspace import Workspace
 
 
 def original_path(workspace: Workspace, page_id: str) -> str:
-    """Named by the id: it survives a rename, and every citation on the page repeats it."""
+    """Return the archive path of a page's original. It is named by the id, which survives a rename."""
     for original in with_id(workspace.index, page_id, archived=True):
         return original.path
     return f"{Names(workspace.root).existing_spelling('archive')}/{safe_name(page_id)}{ARCHIVE_SUFFIX}"
@@ -30,7 +30,7 @@ def is_compacted(data: bytes) -> bool:
 def full_text(
     workspace: Workspace, history: History, page: Known, current: bytes | None, *, edits: bool = True
 ) -> bytes | None:
-    """The page as if it had never been compacted; None if its original is neither archived nor in git.
+    """Return the page as if never compacted; None if its original is neither archived nor in git.
 
     Without `edits`, what a person changed on the compacted page is left out.
     """
@@ -51,7 +51,7 @@ def full_text(
 
 
 def with_later_turns(original: bytes, later_versions: Iterable[bytes], *, edits: bool = True) -> bytes:
-    """The same bytes, unless the session was resumed or edited after it was compacted."""
+    """Add to an original the turns and edits that its page gained after the compaction."""
     for data in later_versions:
         original = _with_hand_edits(original, data) if edits and is_compacted(data) else original
         old, new = parse_page("", original), parse_page("", data)
@@ -74,7 +74,7 @@ def with_later_turns(original: bytes, later_versions: Iterable[bytes], *, edits:
 
 
 def _with_hand_edits(original: bytes, compacted: bytes) -> bytes:
-    """What a person changed in the turns that the compacted page shows, or wrote beside its lists."""
+    """Add to an original what a person changed in the shown turns, or wrote beside the lists."""
     old, new = parse_page("", original), parse_page("", compacted)
     shown = {turn.id: turn for turn in new.turns if turn.id}
     text = old.text

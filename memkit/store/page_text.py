@@ -24,12 +24,12 @@ _NAMES = re.compile(r"`[^`]+`(?:, `[^`]+`)*")
 
 
 def squeezed(text: str) -> str:
-    """The same for a text, its escaped form, and a title or a file name that was made of it."""
+    """Return only the letters and digits, which a text shares with its title and its file name."""
     return re.sub(r"[\W_]+", "", name_key(text))
 
 
 def without_turns(text: str, goes: Callable[[str], bool]) -> str:
-    """`goes` is asked about each turn's id."""
+    """Remove the turns whose id `goes` accepts."""
     kept, done = [], 0
     for turn in parse_turns(text, read_header(text).body):
         if turn.id and goes(turn.id):
@@ -39,7 +39,7 @@ def without_turns(text: str, goes: Callable[[str], bool]) -> str:
 
 
 def without_quotations(text: str, goes: Callable[[str], bool]) -> str:
-    """A drafted handoff less what it copied from these turns."""
+    """Remove from a drafted handoff what it copied from these turns."""
 
     def replacement(found: re.Match[str]) -> str:
         turn = _cited_turn(parse_wikilink(found[1] or found[2]))
@@ -53,7 +53,7 @@ def _cited_turn(link: Wikilink) -> str:
 
 
 def without_facts(text: str, is_forgotten: Callable[[str], bool], is_lost: Callable[[str], bool]) -> str:
-    """A compacted page less the lines that cite a forgotten turn, and the names that only it gave."""
+    """Remove a compacted page's lines that cite a forgotten turn, and the names that only it gave."""
     turns = parse_turns(text, read_header(text).body)
     if not turns or turns[0].id:
         return text
@@ -71,7 +71,7 @@ def without_facts(text: str, is_forgotten: Callable[[str], bool], is_lost: Calla
 
 
 def said_in(text: str, *, calls: bool = True) -> list[str]:
-    """The texts of a page's turns, without the heading and the citations, which repeat titles."""
+    """Return the texts of a page's turns, without the heading and the citations, which repeat titles."""
     turns = parse_turns(text, read_header(text).body)
     texts = [turn.text for turn in turns if calls or turn.speaker != TOOL]
     texts = [replace_wikilinks(said, lambda link: "" if _cited_turn(link) else link.text) for said in texts]

@@ -19,7 +19,7 @@ FORGOTTEN = "records/forgotten.txt"
 
 
 def text_check(text: str) -> str:
-    """Too short to tell anything of a turn's text, but enough to notice that a person edited it."""
+    """Return a checksum that shows an edit to a turn, and is too short to reveal its text."""
     return f"{zlib.crc32(text.encode()) & 0xFFFF:04x}"
 
 
@@ -33,7 +33,7 @@ class Imported:
         self._added: dict[str, list[str]] = defaultdict(list)
 
     def turns(self, page_id: str) -> dict[str, str]:
-        """The check of each turn imported for a session, by the id of its first page."""
+        """Return the checksum of each imported turn of a session, given its first page's id."""
         if page_id not in self._latest:  # a very long log asks again for each of its batches
             words = re.finditer(r"([^\s:]+):?(\S*)", self._file(page_id).get(page_id, ""))
             self._latest = {page_id: {word[1]: sys.intern(word[2]) for word in words}}
@@ -56,7 +56,7 @@ class Imported:
         self._latest = {}
 
     def size(self) -> int:
-        """Shrinks only when the wiki is put back to an earlier state."""
+        """Return the records' size, which shrinks only when the wiki is put back to an earlier state."""
         folder = self._root / IMPORTED
         return sum(entry.stat().st_size for entry in os.scandir(folder)) if folder.is_dir() else 0
 
@@ -71,7 +71,7 @@ class Imported:
 
 
 def project_tombstone(name: str) -> str:
-    """A project's name may itself be what has to go."""
+    """Return a hash of a project's name, since the name itself may be what has to go."""
     return derived_id(16, "project", name)
 
 

@@ -38,7 +38,7 @@ class Known(NamedTuple):
 
 
 class History:
-    """Reads the log once, however many pages are asked about. Refresh the workspace first."""
+    """Finds pages' versions, reading git's log only once. Refresh the workspace first."""
 
     def __init__(self, workspace: Workspace) -> None:
         self._workspace = workspace
@@ -60,7 +60,7 @@ class History:
         return self._deleted(entry.id) or Known(entry.id, "", False)
 
     def versions(self, page: Known) -> list[tuple[Version, bytes | None]]:
-        """Newest first, each with its bytes; None where the page was deleted."""
+        """List a page's versions, newest first, with their bytes; None where it was deleted."""
         paths = {page.path, *(path for path, gone in self._gone.items() if page.id and gone.id == page.id)}
         found = [version for path in paths for version in self._by_path.get(path, ())]
         if not page.id:
@@ -87,7 +87,7 @@ class History:
         return self._repository.content(commit, path) if self._repository else None
 
     def at(self, page: Known, commit: str) -> bytes | None:
-        """The page as it was in that commit, under whichever name it had."""
+        """Return the page as it was in that commit, under whichever name it had."""
         for path in dict.fromkeys(version.path for version, _ in self.versions(page)):
             data = self.content(commit, path)
             if data is not None and (not page.id or parse_page(path, data).id in ("", page.id)):
@@ -114,13 +114,13 @@ class History:
         return None
 
     def _former_id(self, path: str) -> str:
-        """A person may have overwritten the page, header and all."""
+        """Return the id that this path had before a person overwrote its header."""
         contents = self._contents([version.blob for version in self._by_path.get(path, ())][:_BLOBS_AT_ONCE])
         ids = (parse_page(path, data).id for data in contents.values())
         return next((found for found in ids if found and not with_id(self._workspace.index, found)), "")
 
     def _before_renames(self, path: str) -> Iterator[Version]:
-        """A page with no id is followed where one commit deleted a file and added the same bytes."""
+        """Yield the versions of a page with no id from before a commit moved its bytes unchanged."""
         seen = {path}
         while path in self._by_path:
             born = self._by_path[path][-1]

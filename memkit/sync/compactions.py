@@ -1,4 +1,4 @@
-"""A page that one side compacted while the other changed it.
+"""Merges a page that one side compacted while the other changed it.
 
 The page and its archived original are then merged as one thing: the original gets every turn and edit
 of both sides, and the page stays compacted, showing the turns that its summary does not cover.
@@ -38,7 +38,7 @@ class _State(NamedTuple):
 def with_compactions_settled(
     objects: Objects, base: Tree, ours: Tree, theirs: Tree
 ) -> tuple[Tree, Tree, list[str]]:
-    """Both sides with the merged texts of such pages in place, and the paths that hold a conflict."""
+    """Return both sides with such pages merged, and the paths that hold a conflict."""
     if base in (ours, theirs):
         return ours, theirs, []
     changed = differing(base, ours) | differing(base, theirs)
@@ -61,7 +61,7 @@ def with_compactions_settled(
 
 
 def _merged(base: _State, ours: _State, theirs: _State) -> tuple[Merged, Merged] | None:
-    """The page and its original; None where merging each file alone is right."""
+    """Merge the page and its original; None where merging each file alone is right."""
     anew = [side for side in (theirs, ours) if side.is_compacted and side.original != base.original]
     if not anew or base in (ours, theirs) or not (ours.page and theirs.page):
         return None
@@ -78,7 +78,7 @@ def _merged(base: _State, ours: _State, theirs: _State) -> tuple[Merged, Merged]
 
 
 def _beside(summary: _State, side: _State, base: _State) -> str:
-    """`side`'s page without what `summary` has archived. What it changed is in the merged original."""
+    """Return `side`'s page less what `summary` archived. Its changes are in the merged original."""
     if side is summary:
         return side.page
     shown, archived, present = (
@@ -96,7 +96,7 @@ def _lead_span(text: str) -> tuple[int, int]:
 
 
 def _lead(text: str) -> str:
-    """What stands between the header and the first turn."""
+    """Return the text between the header and the first turn."""
     return text[slice(*_lead_span(text))].rstrip("\n")
 
 

@@ -1,4 +1,4 @@
-"""Turns that both sides imported since they last met, and that a person then deleted on one.
+"""Drops turns that both sides imported since they last met, and that a person then deleted on one.
 
 The base of the merge has never seen them, so only the record of imports tells them from new turns.
 """
@@ -24,7 +24,7 @@ def without_deleted(objects: Objects, base: Tree, ours: Tree, theirs: Tree) -> t
 
 
 def _less_deletions(objects: Objects, base: Tree, side: Tree, other: Tree) -> Tree:
-    """`side` less what `other` imported and no longer has."""
+    """Remove from `side` what `other` imported and no longer has."""
     imported = _newly_imported(objects, base, other)
     changed = differing(side, other)
     pages, others = (changed_pages(objects, tree, changed) if imported else {} for tree in (side, other))
@@ -47,7 +47,7 @@ def _less_deletions(objects: Objects, base: Tree, side: Tree, other: Tree) -> Tr
 
 
 def _newly_imported(objects: Objects, base: Tree, side: Tree) -> dict[str, set[str]]:
-    """Words of `turn:check`, by page id."""
+    """Return the `turn:check` words that `side` added to the import records, by page id."""
     paths = [path for path in differing(base, side) if path.startswith(IMPORTED)]
     objects.load(tree.get(path) for tree in (base, side) for path in paths)
     imported: dict[str, set[str]] = defaultdict(set)
@@ -60,13 +60,13 @@ def _newly_imported(objects: Objects, base: Tree, side: Tree) -> dict[str, set[s
 
 
 def _is_whole_session(page: Page) -> bool:
-    """It should hold every turn of its session, under the ids of the agent's own log."""
+    """Return whether the page should hold every turn of its session, under the log's own ids."""
     is_plain = not {"compacted", "source"} & page.fields.keys()
     return page.type == "session" and is_plain and len(page.text) < _WHOLE_SESSION_CHARACTERS
 
 
 def _untouched(page: Page, recorded: set[str]) -> set[str]:
-    """The recorded turns that nobody has edited, or written a remark after."""
+    """Return the recorded turns that nobody has edited, or written a remark after."""
     remarked = {turn.id for turn, following in pairwise(page.turns) if not following.id}
     return {turn.id for turn in page.turns if f"{turn.id}:{text_check(turn.text)}" in recorded} - remarked
 
@@ -77,5 +77,5 @@ def _holds_only(page: Page, turns: set[str]) -> bool:
 
 
 def _has_page(objects: Objects, tree: Tree, paths: set[str], page_id: str) -> bool:
-    """If so, the page that only one side has is a copy that a person made."""
+    """Return whether these paths hold a page with this id, so that another is a person's copy."""
     return (page_id, False) in changed_pages(objects, tree, paths)

@@ -1,4 +1,4 @@
-"""A remote may be anyone's. What it holds is checked before any of it reaches the disk."""
+"""Checks what a remote holds before any of it reaches the disk. A remote may be anyone's."""
 
 import os
 import re
@@ -25,7 +25,7 @@ _PATH_BYTES = 900
 
 
 def shared_settings(data: bytes | None) -> dict[str, Any]:
-    """The remote's `memkit.toml`, which must be one that this memkit can work with."""
+    """Parse the remote's `memkit.toml`, and refuse one that this memkit cannot work with."""
     origin = f"The remote's {WIKI_FILE}"
     try:
         settings = dict(flatten(parse_toml(data or b"")))

@@ -24,12 +24,12 @@ _TRIES = 40
 
 
 def remote_of(workspace: Workspace) -> Remote | None:
-    """None if memkit pushes nothing from this wiki: it has no `origin`, or git is left to the user."""
+    """Return the remote; None if the wiki has no `origin`, or git is left to the user."""
     return Remote.of(Repository.find(workspace.root)) if workspace.settings["git.commit"] else None
 
 
-def turns_to_push(remote: Remote) -> Iterator[None]:
-    """Go round again after each lost race, with a pause that spreads the rivals out."""
+def push_attempts(remote: Remote) -> Iterator[None]:
+    """Yield once per attempt, after a random delay that spreads rivals out."""
     for tried in range(_TRIES):
         time.sleep(random.uniform(0, min(1.0, 0.05 * tried)))
         yield
@@ -46,7 +46,7 @@ def publish(
     cannot be asked or says no. Do not call it inside `writing`.
     """
     with history_lock(remote.repository):
-        for _ in turns_to_push(remote):
+        for _ in push_attempts(remote):
             tip = remote.fetch()
             with writing(workspace, message) as change:
                 change.keep_hand_edits()
@@ -79,7 +79,7 @@ class _Page:
         self._id = page_id(self.objects, path, self._before[path])
 
     def commit_on(self, tip: str | None, rewrite: Callable[[str], str], message: str) -> str | None:
-        """None if the remote already has what `rewrite` wants."""
+        """Commit the rewritten page on `tip`; None if the remote already has that text."""
         objects = self.objects
         ours, theirs = objects.tree(objects.repository.head()), objects.tree(tip)
         local, path = self._path_in(ours), self._path_in(theirs)
@@ -101,7 +101,7 @@ class _Page:
         return objects.commit(tree, [tip] if tip else [], f"{message}\n\nMemkit-Nonce: {os.urandom(6).hex()}")
 
     def take_claim(self, change: Change) -> None:
-        """The merge alone would not: to it, the release of a claim that was never pushed changes nothing."""
+        """Copy the published claim to the local page. A merge misses the release of an unpushed claim."""
 
         def claimed(text: str) -> str:
             new = _with_claim_of(self._published, unix_lines(text))

@@ -33,7 +33,7 @@ class Pulled:
 
 
 def pull(workspace: Workspace, remote: Remote, tip: str | None) -> Pulled:
-    """Call it under both locks, with all that may be committed committed."""
+    """Take in `tip`. Call it under both locks, after committing all that may be committed."""
     repository = remote.repository
     head, pulled = repository.head(), Pulled()
     if tip:
@@ -109,7 +109,7 @@ class _Pull:
     def _combined(
         self, base: Tree, ours: Tree, theirs: Tree, redactor: Redactor | None = None
     ) -> tuple[MergedTree, Cleaner]:
-        """Each side's changes are cleaned before they meet, so that no conflict keeps removed text."""
+        """Merge two trees, each cleaned first so that no conflict keeps removed text."""
         objects = self._objects
         known = [Tombstones.read(objects.read(side.get(FORGOTTEN))) for side in (ours, theirs)]
         tombstones = Tombstones(known[0].lines | known[1].lines)
@@ -134,7 +134,7 @@ class _Pull:
         return cleaner.clean_tree(self._objects, side, changed)
 
     def _replay(self, theirs: Tree) -> tuple[str, MergedTree]:
-        """This clone's own commits, cleaned, on top of the new history. No old commit is a parent."""
+        """Copy this clone's own commits, cleaned, onto the new history. No old commit is a parent."""
         objects, redactor = self._objects, self._redactor(theirs)
         commits = objects.commits(str(self._head))
         bases = _latest_held(commits, held_by(commits, objects.commits(self._tip, with_files=False)))
@@ -155,7 +155,7 @@ class _Pull:
         return new, merged
 
     def _redactor(self, theirs: Tree) -> Redactor:
-        """Today's rules, with those that arrive in this pull."""
+        """Return a redactor with today's rules and those that arrive in this pull."""
         patterns, allow, scrubbed = self._workspace.redaction_rules
         shared = shared_settings(self._objects.read(theirs.get(WIKI_FILE))).get("redact.patterns", ())
         arriving = decode(self._objects.read(theirs.get(SCRUBBED))).text.splitlines()
@@ -170,7 +170,7 @@ def _without_forgotten(objects: Objects, side: Tree, base: Tree, binding: Tombst
 
 
 def _latest_held(commits: list[Commit], held: set[str]) -> dict[str, str | None]:
-    """For each commit, the newest at or before it that the new history holds."""
+    """Map each commit to the newest at or before it that the new history holds."""
     places = {commit.id: place for place, commit in enumerate(commits)}
     latest: dict[str, str | None] = {}
     for commit in commits:
@@ -182,7 +182,7 @@ def _latest_held(commits: list[Commit], held: set[str]) -> dict[str, str | None]
 
 
 def _own_line(commits: list[Commit], bases: dict[str, str | None]) -> list[Commit]:
-    """The commits made in this clone since the last that the new history holds, oldest first."""
+    """List this clone's commits since the last that the new history holds, oldest first."""
     by_id = {commit.id: commit for commit in commits}
     line: list[Commit] = []
     commit: Commit | None = commits[-1]

@@ -40,7 +40,7 @@ class Remote:
 
     @classmethod
     def of(cls, repository: Repository | None) -> "Remote | None":
-        """None also where the wiki is a part of a larger repository, whose remote is not memkit's to use."""
+        """Return the wiki's `origin`; None if it has none, or is a part of a larger repository."""
         if repository is None or not repository.is_own or not repository.checkout.remote:
             return None
         address = repository.attempt("config", "remote.origin.url")
@@ -54,7 +54,7 @@ class Remote:
         return self.repository.attempt("rev-parse", "--quiet", "--verify", self.tracking_ref)
 
     def fetch(self) -> str | None:
-        """The tip of the wiki's branch there; None if the remote is empty."""
+        """Fetch the wiki's branch and return its tip; None if the remote is empty."""
         tip = self._find_tip()
         clear_stale_locks(self.repository.checkout)
         if tip is None:
@@ -66,7 +66,7 @@ class Remote:
         return tip
 
     def push(self, commit: str, onto: str | None) -> bool:
-        """False if another clone moved the remote on from `onto` first."""
+        """Push `commit`. False if another clone moved the remote on from `onto` first."""
         for _ in range(2):  # a rival can hold the branch's lock before its own push shows
             flags = ("--quiet", "--no-follow-tags", "--recurse-submodules=no")
             if self._git("push", *flags, "origin", f"{commit}:refs/heads/{self.branch}") is not None:
@@ -81,7 +81,7 @@ class Remote:
         raise RefusedError(f"{self.address} refused the push ({complaint}). Check your access to it.")
 
     def _find_tip(self) -> str | None:
-        """This clone's branch if the remote has it, else the remote's main one: all clones use one branch."""
+        """Return the tip of this clone's branch there, else of the remote's main one."""
         listing = self._ask(
             "ls-remote", "--symref", "origin", "HEAD", "refs/heads/*", seconds=_ANSWER_SECONDS
         )

@@ -15,7 +15,7 @@ from memkit.removal.scrubbing import clean_unpushed
 from memkit.retention.uses import use_files_to_commit
 from memkit.store.change import Change, writing
 from memkit.sync.incoming import unsafe_paths
-from memkit.sync.publishing import remote_of, turns_to_push
+from memkit.sync.publishing import push_attempts, remote_of
 from memkit.sync.pulling import pull
 from memkit.sync.remote import OfflineError, RefusedError, Remote
 from memkit.sync.scanning import SecretFoundError, scan
@@ -52,7 +52,7 @@ def sync(workspace: Workspace, *, clean: bool = False) -> SyncReport:
 
 
 def _clean(workspace: Workspace, remote: Remote, report: SyncReport) -> None:
-    """After a pull, since only then is it certain which commits the remote lacks."""
+    """Pull, then take secrets out of the commits that the remote is now known to lack."""
     tip = remote.fetch()
     _take_in(workspace, remote, tip, report)
     with writing(workspace, "Scrub pages") as change:
@@ -65,7 +65,7 @@ def _clean(workspace: Workspace, remote: Remote, report: SyncReport) -> None:
 
 def _exchange(workspace: Workspace, remote: Remote, report: SyncReport) -> SyncReport:
     repository = remote.repository
-    for _ in turns_to_push(remote):
+    for _ in push_attempts(remote):
         tip = remote.fetch()
         if withheld := _take_in(workspace, remote, tip, report):
             raise SecretFoundError([_place_of_secret(workspace, path) for path in withheld])
@@ -111,7 +111,7 @@ def _save(change: Change) -> list[str]:
 
 
 def _keep_unsafe_paths_local(change: Change, tip: str | None) -> None:
-    """Other clones would drop them, and this one would then take that for a deletion."""
+    """Untrack unsafe paths. Other clones would drop them, which here would read as a deletion."""
     head = change.repository.head()
     if head is None or head == tip:
         return
@@ -158,7 +158,7 @@ def _commits_beyond(repository: Repository, commit: str, tip: str | None) -> int
 
 
 def unpushed(workspace: Workspace) -> int | None:
-    """Commits that the remote lacked when it was last asked; None without a remote. Uses no network."""
+    """Count the commits that the remote lacked when last asked; None without a remote. No network."""
     remote = remote_of(workspace)
     if remote is None:
         return None
@@ -193,7 +193,7 @@ def init_from(workspace: Workspace, address: str) -> SyncReport:
 
 
 def _own_repository(workspace: Workspace) -> Repository:
-    """A clone never joins a repository around it: the remote would become that one's."""
+    """Return the wiki's own repository, started if need be. One around it must not get the remote."""
     found = Repository.find(workspace.root)
     if found and found.is_own:
         return found

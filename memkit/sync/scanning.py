@@ -1,4 +1,4 @@
-"""Nothing leaves unscanned: every file version, file name and message of the commits about to be pushed."""
+"""Scans every file version, file name and message that is about to be pushed."""
 
 import os
 import shlex
@@ -65,7 +65,7 @@ def _secret_places(
 
 
 def _run_scanner(command: str, objects: Objects, commits: list[Commit], paths: dict[str, set[str]]) -> None:
-    """It gets a folder with all that would leave. What it prints may hold the secret, and is not shown."""
+    """Run the user's scanner on all that would leave. Its output may hold the secret, so is not shown."""
     words = _scanner_words(command)
     with tempfile.TemporaryDirectory(prefix="memkit-") as folder:
         Path(folder, "messages.txt").write_text("\n\n".join(each.message for each in commits), "utf-8")
