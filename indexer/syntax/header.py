@@ -1,11 +1,9 @@
 """Reading a page's YAML header. Every value stays the text that was typed: `no` is not False."""
 
 import re
-from functools import cache
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 MAX_HEADER_CHARACTERS = 1_000_000
-MAX_NESTING = 50
 
 Fields = dict[str, str | list[str]]
 
@@ -13,8 +11,6 @@ _OPENING = re.compile(r"(?:[ \t]*\r?\n)*---[ \t]*(?:\r\n|\n|\r)")
 _CLOSING = re.compile(r"(?<=[\r\n])(?:---|\.\.\.)[ \t]*(?:\r\n|\n|\r|\Z)")
 _STARTS_WITH_KEY = re.compile(r"(?:[ \t]*(?:#.*)?\r?\n)*[ \t]*[\"']?\w[\w .-]{0,60}[\"']?[ \t]*:(?:\s|\Z)")
 _SIMPLE_LINE = re.compile(r"^([\w-]+):[ \t]+([^\r\n]+)", re.MULTILINE)
-# A template's `created: {{date}}` is not YAML, but Obsidian takes it for text.
-_PLACEHOLDER = re.compile(r"(?m)(?<=[:-] )(\{\{[^\n'\"]{0,200}\}\}[^\n'\"]{0,200}?)(?=[ \t]*\r?$)")
 _PLAIN_VALUE = r"""(?:"[^"\\\n]*"|[\w/.][\w/.@()+,'-]*+(?:(?::| +)[\w/.@()+,'-]++)*+)"""
 _PLAIN_ENTRY = re.compile(rf"([a-z][a-z_-]{{0,60}}):(?: ({_PLAIN_VALUE})|((?:\n  - {_PLAIN_VALUE})++))\n")
 _SYNONYMS = {"tag": "tags", "alias": "aliases"}
@@ -27,6 +23,11 @@ class Header(NamedTuple):
     body: int = 0  # where the text after a header begins; 0 if there is no sound header
     problem: str = ""
     problem_line: int = 0
+
+
+def field_name(key: object) -> str:
+    name = str(key).strip().lower()
+    return _SYNONYMS.get(name, name)
 
 
 def text_of(fields: Fields, key: str) -> str:
@@ -59,8 +60,7 @@ def read_header(text: str) -> Header:
         return Header(plain, start, closing.start(), closing.end())
     loaded, problem, line = _load(source)
     if isinstance(loaded, dict) or (loaded is None and not problem and "#" not in source):
-        names = ((str(key).strip().lower(), value) for key, value in (loaded or {}).items())
-        fields = {_SYNONYMS.get(name, name): _flat(value) for name, value in names}
+        fields = {field_name(key): _flat(value) for key, value in (loaded or {}).items()}
         return Header(fields, start, closing.start(), closing.end())
     if not meant_as_header:
         return Header({})
@@ -85,54 +85,16 @@ def _plain_fields(source: str) -> Fields | None:
     return fields if position == len(source) else None
 
 
-@cache
-def _handler() -> Any:
-    from frontmatter.default_handlers import YAMLHandler
-
-    return YAMLHandler()
-
-
-def string_loader() -> Any:
-    import yaml
-
-    return getattr(yaml, "CBaseLoader", yaml.BaseLoader)
-
-
 def _load(source: str) -> tuple[object, str, int]:
-    """The parsed YAML, or a problem and the line of the header that it is on."""
-    import yaml
+    """Return the parsed YAML, or a problem and the line of the header that it is on."""
+    from indexer.syntax.header_yaml import HeaderHandler
 
     if len(source) > MAX_HEADER_CHARACTERS:
         return None, f"the header is over {MAX_HEADER_CHARACTERS:,} characters; move text to the body", 0
-    if "\xa0" in source:  # as pasted from a web page
-        source = re.sub(r"(?m)^([\w-]+:)\xa0", r"\1 ", source)
-    if "{{" in source:
-        source = _PLACEHOLDER.sub(r"'\1'", source)
     try:
-        if problem := _past_limits(source):
-            return None, problem, 0
-        return _handler().load(source, Loader=string_loader()), "", 0
-    except (yaml.YAMLError, UnicodeError) as error:
-        mark = getattr(error, "context_mark", None) or getattr(error, "problem_mark", None)
-        if "block mapping" in str(getattr(error, "context", "")):
-            mark = getattr(error, "problem_mark", mark)
-        cause = getattr(error, "problem", None) or str(error).splitlines()[0]
-        return None, f"the header is not valid YAML ({cause})", mark.line if mark else 0
-
-
-def _past_limits(source: str) -> str:
-    """Checked on events, before anything is built: deep nesting would overflow the C parser's stack."""
-    import yaml
-
-    if "*" not in source and sum(map(source.count, ("[", "{", "- ", ":", "? "))) <= MAX_NESTING:
-        return ""
-    depth = aliases = 0
-    for event in yaml.parse(source, Loader=string_loader()):
-        depth += isinstance(event, yaml.CollectionStartEvent) - isinstance(event, yaml.CollectionEndEvent)
-        aliases += isinstance(event, yaml.AliasEvent)
-        if depth > MAX_NESTING or aliases > 20:
-            return f"the header nests over {MAX_NESTING} levels or has over 20 YAML aliases; flatten it"
-    return ""
+        return HeaderHandler().load(source), "", 0
+    except ValueError as error:
+        return None, error.args[0], error.args[1]
 
 
 def _flat(value: object) -> str | list[str]:

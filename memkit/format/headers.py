@@ -7,7 +7,7 @@ from typing import Any
 
 from indexer.errors import MemkitError
 from indexer.syntax.files import Decoded
-from indexer.syntax.header import read_header, string_loader
+from indexer.syntax.header import read_header
 
 Value = str | int | bool | Sequence[str]
 
@@ -67,10 +67,9 @@ def _set_field(text: str, key: str, value: Value | None) -> str:
 
 def _edit_for(source: str, key: str, value: Value | None) -> tuple[int, int, str]:
     """The span of the header to replace, and with what."""
-    import yaml
+    from indexer.syntax.header_yaml import HeaderHandler
 
-    root = yaml.compose(source, string_loader())
-    pairs = root.value if root else []
+    pairs = HeaderHandler().entries(source)
     indent = " " * pairs[0][0].start_mark.column if pairs else ""
     matching = [(name, node) for name, node in pairs if str(name.value).strip().lower() == key]
     if not matching:

@@ -3,7 +3,7 @@
 import re
 from typing import NamedTuple
 
-from indexer.syntax.header import Fields, list_of, read_header, string_loader, text_of
+from indexer.syntax.header import Fields, field_name, list_of, read_header, text_of
 from memkit.format.headers import render_header
 from memkit.format.work_fields import Lease, state_named
 from memkit.merge.lines import Merged, both_changed, changed_one, merge_items
@@ -17,7 +17,6 @@ _LISTS = frozenset({"tags", "aliases", CONFLICTS})
 _FROM_THE_LOG = frozenset(
     {"date", "started", "model", "project", "branch", "commit", "folder", "up", "parent"}
 )
-_SYNONYMS = {"tag": "tags", "alias": "aliases"}
 
 
 class Fielded(NamedTuple):
@@ -33,15 +32,14 @@ class Fielded(NamedTuple):
 
 def split_header(text: str) -> tuple[Fielded, str] | None:
     """Return the header and the body; None if it is broken or its fields do not each start a line."""
-    import yaml
+    from indexer.syntax.header_yaml import HeaderHandler
 
     header = read_header(text)
     if header.problem:
         return None
     source = text[header.start : header.end]
-    root = yaml.compose(source, string_loader())
-    keys = [key for key, _ in root.value] if root else []
-    names = ["", *(_SYNONYMS.get(name, name) for name in (str(key.value).strip().lower() for key in keys))]
+    keys = [key for key, _ in HeaderHandler().entries(source)]
+    names = ["", *(field_name(key.value) for key in keys)]
     if any(key.start_mark.column for key in keys) or len(set(names)) < len(names):
         return None
     starts = [0, *(key.start_mark.index for key in keys), len(source)]
