@@ -16,6 +16,9 @@ _BOMS = (
     (codecs.BOM_UTF16_LE, "utf-16-le"),
     (codecs.BOM_UTF16_BE, "utf-16-be"),
 )
+# What Windows saves, commonest first: a few words often fit several equally. With every encoding on
+# offer, or cp1250, short Western text is misread.
+_CODE_PAGES = ["cp1252", "cp1251", "gbk", "gb18030", "cp932", "cp949", "cp950", "cp1253"]
 
 
 class Decoded(NamedTuple):
@@ -33,22 +36,29 @@ class Decoded(NamedTuple):
         return "\r\n" if self.text[end - 1 : end] == "\r" else "\n"
 
     def encode(self, text: str) -> bytes:
+        """Encode as the file was, or as UTF-8 if its code page lacks one of the characters."""
         try:
             return self.bom + text.encode(self.encoding)
-        except UnicodeEncodeError:  # a legacy code page cannot hold the new text
+        except UnicodeEncodeError:
             return text.encode("utf-8", "replace")
 
 
 def decode(data: bytes) -> Decoded:
+    """Decode a person's file: by its byte-order mark, else as UTF-8, else as charset-normalizer reads it."""
     for bom, encoding in _BOMS:
         if data.startswith(bom):
             return Decoded(data[len(bom) :].decode(encoding, "replace"), encoding, bom)
-    for encoding in ("utf-8", "cp1252"):
-        try:
-            return Decoded(data.decode(encoding), encoding)
-        except UnicodeDecodeError:
-            continue
-    return Decoded(data.decode("latin-1"), "latin-1")
+    try:
+        return Decoded(data.decode())
+    except UnicodeDecodeError:
+        from charset_normalizer import from_bytes
+
+    # It samples five places, which in a long page could all be ASCII.
+    lines = b"\n".join(line for line in data.splitlines() if not line.isascii())
+    matches = from_bytes(lines, cp_isolation=_CODE_PAGES, threshold=1, preemptive_behaviour=False)
+    fits = ((match.chaos, name) for match in matches for name in match.could_be_from_charset)
+    _, encoding = min(fits, key=lambda fit: (fit[0], _CODE_PAGES.index(fit[1])), default=(0, "latin-1"))
+    return Decoded(data.decode(encoding, "replace"), encoding)
 
 
 def lines_of(file: os.PathLike[str]) -> list[str]:
