@@ -10,6 +10,7 @@ import apsw
 from indexer.db.index import Index
 from indexer.search.query import MAX_TERMS, Query, match_expression
 from indexer.text.analysis import TOKENIZER
+from indexer.text.stemming import stem as stem_of
 from indexer.text.word_forms import other_forms
 
 _MOST_RELATIVES = 3
@@ -41,10 +42,6 @@ def stems(index: Index, text: str) -> list[tuple[int, int, str]]:
     return tokenizer(text.encode(), apsw.FTS5_TOKENIZE_DOCUMENT, None, include_colocated=False)  # type: ignore[return-value]
 
 
-def _stem(index: Index, word: str) -> str:
-    return " ".join(stem for _, _, stem in stems(index, word))
-
-
 def rarity(holding: float, of: float) -> float:
     """Smoothed idf. FTS5's own gives nothing to a word that half the pages have."""
     return math.log(1 + (of - min(holding, of) + 0.5) / (holding + 0.5))
@@ -53,7 +50,7 @@ def rarity(holding: float, of: float) -> float:
 def look_up(index: Index, query: Query, *, relatives: bool = True, optional: Collection[str] = ()) -> Terms:
     """The `optional` words, such as those of a date, do not count against a page that lacks them."""
     pages, passages = index.meta("pages") or 1, index.meta("passages") or 1
-    typed = [(word, _stem(index, word)) for word in query.terms]
+    typed = [(word, stem_of(word)) for word in query.terms]
     words = dict(reversed({stem: word for word, stem in reversed(typed) if stem}.items()))
     relatives = relatives and len(words) <= _RELATIVES_UP_TO_TERMS
     terms, memo = [], index.memo()
@@ -90,7 +87,7 @@ def _relatives(index: Index, word: str, stem: str, taken: Collection[str]) -> di
     """Irregular forms, and words that begin with this one or that it begins with. The commonest first."""
     if not (stem.isascii() and stem.isalpha()):
         return {}
-    others = {_stem(index, form) for form in other_forms(word, stem)}
+    others = {stem_of(form) for form in other_forms(word, stem)}
     others |= {stem[:length] for length in range(_SHARED_LETTERS, min(len(stem), 16))}
     counts = {other: _counts(index, other, other) for other in sorted(others) if other not in taken}
     if len(stem) >= _SHARED_LETTERS:
@@ -99,13 +96,13 @@ def _relatives(index: Index, word: str, stem: str, taken: Collection[str]) -> di
             row[0]: row[1:] for row in index.rows(longer, stem + "a", stem + "{") if row[0] not in taken
         }
     commonest = sorted((other for other in counts if counts[other][0]), key=lambda other: -counts[other][0])
-    spelled = ((_word_for(index, other), counts[other]) for other in commonest[:_MOST_RELATIVES])
+    spelled = ((_word_for(other), counts[other]) for other in commonest[:_MOST_RELATIVES])
     return {other: count for other, count in spelled if other}
 
 
-def _word_for(index: Index, stem: str) -> str:
+def _word_for(stem: str) -> str:
     """A query is stemmed too, and a stem is not always its own stem."""
-    return next((stem + end for end in ("", "e", "ing") if _stem(index, stem + end) == stem), "")
+    return next((stem + end for end in ("", "e", "ing") if stem_of(stem + end) == stem), "")
 
 
 def near_spelling(index: Index, word: str) -> str:
@@ -116,8 +113,6 @@ def near_spelling(index: Index, word: str) -> str:
     slips = {head + tail[1:2] + tail[:1] + tail[2:] for head, tail in cuts}
     for letter in ("", *"abcdefghijklmnopqrstuvwxyz"):
         slips |= {head + letter + tail[skipped:] for head, tail in cuts for skipped in (0, 1)}
-    held = {
-        slip: _counts(index, slip, _stem(index, slip))[0] for slip in sorted(slips, key=lambda s: (len(s), s))
-    }
+    held = {slip: _counts(index, slip, stem_of(slip))[0] for slip in sorted(slips, key=lambda s: (len(s), s))}
     best = max(held, key=lambda slip: held[slip])
     return best if held[best] else ""
