@@ -41,7 +41,7 @@ class Document(NamedTuple):
 
 
 def load_document(root: str, path: str, known_checksum: int | None) -> Document | None:
-    """None if the file has gone."""
+    """Read one file into its rows, or return None if it has gone."""
     problem, data, seen = "", b"", UNSETTLED
     try:
         seen = settled_stamp(os.stat(os.path.join(root, path)))

@@ -60,7 +60,7 @@ class Index:
         return self.db.execute(sql, values).fetchall()
 
     def memo(self) -> dict[str, Any]:
-        """For answers that are slow to get. It is empty again after any change to the index."""
+        """Return a cache for slow answers, which any change to the index empties."""
         state = (self.db, self.db.pragma("data_version"), self.db.total_changes())
         if self.db.txn_state() == apsw.SQLITE_TXN_WRITE:  # which may be rolled back
             return {}
@@ -76,7 +76,7 @@ class Index:
 
     @cached_property
     def lock(self) -> "BaseFileLock":
-        """Held by the one process that changes the index. Readers never need it."""
+        """The lock of the one process that changes the index. Readers never need it."""
         from filelock import FileLock
 
         os.makedirs(os.path.dirname(self.file), mode=0o700, exist_ok=True)
@@ -84,7 +84,7 @@ class Index:
 
     @contextmanager
     def snapshot(self) -> Iterator[None]:
-        """Several queries see one state, whatever another process writes meanwhile."""
+        """Let several queries see one state, whatever another process writes meanwhile."""
         with self.db:
             yield
 
@@ -95,7 +95,7 @@ class Index:
                 db.close(True)
 
     def reopen_if_replaced(self) -> None:
-        """A long-running process would otherwise go on reading a file that was deleted."""
+        """Close a connection whose file was deleted, which a long-running process would go on reading."""
         if self._db is not None and _inode(self.file) != self._inode:
             self.close()
 
@@ -148,7 +148,7 @@ class Index:
 
 @cache
 def _checksumming_vfs() -> str | None:
-    """SQLite alone takes a changed byte for data. Its checksum extension comes with newer apsw wheels."""
+    """Load SQLite's checksum extension, if apsw has it. Without it a changed byte passes for data."""
     usual = apsw.vfs_names()[0]
     # By its path: importing `apsw.sqlite_extra` to ask for it would slow every hook.
     extension = os.path.join(os.path.dirname(apsw.__file__), "sqlite_extra_binaries", "cksumvfs")
@@ -190,7 +190,7 @@ def _inode(file: str) -> int:
 def heals(
     query: Callable[Concatenate[Index, Arguments], Result],
 ) -> Callable[Concatenate[Index, Arguments], Result]:
-    """For a function that enters the index from outside: on damage, rebuild it and try once more."""
+    """Rebuild a damaged index and retry once. For functions that enter the index from outside."""
 
     @wraps(query)
     def healing(index: Index, /, *args: Arguments.args, **kwargs: Arguments.kwargs) -> Result:

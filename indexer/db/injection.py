@@ -12,7 +12,7 @@ from indexer.syntax.passages import Passage
 
 
 def _matches_file(index: Index, path: str, indexed_stamp: int, checksum: int) -> bool:
-    """The stamp can differ while the content does not: the file was too fresh to trust, or was touched."""
+    """Whether the file holds what was indexed. A fresh or touched file has another stamp all the same."""
     try:
         file = os.path.join(index.root, path)
         status = os.lstat(file)
@@ -48,7 +48,7 @@ def count_changes(index: Index, folder: str = "", at_most: int = 1) -> int:
 
 
 def retracted_turns(index: Index) -> set[str]:
-    """On any page: a forked session repeats a turn under the same id."""
+    """Return the retracted turns of all pages: a forked session repeats a turn under the same id."""
     return {turn for (turn,) in index.rows("SELECT turn FROM overrides WHERE kind = 'retracts'")} - {""}
 
 
@@ -58,7 +58,7 @@ def last_passages(index: Index, entry: Entry, count: int) -> list[Passage]:
 
 
 def is_sound(index: Index) -> bool:
-    """Reads the whole file, so it is for a process that nobody waits for."""
+    """Check the whole file for damage. Slow, so it is for a process that nobody waits for."""
     try:
         return index.rows("PRAGMA quick_check(1)") == [("ok",)]
     except apsw.Error:

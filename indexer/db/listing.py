@@ -21,7 +21,7 @@ class Listed(NamedTuple):
 
 @heals
 def pages_of_type(index: Index, page_type: str, scope: Scope) -> list[Listed]:
-    """Those outside `scope` come too, marked, because the pages inside it can depend on them."""
+    """List the pages of a type. Those outside `scope` come too, marked: the others can depend on them."""
     condition, values = scope.where()
     rows = index.rows(
         f"SELECT path, id, name, title, project, time, {condition}, fields "

@@ -21,7 +21,7 @@ _HUGE_BYTES = 1 << 20
 def parallel_map(
     function: Callable[[Item], Result], items: Sequence[Item], size: Callable[[Item], int]
 ) -> Iterator[Result]:
-    """`size` gives an item's bytes, which bounds how much is in flight."""
+    """Yield the results in order. `size` gives an item's bytes, which bounds how much is in flight."""
     workers = min(os.cpu_count() or 1, _MAX_WORKERS)
     method = _start_method()
     if len(items) < _WORTH_A_POOL or workers < 2 or method is None or _are_huge(items, size):
@@ -65,7 +65,7 @@ def _in_pool(
 
 
 def _are_huge(items: Sequence[Item], size: Callable[[Item], int]) -> bool:
-    """Then each worker would need as much memory as this process."""
+    """Whether most items are so large that each worker would need as much memory as this process."""
     sample = items[:: len(items) // 16]
     return 2 * sum(size(item) > _HUGE_BYTES for item in sample) > len(sample)
 
@@ -105,7 +105,7 @@ def _start_worker() -> None:
     gc.set_threshold(50_000)
 
     def exit_with_parent() -> None:
-        """A worker that outlived a killed parent would hold its locks for ever."""
+        """End this worker when its parent dies, or it would hold the parent's locks for ever."""
         if parent := multiprocessing.parent_process():
             parent.join()
             os._exit(1)

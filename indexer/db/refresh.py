@@ -33,7 +33,7 @@ class PageIndex(Index):
 def refresh(
     index: Index, progress: Progress | None = None, *, complete: bool = False, written: Collection[str] = ()
 ) -> bool:
-    """False if another process is in a long build and the index holds only part of the wiki so far.
+    """Index what changed. False if another process's long build has done only part of the wiki so far.
 
     `complete` waits for that build instead. A writer that has just refreshed, and since then has only
     `written` these files, is spared a second look at all the others.
@@ -68,7 +68,7 @@ def rebuild(index: Index, progress: Progress | None = None) -> None:
 
 @contextmanager
 def bulk_change(index: Index) -> Iterator[None]:
-    """While many pages are written, readers answer from what is indexed instead of joining in."""
+    """Mark the index as being in a long write, so that readers use what it holds and do not join in."""
     with index.lock:
         _begin_bulk(index)
         try:
@@ -148,7 +148,7 @@ def _is_spelled(root: str, path: str) -> bool:
 
 
 def _store_all(index: Index, paths: list[str], progress: Progress | None) -> bool:
-    """Newest first. False if some file is too fresh for its stamp to be trusted."""
+    """Index these files, newest first. False if some file is too fresh for its stamp to be trusted."""
     if not paths:
         return True
     from indexer.db.parallel import parallel_map

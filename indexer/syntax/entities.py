@@ -74,7 +74,7 @@ class Entity(NamedTuple):
 
     @property
     def key(self) -> str:
-        """Equal for spellings that may mean one thing: a file's name without its folder, a short hash."""
+        """What spellings of one thing share: a file's name without its folder, a short hash."""
         if self.kind == "file":
             return name_key(self.name.rpartition("/")[2])
         return name_key(self.name[:SHORT_COMMIT] if self.kind == "commit" else self.name)
@@ -96,7 +96,7 @@ def entities_in(text: str) -> list[Entity]:
 
 
 def plain_path(path: str) -> str:
-    """With forward slashes, and without a leading `./` or a line number."""
+    """Return the path with forward slashes, and without a leading `./` or a line number."""
     return re.sub(r"^(?:\.\.?/)+", "", _PLACE_IN_FILE.sub("", path).replace("\\", "/"))
 
 

@@ -62,7 +62,7 @@ def decode(data: bytes) -> Decoded:
 
 
 def lines_of(file: os.PathLike[str]) -> list[str]:
-    """A missing file has none."""
+    """Read a file's lines, or none if it is missing."""
     try:
         with open(file, "rb") as opened:
             return decode(opened.read()).text.splitlines()
@@ -75,23 +75,23 @@ def unix_lines(text: str) -> str:
 
 
 def stamp(status: os.stat_result) -> int:
-    """Differs after any write: an editor can keep a file's size and mtime, but not its ctime."""
+    """Return a number that differs after any write. An editor can keep size and mtime, but not ctime."""
     return hash((status.st_mtime_ns, status.st_ctime_ns, status.st_size))
 
 
 def settled_stamp(status: os.stat_result) -> int:
-    """A file written within the disk's last clock tick could change again and keep its stamp."""
+    """Return the stamp, or UNSETTLED for a file so fresh that it could change again and keep it."""
     tick = 2.0 if status.st_mtime_ns % 10_000_000 == status.st_ctime_ns % 10_000_000 == 0 else 0.01
     return UNSETTLED if 0 <= time.time() - status.st_ctime < tick else stamp(status)
 
 
 def is_storable(path: str) -> bool:
-    """A name that is not valid UTF-8 cannot go into SQLite, JSON or a link."""
+    """Whether the name is valid UTF-8, without which it cannot go into SQLite, JSON or a link."""
     return path.isascii() or path.encode(errors="ignore").decode() == path
 
 
 def scan(root: str) -> dict[str, int]:
-    """Each page's stamp by its path. Symbolic links are not followed: they can lead out of the wiki."""
+    """Return each page's stamp by its path. Symbolic links are skipped: they can lead out of the wiki."""
     stamps: dict[str, int] = {}
     folders = [""]
     by_descriptor = os.scandir in os.supports_fd  # spares the kernel a walk down the path for each file
@@ -128,6 +128,6 @@ def _scan_folder(folder: int | str, prefix: str, stamps: dict[str, int], folders
 
 
 def is_placeholder(root: str, path: str) -> bool:
-    """iCloud swaps a file that it has evicted for `.Name.md.icloud`; the page still exists."""
+    """Whether iCloud has swapped the page for `.Name.md.icloud`. Such a page still exists."""
     folder, _, name = path.rpartition("/")
     return os.path.exists(os.path.join(root, folder, f".{name}.icloud"))

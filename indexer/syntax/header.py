@@ -45,7 +45,7 @@ def is_true(fields: Fields, key: str) -> bool:
 
 
 def read_header(text: str) -> Header:
-    """Never fails: a broken header is named in `problem`, and its plain `key: value` lines still count."""
+    """Read a page's header. A broken one sets `problem`, and its plain `key: value` lines still count."""
     opening = _OPENING.match(text)
     if opening is None:
         return Header({})
@@ -72,7 +72,7 @@ def read_header(text: str) -> Header:
 
 
 def _plain_fields(source: str) -> Fields | None:
-    """The forms that memkit itself writes, read without loading a YAML parser. None for anything else."""
+    """Read the forms that memkit itself writes, without a YAML parser. None for anything else."""
     if len(source) > MAX_HEADER_CHARACTERS or not source.replace("\n", "").isprintable():
         return None
     fields: Fields = {}

@@ -62,7 +62,7 @@ def _marks(source: str, line: int, tokens: list[Token]) -> Iterator[Mark]:
 
 
 def _outside_comments(marks: list[Mark]) -> Iterator[Mark]:
-    """A comment may span paragraphs. One that is never closed counts only if it starts its line."""
+    """Drop the marks in comments, which may span paragraphs. An unclosed one must start its line."""
     opening, hidden = None, list[Mark]()
     for mark in marks:
         if mark.kind == _COMMENT:
@@ -75,7 +75,7 @@ def _outside_comments(marks: list[Mark]) -> Iterator[Mark]:
         yield from hidden
 
 
-def _take(state: StateInline, silent: bool, kind: str, text: str, end: int) -> bool:
+def _push_mark(state: StateInline, silent: bool, kind: str, text: str, end: int) -> bool:
     if not silent:
         state.push(kind, "", 0).meta["mark"] = (kind, text, state.pos)
     state.pos = end
@@ -93,11 +93,11 @@ def _obsidian(state: StateInline, silent: bool) -> bool:
         found = WIKILINK_PATTERN.match(source, place, state.posMax)
         # [[1]](address) is a Markdown link whose text has brackets.
         if found and not source.startswith(("(http://", "(https://"), found.end()):
-            return _take(state, silent, WIKILINK, found[0], found.end())
+            return _push_mark(state, silent, WIKILINK, found[0], found.end())
     elif source[place] == "#":
         return _after_hash(state, silent)
     elif source.startswith(_COMMENT, place):
-        return _take(state, silent, _COMMENT, _before(state), place + 2)
+        return _push_mark(state, silent, _COMMENT, _before(state), place + 2)
     elif source.startswith("$$", place) and (end := source.find("$$", place + 2, state.posMax)) > 0:
         state.pos = end + 2
         return True
@@ -106,15 +106,15 @@ def _obsidian(state: StateInline, silent: bool) -> bool:
 
 def _after_hash(state: StateInline, silent: bool) -> bool:
     if ref := TURN_REF.match(state.src, max(0, state.pos - BEFORE_TURN), state.posMax):
-        return _take(state, silent, REF, ref[0], ref.end()) if ref.end(1) == state.pos else False
+        return _push_mark(state, silent, REF, ref[0], ref.end()) if ref.end(1) == state.pos else False
     tag = _TAG.match(state.src, state.pos, state.posMax)
     if tag and _before(state).isspace() and tag[1].strip("/") and not tag[1].isdigit():
-        return _take(state, silent, "tag", tag[1].strip("/"), tag.end())
+        return _push_mark(state, silent, "tag", tag[1].strip("/"), tag.end())
     return False
 
 
 def _marking(rule: Rule) -> Rule:
-    """One of markdown-it's own rules, made to note where its link stands."""
+    """Wrap one of markdown-it's own rules, to note where its link stands."""
 
     def marking(state: StateInline, silent: bool) -> bool:
         place, known = state.pos, len(state.tokens)
@@ -130,7 +130,7 @@ def _marking(rule: Rule) -> Rule:
 
 
 def _reference(state: StateBlock, line: int, last: int, silent: bool) -> bool:
-    """`[^1]: [[Page]]` is a footnote, not the address of a link."""
+    """Parse a link's definition, except `[^1]: [[Page]]`, which is a footnote."""
     is_footnote = state.src.startswith("[^", state.bMarks[line] + state.tShift[line])
     return not is_footnote and rules_block.reference(state, line, last, silent)
 

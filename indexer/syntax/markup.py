@@ -116,7 +116,7 @@ def header_line(page: Page, key: str, value: str = "") -> int:
 
 
 def _header_lines(page: Page, key: str, values: list[str]) -> list[int]:
-    """`values` are in the header's order, so each search goes on from the last."""
+    """Return each value's line. They are in the header's order, so each search goes on from the last."""
     if not values:
         return []
     source = page.text[: page.header.end]

@@ -18,17 +18,17 @@ def without_suffix(path: str) -> str:
 
 
 def name_key(name: str) -> str:
-    """Equal for names that Obsidian, or a case-insensitive disk, takes for the same."""
+    """Return a key that is equal for names that Obsidian, or a case-insensitive disk, takes for one."""
     return unicodedata.normalize("NFC", name).casefold()
 
 
 def is_reserved(name: str) -> bool:
-    """Windows takes these for devices, and cannot make a file or folder of the name."""
+    """Whether Windows takes the name for a device, and so cannot make a file or folder of it."""
     return bool(re.match(r"(?i)(con|prn|aux|nul|com\d|lpt\d)(\.|$)", name))
 
 
 def is_archived(path: str) -> bool:
-    """The suffix tells memkit's originals from the pages of a vault's own Archive folder."""
+    """Whether this is a compacted page's original. The suffix tells it from a vault's own archive."""
     return path.endswith(ARCHIVE_SUFFIX) and path[:8].lower() == "archive/"
 
 
@@ -41,12 +41,12 @@ def split_ref(ref: str) -> tuple[str, str]:
 
 
 def wikilink(path: str, label: str | None = None, anchor: str = "") -> str:
-    """`anchor` is a heading, or a block as `^id`."""
+    """Write a link to a page. `anchor` is a heading, or a block as `^id`."""
     return f"[[{join_ref(without_suffix(path), anchor)}{'' if label is None else f'|{label}'}]]"
 
 
 def is_block_id(turn: str) -> bool:
-    """What follows a ref's `#` is the id of a turn or fact, or else a heading."""
+    """Whether what follows a ref's `#` is the id of a turn or fact, and not a heading."""
     return turn.isalnum() and turn.islower()
 
 

@@ -33,7 +33,7 @@ class Page(NamedTuple):
 
     @property
     def id(self) -> str:
-        """Empty if the page is known only by its path."""
+        """The header's id, or empty if the page is known only by its path."""
         value = text_of(self.fields, "id")
         return value if _ID.fullmatch(value) and not self._is_template else ""
 
@@ -48,11 +48,11 @@ class Page(NamedTuple):
     def type(self) -> str:
         if self._is_template:
             return "template"  # its header is for the notes made from it
-        return _plain(text_of(self.fields, "type")).lower() or "page"
+        return _unlinked(text_of(self.fields, "type")).lower() or "page"
 
     @property
     def project(self) -> str:
-        return _plain(text_of(self.fields, "project")).lower()
+        return _unlinked(text_of(self.fields, "project")).lower()
 
     @property
     def time(self) -> str:
@@ -84,8 +84,8 @@ class Page(NamedTuple):
         return self.path[:10].lower() == "templates/"
 
 
-def _plain(value: str) -> str:
-    """A property that a person made into a link still means its last word."""
+def _unlinked(value: str) -> str:
+    """Return a property's value, or the page's name if a person made it a link."""
     link = as_wikilink(value)
     return unicodedata.normalize("NFC", link.target.rpartition("/")[2] if link else value)
 

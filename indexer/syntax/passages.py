@@ -26,7 +26,7 @@ class Passage(NamedTuple):
 
 
 def pack(passages: list[Passage]) -> list[bytes]:
-    """Compressed in chunks, so that one excerpt from a long page unpacks little."""
+    """Compress passages in chunks, so that one excerpt from a long page unpacks little."""
     chunks = (passages[start : start + PER_CHUNK] for start in range(0, len(passages), PER_CHUNK))
     return [zlib.compress("\x1e".join(map("\x1f".join, chunk)).encode(), 1) for chunk in chunks]
 
@@ -36,5 +36,5 @@ def unpack(chunk: bytes) -> list[Passage]:
 
 
 def packable(text: str) -> str:
-    """Without control characters, which separate the packed fields and must not reach a prompt."""
+    """Remove control characters, which separate the packed fields and must not reach a prompt."""
     return printable(text.replace("\x0c", "\n").replace("\x0b", "\n"))

@@ -29,12 +29,12 @@ _PARTS = re.compile(r"[A-Z]+(?![a-z]{2})[a-z]?[0-9]*|[A-Z]?[a-z0-9]+")
 
 
 def page_word(number: int) -> str:
-    """A word that only this page holds. Asking for it lets FTS5 skip the rows between the pages wanted."""
+    """Return a word that only this page holds. Asking for it lets FTS5 skip the other pages' rows."""
     return f"{PASSAGE_END}{number}"
 
 
 def identifier_parts(word: str) -> list[str]:
-    """`getUserById` as get, User, By, Id; a plain word as itself."""
+    """Split `getUserById` into get, User, By, Id. A plain word stays whole."""
     return _PARTS.findall(word) if word.isascii() and _HUMP.search(word) else [word]
 
 
@@ -62,7 +62,7 @@ def searchable(text: str) -> str:
 
 
 def split_passages(text: str) -> Iterator[str]:
-    """Pieces of about a hundred words, cut at the strongest break near that length."""
+    """Yield pieces of about a hundred words, cut at the strongest break near that length."""
     start = 0
     while len(text) - start > PASSAGE_CHARACTERS * 1.25:
         earliest, latest = start + PASSAGE_CHARACTERS // 2, start + PASSAGE_CHARACTERS

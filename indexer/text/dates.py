@@ -21,23 +21,23 @@ def now() -> datetime:
 
 
 def iso(moment: datetime) -> str:
-    """2026-03-04T10:00:00Z, which sorts as text."""
+    """Format as 2026-03-04T10:00:00Z, which sorts as text."""
     return (moment if moment.tzinfo is UTC else moment.astimezone(UTC)).isoformat()[:19] + "Z"
 
 
 def month_number(name: str) -> int:
-    """0 if `name` is neither a month nor the start of one."""
+    """Return 1 to 12 for a month's name or the start of one, else 0."""
     return next((n for n, month in enumerate(MONTHS, 1) if len(name) > 2 and month.startswith(name)), 0)
 
 
 def is_ambiguous(text: str) -> bool:
-    """03/04/2026 is in March or in April, depending on who typed it."""
+    """Whether day and month could be either way round, as in 03/04/2026."""
     found = re.match(_YEAR_LAST, text.strip())
     return bool(found and int(found[1]) != int(found[2]) and max(int(found[1]), int(found[2])) <= 12)
 
 
 def parse_date(text: str) -> datetime | None:
-    """None for anything that is not clearly a date. Without a zone it is UTC."""
+    """Parse a date, or return None if it is not clearly one. Without a zone it is UTC."""
     text = text.strip().strip("[]")
     try:
         moment = datetime.fromisoformat(text)
@@ -63,7 +63,7 @@ def _year_month_day(text: str) -> tuple[int, int, int] | None:
 
 
 def parse_moment(text: str, *, ahead: bool = False) -> datetime:
-    """An option's value: a date, `today`, `yesterday`, or a span such as `7d` back (or `ahead`)."""
+    """Parse an option's date: also `today`, `yesterday`, or a span such as `7d` back (or `ahead`)."""
     word = text.strip().lower()
     if word in (days_back := {"tomorrow": -1, "today": 0, "yesterday": 1}):
         midnight = datetime.now().astimezone().replace(hour=0, minute=0, second=0, microsecond=0)

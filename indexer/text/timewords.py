@@ -37,7 +37,7 @@ class Period(NamedTuple):
         return first.strftime(form), last.strftime(form)
 
     def closeness(self, began: str, ended: str) -> float:
-        """1 for a page within the period, falling to 0 over a week; people tell of things afterwards."""
+        """Score a page 1 within the period, less outside it. Later is nearer: people tell afterwards."""
         if not began:
             return 0.0
         first, last = datetime.fromisoformat(began), datetime.fromisoformat(ended or began)

@@ -15,5 +15,5 @@ def estimated_bytes(tokens: int) -> int:
 
 
 def tokens_in(text: str) -> int:
-    """As a budget counts them."""
+    """Count tokens cautiously, for a budget that must hold."""
     return -(-len(text.encode(errors="replace")) // BYTES_PER_TOKEN)

@@ -18,6 +18,6 @@ _BY_FORM = {form: forms for forms in IRREGULAR for form in forms}
 
 
 def other_forms(word: str, stem: str) -> list[str]:
-    """`buy` for `bought`, and `bought` for `buying`."""
+    """Return a word's irregular forms: `buy` for `bought`, and `bought` for `buying`."""
     guesses = (word, stem, stem + "e", stem[:-1] + "y" if stem.endswith("i") else stem)
     return next((_BY_FORM[guess] for guess in guesses if guess in _BY_FORM), [])

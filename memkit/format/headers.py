@@ -33,7 +33,7 @@ def _after_key(value: Value, indent: str = "") -> str:
 
 
 def render_header(fields: Mapping[str, Value | None]) -> str:
-    """Keys whose value is None or empty are left out."""
+    """Write a new header, without the keys whose value is None or empty."""
     present = (
         (key, value) for key, value in fields.items() if value is not None and value not in ("", [], ())
     )
@@ -89,7 +89,7 @@ def _edit_for(source: str, key: str, value: Value | None) -> tuple[int, int, str
 
 
 def _end_of(node: Any) -> int:
-    """A block list's own span runs on over the comments and blank lines after it."""
+    """Return where a value's text ends. A block list's own span runs on over the comments after it."""
     while isinstance(node.value, list) and node.value and not node.flow_style:
         node = node.value[-1]
         node = node[1] if isinstance(node, tuple) else node

@@ -11,7 +11,7 @@ TURN_ID_LENGTH = 8
 
 
 def derived_id(length: int, *parts: str) -> str:
-    """Starts with a letter, so that YAML never reads it as a number."""
+    """Hash `parts` into an id. It starts with a letter, so that YAML never reads it as a number."""
     digest = hashlib.sha256("\0".join(parts).encode("utf-8", "surrogatepass")).digest()
     number, first = divmod(int.from_bytes(digest[:16], "big"), len(_LETTERS))
     characters = _LETTERS[first]

@@ -11,7 +11,7 @@ _WRAPPER = (
 
 
 def inert(text: str) -> str:
-    """Nothing in it can close memkit's block or the client's, or is invisible."""
+    """Return `text` with nothing invisible, and nothing that can close memkit's block or the client's."""
     text = printable(text)
     if "memkit-" in text.lower():
         text = re.sub(_OWN_MARKER, "memkit ", text)
@@ -19,7 +19,7 @@ def inert(text: str) -> str:
 
 
 def one_line(text: str, size: int) -> str:
-    """At most about `size` bytes."""
+    """Return `text` as one inert line of at most about `size` bytes."""
     text = inert(" ".join(text[: 20 * size].split()))
     if len(text.encode(errors="replace")) <= size:
         return text

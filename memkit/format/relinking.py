@@ -12,9 +12,9 @@ _MARKDOWN_LINK = re.compile(r"!?\[([^\[\]\n]*)\]\((?![a-z]+:)<?([^()<>#\n]+\.md)
 
 
 class Relinker:
-    """`moves` gives each old path its new one, or None; `gone` stands in for a link to a removed page.
+    """Rewrites a text's links. `moves` gives each old path its new one, or None for a removed page.
 
-    A link by name alone is changed only if that name is not in `staying`.
+    `gone` stands in for a link to such a page. A link by a name that is in `staying` is left alone.
     """
 
     def __init__(self, moves: Mapping[str, str | None], staying: set[str], gone: str = "") -> None:
@@ -69,6 +69,6 @@ def link_key(path: str) -> str:
 
 
 def _repeats_name(label: str, path: str) -> bool:
-    """Also where the label is the title that the file's name was made from."""
+    """Whether the label is the file's name, or the title that the name was made from."""
     words, named = (set(re.findall(r"[^\W\d]\w*", name_key(text))) for text in (label, page_name(path)))
     return bool(words) and 2 * len(words & named) > min(len(words), len(named))

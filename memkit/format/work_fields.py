@@ -48,14 +48,14 @@ _LINK = re.compile(rf"({WIKILINK_PATTERN.pattern})|\[[^\[\]]*\]\(<?(.+?\.md)>?\)
 
 @lru_cache(maxsize=256)
 def state_named(status: str) -> State:
-    """`In Progress`, `in_progress` and `🚧 in-progress` are one word. None at all means open."""
+    """Read a status. `In Progress` and `🚧 in-progress` are one word, and none at all means open."""
     word = re.sub(r"[\W_]", "", status.lower())
     return _STATES.get(word, "paused") if word or status.strip(" []") else "open"
 
 
 @lru_cache(maxsize=256)
 def priority_named(text: str) -> int | None:
-    """0 is the most urgent. Reads `1`, `P1` and `high`."""
+    """Read a priority such as `1`, `P1` or `high`. 0 is the most urgent."""
     word = text.strip().lower()
     if number := re.fullmatch(r"p?([0-9]{1,6})(?:\.0)?", word):
         return int(number[1])
@@ -104,7 +104,7 @@ class Lease(NamedTuple):
         return cls(status, link.target if link else owner, claimed, expires)
 
     def state(self, now: str) -> State:
-        """A claim that has run out leaves its page open, with no write needed."""
+        """Return the state at `now`. A claim that has run out leaves its page open, with no write."""
         state = state_named(self.status)
         return "open" if state == "held" and "" < self.expires <= now else state
 

@@ -4,17 +4,15 @@ import re
 
 from memkit.redaction.marks import mark, merged
 from memkit.redaction.private import private_spans
-from memkit.redaction.redactor import Redactor
+from memkit.redaction.redactor import MOST_PASSES, Redactor
 
-# Replacing one secret can lay bare another that was joined to it.
-_MOST_PASSES = 8
 _CLOSING_TAG = re.compile(rb"(?i)</private[ \t]*>")
 
 
 def redact_in_place(redactor: Redactor, text: str) -> str:
     """`text` with a mark for each secret, followed by the line breaks that the secret had."""
     text = _without_private_blocks(text)
-    for _ in range(_MOST_PASSES):
+    for _ in range(MOST_PASSES):
         findings = redactor.findings(text)
         if not findings:
             break
@@ -27,7 +25,7 @@ def redact_in_place(redactor: Redactor, text: str) -> str:
 
 
 def _without_private_blocks(text: str) -> str:
-    """Only closed ones: in code, a lone `<Private>` is a type's parameter."""
+    """Replace the private blocks that are closed: in code, a lone `<Private>` is a type's parameter."""
     data = text.encode(errors="replace")
     if not _CLOSING_TAG.search(data):
         return text

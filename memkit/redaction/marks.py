@@ -36,7 +36,7 @@ def replace(data: bytes, spans: Iterable[Span]) -> bytes:
 
 
 def merged(spans: Iterable[Span]) -> list[Span]:
-    """In order, with overlaps joined. Of equal spans, the one given first names the kind."""
+    """Sort spans and join overlaps. Of equal spans, the one given first names the kind."""
     result: list[Span] = []
     for span in sorted(spans, key=lambda span: (span.start, -span.end)):
         if result and span.start < result[-1].end:

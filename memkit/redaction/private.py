@@ -34,7 +34,7 @@ def _blocks(data: bytes, start: int, end: int) -> Iterator[Span]:
 
 
 def _is_named(data: bytes, tag: re.Match[bytes]) -> bool:
-    """The tag alone in backticks, which neither opens nor closes a block."""
+    """Whether the tag stands alone in backticks, where it neither opens nor closes a block."""
     return (
         data.endswith(b"`", 0, tag.start())
         and data.startswith((b"`", b"\\`"), tag.end())

@@ -10,7 +10,7 @@ from memkit.redaction.scrubbed import KIND as SCRUBBED_KIND
 from memkit.redaction.scrubbed import Scrubbed
 
 # Replacing one secret can lay bare another that was joined to it.
-_MOST_PASSES = 8
+MOST_PASSES = 8
 _CONTINUATION_BYTES = bytes(range(0x80, 0xC0))
 
 
@@ -24,7 +24,7 @@ class Finding(NamedTuple):
 
 
 class Redactor:
-    """Works alike on plain text and on a wiki page, where the text is escaped.
+    """Replaces secrets, alike in plain text and on a wiki page, where the text is escaped.
 
     `patterns` are more secrets: the whole match, or the group named `secret` if there is one.
     A secret in which an `allow` pattern matches is left alone. `scrubbed` are the wiki's records of
@@ -42,8 +42,8 @@ class Redactor:
     def redact(self, text: str) -> str:
         """`text` with a mark for each secret and each private block; itself if it has none."""
         data = original = text.encode("utf-8", "surrogatepass")
-        for _ in range(_MOST_PASSES):
-            hinted = _hints(data)
+        for _ in range(MOST_PASSES):
+            hinted = scanner.hints(views.unescaped_bytes(data))
             if not hinted and not self._has_own:
                 break
             hidden = marks.merged(private_spans(data)) if scanner.PRIVATE in hinted else []
@@ -57,7 +57,7 @@ class Redactor:
         """The secrets in `text`, in order."""
         data = text.encode("utf-8", "surrogatepass")
         found, position, offset, line = [], 0, 0, 1
-        for start, end, kind in self._secrets(data, _hints(data)):
+        for start, end, kind in self._secrets(data, scanner.hints(views.unescaped_bytes(data))):
             offset += _characters(data[position:start])
             line += data.count(b"\n", position, start)
             found.append(Finding(kind, line, offset, offset + _characters(data[start:end])))
@@ -90,10 +90,6 @@ class Redactor:
             return False
         secret = data[span.start : span.end]
         return any(rule.search(secret) or rule.search(views.unescaped_bytes(secret)) for rule in self._allow)
-
-
-def _hints(data: bytes) -> Sequence[int]:
-    return scanner.hints(views.unescaped_bytes(data))
 
 
 def _characters(data: bytes) -> int:

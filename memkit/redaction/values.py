@@ -44,12 +44,12 @@ _QUOTES = ('"', "'", "`")
 
 
 def _is_blank(value: str) -> bool:
-    """A gap for a secret: a variable, a template's field, a row of stars, or a mark."""
+    """Whether it is only a gap for a secret: a variable, a template's field, a row of stars, or a mark."""
     return bool(_BLANK.search(value) or _VARIABLE.match(value))
 
 
 def is_wordy(value: str) -> bool:
-    """Made of words, as a name in code is; random text falls into pieces of a letter or two."""
+    """Whether it is made of words, as a name in code is. Random text falls into pieces of a letter or two."""
     pieces = _WORD.findall(value)
     in_words = sum(len(piece) for piece in pieces if _is_word(piece))
     return in_words >= 0.7 * sum(map(len, pieces))
@@ -92,7 +92,7 @@ def _is_reference(value: str) -> bool:
 
 
 def key_body(value: str, before: str) -> bool:
-    """A maker's prefix is proof enough, unless what follows is filler or a name made of words."""
+    """Accept what has a maker's prefix, unless the rest is filler or a name made of words."""
     if re.search(r"(?i)[-_.]x{12,}$|[-_]your[-_]", value):
         return False
     words = re.split(r"[-_./:]", value)
@@ -106,12 +106,12 @@ def anything(value: str, before: str) -> bool:
 
 
 def literal(value: str, before: str) -> bool:
-    """For places where nothing but a secret can stand."""
+    """Accept anything but a blank, in places where nothing but a secret can stand."""
     return not _is_blank(value)
 
 
 def argument(value: str, before: str) -> bool:
-    """After a flag and a space, where prose about the flag can follow as well."""
+    """Judge a value after a flag and a space, where prose about the flag can follow as well."""
     if (
         _is_reference(value)
         or re.fullmatch(r"-[\w-]?[a-z-]*(?:=.*)?", value)
@@ -131,7 +131,7 @@ def _is_plain_word(value: str) -> bool:
 
 
 def credential(value: str, before: str) -> bool:
-    """After `Bearer` and the like."""
+    """Judge a value after `Bearer` and the like."""
     if before.rstrip().lower().endswith("basic") and encoded_login(value, before):
         return True
     if _is_reference(value) or _CONSTANT.fullmatch(value):
@@ -140,7 +140,7 @@ def credential(value: str, before: str) -> bool:
 
 
 def authorization(value: str, before: str) -> bool:
-    """In the header itself, where even words are a credential once a scheme has come before them."""
+    """Judge an Authorization header's value. After a scheme, even words are a credential."""
     has_scheme = before.lower().endswith(("bearer ", "token "))
     is_text = len(value) >= _LONGER_THAN_A_WORD and not re.search(r"[._A-Z]", value)
     return credential(value, before) or (has_scheme and is_text and not _is_reference(value))
@@ -164,7 +164,7 @@ def cookie(value: str, before: str) -> bool:
 
 
 def spoken(value: str, before: str) -> bool:
-    """After "the password is", where most often a description follows."""
+    """Judge a value after "the password is", where most often a description follows."""
     if _is_reference(value) or _CONSTANT.fullmatch(value) or len(value) < 6 or not value.isascii():
         return False
     if not _PASSWORD_NAME.search(before) and "密" not in before:
@@ -181,7 +181,7 @@ def spoken(value: str, before: str) -> bool:
 
 
 def assigned(value: str, before: str) -> bool:
-    """After a name such as `DB_PASSWORD` or `apiKey`, and `=` or `:`."""
+    """Judge a value after a name such as `DB_PASSWORD` or `apiKey`, and `=` or `:`."""
     if len(value) < 4 or _is_reference(value) or (_CONSTANT.fullmatch(value) and is_wordy(value)):
         return False
     quoted = before.endswith(_QUOTES)
@@ -206,7 +206,7 @@ def _is_key(value: str, before: str, in_shell: bool) -> bool:
 
 
 def _is_shell_word(value: str) -> bool:
-    """After `NAME=`, what reads as a variable is text, unless it is a variable for a secret."""
+    """Whether a name after `NAME=` is text. It is, unless it is a variable for a secret."""
     return value.isalpha() or (value.isidentifier() and not _SECRET_WORD.search(value))
 
 
@@ -225,18 +225,18 @@ def _is_password(value: str, is_literal: bool) -> bool:
 
 
 def random_value(value: str, before: str) -> bool:
-    """After a name that is only sometimes a secret's."""
+    """Accept a long random value, after a name that is only sometimes a secret's."""
     if len(value) < 16 or _PUBLIC_NAME.search(before):
         return False
     return is_random(value) and not _is_reference(value) and not _is_code(value)
 
 
 def opaque(value: str, before: str) -> bool:
-    """After a word that as often names a hash or an id, which are written in one case."""
+    """Accept a random value of mixed case, after a word that as often names a hash or an id."""
     is_mixed = all(re.search(kind, value) for kind in ("[a-z]", "[A-Z]", r"\d"))
     return is_mixed and random_value(value, before)
 
 
 def named(value: str, before: str) -> bool:
-    """Straight after the word, as in "log in with password ..."."""
+    """Judge a value straight after the word, as in "log in with password ..."."""
     return len(value) >= 8 and _has_digit_and_letter(value) and spoken(value, before)

@@ -45,7 +45,7 @@ class View:
         return places, missing
 
     def in_whole(self, span: Span) -> Span:
-        """A gap at the start belongs to the span, as a backslash does to the character after it."""
+        """Map a span back to the text. A gap at its start belongs to it, as a backslash to what follows."""
         places, missing = self._gaps
         start, end = (position + missing[bisect_left(places, position)] for position in span[:2])
         return Span(start, end, span.kind)
