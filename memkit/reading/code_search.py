@@ -154,7 +154,6 @@ def _files(workspace: Workspace, root: Path) -> "Files":
 
     from indexer.code.listing import list_files
     from indexer.code.store import Files
-    from memkit.redaction.lines import redact_in_place
 
     stamps = list_files(str(root))
     wikis = [path.removesuffix(WIKI_FILE) for path in stamps if f"/{path}".endswith(f"/{WIKI_FILE}")]
@@ -170,7 +169,7 @@ def _files(workspace: Workspace, root: Path) -> "Files":
     }
     rules = repr([__version__, workspace.settings["redact.patterns"], workspace.settings["redact.allow"]])
     return Files(
-        code, partial(redact_in_place, workspace.redactor), hashlib.sha256(rules.encode()).hexdigest()
+        code, partial(workspace.redactor.redact, source_file=True), hashlib.sha256(rules.encode()).hexdigest()
     )
 
 

@@ -27,10 +27,11 @@ def mark(kind: str) -> bytes:
     return f"{_MARK_START}{kind}›".encode()
 
 
-def replace(data: bytes, spans: Iterable[Span]) -> bytes:
+def replace(data: bytes, spans: Iterable[Span], keep_lines: bool) -> bytes:
     parts, position = [], 0
     for span in spans:
-        parts += [data[position : span.start], mark(span.kind)]
+        breaks = data.count(b"\n", span.start, span.end) if keep_lines else 0
+        parts += [data[position : span.start], mark(span.kind), b"\n" * breaks]
         position = span.end
     return b"".join([*parts, data[position:]])
 

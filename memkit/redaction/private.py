@@ -10,15 +10,15 @@ _TAG = re.compile(rb"(?i)\\?<(/?)private[ \t]*>")
 _REACH = 300  # how far from a tag the backticks of a mention are looked for
 
 
-def private_spans(data: bytes) -> Iterator[Span]:
+def private_spans(data: bytes, closed_only: bool) -> Iterator[Span]:
     """Each outermost block with its tags. On a page, no block reaches past the end of its turn."""
     start = 0
     for boundary in [*page_structure(data), Span(len(data), len(data))]:
-        yield from _blocks(data, start, boundary.start)
+        yield from _blocks(data, start, boundary.start, closed_only)
         start = boundary.end
 
 
-def _blocks(data: bytes, start: int, end: int) -> Iterator[Span]:
+def _blocks(data: bytes, start: int, end: int, closed_only: bool) -> Iterator[Span]:
     opened: list[re.Match[bytes]] = []
     for tag in _TAG.finditer(data, start, end):
         if _is_named(data, tag):
@@ -27,7 +27,7 @@ def _blocks(data: bytes, start: int, end: int) -> Iterator[Span]:
             opened.append(tag)
         elif opened:
             yield Span(opened.pop().start(), tag.end(), "private")
-    for tag in opened:
+    for tag in () if closed_only else opened:
         if not _is_in_code_span(data, tag):
             yield Span(tag.start(), end, "private")
             break

@@ -10,7 +10,7 @@ from memkit.redaction.scrubbed import KIND as SCRUBBED_KIND
 from memkit.redaction.scrubbed import Scrubbed
 
 # Replacing one secret can lay bare another that was joined to it.
-MOST_PASSES = 8
+_MOST_PASSES = 8
 _CONTINUATION_BYTES = bytes(range(0x80, 0xC0))
 
 
@@ -39,18 +39,21 @@ class Redactor:
         self._scrubbed = Scrubbed(scrubbed)
         self._has_own = bool(self._patterns or self._scrubbed)
 
-    def redact(self, text: str) -> str:
-        """`text` with a mark for each secret and each private block; itself if it has none."""
+    def redact(self, text: str, *, source_file: bool = False) -> str:
+        """Replace each secret and each private block with a mark.
+
+        A `source_file` keeps its line numbers, and a lone `<Private>` there is a type's parameter.
+        """
         data = original = text.encode("utf-8", "surrogatepass")
-        for _ in range(MOST_PASSES):
+        for _ in range(_MOST_PASSES):
             hinted = scanner.hints(views.unescaped_bytes(data))
             if not hinted and not self._has_own:
                 break
-            hidden = marks.merged(private_spans(data)) if scanner.PRIVATE in hinted else []
+            hidden = marks.merged(private_spans(data, source_file)) if scanner.PRIVATE in hinted else []
             spans = hidden or self._secrets(data, hinted)
             if not spans:
                 break
-            data = marks.replace(data, spans)
+            data = marks.replace(data, spans, keep_lines=source_file)
         return text if data is original else data.decode("utf-8", "surrogatepass")
 
     def findings(self, text: str) -> list[Finding]:
