@@ -14,7 +14,7 @@ from indexer.syntax.turns import Turn, parse_turns
 from indexer.text.dates import iso, parse_date
 
 _ID = re.compile(r"[\w.-]{1,64}")
-_FIRST_HEADING = re.compile(r"\s*# +(.+)")
+FIRST_HEADING = re.compile(r"\s*# +([^\r\n]+)")
 
 
 class Page(NamedTuple):
@@ -41,7 +41,7 @@ class Page(NamedTuple):
     def title(self) -> str:
         if title := " ".join(text_of(self.fields, "title").split()):
             return title
-        heading = _FIRST_HEADING.match(self.text, self.header.body)
+        heading = FIRST_HEADING.match(self.text, self.header.body)
         return heading[1].strip() if heading and "{{" not in heading[1] else page_name(self.path)
 
     @property

@@ -8,6 +8,7 @@ from indexer.syntax.escaping import escape_prose
 from indexer.syntax.header import read_header
 from indexer.syntax.link_syntax import WIKILINK_PATTERN, Wikilink, parse_wikilink, replace_wikilinks
 from indexer.syntax.names import name_key
+from indexer.syntax.page import FIRST_HEADING
 from indexer.syntax.turns import TOOL, parse_turns
 from memkit.format.headers import Value, set_fields
 from memkit.redaction.marks import mark
@@ -82,7 +83,7 @@ def said_in(text: str, *, calls: bool = True) -> list[str]:
 
 def with_title(text: str, old: str, new: str) -> str:
     start = read_header(text).body
-    heading = re.compile(r"\s*# +([^\r\n]+)").match(text, start)
+    heading = FIRST_HEADING.match(text, start)
     if heading and squeezed(heading[1]) == squeezed(old):
         text = text[: heading.start(1)] + escape_prose(new) + text[heading.end(1) :]
     return with_fields(text, {"title": new})
