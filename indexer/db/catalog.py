@@ -111,6 +111,11 @@ def with_id(index: Index, page_id: str, *, archived: bool = False) -> list[Entry
     return select(index, f"id = ? AND id != '' AND archived = ? {order}", page_id, archived)
 
 
+def live_page(index: Index, entry: Entry) -> Entry | None:
+    """Return the page itself, or the one that it is the archived original of."""
+    return next(iter(with_id(index, entry.id)), None) if entry.archived else entry
+
+
 @heals
 def has_sessions(index: Index) -> bool:
     return bool(index.rows("SELECT 1 FROM pages WHERE session > '' OR type = 'session' LIMIT 1"))

@@ -6,7 +6,7 @@ from collections.abc import Iterator, Sequence
 from functools import cached_property
 from typing import NamedTuple
 
-from indexer.db.catalog import Entry, by_number, select, with_id
+from indexer.db.catalog import Entry, by_number, live_page, select, with_id
 from indexer.db.index import Index, heals
 from indexer.syntax.files import SKIPPED_FOLDERS
 from indexer.syntax.link_syntax import MARKDOWN, REF
@@ -73,7 +73,7 @@ class Links:
         self._resolved: dict[tuple[str, str, str], tuple[Entry | None, Sequence[str], bool]] = {}
 
     def live(self, entry: Entry) -> Entry:
-        return next(iter(with_id(self.index, entry.id)), entry) if entry.archived else entry
+        return live_page(self.index, entry) or entry
 
     def parts(self, entry: Entry) -> list[Entry]:
         """The page and its archived originals."""

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from itertools import islice
 from typing import Literal, NamedTuple
 
-from indexer.db.catalog import Entry, Scope, fields_of, passages, select, unique_ref, with_id
+from indexer.db.catalog import Entry, Scope, fields_of, live_page, passages, select, unique_ref
 from indexer.db.index import Index, heals
 from indexer.search.excerpts import EXCERPT_CHARACTERS
 from indexer.search.query import match_expression
@@ -172,7 +172,7 @@ def _spelling(index: Index, entity: Entity, scope: Scope) -> Spelling:
 def _on_pages(index: Index, spelling: Spelling, pages: list[Entry]) -> Iterator[Mention]:
     seen = set()
     for part in pages:
-        live = next(iter(with_id(index, part.id)), None) if part.archived else part
+        live = live_page(index, part)
         if live and live.path not in seen and (mention := _on_page(index, spelling, part, live)):
             seen.add(live.path)
             yield mention

@@ -9,6 +9,7 @@ from indexer.db.catalog import (
     Entry,
     Scope,
     fields_of,
+    live_page,
     of_session,
     overrides_of,
     passages,
@@ -88,7 +89,7 @@ class Viewer:
 
     def injectable_page(self, entry: Entry) -> Entry | None:
         """Return the page, or the one that it is the archived original of, if its text may be injected."""
-        live = next(iter(with_id(self.index, entry.id)), None) if entry.archived else entry
+        live = live_page(self.index, entry)
         if live is None:
             return None
         if not all(is_current(self.index, page) for page in {entry, live}):
