@@ -5,13 +5,13 @@ from dataclasses import dataclass, field
 from typing import NamedTuple
 
 from indexer.search.trial import Place, trial_rankings
+from indexer.syntax.compacted import FACTS
 from indexer.syntax.header import list_of
 from indexer.syntax.page import parse_page
 from memkit.compaction.carried import candidates
 from memkit.compaction.material import Dropped, Material
 from memkit.compaction.probes import Probe, probes_for
 from memkit.compaction.rendering import render_page
-from memkit.format.compacted import FACTS
 from memkit.llm.citations import Line, cite
 from memkit.llm.faithfulness import is_vague, why_unsupported
 from memkit.store.originals import original_path

@@ -8,11 +8,11 @@ from typing import NamedTuple
 
 from indexer.db.catalog import Entry, overrides_of
 from indexer.graph.links import cited_turns
+from indexer.syntax.compacted import COMPACTED
 from indexer.syntax.escaping import unescape_prose
 from indexer.syntax.header import text_of
 from indexer.syntax.page import Page, parse_page, read_bytes
 from indexer.syntax.turns import LABELS, PAGE, TOOL, Turn
-from memkit.format.compacted import COMPACTED
 from memkit.format.ids import session_page_id
 from memkit.llm.citations import Line
 from memkit.store.records import Imported, text_check

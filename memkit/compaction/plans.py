@@ -8,13 +8,13 @@ from pathlib import Path
 from typing import NamedTuple
 
 from indexer.errors import MemkitError
+from indexer.syntax.compacted import FACTS, SECTIONS
 from indexer.syntax.escaping import escape_prose, unescape_prose
 from indexer.syntax.header import is_true, text_of
 from indexer.syntax.names import page_name
 from indexer.syntax.page import parse_page
 from memkit.compaction.gate import Verdict
 from memkit.compaction.material import Dropped, Material
-from memkit.format.compacted import FACTS, SECTIONS
 from memkit.format.filenames import safe_name
 from memkit.format.headers import Value, render_header
 from memkit.llm.citations import Line, cite, parse_line

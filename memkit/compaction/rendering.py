@@ -3,13 +3,13 @@
 import re
 from collections.abc import Sequence
 
+from indexer.syntax.compacted import COMPACTED, FACTS, SECTIONS
 from indexer.syntax.escaping import escape_prose
 from indexer.syntax.files import decode
 from indexer.syntax.names import wikilink
 from indexer.syntax.turns import PAGE, join_blocks
 from indexer.text.dates import now
 from memkit.compaction.material import Material
-from memkit.format.compacted import COMPACTED, FACTS, SECTIONS
 from memkit.format.headers import set_fields
 from memkit.format.ids import derived_id
 from memkit.llm.citations import Line

@@ -5,11 +5,11 @@ from typing import NamedTuple
 
 from indexer.db.catalog import Entry, entries, fields_of, with_id
 from indexer.errors import MemkitError
+from indexer.syntax.compacted import COMPACTED
 from indexer.syntax.files import decode
 from indexer.syntax.names import page_name
 from indexer.syntax.page import parse_page, read_bytes
 from memkit.compaction.material import first_page_id
-from memkit.format.compacted import COMPACTED
 from memkit.retention.tracking import record_use
 from memkit.store.change import Change, commit_leftovers, writing
 from memkit.store.originals import full_text, is_compacted, original_path

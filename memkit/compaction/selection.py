@@ -5,9 +5,9 @@ from collections.abc import Iterable, Sequence
 from typing import NamedTuple
 
 from indexer.db.catalog import Entry, entries, overrides_of, resolve, with_id
+from indexer.syntax.compacted import COMPACTED
 from indexer.syntax.header import is_true, text_of
 from memkit.compaction.material import Material, load_material
-from memkit.format.compacted import COMPACTED
 from memkit.format.work_fields import state_named
 from memkit.machine import local_files
 from memkit.machine.atomic import write_atomically

@@ -4,7 +4,7 @@ import re
 from collections.abc import Sequence
 from typing import NamedTuple
 
-from memkit.format.compacted import FACTS
+from indexer.syntax.compacted import FACTS
 from memkit.llm import Reply
 
 

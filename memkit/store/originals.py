@@ -4,12 +4,12 @@ from collections.abc import Iterable
 from functools import partial
 
 from indexer.db.catalog import with_id
+from indexer.syntax.compacted import COMPACTED, SECTIONS
 from indexer.syntax.files import decode
 from indexer.syntax.header import list_of, text_of
 from indexer.syntax.names import ARCHIVE_SUFFIX
 from indexer.syntax.page import parse_page, read_bytes
 from indexer.syntax.turns import TOOL, join_blocks
-from memkit.format.compacted import COMPACTED, SECTIONS
 from memkit.format.filenames import Names, safe_name
 from memkit.format.headers import Value, set_fields
 from memkit.store.versions import History, Known

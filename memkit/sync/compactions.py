@@ -6,10 +6,10 @@ of both sides, and the page stays compacted, showing the turns that its summary 
 
 from typing import NamedTuple
 
+from indexer.syntax.compacted import COMPACTED
 from indexer.syntax.files import decode, unix_lines
 from indexer.syntax.header import read_header, text_of
 from indexer.syntax.page import parse_page
-from memkit.format.compacted import COMPACTED
 from memkit.git.objects import Objects, Tree, differing
 from memkit.merge.lines import Merged, united
 from memkit.merge.page import merge_page
