@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 from indexer.code.definitions import FUNCTION, LINES, TYPE, VALUE
 from indexer.code.store import Files, refresh, skipped_counts
-from indexer.db.index import Index, Progress, heals
+from indexer.db.index import Index, Progress, rebuild_on_damage
 from indexer.search.query import MAX_TERMS, Query, match_expression, parse_query
 from indexer.text.printable import printable
 
@@ -49,7 +49,7 @@ class Ranking(NamedTuple):
     files: dict[str, int]  # see `skipped_counts`
 
 
-@heals
+@rebuild_on_damage
 def search(index: Index, files: Files, text: str, limit: int, progress: Progress | None = None) -> Ranking:
     refresh(index, files, progress)
     query = parse_query(text)

@@ -5,7 +5,7 @@ import os
 from collections.abc import Iterable, Sequence
 from typing import Any, NamedTuple
 
-from indexer.db.index import Index, heals
+from indexer.db.index import Index, rebuild_on_damage
 from indexer.errors import MemkitError, NotFoundError
 from indexer.syntax.names import name_key, page_name, split_ref, without_suffix
 from indexer.syntax.passages import PER_CHUNK, Passage, unpack
@@ -91,7 +91,7 @@ def by_number(index: Index, numbers: Iterable[int]) -> dict[int, Entry]:
     return {entry.number: entry for entry in found}
 
 
-@heals
+@rebuild_on_damage
 def entries(index: Index, scope: Scope = Scope(), limit: int = -1) -> list[Entry]:  # noqa: B008
     """The pages in `scope`, newest first, archived originals left out."""
     condition, values = scope.where()
@@ -104,7 +104,7 @@ def at_path(index: Index, path: str, scope: Scope = Scope()) -> Entry | None:  #
     return next(iter(select(index, f"path = ? AND {condition}", path, *values)), None)
 
 
-@heals
+@rebuild_on_damage
 def with_id(index: Index, page_id: str, *, archived: bool = False) -> list[Entry]:
     """More than one only if a person copied the page."""
     order = "ORDER BY length(path), path"
@@ -116,17 +116,17 @@ def live_page(index: Index, entry: Entry) -> Entry | None:
     return next(iter(with_id(index, entry.id)), None) if entry.archived else entry
 
 
-@heals
+@rebuild_on_damage
 def has_sessions(index: Index) -> bool:
     return bool(index.rows("SELECT 1 FROM pages WHERE session > '' OR type = 'session' LIMIT 1"))
 
 
-@heals
+@rebuild_on_damage
 def of_session(index: Index, session: str) -> list[Entry]:
     return select(index, "session = ? AND session != '' AND NOT archived ORDER BY time, path", session)
 
 
-@heals
+@rebuild_on_damage
 def fields_of(index: Index, pages: Iterable[Entry]) -> dict[str, dict[str, Any]]:
     """Each page's header by its path."""
     rows = index.rows(
@@ -137,13 +137,13 @@ def fields_of(index: Index, pages: Iterable[Entry]) -> dict[str, dict[str, Any]]
     return {path: json.loads(fields) for path, fields in rows}
 
 
-@heals
+@rebuild_on_damage
 def counts_by(index: Index, column: str) -> dict[str, int]:
     """How many pages have each `type`, `project` or `agent`."""
     return dict(index.rows(f"SELECT {column}, count(*) FROM pages WHERE NOT archived GROUP BY 1 ORDER BY 1"))
 
 
-@heals
+@rebuild_on_damage
 def skipped_files(index: Index) -> dict[str, str]:
     """Why each file that could not be indexed was skipped."""
     return dict(index.rows("SELECT path, problem FROM pages WHERE problem != '' ORDER BY path"))
@@ -162,7 +162,7 @@ def unique_ref(index: Index, entry: Entry) -> str:
     return entry.id if entry.id and len(with_id(index, entry.id)) == 1 else entry.path
 
 
-@heals
+@rebuild_on_damage
 def resolve(index: Index, ref: str) -> tuple[Entry, str]:
     """The page that an id, path, name, title, alias or agent's session id means, and the turn after `#`."""
     ref = ref.encode(errors="replace").decode()

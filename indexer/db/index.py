@@ -187,7 +187,7 @@ def _inode(file: str) -> int:
         return 0
 
 
-def heals(
+def rebuild_on_damage(
     query: Callable[Concatenate[Index, Arguments], Result],
 ) -> Callable[Concatenate[Index, Arguments], Result]:
     """Rebuild a damaged index and retry once. For functions that enter the index from outside."""

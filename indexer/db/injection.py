@@ -6,7 +6,7 @@ import zlib
 import apsw
 
 from indexer.db.catalog import Entry, passages
-from indexer.db.index import Index, heals
+from indexer.db.index import Index, rebuild_on_damage
 from indexer.syntax.files import is_placeholder, scan, stamp
 from indexer.syntax.passages import Passage
 
@@ -32,7 +32,7 @@ def is_current(index: Index, entry: Entry) -> bool:
     return bool(rows) and _matches_file(index, entry.path, *rows[0])
 
 
-@heals
+@rebuild_on_damage
 def count_changes(index: Index, folder: str = "", at_most: int = 1) -> int:
     """How many pages under `folder` (with its `/`) were added, edited or deleted since they were indexed."""
     stamps = scan(os.path.join(index.root, folder))

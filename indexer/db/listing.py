@@ -4,7 +4,7 @@ import json
 from typing import NamedTuple
 
 from indexer.db.catalog import Scope
-from indexer.db.index import Index, heals
+from indexer.db.index import Index, rebuild_on_damage
 from indexer.syntax.header import Fields
 
 
@@ -19,7 +19,7 @@ class Listed(NamedTuple):
     fields: Fields
 
 
-@heals
+@rebuild_on_damage
 def pages_of_type(index: Index, page_type: str, scope: Scope) -> list[Listed]:
     """List the pages of a type. Those outside `scope` come too, marked: the others can depend on them."""
     condition, values = scope.where()

@@ -8,7 +8,7 @@ from functools import partial
 from typing import TYPE_CHECKING
 
 from indexer.db.catalog import passages
-from indexer.db.index import Index, IndexUnavailableError, Progress, heals
+from indexer.db.index import Index, IndexUnavailableError, Progress, rebuild_on_damage
 from indexer.db.schema import PAGE_TABLES
 from indexer.syntax.files import is_placeholder, is_storable, scan, stamp
 from indexer.text.analysis import page_word
@@ -29,7 +29,7 @@ class PageIndex(Index):
         rebuild(self)
 
 
-@heals
+@rebuild_on_damage
 def refresh(
     index: Index, progress: Progress | None = None, *, complete: bool = False, written: Collection[str] = ()
 ) -> bool:
@@ -54,7 +54,7 @@ def refresh(
     return True
 
 
-@heals
+@rebuild_on_damage
 def was_built(index: Index) -> bool:
     index.reopen_if_replaced()
     return index.meta("pages") is not None
@@ -78,7 +78,7 @@ def bulk_change(index: Index) -> Iterator[None]:
                 index.set_meta("bulk", 0)
 
 
-@heals
+@rebuild_on_damage
 def _begin_bulk(index: Index) -> None:
     index.set_meta("bulk", 1)
 

@@ -7,7 +7,7 @@ from functools import cached_property
 from typing import NamedTuple
 
 from indexer.db.catalog import Entry, by_number, live_page, select, with_id
-from indexer.db.index import Index, heals
+from indexer.db.index import Index, rebuild_on_damage
 from indexer.syntax.files import SKIPPED_FOLDERS
 from indexer.syntax.link_syntax import MARKDOWN, REF
 from indexer.syntax.names import name_key, page_name, without_suffix
@@ -161,7 +161,7 @@ def other_files(root: str) -> Iterator[str]:
         yield from ((prefix + name).removeprefix("./") for name in files if name[-3:].lower() != ".md")
 
 
-@heals
+@rebuild_on_damage
 def links_of(index: Index, entry: Entry) -> PageLinks:
     """Outgoing links in the page's order, incoming ones by path."""
     with index.snapshot():
@@ -176,14 +176,14 @@ def links_of(index: Index, entry: Entry) -> PageLinks:
         )
 
 
-@heals
+@rebuild_on_damage
 def cited_turns(index: Index, entry: Entry) -> set[str]:
     """The ids of this page's turns and blocks that other pages link to or cite."""
     links = Links(index)
     return {edge.anchor[1:] for edge in links.incoming(links.live(entry)) if edge.anchor.startswith("^")}
 
 
-@heals
+@rebuild_on_damage
 def originals(index: Index) -> list[Entry]:
     return select(index, "archived ORDER BY path")
 

@@ -6,7 +6,7 @@ from itertools import islice
 from typing import Literal, NamedTuple
 
 from indexer.db.catalog import Entry, Scope, fields_of, live_page, passages, select, unique_ref
-from indexer.db.index import Index, heals
+from indexer.db.index import Index, rebuild_on_damage
 from indexer.search.excerpts import EXCERPT_CHARACTERS
 from indexer.search.query import match_expression
 from indexer.syntax.entities import SHORT_COMMIT, Entity, entities_in, plain_path, same_file
@@ -109,7 +109,7 @@ def pages_with(index: Index, spelling: Spelling, scope: Scope, limit: int = -1) 
     )
 
 
-@heals
+@rebuild_on_damage
 def mentions(index: Index, name: str, scope: Scope = Scope(), limit: int | None = None) -> list[Mention]:  # noqa: B008
     """The latest `limit` pages that name a file, symbol, error, commit, issue, package or #tag, in order."""
     with index.snapshot():
@@ -120,7 +120,7 @@ def mentions(index: Index, name: str, scope: Scope = Scope(), limit: int | None 
         return sorted(islice(found, limit), key=lambda mention: (mention.time, mention.entry.path))
 
 
-@heals
+@rebuild_on_damage
 def touching(index: Index, path: str, scope: Scope = Scope(), limit: int = 5) -> list[Mention]:  # noqa: B008
     """The sessions that changed a file and the notes that name it, newest first. Quick enough for a hook."""
     entity = Entity("file", plain_path(packable(path)))

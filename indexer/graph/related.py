@@ -7,7 +7,7 @@ from collections.abc import Iterator
 from typing import NamedTuple
 
 from indexer.db.catalog import Entry, Scope, fields_of, passages, select, unique_ref
-from indexer.db.index import Index, heals
+from indexer.db.index import Index, rebuild_on_damage
 from indexer.graph.links import HUB_TYPES, Links, tags_of
 from indexer.graph.mentions import Spelling, pages_with
 from indexer.syntax.entities import Entity, entities_in, same_file
@@ -51,7 +51,7 @@ class Neighbourhood(NamedTuple):
     left_out: int
 
 
-@heals
+@rebuild_on_damage
 def related(index: Index, entry: Entry, scope: Scope = Scope(), limit: int = 10) -> list[Related]:  # noqa: B008
     """By resource allocation: what two pages share is worth one over the number of pages that have it."""
     import networkx
@@ -193,7 +193,7 @@ def _main_entities(texts: list[str]) -> list[Entity]:
     return sorted(merged, key=lambda entity: (-merged[entity], entity))[:_MOST_ENTITIES]
 
 
-@heals
+@rebuild_on_damage
 def neighbourhood(index: Index, entry: Entry, depth: int = 1, limit: int = 60) -> Neighbourhood:
     """Up to `limit` pages within `depth` links. A hub is shown, but not walked through."""
     with index.snapshot():

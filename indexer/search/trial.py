@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 from indexer.db.catalog import Scope
 from indexer.db.document import describe
-from indexer.db.index import Index, heals
+from indexer.db.index import Index, rebuild_on_damage
 from indexer.db.refresh import insert_document
 from indexer.search.candidates import likely_pages
 from indexer.search.pages import Match, rank, score_pages
@@ -26,7 +26,7 @@ class Place(NamedTuple):
     coverage: float
 
 
-@heals
+@rebuild_on_damage
 def trial_rankings(
     index: Index, rewrites: Sequence[Page], searches: Iterable[str], keywords: Iterable[str] = ()
 ) -> dict[str, list[Place]]:
@@ -60,7 +60,7 @@ def _place(match: Match) -> Place:
     return Place(entry.ref, version, match.coverage)
 
 
-@heals
+@rebuild_on_damage
 def rarities(index: Index, stems: Iterable[str]) -> dict[str, float]:
     """Return each stem's idf among pages."""
     pages = index.meta("pages") or 1

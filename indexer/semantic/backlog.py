@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from typing import NamedTuple
 
 from indexer.db.catalog import Entry, Scope, select
-from indexer.db.index import Index, heals
+from indexer.db.index import Index, rebuild_on_damage
 from indexer.semantic.store import DamagedVectorsError, keys_in, layout_of, open_store
 from indexer.semantic.windows import Window, page_windows
 
@@ -22,7 +22,7 @@ class Backlog(NamedTuple):
     total: int  # windows with or without a vector, each text counted once
 
 
-@heals
+@rebuild_on_damage
 def laid_out(index: Index, file: str, scope: Scope = Scope()) -> list[LaidOut]:  # noqa: B008
     """Return the pages in `scope` with their windows, newest first. Each content is cut only once."""
     with open_store(file) as store:
@@ -63,7 +63,7 @@ def waiting_windows(index: Index, file: str, work: Backlog) -> Iterator[Window]:
                 yield window
 
 
-@heals
+@rebuild_on_damage
 def _current_windows(index: Index, file: str, page: LaidOut) -> list[Window]:
     with index.snapshot():
         same = select(index, "path = ? AND checksum = ?", page.entry.path, page.checksum)

@@ -4,7 +4,7 @@ import re
 from typing import NamedTuple
 
 from indexer.db.catalog import Entry, Scope, overrides_of, passages, unique_ref
-from indexer.db.index import Index, heals
+from indexer.db.index import Index, rebuild_on_damage
 from indexer.errors import MemkitError
 from indexer.search.pages import rank
 from indexer.syntax.names import join_ref
@@ -76,7 +76,7 @@ def _facts_citing(workspace: Workspace, wrong: Opened) -> list[str]:
     return re.findall(fact, read_page(workspace.root, wrong.entry.path).body)
 
 
-@heals
+@rebuild_on_damage
 def _same_correction(index: Index, wrong: Opened, why: str) -> Entry | None:
     if wrong.corrections.get(wrong.focus) != " ".join(why.split()):
         return None
@@ -84,7 +84,7 @@ def _same_correction(index: Index, wrong: Opened, why: str) -> Entry | None:
     return next((o.note for o in reversed(overrides) if (o.kind, o.turn) == ("retracts", wrong.focus)), None)
 
 
-@heals
+@rebuild_on_damage
 def _repeats(index: Index, wrong: Opened) -> list[Repeat]:
     """Return the passages that hold most of the claim's words, or that are mostly made of them."""
     claim = statement_of(wrong.text)[:_CLAIM_CHARACTERS]

@@ -1,7 +1,7 @@
 """Tells when a would-be rule only repeats a tool's output, where anyone can plant text."""
 
 from indexer.db.catalog import Scope, passages
-from indexer.db.index import Index, heals
+from indexer.db.index import Index, rebuild_on_damage
 from indexer.search.pages import rank
 from memkit.notes.likeness import content_words
 
@@ -10,7 +10,7 @@ _RUN = 4  # words in a row
 _COPIED = 0.6
 
 
-@heals
+@rebuild_on_damage
 def repeats_tool_output(index: Index, text: str, scope: Scope) -> bool:
     """Tell whether most of `text` stands in a tool's output, and the user did not say it too."""
     runs = _runs(text)

@@ -5,7 +5,7 @@ from itertools import groupby
 from typing import NamedTuple
 
 from indexer.db.catalog import overrides_of, passages, with_id
-from indexer.db.index import Index, heals
+from indexer.db.index import Index, rebuild_on_damage
 from indexer.db.injection import retracted_turns
 from indexer.errors import MemkitError
 from indexer.search.hits import Found, correction
@@ -65,7 +65,7 @@ def ask(reader: Reader, question: str, *, model: Model | None = None, limit: int
     return answer
 
 
-@heals
+@rebuild_on_damage
 def _gather(index: Index, viewer: Viewer, question: str, limit: int, bar: float) -> Answer:
     request = retrieval.SearchRequest(question, limit=max(limit, _JUDGED), operators=False)
     with index.snapshot():

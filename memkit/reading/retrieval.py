@@ -4,7 +4,7 @@ from dataclasses import dataclass
 from typing import NamedTuple
 
 from indexer.db.catalog import Scope
-from indexer.db.index import Index, heals
+from indexer.db.index import Index, rebuild_on_damage
 from indexer.graph.neighbours import with_neighbours
 from indexer.search.excerpts import EXCERPT_CHARACTERS
 from indexer.search.hits import Found, found_pages
@@ -58,7 +58,7 @@ def search(workspace: Workspace, request: SearchRequest) -> Results:
     return _search(workspace.index, workspace, request)
 
 
-@heals
+@rebuild_on_damage
 def _search(index: Index, workspace: Workspace, request: SearchRequest) -> Results:
     with index.snapshot():
         ranking = rank(index, request.query, request.scope, wanted=request.limit, operators=request.operators)

@@ -8,7 +8,7 @@ from datetime import date
 from typing import NamedTuple
 
 from indexer.db.catalog import NOTE_TYPES, Entry, Scope, entries, fields_of, overrides_of, passages
-from indexer.db.index import Index, heals
+from indexer.db.index import Index, rebuild_on_damage
 from indexer.syntax.header import Fields, text_of
 from indexer.text.dates import parse_date
 from indexer.text.printable import printable
@@ -74,7 +74,7 @@ def approve(workspace: Workspace, notes: Sequence[Note]) -> None:
         approvals.record("approved", note.digest, note.entry, commits)
 
 
-@heals
+@rebuild_on_damage
 def _read(index: Index, scope: Scope, day: date) -> tuple[list[Note], dict[str, set[str]]]:
     """Return the notes, trust aside, and by each one's path the paths of those that supersede it."""
     notes, successors = [], {}

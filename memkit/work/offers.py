@@ -4,7 +4,7 @@ from collections.abc import Collection
 from typing import NamedTuple
 
 from indexer.db.catalog import Scope, at_path, overrides_of
-from indexer.db.index import Index, heals
+from indexer.db.index import Index, rebuild_on_damage
 from memkit.work.board import Board
 from memkit.work.items import Item, list_handoffs
 
@@ -15,7 +15,7 @@ class Offers(NamedTuple):
     ready: list[Item]  # tasks, the most urgent first
 
 
-@heals
+@rebuild_on_damage
 def offers(index: Index, scope: Scope, names: Collection[str] = ()) -> Offers:
     """Return the open work. With `names` (the agent's and the user's), others' handoffs are left out."""
     known = {"", *(name.casefold() for name in names)}

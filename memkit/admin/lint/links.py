@@ -6,7 +6,7 @@ from contextlib import suppress
 from functools import lru_cache
 
 from indexer.db.catalog import OWN_TYPES, Entry
-from indexer.db.index import Index, heals
+from indexer.db.index import Index, rebuild_on_damage
 from indexer.errors import MemkitError
 from indexer.graph.links import Edge, Links
 from indexer.syntax.link_syntax import MARKDOWN, REF, WIKILINK
@@ -19,7 +19,7 @@ _FACT = re.compile(r"\^[a-z0-9]{7}")
 _BLOCK_ID = re.compile(r"\^([\w-]{1,64})[ \t]*$", re.MULTILINE)
 
 
-@heals
+@rebuild_on_damage
 def link_problems(index: Index, pages: list[Entry]) -> list[Problem]:
     links = Links(index)
 

@@ -5,7 +5,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from indexer.db.catalog import passages, resolve, with_id
-from indexer.db.index import Index, heals
+from indexer.db.index import Index, rebuild_on_damage
 from indexer.errors import MemkitError
 from indexer.syntax.files import Decoded, decode
 from memkit.agents.context.blocks import Block
@@ -24,7 +24,7 @@ def context_for(viewer: Viewer, query: str | None = None, tokens: int | None = N
     return _compose(viewer.index, viewer, query, tokens)
 
 
-@heals
+@rebuild_on_damage
 def _compose(index: Index, viewer: Viewer, query: str | None, tokens: int | None) -> Block:
     default = viewer.workspace.settings["context.start_tokens" if query is None else "context.prompt_tokens"]
     tokens = default if tokens is None else tokens
@@ -56,7 +56,7 @@ class Reminder(NamedTuple):
     text: str = "(no longer in the wiki)"
 
 
-@heals
+@rebuild_on_damage
 def remind_of(index: Index, ref: str) -> Reminder:
     """What a ref that was given stands for now: the start of its turn, or its page's title."""
     try:

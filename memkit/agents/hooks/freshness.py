@@ -5,7 +5,7 @@ from collections.abc import Callable
 from contextlib import suppress
 from typing import TypeVar
 
-from indexer.db.index import Index, IndexUnavailableError, heals
+from indexer.db.index import Index, IndexUnavailableError, rebuild_on_damage
 from indexer.db.injection import count_changes
 from memkit.reading.viewer import Viewer
 from memkit.workspace.workspace import Workspace
@@ -47,7 +47,7 @@ def _notes_changed(workspace: Workspace) -> bool:
     return any(count_changes(workspace.index, f"{name}/") for name in names or ["notes"])
 
 
-@heals
+@rebuild_on_damage
 def _in_snapshot(index: Index, compose: Callable[[], Answer]) -> Answer:
     with index.snapshot():
         return compose()
