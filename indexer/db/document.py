@@ -16,7 +16,7 @@ from indexer.syntax.markup import Link, markup_of
 from indexer.syntax.names import name_key, page_name, split_ref, without_suffix
 from indexer.syntax.page import Page, parse_page, read_bytes
 from indexer.syntax.passages import SPEAKER_CODES, Passage, pack, packable
-from indexer.syntax.turns import PAGE, TOOL, Turn
+from indexer.syntax.turns import CLIENT, PAGE, RECAP, REWOUND, TOOL, Turn
 from indexer.text.analysis import PASSAGE_END, searchable, split_passages
 
 # Header keys that are bookkeeping; the values of all others are searchable.
@@ -77,8 +77,10 @@ def _blocks(turn: Turn, page: Page) -> list[tuple[str, str]]:
     """A turn's text, or unmarked text cut at its block ids, so that a hit can name one fact."""
     if turn.speaker == TOOL:
         return [(turn.id, f"{turn.tool}{' failed' if turn.failed else ''}: {turn.text}")]
+    if turn.speaker in (RECAP, CLIENT):  # nobody said it, and a recap would take hits from what it retells
+        return []
     if turn.speaker != PAGE:
-        return [(turn.id, turn.text)]
+        return [(turn.id, f"({REWOUND}) {turn.text}" if turn.mark == REWOUND else turn.text)]
     text = unescape_prose(_SPACE_AND_LINK.sub(_unless_wordless, turn.text))
     first_line, _, rest = text.partition("\n")
     if first_line == f"# {page.title}":

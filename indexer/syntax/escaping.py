@@ -7,6 +7,7 @@ levels down, below the turn's own.
 
 import re
 from collections.abc import Callable, Iterator
+from functools import partial
 
 _CONTROLS = r"\x00-\x08\x0b-\x1f\x7f\x85\u2028\u2029\ud800-\udfff"
 _ESCAPABLE = r"\\`<\[(:#%$&~^"
@@ -34,8 +35,12 @@ _ESCAPED = re.compile(
     r"|(?<=^#)#(?P<heading>#{1,4} ))",
     re.MULTILINE,
 )
-# Dataview and Templater run such spans, and a table's `|` would cut the span open.
-_LIVE_SPAN = re.compile(r"^\s*\$?=|<%|^(?=.*\|).*[<\[#%]")
+# Dataview and Templater run such spans.
+_LIVE_SPAN = re.compile(rf"^\s*\$?=|<%|[\n{_CONTROLS}]")
+# In a table, a `|` cuts a span open.
+_CUT_SPAN = re.compile(r"^(?=.*\|).*[<\[#%]")
+_TABLE_RULE = re.compile(r"^[ \t>|:]*+-[ \t|:-]*+$", re.MULTILINE)
+_LONG_SPAN = re.compile(r"(``+) (.*) \1")
 _FENCE_OPENER = re.compile(r"^( {0,3})(```+|~~~+)([^`\n]*)\n", re.MULTILINE)
 _UNSAFE_IN_FENCE = re.compile(rf"[{_CONTROLS}]|<%")
 _BLOCK_ID = re.compile(r"\^(?=[\w-]{1,64}[ \t]*$)", re.MULTILINE)
@@ -51,7 +56,8 @@ _INERT_LANGUAGES = frozenset(
 
 
 def escape(text: str) -> str:
-    escaped = _by_region(text, escape_prose, _escape_fence)
+    may_be_table = "|" in text and bool(_TABLE_RULE.search(text))
+    escaped = _by_region(text, partial(escape_prose, may_be_table=may_be_table), _escape_fence)
     return (_EDGE if text[:1] == "\n" else "") + escaped + (_EDGE if text[-1:] == "\n" else "")
 
 
@@ -61,9 +67,9 @@ def unescape(text: str) -> str:
     return _by_region(text.removeprefix(_EDGE), unescape_prose, _unescape_fence)
 
 
-def escape_prose(text: str) -> str:
+def escape_prose(text: str, may_be_table: bool = True) -> str:
     """For a place where no fence can stand, such as a list item or a heading."""
-    return _ACTIVE.sub(_disarm, text)
+    return _ACTIVE.sub(partial(_disarm, may_be_table), text)
 
 
 def unescape_prose(text: str) -> str:
@@ -72,10 +78,24 @@ def unescape_prose(text: str) -> str:
     return _ESCAPED.sub(_restore, text)
 
 
-def _disarm(found: re.Match[str]) -> str:
+def escape_command(text: str) -> str:
+    """Escape the subject of a tool call. Backticks of its own go inside a longer code span, as they are."""
+    is_span = text.count("`") == 2 and text[0] == text[-1] == "`"
+    if is_span or "`" not in text or _LIVE_SPAN.search(text):
+        return escape_prose(text, may_be_table=False)
+    marks = "`" * (max(map(len, re.findall("`+", text))) + 1)
+    return f"{marks} {text} {marks}"
+
+
+def unescape_command(text: str) -> str:
+    span = _LONG_SPAN.fullmatch(text) if text.startswith("``") else None
+    return span[2] if span else unescape_prose(text)
+
+
+def _disarm(may_be_table: bool, found: re.Match[str]) -> str:
     text, kind = found[0], found.lastgroup
     if kind == "span":
-        if not _LIVE_SPAN.search(text[1:-1]):
+        if not _LIVE_SPAN.search(text[1:-1]) and not (may_be_table and _CUT_SPAN.search(text)):
             return text
         return "\\`" + re.sub(f"[{_ESCAPABLE}]", r"\\\g<0>", text[1:])
     if kind == "heading":

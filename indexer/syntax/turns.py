@@ -3,14 +3,38 @@
 import re
 from typing import NamedTuple
 
-from indexer.syntax.escaping import escape, escape_prose, unescape, unescape_prose
+from indexer.syntax.escaping import (
+    escape,
+    escape_command,
+    escape_prose,
+    unescape,
+    unescape_command,
+    unescape_prose,
+)
 from indexer.syntax.files import unix_lines
 
-LABELS = {"user": "User", "agent": "Agent", "brief": "Brief", "subagent": "Sub-agent", "plan": "Plan"}
+RECAP = "recap"  # the client's summary of the conversation so far
+CLIENT = "client"  # the client's own text, where an earlier import took it for the user's
+LABELS = {
+    "user": "User",
+    "agent": "Agent",
+    "brief": "Brief",
+    "subagent": "Sub-agent",
+    "plan": "Plan",
+    RECAP: "Recap",
+    CLIENT: "Client",
+}
 TOOL = "tool"
+PULL_REQUEST = "Pull request"  # in a tool's place, with the address as the subject
 # Text under no marker: a note's body, a compacted page's facts, or what a person added.
 PAGE = "page"
 
+# A turn's mark.
+INTERRUPTING = "interrupting"  # the user had stopped the agent, or had refused a call
+ANSWER = "answer"  # to the agent's question in a dialog, often in the agent's wording
+REWOUND = "rewound"  # the user took it back
+
+_MARK = re.compile(f"{INTERRUPTING}|{ANSWER}|{REWOUND}")
 _SPEAKERS = {label.lower(): speaker for speaker, label in LABELS.items()}
 _FAILED = " (failed)"
 _QUOTE = "  > "
@@ -36,6 +60,7 @@ class Turn(NamedTuple):
     failed: bool = False
     start: int = 0  # where it stands in the page's text, marker included
     end: int = 0
+    mark: str = ""
 
 
 def render_turn(turn: Turn) -> str:
@@ -43,12 +68,13 @@ def render_turn(turn: Turn) -> str:
     if turn.speaker == TOOL:
         subject, *output = turn.text.split("\n")
         name = re.sub(r"[^\w.:/ -]", "", turn.tool).strip()[:80] or "Tool"
-        line = f"- **{name}{_FAILED if turn.failed else ''}** {escape_prose(subject)} ^{turn.id}\n"
+        line = f"- **{name}{_FAILED if turn.failed else ''}** {escape_command(subject)} ^{turn.id}\n"
         return line + "".join(f"{_QUOTE}{escape_prose(row)}\n" for row in output)
     if turn.speaker == PAGE:
         return turn.text + "\n"
     when = f" · {turn.time[:10]} {turn.time[11:19]}" if turn.time else ""
-    return f"## {LABELS[turn.speaker]}{when} ^{turn.id}\n\n{escape(turn.text)}\n"
+    mark = f" · {turn.mark}" if turn.mark else ""
+    return f"## {LABELS[turn.speaker]}{when}{mark} ^{turn.id}\n\n{escape(turn.text)}\n"
 
 
 def join_blocks(blocks: list[str]) -> str:
@@ -80,13 +106,14 @@ def parse_turns(text: str, start: int = 0) -> list[Turn]:
         time = f"{when[1]}T{when[2]}{when[3] or ':00'}Z" if when else ""
         said = unescape(unix_lines(text[after:end]).strip("\n"))
         speaker = _SPEAKERS[marker["label"].lower()]
-        turns.append(Turn(marker["id"], speaker, said, time, "", False, marker.start(), end))
+        mark = "".join(_MARK.findall(marker["when"])[-1:])
+        turns.append(Turn(marker["id"], speaker, said, time, "", False, marker.start(), end, mark))
     return turns
 
 
 def _tool_turn(marker: re.Match[str], time: str, end: int) -> Turn:
-    lines = [marker["subject"].removeprefix(" "), *_QUOTE_MARK.split(marker["output"])[1:]]
-    text = "\n".join(unescape_prose(line.rstrip("\r")) for line in lines)
+    output = (unescape_prose(line.rstrip("\r")) for line in _QUOTE_MARK.split(marker["output"])[1:])
+    text = "\n".join([unescape_command(marker["subject"].removeprefix(" ")), *output])
     tool = marker["tool"].removesuffix(_FAILED)
     return Turn(marker["call"], TOOL, text, time, tool, tool != marker["tool"], marker.start(), end)
 

@@ -16,12 +16,14 @@ from memkit.format.ids import TURN_ID_LENGTH, derived_id
 from memkit.format.titles import title_from
 from memkit.redaction import Redactor
 from memkit.sources.model import Log, Said, Session
+from memkit.sources.paths import listed_path
 from memkit.sources.registry import SOURCES
 from memkit.store.records import text_check
 
 BATCH_CHARACTERS = 2 << 20
 _MAX_TURN_CHARACTERS = 1 << 20  # a longer message becomes several turns
 _SUBJECT_CHARACTERS = 400
+_COMMAND_CHARACTERS = 4000  # of a call that is one line, which grep should find whole
 _ERROR_LINES = (6, 8)  # kept from the start and from the end
 _ERROR_LINE_CHARACTERS = 240
 _UNIQUE_KEY_CHARACTERS = 20
@@ -127,7 +129,8 @@ class _Reader:
         time = iso(said.time) if said.time else ""
         if said.speaker == TOOL:
             turn = Turn(self._id(said, time), TOOL, self._call(said), time, said.tool, said.error is not None)
-            changed = tuple(filter(None, map(self._line, said.changed)))
+            paths = (listed_path(path, self._session.cwd) for path in said.changed)
+            changed = tuple(filter(None, map(self._line, paths)))
             yield Block(turn.id, text_check(turn.text), render_turn(turn), time, changed)
             return
         text = self.clean(said.text)
@@ -153,12 +156,22 @@ class _Reader:
         self._occurrences[content] += 1
         return derived_id(TURN_ID_LENGTH, content, str(self._occurrences[content]))
 
+    def _subject(self, text: str) -> str:
+        """Return a call on one line: as it was typed, or cut short with its line breaks shown as ⏎."""
+        clean = self.clean(text).strip()
+        if "\n" not in clean and len(clean) <= _COMMAND_CHARACTERS:
+            return clean
+        line = self._joined(clean, _SUBJECT_CHARACTERS)
+        if line != _cut(" ".join(clean.split()), _SUBJECT_CHARACTERS):  # ⏎ would hide that secret again
+            return line
+        return self._joined(" ⏎ ".join(filter(str.strip, clean.split("\n"))), _SUBJECT_CHARACTERS)
+
     def _call(self, said: Said) -> str:
-        """Return what a call acted on, then both ends of its error. Cut only after redaction."""
-        subject = self._line(said.text)
+        """Return what a call acted on, then its outcome or both ends of its error. Redact, then cut."""
+        subject = self._subject(said.text)
         if subject and "`" not in subject:
             subject = f"`{subject}`"
-        lines = [line.rstrip() for line in self.clean(said.error or "").split("\n") if line.strip()]
+        lines = [line.rstrip() for line in self.clean(said.error or said.outcome).split("\n") if line.strip()]
         head, tail = _ERROR_LINES
         if len(lines) > head + tail + 1:
             lines[head:-tail] = [f"… {len(lines) - head - tail:,} lines …"]

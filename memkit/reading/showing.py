@@ -36,7 +36,8 @@ def labelled(turn: Turn) -> str:
     if turn.speaker == TOOL:
         return f"[{turn.tool}{' failed' if turn.failed else ''} #{turn.id}] {turn.text}"
     when = f" {turn.time[:10]} {turn.time[11:16]}" if turn.time else ""
-    return f"[{LABELS[turn.speaker]}{when} #{turn.id}]\n{turn.text}"
+    mark = f" {turn.mark}" if turn.mark else ""
+    return f"[{LABELS[turn.speaker]}{when}{mark} #{turn.id}]\n{turn.text}"
 
 
 def open_ref(workspace: Workspace, ref: str, around: int = 0) -> Opened:

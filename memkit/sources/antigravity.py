@@ -10,10 +10,10 @@ from indexer.errors import MemkitError
 from memkit.format.injected import without_injected
 from memkit.sources.jsonl import Reader, file_log, json_lines
 from memkit.sources.model import Log, Said, Session, Source, sides
+from memkit.sources.paths import uri_path
 from memkit.sources.shapes import UNKNOWN_RECORD, Record, decoded, mappings, parse_json, string
 from memkit.sources.sqlite_store import first_row, read_only
 from memkit.sources.times import parse_time
-from memkit.sources.tools import uri_path
 
 _NAME = "antigravity"
 _FULL, _SHORTENED = "transcript_full.jsonl", "transcript.jsonl"

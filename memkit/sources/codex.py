@@ -16,6 +16,7 @@ from pathlib import Path
 from memkit.format.injected import without_injected
 from memkit.sources.jsonl import Reader, file_log, json_lines, records
 from memkit.sources.model import Log, Said, Session, Source, sides
+from memkit.sources.paths import relative
 from memkit.sources.shapes import (
     NO_CONTENT,
     UNKNOWN_RECORD,
@@ -30,7 +31,7 @@ from memkit.sources.shapes import (
     texts,
 )
 from memkit.sources.times import parse_time
-from memkit.sources.tools import failed, relative, tool_call
+from memkit.sources.tools import failed, tool_call
 
 _NAME = "codex"
 _RECORD = re.compile(rb'"type": ?"(?:session_meta|response_item|event_msg|turn_context)"')

@@ -14,10 +14,11 @@ from indexer.errors import MemkitError
 from memkit.format.injected import without_injected
 from memkit.sources.model import Log, Said, Session, Source, sides
 from memkit.sources.occurrences import Occurrences
+from memkit.sources.paths import uri_path
 from memkit.sources.shapes import UNKNOWN_RECORD, Record, decoded, mapping, mappings, string
 from memkit.sources.sqlite_store import first_row, has_table, is_store_with, read_only, rows
 from memkit.sources.times import parse_time
-from memkit.sources.tools import Calls, uri_path
+from memkit.sources.tools import Calls
 
 _NAME = "cursor"
 _USER, _ASSISTANT = 1, 2

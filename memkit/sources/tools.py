@@ -5,9 +5,9 @@ import shlex
 from collections.abc import Iterable, Iterator
 from dataclasses import replace
 from datetime import datetime
-from urllib.parse import unquote
 
 from memkit.sources.model import Said, Session
+from memkit.sources.paths import relative
 from memkit.sources.shapes import Record, fingerprint, mappings, string
 
 _KEPT_AT_EACH_END = 100_000
@@ -43,21 +43,6 @@ _OWN_COMMAND = re.compile(
     r"(?:^|[;&|(`\n]|\s-m|\b(?:run|uvx|exec|time|sudo|env)(?=\s))[ \t]*(?:\w+=\S*[ \t]+){0,8}"
     r"(?:[\w.~:/\\-]{0,200}[/\\])?memkit(?:\.exe)?(?:\s|$)"
 )
-
-
-def relative(path: str, cwd: str) -> str:
-    """Return `path` relative to `cwd` if it is inside. The log may come from another system."""
-    root = cwd.rstrip("/\\")
-    if root and path.startswith((root + "/", root + "\\")):
-        inner = path[len(root) + 1 :]
-        return inner.replace("\\", "/") if "\\" in root else inner
-    return "." if root and path == root else path
-
-
-def uri_path(uri: str) -> str:
-    """Return the folder that an editor's workspace URI names, local or remote."""
-    path = unquote(re.sub(r"^[\w+.-]+://[^/]*", "", uri))
-    return path[1:] if re.match(r"/[A-Za-z]:", path) else path
 
 
 def command_line(command: object) -> str:

@@ -7,11 +7,24 @@ from markdown_it import MarkdownIt
 
 from indexer.syntax.markup import markup_of
 from indexer.syntax.page import parse_page
-from indexer.syntax.turns import LABELS, Turn, join_blocks, parse_turns, render_turn
+from indexer.syntax.turns import LABELS, REWOUND, Turn, join_blocks, parse_turns, render_turn
 
 PIECES = [
     *"`\\<>[]():#%$&~^!|=-* \n\t\r\0\u2028ab缓",
-    *("```", "~~~", "\n```\n", "\n  ```py\n", "\n  ```\n", "```dataviewjs\n", "```text x\n", "\n\n", "    "),
+    *(
+        "``",
+        "`` a ``",
+        "`a|<b>`",
+        "```",
+        "~~~",
+        "\n```\n",
+        "\n  ```py\n",
+        "\n  ```\n",
+        "```dataviewjs\n",
+        "```text x\n",
+        "\n\n",
+        "    ",
+    ),
     *(
         "[[Page]]",
         "![](https://example.com/x.png)",
@@ -78,6 +91,39 @@ def test_escaping_is_light_and_leaves_no_link_or_tag(said, written):
     page = page_of(Turn("turn0001", "user", said, TIME))
     assert page.endswith(f"\n\n{written}\n")
     assert markup_of(parse_page("p.md", page.encode()))[:2] == ([], [])
+
+
+@pytest.mark.parametrize(
+    "command",
+    [
+        "make 2>&1 | tail # a",
+        "grep '^[0-9]' <in | wc",
+        "echo `date` | tee ``x``",
+        "[[ -f x ]] || a%%b",
+    ],
+)
+def test_a_command_stands_as_it_was_typed_and_does_nothing(command):
+    subject = command if "`" in command else f"`{command}`"
+    page = page_of(Turn("turn0001", "tool", subject, TIME, "Bash"))
+    assert command in page and parse_turns(page)[0].text == subject
+    (line,) = (token for token in MarkdownIt("commonmark").enable("table").parse(page) if token.children)
+    assert [child.content for child in line.children if child.type == "code_inline"] == [command]
+
+
+def test_a_span_with_a_pipe_is_escaped_only_where_a_table_would_cut_it():
+    span = "`cat <in | head`"
+    assert span in page_of(Turn("turn0001", "user", f"Run {span}", TIME))
+    assert span not in page_of(Turn("turn0001", "user", f"a|b\n-|-\n{span}", TIME))
+
+
+def test_a_command_that_an_earlier_release_escaped_is_read():
+    assert parse_turns("- **Bash** \\`a | b \\# c\\` ^turn0001\n")[0].text == "`a | b # c`"
+
+
+@pytest.mark.parametrize("time", [TIME, ""])
+def test_a_mark_comes_back(time):
+    (turn,) = parse_turns(page_of(Turn("turn0001", "user", "Use Redis", time, mark=REWOUND)))
+    assert (turn.speaker, turn.time, turn.mark) == ("user", time, REWOUND)
 
 
 def test_a_damaged_marker_loses_no_text():
