@@ -47,14 +47,19 @@ class Wiki:
             raise MemkitError(f"There is no search mode `{mode}`. Use lexical or hybrid.")
         with self._lock:
             self._workspace.refresh() if refresh else self._workspace.ensure_index()
-            reader = Reader(Viewer(self._workspace, project=project), track=track)
+            name = project and self._workspace.project_called(project)
+            reader = Reader(Viewer(self._workspace, project=name), track=track)
             return reader.search(SearchRequest(query, limit=max(0, limit), mode=mode, rerank=rerank)).hits
 
     def show(self, ref: str, *, around: int = 0, track: bool = True) -> str:
-        """The text of a page, or of a turn with `around` messages on each side."""
+        """The text of a page, or of a turn with `around` messages on each side.
+
+        If any of it was retracted or superseded, a first line in square brackets says so.
+        """
         with self._lock:
             self._workspace.refresh()
-            return Reader(Viewer(self._workspace), track=track).open(ref, around).text
+            opened = Reader(Viewer(self._workspace), track=track).open(ref, around)
+        return "".join(f"[{warning}]\n\n" for warning in opened.warnings) + opened.text
 
     def close(self) -> None:
         """Release the index file. A later call opens it again."""

@@ -122,6 +122,11 @@ def has_sessions(index: Index) -> bool:
 
 
 @rebuild_on_damage
+def has_project(index: Index, name: str) -> bool:
+    return bool(index.rows("SELECT 1 FROM pages WHERE project = ? AND NOT archived LIMIT 1", name))
+
+
+@rebuild_on_damage
 def of_session(index: Index, session: str) -> list[Entry]:
     return select(index, "session = ? AND session != '' AND NOT archived ORDER BY time, path", session)
 
@@ -203,9 +208,37 @@ class Override(NamedTuple):
 
 
 def overrides_of(index: Index, entry: Entry) -> list[Override]:
-    """The notes that supersede or retract this page, or one of its turns. Newest last."""
+    """Return the notes that supersede or retract this page, or one of its turns. Newest last.
+
+    A retracted turn is also retracted on a fork that repeats it, and in each fact that cites it.
+    """
     names = (name_key(entry.ref), name_key(page_name(entry.path)), name_key(without_suffix(entry.path)))
-    rows = index.rows("SELECT kind, turn, page FROM overrides WHERE target IN (?, ?, ?)", *names)
-    notes = by_number(index, (page for _, _, page in rows)) if rows else {}
+    rows = set(index.rows("SELECT kind, turn, page FROM overrides WHERE target IN (?, ?, ?)", *names))
+    rows |= _retracted_on_forks(index, entry) if entry.type == "session" else set()
+    if not rows:
+        return []
+    cited = citations_of(index, entry)
+    rows |= {(kind, fact, page) for kind, turn, page in rows for fact, source in cited if source == turn}
+    notes = by_number(index, (page for _, _, page in rows))
     found = [Override(kind, turn, notes[page]) for kind, turn, page in rows if notes[page].path != entry.path]
-    return sorted(found, key=lambda override: (override.note.time, override.note.path))
+    return sorted(found, key=lambda override: (override.note.time, override.note.path, override.turn))
+
+
+def _retracted_on_forks(index: Index, entry: Entry) -> set[tuple[str, str, int]]:
+    """Return the retractions, made on other pages, of turns that this one holds too."""
+    rows = index.rows(
+        "SELECT kind, turn, page FROM overrides WHERE kind = 'retracts' AND turn != '' AND EXISTS ("
+        "SELECT 1 FROM pages JOIN details ON details.page = number "
+        "WHERE id IN (target, ?) AND project = ? AND fields ->> 'parent' IS NOT NULL)",
+        entry.id,
+        entry.project,
+    )
+    parts = [entry, *with_id(index, entry.id, archived=True)] if rows else []
+    held = {passage.turn for part in parts for passage in passages(index, part.number)}
+    return {row for row in rows if row[1] in held}
+
+
+def citations_of(index: Index, entry: Entry) -> list[tuple[str, str]]:
+    """Return each fact of a compacted page with each turn that it cites. An original stands for its page."""
+    sql = "SELECT fact, turn FROM pages JOIN citations ON page = number WHERE id = ? AND id != ''"
+    return index.rows(sql, entry.id)

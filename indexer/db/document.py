@@ -7,6 +7,7 @@ import zlib
 from typing import Any, NamedTuple
 
 from indexer.errors import MemkitError
+from indexer.syntax.compacted import COMPACTED, Part, items_of, parts_of
 from indexer.syntax.entities import Entity, entities_in, plain_path
 from indexer.syntax.escaping import unescape_prose
 from indexer.syntax.files import UNSETTLED, settled_stamp
@@ -16,7 +17,7 @@ from indexer.syntax.markup import Link, markup_of
 from indexer.syntax.names import name_key, page_name, split_ref, without_suffix
 from indexer.syntax.page import Page, parse_page, read_bytes
 from indexer.syntax.passages import SPEAKER_CODES, Passage, pack, packable
-from indexer.syntax.turns import CLIENT, PAGE, RECAP, REWOUND, TOOL, Turn
+from indexer.syntax.turns import CLIENT, PAGE, RECAP, REWOUND, TOOL, Turn, split_damaged_calls
 from indexer.text.analysis import PASSAGE_END, searchable, split_passages
 
 # Header keys that are bookkeeping; the values of all others are searchable.
@@ -67,30 +68,41 @@ def body_text(passages: list[Passage]) -> str:
 def passages_of(page: Page) -> list[Passage]:
     passages = []
     for turn in page.turns:
-        for block, text in _blocks(turn, page):
+        for block, speaker, text in _blocks(turn, page):
             pieces = split_passages(packable(text))
-            passages += [Passage(block, turn.speaker, turn.time, piece) for piece in pieces]
+            passages += [Passage(block, speaker, turn.time, piece) for piece in pieces]
     return passages
 
 
-def _blocks(turn: Turn, page: Page) -> list[tuple[str, str]]:
-    """A turn's text, or unmarked text cut at its block ids, so that a hit can name one fact."""
+def _blocks(turn: Turn, page: Page) -> list[tuple[str, str, str]]:
+    """Return a turn as rows of id, speaker and text. What came from a tool stays a tool's in any shape."""
     if turn.speaker == TOOL:
-        return [(turn.id, f"{turn.tool}{' failed' if turn.failed else ''}: {turn.text}")]
+        return [(turn.id, TOOL, f"{turn.tool}{' failed' if turn.failed else ''}: {turn.text}")]
     if turn.speaker in (RECAP, CLIENT):  # nobody said it, and a recap would take hits from what it retells
         return []
+    text, calls = split_damaged_calls(turn.text)
     if turn.speaker != PAGE:
-        return [(turn.id, f"({REWOUND}) {turn.text}" if turn.mark == REWOUND else turn.text)]
-    text = unescape_prose(_SPACE_AND_LINK.sub(_unless_wordless, turn.text))
+        blocks = [(turn.id, turn.speaker, f"({REWOUND}) {text}" if turn.mark == REWOUND else text)]
+    else:
+        parts = parts_of(text) if COMPACTED in page.fields else [Part(text)]
+        blocks = [block for part in parts for block in _unmarked_blocks(part, page)]
+    return blocks + [(turn.id, TOOL, call) for call in calls]
+
+
+def _unmarked_blocks(part: Part, page: Page) -> list[tuple[str, str, str]]:
+    """Cut unmarked text at its block ids, so that a hit can name one fact."""
+    text = unescape_prose(_SPACE_AND_LINK.sub(_unless_wordless, part.text))
+    if part.section:
+        return [(part.id, TOOL if part.from_tool else PAGE, text)]
     first_line, _, rest = text.partition("\n")
     if first_line == f"# {page.title}":
         text = rest  # the title is indexed as a label
     blocks, done = [], 0
     for end in _BLOCK_END.finditer(text):
         start = max(done, text.rfind("\n", done, end.start()))
-        blocks += [("", text[done:start]), (end[1], text[start : end.start()])]
+        blocks += [("", PAGE, text[done:start]), (end[1], PAGE, text[start : end.start()])]
         done = end.end()
-    return [*blocks, ("", text[done:])]
+    return [*blocks, ("", PAGE, text[done:])]
 
 
 def _unless_wordless(found: re.Match[str]) -> str:
@@ -117,6 +129,10 @@ def _overrides(page: Page) -> list[tuple[str, str, str]]:
         (kind, split_ref(ref)) for kind in ("supersedes", "retracts") for ref in list_of(page.fields, kind)
     )
     return [(kind, name_key(without_suffix(target)), turn) for kind, (target, turn) in refs]
+
+
+def _citation_rows(page: Page) -> list[tuple[Any, ...]]:
+    return list({(part.block, turn) for part in items_of(page) if part.block for turn in part.cites})
 
 
 def _link_rows(links: list[Link]) -> list[tuple[Any, ...]]:
@@ -158,6 +174,7 @@ def describe(page: Page, seen: int, checksum: int, problem: str) -> Document:
         "chunks": list(enumerate(pack(passages))),
         "aliases": [(name,) for name in {name_key(packable(alias)) for alias in page.aliases}],
         "overrides": list(_overrides(page)),
+        "citations": _citation_rows(page),
         "links": _link_rows(markup.links),
         "tags": [(tag,) for tag in set(map(packable, markup.tags))],
         "entities": _entity_rows(page, passages),

@@ -51,6 +51,11 @@ CREATE TABLE overrides(page INTEGER NOT NULL, kind TEXT NOT NULL, target TEXT NO
 CREATE INDEX overrides_by_page ON overrides(page);
 CREATE INDEX overrides_by_target ON overrides(target);
 
+-- The turns that each fact of a compacted page rests on.
+CREATE TABLE citations(
+    page INTEGER NOT NULL, fact TEXT NOT NULL, turn TEXT NOT NULL, PRIMARY KEY(page, fact, turn)
+) WITHOUT ROWID;
+
 -- Links as written. They are resolved when read, so a target may come, move or go on its own.
 CREATE TABLE links(
     page INTEGER NOT NULL,
@@ -80,6 +85,6 @@ INSERT INTO words(words, rank) VALUES ('hashsize', 33554432);
 """
 
 # Tables whose rows belong to the page in their `page` column.
-PAGE_TABLES = ("details", "chunks", "aliases", "overrides", "links", "tags", "entities")
+PAGE_TABLES = ("details", "chunks", "aliases", "overrides", "citations", "links", "tags", "entities")
 
 VERSION = zlib.crc32(f"{SCHEMA}{_ANALYSIS}{unicodedata.unidata_version}".encode()) >> 1

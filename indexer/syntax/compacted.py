@@ -1,6 +1,63 @@
-"""The header key and the sections of a compacted page."""
+"""Reads a compacted page: its sections, and which turns each line stands for."""
+
+import re
+from typing import TYPE_CHECKING, NamedTuple
+
+if TYPE_CHECKING:
+    from indexer.syntax.page import Page
 
 COMPACTED = "compacted"
-FACTS = "Facts"
+ASKED, FACTS = "Asked", "Facts"
+_TOOL_SECTIONS = ("Commits", "Errors", "Files", "Commands")
+SECTIONS = (ASKED, FACTS, *_TOOL_SECTIONS)
+# Starts a fact that repeats a tool's output, so that it is never trusted more than its source.
+FROM_TOOL = "From a tool: "
 
-SECTIONS = ("Asked", FACTS, "Commits", "Errors", "Files", "Commands")
+_PART_START = rf"\n(?=[-*+] |#+ (?:{'|'.join(SECTIONS)})\n)|\n\s*\n(?![ \t])"
+_HEADING = r"#{1,6} +(.*?)[ #]*|(.*)\n(?:-{2,}|=+)"
+_ITEM = r"(?s)[-*+] +(.*?)(?:\s+\^([\w-]{1,64}))?\s*"
+_CITED_TURN = r"#\^(\w+)\\?\|"
+
+
+class Part(NamedTuple):
+    """An item of one of the `SECTIONS`, or with no `section`, any other text."""
+
+    text: str  # as written
+    section: str = ""
+    block: str = ""  # a fact's id
+    cites: tuple[str, ...] = ()  # turns
+    from_tool: bool = False
+
+    @property
+    def id(self) -> str:
+        """A fact's own id, or that of the turn which the line shortens."""
+        return self.block or (self.cites[0] if self.cites and self.section != FACTS else "")
+
+
+def items_of(page: "Page") -> list[Part]:
+    """Return the items of the page's `SECTIONS`; none unless it is compacted."""
+    texts = [turn.text for turn in page.turns if not turn.id] if COMPACTED in page.fields else []
+    return [part for text in texts for part in parts_of(text) if part.section]
+
+
+def parts_of(text: str) -> list[Part]:
+    """Split a compacted page's unmarked text, however an editor wrapped it. Section headings are left out."""
+    parts: list[Part] = []
+    section = ""
+    for piece in re.split(_PART_START, text):
+        if heading := re.fullmatch(_HEADING, piece.strip()):
+            name = (heading[1] or heading[2] or "").capitalize()
+            section = name if name in SECTIONS else ""
+            if section:
+                continue
+        if section and (item := re.fullmatch(_ITEM, piece)):
+            words, cites = " ".join(item[1].split()), tuple(re.findall(_CITED_TURN, piece))
+            # A failed command whose heading was deleted still differs from a fact: it has no id.
+            is_failure = section == FACTS and words.startswith("`") and bool(cites) and not item[2]
+            from_tool = section in _TOOL_SECTIONS or is_failure or words.startswith(FROM_TOOL)
+            parts.append(Part(f"- {words}", section, item[2] or "", cites, from_tool))
+        elif parts and not parts[-1].section:
+            parts[-1] = Part(f"{parts[-1].text}\n\n{piece}")
+        else:
+            parts.append(Part(piece))
+    return parts

@@ -3,6 +3,7 @@
 import re
 from collections.abc import Callable, Iterator
 from functools import cache
+from itertools import pairwise
 from typing import NamedTuple
 
 from markdown_it import MarkdownIt, rules_block, rules_inline
@@ -42,10 +43,30 @@ def parse_markdown(text: str) -> list[Mark]:
     return list(_outside_comments(marks))
 
 
+class Heading(NamedTuple):
+    text: str
+    level: int
+    line: int  # from 0
+
+
+def headings_in(text: str) -> list[Heading]:
+    """Return the headings as Markdown reads them, so not a comment in a code block."""
+    return [
+        Heading(inline.content, int(block.tag[1]), block.map[0])
+        for block, inline in pairwise(_blocks(text))
+        if block.type == "heading_open" and block.map
+    ]
+
+
 def is_in_fence(text: str, place: int) -> bool:
-    line, blocks = text.count("\n", 0, place), list[Token]()
+    line = text.count("\n", 0, place)
+    return any(block.type == "fence" and block.map and line in range(*block.map) for block in _blocks(text))
+
+
+def _blocks(text: str) -> list[Token]:
+    blocks: list[Token] = []
     _parser().block.parse(text, _parser(), {}, blocks)
-    return any(block.type == "fence" and block.map and line in range(*block.map) for block in blocks)
+    return blocks
 
 
 def _marks(source: str, line: int, tokens: list[Token]) -> Iterator[Mark]:

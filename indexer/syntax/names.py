@@ -22,6 +22,11 @@ def name_key(name: str) -> str:
     return unicodedata.normalize("NFC", name).casefold()
 
 
+def heading_key(heading: str) -> str:
+    """Return a heading without punctuation and spaces, which Obsidian and other tools change in links."""
+    return name_key(re.sub(r"[\W_]", "", heading) or heading)
+
+
 def is_reserved(name: str) -> bool:
     """Whether Windows takes the name for a device, and so cannot make a file or folder of it."""
     return bool(re.match(r"(?i)(con|prn|aux|nul|com\d|lpt\d)(\.|$)", name))

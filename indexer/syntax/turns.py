@@ -38,17 +38,24 @@ _MARK = re.compile(f"{INTERRUPTING}|{ANSWER}|{REWOUND}")
 _SPEAKERS = {label.lower(): speaker for speaker, label in LABELS.items()}
 _FAILED = " (failed)"
 _QUOTE = "  > "
+# A line that an editor wrapped off the one before it. It is not blank, and starts no turn or conflict.
+_WRAPPED = r"\n(?![-*+][ ]+\*\*|\#[^\n]*\^|[<=>|]{7}|[ \t]+>)[ \t]*[^\s][^\n]*"
 _MARKER = re.compile(
     rf"""\n(?:
         \#{{1,6}}[ ]+(?P<label>{"|".join(LABELS.values())})\b(?P<when>[^\n^]{{0,60}})
           [ ]\^(?P<id>[a-z0-9]{{8}})[ \t\r]*(?=\n|\Z)
-      | [-*][ ]\*\*(?P<tool>[^*\n]{{1,200}})\*\*(?P<subject>[^\n]*)
-          [ ]\^(?P<call>[a-z0-9]{{8}})[ \t\r]*(?=\n|\Z)(?P<output>(?:\n[ \t]+>[^\n]*)*)
+      | [-*+][ ]{{1,3}}\*\*(?P<tool>[^*\n]{{1,200}})(?P<failed>(?<=\(failed\)))?\*\*
+          (?P<subject>[^\n]*(?:{_WRAPPED}){{0,60}}?)
+          (?:[ ]|\n[ \t]*)\^(?P<call>[a-z0-9]{{8}})[ \t\r]*(?=\n|\Z)
+          (?P<output>(?:(?:\r?\n[ \t]*(?=\r?\n))?\r?\n[ \t]+>[^\n]*(?:{_WRAPPED})*
+            |(?(failed){_WRAPPED}|(?!)))*)
     )""",
     re.VERBOSE,
 )
 _TIME = re.compile(r"(\d{4}-\d\d-\d\d)[ T](\d\d:\d\d)(:\d\d)?")
-_QUOTE_MARK = re.compile(r"\n[ \t]+> ?")
+_QUOTE_MARK = re.compile(r"(?:\n[ \t\r]*(?=\n))?\n[ \t]+> ?|\n> ?|\A\n")
+_LINE_BREAK = re.compile(r"\s*\n\s*")
+_FAILED_CALL = re.compile(r"(?m)(?:^[-*+] +)?\*\*[^*\n]{1,200}\s\(failed\)\*\*.*(?:\n.*\S.*|\n\s*>.*)*")
 
 
 class Turn(NamedTuple):
@@ -111,9 +118,17 @@ def parse_turns(text: str, start: int = 0) -> list[Turn]:
     return turns
 
 
+def split_damaged_calls(text: str) -> tuple[str, list[str]]:
+    """Return a turn's text apart from the failed calls that joined it when their markers were damaged."""
+    if "(failed)**" not in text:
+        return text, []
+    return _FAILED_CALL.sub("", text).rstrip(), _FAILED_CALL.findall(text)
+
+
 def _tool_turn(marker: re.Match[str], time: str, end: int) -> Turn:
-    output = (unescape_prose(line.rstrip("\r")) for line in _QUOTE_MARK.split(marker["output"])[1:])
-    text = "\n".join([unescape_command(marker["subject"].removeprefix(" ")), *output])
+    lines = [marker["subject"].removeprefix(" "), *_QUOTE_MARK.split(marker["output"])[1:]]
+    subject, *output = (_LINE_BREAK.sub(" ", line).rstrip("\r") for line in lines)
+    text = "\n".join([unescape_command(subject), *map(unescape_prose, output)])
     tool = marker["tool"].removesuffix(_FAILED)
     return Turn(marker["call"], TOOL, text, time, tool, tool != marker["tool"], marker.start(), end)
 

@@ -14,7 +14,6 @@ from indexer.search.terms import near_spelling
 from indexer.text.phrasing import counted
 from memkit.cli.common import say, styled, uses_colour, warn
 from memkit.reading.retrieval import Results, SearchRequest
-from memkit.workspace.projects import Projects, project_name
 from memkit.workspace.workspace import Workspace
 
 ProjectOption = Annotated[
@@ -31,9 +30,7 @@ def chosen_project(workspace: Workspace, project: str | None, everywhere: bool) 
     if not project:
         return None if everywhere else workspace.project_at()
     known = counts_by(workspace.index, "project").keys() - {""}
-    if project.lower() in known:
-        return project.lower()
-    name = Projects(workspace.root).current_name(project_name(project))
+    name = workspace.project_called(project)
     if name not in known:
         warn(f"No page is in project `{project}`. The wiki has: {', '.join(sorted(known)) or 'none'}.")
     return name

@@ -94,12 +94,11 @@ def show(
 
     workspace = refreshed_wiki()
     opened = Reader(Viewer(workspace), track=not no_track).open(ref, around)
-    for turn, why in opened.corrections.items():
-        warn(f"{f'Turn {turn}' if turn else 'This page'} was retracted: {why}")
-    if opened.superseded_by:
-        warn(f"This page is superseded by {opened.superseded_by}.")
+    for warning in opened.warnings:
+        warn(warning)
     if as_json:
-        print_json({"ref": opened.ref, "path": opened.entry.path, "text": opened.text})
+        row = {"ref": opened.ref, "path": opened.entry.path, "text": opened.text}
+        print_json({**row, "warnings": opened.warnings})
         return
     say(opened.entry.path + (" (from the archived original)" if opened.archived else "") + "\n")
     say("\n\n".join(map(labelled, opened.turns)))

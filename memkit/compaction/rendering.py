@@ -3,16 +3,17 @@
 import re
 from collections.abc import Sequence
 
-from indexer.syntax.compacted import COMPACTED, FACTS, SECTIONS
+from indexer.syntax.compacted import COMPACTED, FACTS, FROM_TOOL, SECTIONS
 from indexer.syntax.escaping import escape_prose
 from indexer.syntax.files import decode
 from indexer.syntax.names import wikilink
-from indexer.syntax.turns import PAGE, join_blocks
+from indexer.syntax.turns import PAGE, TOOL, join_blocks
 from indexer.text.dates import now
 from memkit.compaction.material import Material
 from memkit.format.headers import set_fields
 from memkit.format.ids import derived_id
 from memkit.llm.citations import Line
+from memkit.llm.faithfulness import telling_words
 
 # One less than a turn's id, so that a fact in bold is never read as a tool call.
 _FACT_ID_LENGTH = 7
@@ -40,7 +41,21 @@ def _item(material: Material, line: Line, original_path: str) -> str:
     turns = dict.fromkeys(material.turns[label].id for label in line.labels)
     links = "".join(" " + wikilink(original_path, "↗", f"^{turn}" if turn else "") for turn in turns)
     block = derived_id(_FACT_ID_LENGTH, material.entry.id, line.text, *turns)
-    return f"- {escape_prose(line.text)}{links}{f' ^{block}' if line.section == FACTS else ''}"
+    if line.section != FACTS:
+        return f"- {escape_prose(line.text)}{links}"
+    source = FROM_TOOL if _repeats_tool(material, line) else ""
+    return f"- {source}{escape_prose(line.text)}{links} ^{block}"
+
+
+def _repeats_tool(material: Material, fact: Line) -> bool:
+    """Tell whether most of a fact's words are in its cited tool calls, and not in what anyone said there."""
+    cited = [material.turns[label] for label in fact.labels]
+    said, called = (
+        telling_words(" ".join(turn.text for turn in cited if (turn.speaker == TOOL) == is_tool)).keys()
+        for is_tool in (False, True)
+    )
+    words = telling_words(fact.text).keys()
+    return bool(called) and (not said or 2 * len(words & called - said) > len(words))
 
 
 def _with_items(prose: str, section: str, items: list[str]) -> str:

@@ -1,14 +1,12 @@
 """Marks a turn, a fact or a page as wrong, with a page that says why. The wrong words stay as they are."""
 
-import re
 from typing import NamedTuple
 
-from indexer.db.catalog import Entry, Scope, overrides_of, passages, unique_ref
+from indexer.db.catalog import Entry, Scope, citations_of, overrides_of, passages, unique_ref
 from indexer.db.index import Index, rebuild_on_damage
 from indexer.errors import MemkitError
 from indexer.search.pages import rank
 from indexer.syntax.names import join_ref
-from indexer.syntax.page import read_page
 from memkit.format.ids import random_id
 from memkit.notes.likeness import content_words, overlap
 from memkit.notes.pages import create_note, link_to_turn
@@ -47,7 +45,8 @@ def retract(workspace: Workspace, ref: str, why: str) -> Retraction:
         wrong = open_ref(workspace, ref)
         if wrong.entry.type == "correction":
             raise MemkitError(f"{wrong.entry.path} is itself a correction. To undo it, delete that page.")
-        facts = [join_ref(wrong.entry.ref, fact) for fact in _facts_citing(workspace, wrong)]
+        cited = citations_of(workspace.index, wrong.entry)
+        facts = [join_ref(wrong.entry.ref, fact) for fact, turn in cited if turn == wrong.focus]
         correction = _same_correction(workspace.index, wrong, why)
         page_id, path = (correction.ref, correction.path) if correction else (random_id(), "")
         if not correction:
@@ -66,14 +65,6 @@ def retract(workspace: Workspace, ref: str, why: str) -> Retraction:
             change.message = f"Add correction {page_id}"
             workspace.refresh(complete=True)
     return Retraction(page_id, path, wrong.ref, facts, _repeats(workspace.index, wrong))
-
-
-def _facts_citing(workspace: Workspace, wrong: Opened) -> list[str]:
-    """Return the block ids of a compacted page's facts that cite the turn."""
-    if not wrong.focus:
-        return []
-    fact = rf"(?m)^- .*#\^{re.escape(wrong.focus)}\|↗\]\].* \^(\w+)[ \t]*$"
-    return re.findall(fact, read_page(workspace.root, wrong.entry.path).body)
 
 
 @rebuild_on_damage

@@ -3,6 +3,7 @@
 import re
 
 from indexer.graph.related import Neighbourhood
+from memkit.format.mermaid import mermaid_label
 
 _LABEL_CHARACTERS = 60
 
@@ -10,9 +11,7 @@ _LABEL_CHARACTERS = 60
 def mermaid(around: Neighbourhood) -> str:
     names = {page: f"p{number}" for number, page in enumerate(around.pages)}
     lines = ["graph LR"]
-    for page, name in names.items():
-        label = re.sub(r'["#&<>`%\\]', lambda found: f"#{ord(found[0])};", _label(page.title))
-        lines.append(f'  {name}["{label}"]')
+    lines += [f"  {name}[{mermaid_label(_label(page.title))}]" for page, name in names.items()]
     lines += [f"  {names[source]} --> {names[target]}" for source, target in around.links]
     return "\n".join([*lines, "  style p0 stroke-width:3px"])
 
@@ -21,7 +20,8 @@ def dot(around: Neighbourhood) -> str:
     lines = ["digraph links {", "  rankdir=LR;", "  node [shape=box];"]
     for page in around.pages:
         bold = ", penwidth=3" if page == around.pages[0] else ""
-        lines.append(f"  {_quoted(page.path)} [label={_quoted(_label(page.title))}{bold}];")
+        label = _quoted(_label(page.title).replace("&", "&amp;"))  # Graphviz reads entities in a label
+        lines.append(f"  {_quoted(page.path)} [label={label}{bold}];")
     lines += [f"  {_quoted(source.path)} -> {_quoted(target.path)};" for source, target in around.links]
     return "\n".join([*lines, "}"])
 

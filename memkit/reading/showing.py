@@ -6,7 +6,8 @@ from typing import NamedTuple
 from indexer.db.catalog import Entry, overrides_of, resolve, unique_ref, with_id
 from indexer.errors import NotFoundError
 from indexer.search.hits import correction
-from indexer.syntax.names import join_ref, name_key
+from indexer.syntax.compacted import items_of
+from indexer.syntax.names import heading_key, join_ref
 from indexer.syntax.page import Page, read_page
 from indexer.syntax.turns import LABELS, PAGE, TOOL, Turn
 from indexer.text.printable import printable
@@ -28,6 +29,15 @@ class Opened(NamedTuple):
         if self.focus and len(self.turns) == 1:
             return printable(self.turns[0].text)
         return printable("\n\n".join(map(labelled, self.turns)))
+
+    @property
+    def warnings(self) -> list[str]:
+        """Say what of it was retracted or superseded."""
+        said = [
+            f"{f'Turn {turn}' if turn else 'This page'} was retracted: {why}"
+            for turn, why in self.corrections.items()
+        ]
+        return said + [f"This page is superseded by {self.superseded_by}."] * bool(self.superseded_by)
 
 
 def labelled(turn: Turn) -> str:
@@ -55,14 +65,18 @@ def open_ref(workspace: Workspace, ref: str, around: int = 0) -> Opened:
             )
             if turns:
                 break
-        else:
+        if not turns:  # with no archive, only the line that shortens the turn is left
+            lines = [item for item in items_of(read_page(workspace.root, entry.path)) if item.id == focus]
+            turns, archived = [Turn(focus, PAGE, line.text) for line in lines], False
+        if not turns:
             raise NotFoundError(
                 f"{entry.path} has no turn `{focus}`. If it was compacted, `memkit restore-page {page_ref}` "
                 f"brings its turns back; `memkit show {page_ref}` shows what is there."
             )
     overrides = overrides_of(index, entry)
     shown = {"", focus, *(turn.id for turn in turns)}
-    retracted = {override.turn for override in overrides if override.kind == "retracts"} & shown
+    retracted = {override.turn for override in overrides if override.kind == "retracts"}
+    retracted &= shown if focus else retracted  # a whole page also shows its facts, and its shortened turns
     successors = [unique_ref(index, override.note) for override in overrides if override.kind == "supersedes"]
     corrections = {turn: correction(index, overrides, turn) for turn in sorted(retracted)}
     return Opened(
@@ -89,9 +103,11 @@ def _block(body: str, block_id: str) -> str:
 
 
 def _section(body: str, heading: str) -> str:
-    headings = list(re.finditer(r"(?m)^(#{1,6}) +(.+)$", body))
+    from indexer.syntax.markdown import headings_in
+
+    headings, lines = headings_in(body), body.split("\n")
     for number, found in enumerate(headings):
-        if name_key(found[2].strip()) == name_key(heading):
-            ends = (later.start() for later in headings[number + 1 :] if len(later[1]) <= len(found[1]))
-            return body[found.start() : next(ends, len(body))].strip()
+        if heading_key(found.text) == heading_key(heading):
+            ends = (later.line for later in headings[number + 1 :] if later.level <= found.level)
+            return "\n".join(lines[found.line : next(ends, None)]).strip()
     return ""

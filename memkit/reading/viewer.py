@@ -8,12 +8,12 @@ from indexer.db.catalog import (
     NOTE_TYPES,
     Entry,
     Scope,
+    citations_of,
     fields_of,
     live_page,
     of_session,
     overrides_of,
     passages,
-    with_id,
 )
 from indexer.db.injection import is_current, retracted_turns
 from indexer.syntax.passages import Passage
@@ -103,10 +103,11 @@ class Viewer:
     def injectable_passages(self, page: Entry, found: list[Passage]) -> list[Passage]:
         """Drop tool calls and their output, retracted turns and this session's own turns."""
         overridden = {override.turn for override in overrides_of(self.index, page)}
-        # A summary's fact and the turn behind it have different ids, so retracting one silences the other.
-        if overridden and page.type == "session" and with_id(self.index, page.id, archived=True):
-            return []
         silenced = overridden | self._silenced_turns
+        cited = citations_of(self.index, page) if silenced else []
+        # A fact that was retracted by itself takes along the turns that it repeats.
+        following = {fact for fact, turn in cited if turn in silenced}
+        silenced |= following | {turn for fact, turn in cited if fact in overridden - following}
         return [p for p in found if p.speaker != "tool" and p.turn not in silenced]
 
     @cached_property

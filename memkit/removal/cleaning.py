@@ -11,7 +11,8 @@ from typing import NamedTuple
 
 from indexer.syntax.files import decode
 from indexer.syntax.header import text_of
-from indexer.syntax.names import page_name
+from indexer.syntax.markup import REF_KEYS
+from indexer.syntax.names import page_name, split_ref
 from indexer.syntax.page import Page, parse_page
 from indexer.text.printable import printable
 from memkit.format.filenames import safe_name
@@ -223,6 +224,9 @@ class Cleaner:
                 return ""
             if key == "aliases" and (session, value) in self._titles:
                 return ""
+            if key in REF_KEYS and (path := split_ref(value)[0]) in self._new_paths:  # a page with no id
+                moved = self._new_paths[path]
+                return value.replace(path, moved) if moved else ""
             new = value if key in _IDS else self._redact(self._relink(value))
             if key == "project" and new != value:
                 return project_name(new)

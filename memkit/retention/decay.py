@@ -19,6 +19,7 @@ WEIGHTS = {"hit": 0.25, "link": 0.5, "obsidian": 1.0, "open": 1.0, "edit": 2.0, 
 UNDATED = 0.5
 
 _STRETCH_PER_DOUBLING = 0.5
+_MOST_LIFT_BY_HITS = 0.5
 _HALF_LIVES = {"session": "session", "project": "project", "task": "task", "handoff": "task"}
 
 
@@ -55,13 +56,25 @@ def score_page(entry: Entry, fields: "Fields", tallies: Tallies, day: date, sett
     weight = sum([WEIGHTS.get(kind, 0.0) * tally.times for kind, tally in tallies.items()])
     half_life = settings[f"decay.{_HALF_LIVES.get(entry.type, 'note')}_days"]
     half_life *= 1 + _STRETCH_PER_DOUBLING * math.log2(1 + weight)
-    since = max(entry.ended[:10], last_used)
-    idle = max(0, (day - date.fromisoformat(since)).days) if since else 0
-    score = 0.5 ** (idle / half_life) if half_life else float(not idle)
+    # A search returns pages that nobody reads, so a hit does not end a page's idle time.
+    since = max([entry.ended[:10], *(tally.last for kind, tally in tallies.items() if kind != "hit")])
+    idle = _days_since(since, day) if since else 0
+    score = _decayed(idle, half_life) if since else UNDATED
+    if hits := tallies.get("hit"):
+        lift = _MOST_LIFT_BY_HITS * (1 - 0.5**hits.times) * _decayed(_days_since(hits.last, day), half_life)
+        score += (1 - score) * lift
     if not entry.ended:  # a file's own time would change with every copy
-        score = max(UNDATED, score if since else 0.0)
+        score = max(UNDATED, score)
         return Score(entry, score, False, tallies, last_used, idle, half_life, "no date")
     return Score(entry, score, score < settings["decay.cold_below"], tallies, last_used, idle, half_life, "")
+
+
+def _days_since(earlier: str, day: date) -> int:
+    return max(0, (day - date.fromisoformat(earlier)).days)
+
+
+def _decayed(days: int, half_life: float) -> float:
+    return float(0.5 ** (days / half_life) if half_life else not days)
 
 
 def _is_day(text: str, until: str) -> bool:

@@ -1,9 +1,7 @@
 """Draws the task graph as a Mermaid flowchart."""
 
-import re
-
 from indexer.text.phrasing import clipped
-from indexer.text.printable import printable
+from memkit.format.mermaid import mermaid_label
 from memkit.work.board import Board
 from memkit.work.items import Item
 
@@ -19,7 +17,7 @@ _STYLES = {
 def mermaid(board: Board, tasks: list[Item]) -> str:
     """Draw solid arrows from blockers to what they block, and dotted ones from subtasks to parents."""
     nodes = {task.id: f"t{number}" for number, task in enumerate(tasks, 1)}
-    lines = [f'{nodes[task.id]}["{_label(task)}"]:::{_style(board, task)}' for task in tasks]
+    lines = [f"{nodes[task.id]}[{_label(task)}]:::{_style(board, task)}" for task in tasks]
     for task, node in nodes.items():
         lines += [f"{nodes[other]} --> {node}" for other in board.blockers.get(task, ()) if other in nodes]
         if (parent := board.parents.get(task, "")) in nodes:
@@ -56,7 +54,4 @@ def _style(board: Board, task: Item) -> str:
 def _label(task: Item) -> str:
     title = clipped(task.title, _TITLE_CHARACTERS)
     owner = f" ({task.owner})" if task.state == "held" and task.owner else ""
-    text = " ".join(printable(f"{task.id} {title}{owner}").split())
-    # Mermaid reads quotes, HTML, Markdown, directives and icon names even inside a quoted label.
-    text = re.sub(r"[^\w ,./()'?!+=…-]|(?<![^\W_])_|_(?![^\W_])", lambda found: f"#{ord(found[0])};", text)
-    return re.sub(r"(?<=direction) ", "#32;", text)  # its lexer takes `direction LR` anywhere in a line
+    return mermaid_label(f"{task.id} {title}{owner}")

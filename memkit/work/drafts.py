@@ -10,7 +10,7 @@ from indexer.syntax.escaping import escape, escape_prose
 from indexer.syntax.header import list_of
 from indexer.syntax.names import is_block_id, join_ref, wikilink
 from indexer.syntax.page import read_page
-from indexer.syntax.turns import TOOL, Turn
+from indexer.syntax.turns import TOOL, Turn, split_damaged_calls
 from memkit.store.inputs import clean
 from memkit.work.pages import list_item
 from memkit.workspace.workspace import Workspace
@@ -74,7 +74,7 @@ class _Quoter(NamedTuple):
     session: Entry
 
     def quote(self, label: str, turn: Turn) -> str:
-        text = escape(_shortened(clean(self.workspace, turn.text), _QUOTE_CHARACTERS))
+        text = escape(_shortened(clean(self.workspace, split_damaged_calls(turn.text)[0]), _QUOTE_CHARACTERS))
         lines = "\n".join(f"> {line}".rstrip() for line in text.split("\n"))
         return f"{label} {citation(self.session, turn.id)}\n\n{lines}"
 

@@ -1,17 +1,25 @@
 """One wiki as the rest of memkit sees it: its folder, its settings and its index."""
 
 import os
+import unicodedata
 from collections.abc import Callable, Collection
 from functools import cached_property
 from pathlib import Path
 from typing import TYPE_CHECKING
 
+from indexer.db.catalog import has_project
 from indexer.db.index import Index, Progress
 from indexer.db.refresh import PageIndex, refresh, was_built
 from indexer.errors import MemkitError
 from indexer.syntax.files import lines_of
 from memkit.machine import local_files, places
-from memkit.workspace.projects import Projects, bound_wiki, is_excluded_folder, is_excluded_project
+from memkit.workspace.projects import (
+    Projects,
+    bound_wiki,
+    is_excluded_folder,
+    is_excluded_project,
+    project_name,
+)
 from memkit.workspace.settings import WIKI_FILE, Settings
 
 if TYPE_CHECKING:
@@ -94,6 +102,13 @@ class Workspace:
     def project_at(self, cwd: str = "") -> str | None:
         """The project that the wiki knows `cwd` to be in."""
         return Projects(self.root).known_name(cwd or working_folder())
+
+    def project_called(self, typed: str) -> str:
+        """Return the project that a typed name means, such as `my-shop` for `My Shop`, or a merged one's."""
+        name = unicodedata.normalize("NFC", typed).lower()
+        if has_project(self.index, name):  # a person may write any name into a header
+            return name
+        return Projects(self.root).current_name(project_name(typed)) or typed
 
     def agent_project(self, cwd: str) -> str:
         """Return the project of an agent's folder, or the name that its first capture will give it."""

@@ -4,7 +4,9 @@ import pytest
 
 from indexer.errors import MemkitError
 from indexer.syntax.header import read_header
+from memkit.admin.lint import lint
 from memkit.notes.remembering import remember
+from memkit.notes.retracting import retract
 from memkit.reading.retrieval import SearchRequest, search
 from memkit.redaction.scrubbed import Scrubbed, record_of
 from memkit.removal.forgetting import Target, forget
@@ -198,3 +200,19 @@ def test_a_drafted_handoff_loses_what_it_copied_from_a_forgotten_turn(tmp_path, 
     (handoff,) = snapshot(clone.root / "handoffs").values()
     assert b"Asked the post office" in handoff
     assert (b"it is sent" in handoff) == (what == "turn")
+
+
+@pytest.mark.parametrize("what", ["page", "turn", "page without an id"])
+def test_forgetting_leaves_nothing_for_lint_in_the_pages_that_cited_it(tmp_path, clone, what):
+    clone.take(claude_log(tmp_path / "logs", "s1", TEXTS))
+    (page,) = clone.sessions()
+    clone.write(f"notes/{SECRET}.md", "The survey is late.\n")
+    ref = {"page": page.id, "turn": turn_ref(page, 1)}.get(what, f"notes/{SECRET}.md")
+    retract(clone.workspace, ref, f"Not so, see {turn_ref(page, 1)}")
+    remember(clone.workspace, "Surveys are billed monthly", project="", cites=[ref])
+    new_handoff(clone.workspace, NewHandoff("Go on", cites=[ref], project="shop"))
+    assert lint(clone.workspace) == []
+    forget(clone.workspace, Target(ref))
+    assert lint(clone.workspace) == []
+    notes = [data for path, data in clone.files().items() if path.startswith("notes/Correction")]
+    assert notes and (what != "page without an id" or SECRET.encode() not in notes[0])

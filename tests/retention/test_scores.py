@@ -76,6 +76,15 @@ def test_use_stretches_the_half_life_less_and_less(wiki):
     assert lives[0] < score_of(wiki, "b.md").half_life < lives[1]
 
 
+def test_hits_that_nobody_opens_warm_a_page_only_a_little(wiki):
+    record_search(wiki, "pool", [entry(wiki, "a")])
+    assert 0.25 <= score_of(wiki, "a.md").score < 0.3
+    assert "a.md" in cold(wiki, 1)
+    for _ in range(20):
+        record_search(wiki, "pool", [entry(wiki, "a")])
+    assert 0.4 < score_of(wiki, "a.md").score < 0.55
+
+
 def test_which_types_go_cold(tmp_path):
     going = {
         "project.md": page("project"),

@@ -7,6 +7,7 @@ from indexer.graph.links import originals
 from indexer.syntax.page import read_page
 from memkit.admin.lint import copies, links, pages
 from memkit.admin.lint.problem import Problem
+from memkit.store.records import Forgotten
 from memkit.work.board import Board
 from memkit.workspace.workspace import Workspace
 
@@ -29,7 +30,7 @@ def lint(workspace: Workspace, progress: Progress | None = None) -> list[Problem
         problems += pages.secrets(page, workspace.redactor)
         if progress:
             progress("Checking", done, len(paths))
-    problems += links.link_problems(index, everything)
+    problems += links.link_problems(index, everything, Forgotten(workspace.root))
     problems += copies.duplicate_ids(workspace.root, everything)
     problems += copies.conflict_copies(index, everything)
     problems += copies.placeholders(workspace.root)

@@ -10,17 +10,18 @@ from indexer.db.index import Index, rebuild_on_damage
 from indexer.errors import MemkitError
 from indexer.graph.links import Edge, Links
 from indexer.syntax.link_syntax import MARKDOWN, REF, WIKILINK
-from indexer.syntax.names import is_archived, name_key, page_name, without_suffix
+from indexer.syntax.markdown import headings_in
+from indexer.syntax.names import heading_key, is_archived, name_key, page_name, without_suffix
 from indexer.syntax.page import read_page
 from memkit.admin.lint.problem import Problem
+from memkit.store.records import Forgotten
 
-_HEADING = re.compile(r"^[> ]*#{1,6}[ \t]+(.+)|^(.+)\n(?:=+|-+)[ \t]*$", re.MULTILINE)
 _FACT = re.compile(r"\^[a-z0-9]{7}")
 _BLOCK_ID = re.compile(r"\^([\w-]{1,64})[ \t]*$", re.MULTILINE)
 
 
 @rebuild_on_damage
-def link_problems(index: Index, pages: list[Entry]) -> list[Problem]:
+def link_problems(index: Index, pages: list[Entry], forgotten: Forgotten) -> list[Problem]:
     links = Links(index)
 
     @lru_cache(maxsize=512)
@@ -29,7 +30,13 @@ def link_problems(index: Index, pages: list[Entry]) -> list[Problem]:
 
     with index.snapshot():
         edges = (edge for page in pages if page.type != "template" for edge in links.written_on(page))
-        return [problem for edge in edges for problem in _check(links, edge, anchors)]
+        live = (edge for edge in edges if not _cites_forgotten(edge, forgotten))
+        return [problem for edge in live for problem in _check(links, edge, anchors)]
+
+
+def _cites_forgotten(edge: Edge, forgotten: Forgotten) -> bool:
+    """Tell whether a link names the id of a forgotten page or turn. That gives nothing away, so it stays."""
+    return edge.written in forgotten.pages or edge.anchor.removeprefix("^") in forgotten.turns
 
 
 def _check(links: Links, edge: Edge, anchors: Callable[[Entry], set[str]]) -> Iterator[Problem]:
@@ -69,11 +76,8 @@ def _anchors(root: str, path: str) -> Iterator[str]:
     with suppress(OSError, MemkitError):
         body = read_page(root, path).body
         yield from (_anchor_key(f"^{block}") for block in _BLOCK_ID.findall(body))
-        yield from (
-            _anchor_key((marked or underlined).lstrip("^")) for marked, underlined in _HEADING.findall(body)
-        )
+        yield from (heading_key(heading.text) for heading in headings_in(body))
 
 
 def _anchor_key(anchor: str) -> str:
-    """Return the anchor without punctuation and spaces, which Obsidian and other tools change in links."""
-    return name_key(anchor if anchor.startswith("^") else re.sub(r"[\W_]", "", anchor))
+    return name_key(anchor) if anchor.startswith("^") else heading_key(anchor)
