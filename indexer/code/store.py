@@ -15,7 +15,7 @@ from indexer.syntax.files import UNSETTLED
 from indexer.text.analysis import TOKENIZER, searchable
 
 # Raise this when the same file would be indexed differently.
-_ANALYSIS = 1
+_ANALYSIS = 2
 _BATCH_FILES = 200
 
 _TOKENIZE = " ".join(f"'{word}'" for word in TOKENIZER)

@@ -6,6 +6,7 @@ import re
 import zlib
 from typing import Any, NamedTuple
 
+from indexer.db.body import body_text
 from indexer.errors import MemkitError
 from indexer.syntax.compacted import COMPACTED, Part, items_of, parts_of
 from indexer.syntax.entities import Entity, entities_in, plain_path
@@ -18,7 +19,7 @@ from indexer.syntax.names import name_key, page_name, split_ref, without_suffix
 from indexer.syntax.page import Page, parse_page, read_bytes
 from indexer.syntax.passages import SPEAKER_CODES, Passage, pack, packable
 from indexer.syntax.turns import CLIENT, PAGE, RECAP, REWOUND, TOOL, Turn, split_damaged_calls
-from indexer.text.analysis import PASSAGE_END, searchable, split_passages
+from indexer.text.analysis import searchable, split_passages
 
 # Header keys that are bookkeeping; the values of all others are searchable.
 _UNSEARCHED_KEYS = frozenset(
@@ -57,12 +58,6 @@ def load_document(root: str, path: str, known_checksum: int | None) -> Document 
     if checksum == known_checksum:
         return Document(path, seen, checksum, {}, {})
     return describe(parse_page(path, data), seen, checksum, problem)
-
-
-def body_text(passages: list[Passage]) -> str:
-    """What the full-text table holds for these passages. Deleting a row needs exactly this again."""
-    text = searchable("".join([f"{passage.text} \x1e " for passage in passages]))
-    return text.replace("\x1e", PASSAGE_END)
 
 
 def passages_of(page: Page) -> list[Passage]:

@@ -222,7 +222,7 @@ def _marks(count: int) -> str:
 
 
 def _remove(index: Index, path: str) -> None:
-    from indexer.db.document import body_text
+    from indexer.db.body import body_text
 
     for number, labels in index.rows(
         "SELECT number, labels FROM pages JOIN details ON page = number WHERE path = ?", path

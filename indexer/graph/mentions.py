@@ -8,13 +8,12 @@ from typing import Literal, NamedTuple
 from indexer.db.catalog import Entry, Scope, fields_of, live_page, passages, select, unique_ref
 from indexer.db.index import Index, rebuild_on_damage
 from indexer.search.excerpts import EXCERPT_CHARACTERS
-from indexer.search.query import match_expression
+from indexer.search.query import phrase_expression
 from indexer.syntax.entities import SHORT_COMMIT, Entity, entities_in, plain_path, same_file
 from indexer.syntax.header import list_of
 from indexer.syntax.names import join_ref, name_key
 from indexer.syntax.passages import Passage, packable
 from indexer.syntax.turns import TOOL
-from indexer.text.analysis import searchable
 from indexer.text.phrasing import shortened
 
 Action = Literal["changed", "discussed", "used", "tagged"]
@@ -98,7 +97,7 @@ def as_entity(name: str) -> Entity:
 def pages_with(index: Index, spelling: Spelling, scope: Scope, limit: int = -1) -> list[Entry]:
     """The pages that have the name's words, or list it in their header. Newest first."""
     is_hash = spelling.entity.kind == "commit"  # only hex digits, and written at any length
-    expression = f'"{spelling.words}"*' if is_hash else match_expression([searchable(spelling.words)])
+    expression = f'"{spelling.words}"*' if is_hash else phrase_expression(spelling.words)
     condition, values = scope.where()
     return select(
         index,

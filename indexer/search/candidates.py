@@ -3,7 +3,7 @@
 import json
 from bisect import bisect_right
 from collections.abc import Iterator
-from itertools import accumulate
+from itertools import accumulate, chain
 from operator import mul
 from typing import NamedTuple
 
@@ -11,7 +11,7 @@ import apsw
 
 from indexer.db.catalog import Scope
 from indexer.db.index import Index
-from indexer.search.query import Query, match_expression
+from indexer.search.query import Query, match_expression, phrase_expression
 from indexer.search.terms import Term
 from indexer.text.analysis import PASSAGE_END, page_word
 
@@ -41,19 +41,29 @@ def likely_pages(index: Index, terms: list[Term], query: Query, scope: Scope, wa
     return list(found)[:wanted]
 
 
+def without_absent_phrases(index: Index, query: Query, scope: Scope) -> Query:
+    """Stop requiring the quoted phrases that no page in `scope` has. Their words are terms already."""
+    condition, values = scope.where()
+    sql = f"SELECT 1 FROM words CROSS JOIN pages ON number = words.rowid WHERE words MATCH ? AND {condition}"
+    held = [p for p in query.phrases if index.rows(f"{sql} LIMIT 1", phrase_expression(p), *values)]
+    return query._replace(phrases=held, absent_phrases=tuple(p for p in query.phrases if p not in held))
+
+
 def _word_groups(terms: list[Term], pages: int) -> Iterator[list[list[str]]]:
     """Yield word groups that find pages, the cheapest first. A page must hold a word of every group."""
-    words = [term.word for term in terms]
+    forms = [[term.word, *term.foreign_stems] for term in terms]
+    words = list(chain(*forms))
     rare = bisect_right(list(accumulate(term.pages for term in terms)), _ROW_BUDGET)
     if 0 < rare < len(terms):
         # The second group lets commoner words count in the order. To FTS5, one in half the pages is nothing.
-        telling = [term.word for term in terms if 2 * term.pages < pages]
-        yield [words[:rare], telling] if len(telling) > rare else [words[:rare]]
+        rarest = list(chain(*forms[:rare]))
+        telling = list(chain(*forms[: sum(2 * term.pages < pages for term in terms)]))
+        yield [rarest, telling] if len(telling) > len(rarest) else [rarest]
     elif rare == 0 and len(terms) > 1:
         # Every word is common, so ask for as many together as leaves about the budget.
         expected = accumulate((term.pages / pages for term in terms), mul, initial=pages)
         together = sum(rows > _ROW_BUDGET for rows in expected)
-        yield [[word] for word in words[:together]]
+        yield forms[:together]
     if words:
         yield [words]
 

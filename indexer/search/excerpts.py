@@ -4,8 +4,9 @@ import re
 from collections.abc import Collection
 
 from indexer.db.index import Index
-from indexer.search.terms import stems
-from indexer.text.analysis import UNSPACED, identifier_parts
+from indexer.text.analysis import identifier_parts
+from indexer.text.folding import UNSPACED
+from indexer.text.stemming import stems
 
 EXCERPT_CHARACTERS = 280
 _PUNCTUATION_RUN = re.compile(r"([-=_*#─━])\1{3,}")
@@ -15,12 +16,12 @@ def matched_spans(index: Index, text: str, wanted: Collection[str]) -> list[tupl
     """Return the start, end and stem of each word in `text` that has one of the `wanted` stems."""
     data = text.encode()
     spans = []
-    for start, end, stem in stems(index, text):
+    for start, end, stem in stems(text):
         if stem not in wanted:
             if data[start + 1 : end].islower():
                 continue
             parts = identifier_parts(data[start:end].decode())
-            inner = stems(index, " ".join(parts)) if len(parts) > 1 else []
+            inner = stems(" ".join(parts)) if len(parts) > 1 else []
             stem = next((part for _, _, part in inner if part in wanted), "")
         if stem:
             spans.append((start, end, stem))

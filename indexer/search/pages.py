@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 from indexer.db.catalog import Entry, Scope, by_number, passages
 from indexer.db.index import Index
-from indexer.search.candidates import likely_pages, occurrences
+from indexer.search.candidates import likely_pages, occurrences, without_absent_phrases
 from indexer.search.query import Query, parse_query
 from indexer.search.ranking import Weights, score_all
 from indexer.search.terms import Terms, look_up
@@ -59,6 +59,7 @@ def rank(
 ) -> Ranking:
     """Rank the pages in `scope` for a query. To read their passages later, call it in a snapshot."""
     query, period = parse_query(text, operators=operators), period_in(text)
+    query = without_absent_phrases(index, query, scope)
     date_words = [word for word in query.terms if period and word in period.words]
     terms = look_up(index, query, relatives=bool(weights.relatives), optional=date_words)
     wanted = max(_CANDIDATES, 2 * wanted)

@@ -4,8 +4,10 @@ import re
 from collections.abc import Iterable
 from typing import NamedTuple
 
-from indexer.text.analysis import STOP_WORDS, UNSPACED, identifier_parts, normalise, searchable
+from indexer.text.analysis import identifier_parts, normalise, searchable
+from indexer.text.folding import RESERVED, fold
 from indexer.text.printable import printable
+from indexer.text.words import content_words, words_in
 
 MAX_TERMS = 48
 _MAX_CHARACTERS = 4000
@@ -21,6 +23,13 @@ class Query(NamedTuple):
     spellings: list[str]  # identifiers, paths and the like, exactly as typed
     phrases: list[str]  # each must occur
     excluded: list[str]  # none may occur
+    absent_phrases: tuple[str, ...] = ()  # quoted but on no page, so only their words count
+
+    @property
+    def notice(self) -> str:
+        """What to tell whoever asked, if the search was not for what they typed."""
+        quoted = " or ".join(f'"{" ".join(phrase.split())[:80]}"' for phrase in self.absent_phrases[:3])
+        return quoted and f"No page has the phrase {quoted}, so its words were searched for instead."
 
 
 def parse_query(text: str, *, operators: bool = True) -> Query:
@@ -30,34 +39,17 @@ def parse_query(text: str, *, operators: bool = True) -> Query:
     excluded: list[str] = []
     if operators:
         for minus, phrase in _PHRASE.findall(text):
-            if _words(phrase):
+            if words_in(phrase):
                 (excluded if minus else phrases).append(phrase)
         text = _PHRASE.sub(lambda found: "" if found[1] else found[2], text)
-        if _words(rest := _EXCLUDED.sub("", text)):
+        if words_in(rest := _EXCLUDED.sub("", text)):
             excluded += _EXCLUDED.findall(text)
             text = rest
-    words = _words(_FILLER.sub(" ", text)) or _words(text)
-    terms = [word for word in words if word not in STOP_WORDS] or words
+    unfilled = _FILLER.sub(" ", text)
+    terms = content_words(unfilled) or words_in(unfilled) or content_words(text) or words_in(text)
     typed = (word.strip(_EDGE_PUNCTUATION) for word in text.split())
     spellings = [word for word in typed if _is_spelled_specially(word)]
     return Query(terms[: 4 * MAX_TERMS], list(dict.fromkeys(spellings))[:MAX_TERMS], phrases, excluded)
-
-
-def _words(text: str) -> list[str]:
-    if not text.isascii():
-        import unicodedata
-
-        spaced = "".join(c if unicodedata.category(c)[0] in "LNM" else " " for c in text)
-        runs = re.findall(f"[{UNSPACED}]+|[^ {UNSPACED}]+", spaced)
-        return [word for run in runs for word in _run_words(run, bool(re.match(f"[{UNSPACED}]", run)))]
-    return [word for run in re.findall("[A-Za-z0-9]+", text) for word in _run_words(run, False)]
-
-
-def _run_words(run: str, unspaced: bool) -> list[str]:
-    if unspaced:
-        return [" ".join(run[start : start + 2]) for start in range(max(1, len(run) - 1))]
-    parts = identifier_parts(run)
-    return [word.lower() for word in (parts if len(parts) == 1 else [run, *parts])]
 
 
 def _is_spelled_specially(word: str) -> bool:
@@ -71,14 +63,20 @@ def match_expression(*any_of: Iterable[str], query: Query | None = None) -> str:
 
     A page must hold a word of each group in `any_of`, and obey the `query`'s phrases.
     """
-    groups = [" OR ".join(map(_quoted, terms)) for terms in any_of]
-    required = [_quoted(searchable(phrase)) for phrase in query.phrases] if query else []
+    groups = [" OR ".join(_quoted(_as_indexed(term)) for term in terms) for terms in any_of]
+    required = map(phrase_expression, query.phrases) if query else []
     expression = " AND ".join(f"({group})" for group in (*groups, *required) if group)
     if query and query.excluded:
-        expression = (
-            f"({expression}) NOT ({' OR '.join(_quoted(searchable(word)) for word in query.excluded)})"
-        )
+        expression = f"({expression}) NOT ({' OR '.join(map(phrase_expression, query.excluded))})"
     return expression
+
+
+def phrase_expression(phrase: str) -> str:
+    return _quoted(searchable(phrase))
+
+
+def _as_indexed(term: str) -> str:
+    return term if term and ord(term[0]) in RESERVED else fold(term)
 
 
 def _quoted(text: str) -> str:

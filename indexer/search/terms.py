@@ -5,11 +5,9 @@ from collections.abc import Collection
 from itertools import pairwise
 from typing import NamedTuple
 
-import apsw
-
 from indexer.db.index import Index
 from indexer.search.query import MAX_TERMS, Query, match_expression
-from indexer.text.analysis import TOKENIZER
+from indexer.text.languages import LANGUAGE_PREFIX, languages_named, marked_stems
 from indexer.text.stemming import stem as stem_of
 from indexer.text.word_forms import other_forms
 
@@ -22,11 +20,13 @@ _RELATIVES_UP_TO_TERMS = 16
 class Term(NamedTuple):
     word: str  # as typed, in lower case
     stem: str
-    pages: int  # how many hold the word itself
+    pages: int  # how many hold the word itself, or its stem in their language
     # Such as `bought` for `buy` or `deduplicate` for `dedup`. They add to a page's score, but find none.
     relatives: list[str]
     page_weight: float
     passage_weight: float
+    # Its stems in the wiki's other languages. They are among its relatives, but do find pages.
+    foreign_stems: tuple[str, ...] = ()
 
 
 class Terms(NamedTuple):
@@ -34,12 +34,6 @@ class Terms(NamedTuple):
     neighbours: list[tuple[int, int]]  # places in `known` of terms that were typed side by side
     total_weight: float  # of all terms, those that no page holds included
     unknown: list[str]
-
-
-def stems(index: Index, text: str) -> list[tuple[int, int, str]]:
-    """Each word's byte span in `text`, and its stem, from the tokenizer that built the index."""
-    tokenizer = index.db.fts5_tokenizer(TOKENIZER[0], list(TOKENIZER[1:]))
-    return tokenizer(text.encode(), apsw.FTS5_TOKENIZE_DOCUMENT, None, include_colocated=False)  # type: ignore[return-value]
 
 
 def rarity(holding: float, of: float) -> float:
@@ -53,18 +47,21 @@ def look_up(index: Index, query: Query, *, relatives: bool = True, optional: Col
     typed = [(word, stem_of(word)) for word in query.terms]
     words = dict(reversed({stem: word for word, stem in reversed(typed) if stem}.items()))
     relatives = relatives and len(words) <= _RELATIVES_UP_TO_TERMS
-    terms, memo = [], index.memo()
+    terms, memo, languages = [], index.memo(), _languages(index)
     for stem, word in words.items():
         holding, occurrences = memo.get(stem) or _counts(index, word, stem)
         if holding > _SLOW_TO_COUNT:
             memo[stem] = holding, occurrences
+        foreign = _foreign_stems(index, word, languages)
+        if foreign:  # they mostly stand on the pages that hold the word itself
+            holding, occurrences = max((holding, occurrences), *foreign.values())
         related = _relatives(index, word, stem, words.keys()) if relatives else {}
         in_family = float(holding)
         for also_holding, also_occurring in related.values():
             in_family += also_holding * (1 - in_family / pages)
             occurrences += also_occurring
         weights = rarity(in_family, pages), rarity(occurrences, passages)
-        terms.append(Term(word, stem, holding, list(related), *weights))
+        terms.append(Term(word, stem, holding, [*related, *foreign], *weights, tuple(foreign)))
     found = [term for term in terms if term.pages or term.relatives]
     known = sorted(found, key=lambda term: term.pages)[:MAX_TERMS]
     place = {term.stem: number for number, term in enumerate(known)}
@@ -81,6 +78,17 @@ def _counts(index: Index, word: str, stem: str) -> tuple[int, int]:
         return holding, 2 * holding
     rows = index.rows("SELECT doc, cnt FROM vocabulary WHERE term = ?", stem)
     return rows[0] if rows else (0, 0)
+
+
+def _languages(index: Index) -> list[str]:
+    """Return the languages in Latin letters, English aside, that some page is in."""
+    sql = "SELECT term FROM vocabulary WHERE term > ? AND term < ?"
+    return languages_named([word for (word,) in index.rows(sql, LANGUAGE_PREFIX, LANGUAGE_PREFIX + "\uffff")])
+
+
+def _foreign_stems(index: Index, word: str, languages: list[str]) -> dict[str, tuple[int, int]]:
+    marked = (stem for language in languages for stem in marked_stems([word], language))
+    return {stem: counts for stem in marked if (counts := _counts(index, stem, stem))[0]}
 
 
 def _relatives(index: Index, word: str, stem: str, taken: Collection[str]) -> dict[str, tuple[int, int]]:

@@ -4,15 +4,12 @@ import re
 import unicodedata
 from collections.abc import Iterator
 
+from indexer.text.folding import RESERVED, fold
+
 TOKENIZER = ("porter", "unicode61", "remove_diacritics", "2", "categories", "L* N* Co M*")
 # Indexed after each passage, so that a word's position tells which passage it is in.
-PASSAGE_END = "\ue000"
+PASSAGE_END = chr(RESERVED[0])
 PASSAGE_CHARACTERS = 600
-
-# Scripts without spaces are indexed a character at a time, and searched in pairs.
-UNSPACED = (
-    "\u0e00-\u0eff\u3040-\u30ff\u3400-\u4dbf\u4e00-\u9fff\uac00-\ud7af\uf900-\ufaff\U00020000-\U0002ffff"
-)
 
 STOP_WORDS = frozenset(
     """a about all also am an and any are as at be because been being both but by can could d did do does
@@ -24,7 +21,6 @@ STOP_WORDS = frozenset(
 )
 
 _HUMP = re.compile(r"[A-Z](?:(?<=[a-z0-9][A-Z])|(?<=[A-Z][A-Z])(?=[a-z]{2}))[A-Za-z0-9]*")
-_UNSPACED_RUN = f"[{UNSPACED}][{UNSPACED}]*"  # the engine skips ahead to a class, but not to a repeat
 _PARTS = re.compile(r"[A-Z]+(?![a-z]{2})[a-z]?[0-9]*|[A-Z]?[a-z0-9]+")
 
 
@@ -46,10 +42,8 @@ def normalise(text: str) -> str:
 
 
 def searchable(text: str) -> str:
-    """`text` with each camelCase word followed by its parts, and unspaced scripts spaced out."""
-    if not text.isascii():
-        text = normalise(text)
-        text = re.sub(_UNSPACED_RUN, lambda run: f" {' '.join(run[0])} ", text)
+    """Return `text` folded, with each camelCase word followed by its parts."""
+    text = fold(text)
     pieces: list[str] = []
     done = 0
     for hump in _HUMP.finditer(text):

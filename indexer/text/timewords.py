@@ -7,6 +7,14 @@ from typing import NamedTuple
 from indexer.text.dates import MONTHS, month_number, now
 
 _MONTH = "|".join([*MONTHS, *(month[:3] for month in MONTHS), "sept"])
+# Written with a capital, yet no names. German is the other common language that writes them so.
+CALENDAR_WORDS = frozenset(
+    [
+        *_MONTH.split("|"),
+        *"""monday tuesday wednesday thursday friday saturday sunday januar februar mai juni juli oktober
+        dezember montag dienstag mittwoch donnerstag freitag samstag sonntag""".split(),  # noqa: SIM905
+    ]
+)
 _DAY = r"\d\d?(?!\d)"
 _ORDINAL = "(?:st|nd|rd|th)?"
 _NAMED = (

@@ -68,6 +68,8 @@ def search(
     )
     request = retrieval.SearchRequest(text, scope, limit, mode, rerank)
     results = Reader(Viewer(workspace), track=not no_track).search(request)
+    if results.found and results.ranking.query.notice:
+        warn(results.ranking.query.notice)
     changed = changed_files(workspace, results.found)
     if as_json:
         rows = [asdict(hit) for hit in results.hits]

@@ -10,7 +10,8 @@ from collections.abc import Sequence
 from functools import cache, cached_property, lru_cache
 from itertools import combinations, pairwise
 
-from indexer.text.analysis import STOP_WORDS, UNSPACED, identifier_parts, normalise
+from indexer.text.analysis import STOP_WORDS, identifier_parts, normalise
+from indexer.text.folding import UNSPACED
 from indexer.text.stemming import stem
 
 _SHARE_ANYWHERE = 0.6

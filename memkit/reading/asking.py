@@ -13,6 +13,7 @@ from indexer.syntax.names import join_ref, split_ref
 from indexer.syntax.passages import Passage
 from indexer.syntax.turns import TOOL
 from indexer.text.analysis import STOP_WORDS
+from indexer.text.timewords import CALENDAR_WORDS
 from memkit.llm import Model, ModelError
 from memkit.reading import retrieval, vectors
 from memkit.reading.answering import Claim, Quote, write_answer
@@ -30,6 +31,7 @@ _MOST_CHARACTERS = 1600  # of a page, besides its best passage
 _REACH = 8  # passages on each side in which neighbours are sought
 _RETRACTED_ELSEWHERE = "It was withdrawn in another session that holds the same turn."
 _NAME = re.compile(r"(?<=\w )[A-Z][a-z]{2,}\b")
+_NO_NAMES = STOP_WORDS | CALENDAR_WORDS
 
 
 class Evidence(NamedTuple):
@@ -106,7 +108,7 @@ def _close_pages(workspace: Workspace, question: str, pages: list[int]) -> set[i
 
 def _absent_names(question: str, unknown: list[str]) -> list[str]:
     """The question's proper names, if the wiki has heard of none of them."""
-    names = [name for name in dict.fromkeys(_NAME.findall(question)) if name.lower() not in STOP_WORDS]
+    names = [name for name in dict.fromkeys(_NAME.findall(question)) if name.lower() not in _NO_NAMES]
     return names if all(name.lower() in unknown for name in names) else []
 
 

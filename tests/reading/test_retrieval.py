@@ -107,6 +107,19 @@ def test_phrases_must_occur_and_minus_words_must_not(library):
     assert sessions(library, '"清理缓存"') == ["chinese"]
 
 
+def test_only_a_phrase_that_is_nowhere_falls_back_on_its_words(library, memkit):
+    assert sessions(library, '"streaming parser" "parser of streams"') == ["ordered"]
+    done = memkit("search", '"parser of streams"', "--json")
+    assert 'No page has the phrase "parser of streams"' in done.stderr
+    assert "ordered" in done.stdout and "scattered" in done.stdout
+
+
+@pytest.mark.parametrize(("when", "is_a_time"), [("in May", True), ("on Friday", True), ("in Quito", False)])
+def test_a_month_or_a_weekday_is_no_unknown_name(library, memkit, when, is_a_time):
+    answer = memkit.json("ask", f"Was the streaming parser dropped {when}?")
+    assert ("No page mentions" not in answer["reason"]) == is_a_time
+
+
 def test_another_form_of_a_word_counts_but_finds_nothing_alone(home):
     library = import_talks(home, {"a": "We bought the licence.", "b": "We read the licence."})
     assert sessions(library, "buy licence")[0] == "a"

@@ -7,10 +7,9 @@ from itertools import takewhile
 from indexer.db.catalog import Entry, passages
 from indexer.search.excerpts import excerpt
 from indexer.search.pages import Match
-from indexer.search.terms import stems
 from indexer.syntax.passages import Passage
-from indexer.text.analysis import searchable
 from indexer.text.printable import printable
+from indexer.text.stemming import indexed_stems
 from memkit.agents.context.blocks import Block, Item, Section, build, quote
 from memkit.agents.context.cards import WORK_TYPES, card, card_size, was_given
 from memkit.reading.reader import Reader
@@ -84,7 +83,7 @@ def _said_about(viewer: Viewer, page: Entry, match: Match, worth: dict[str, floa
     """A note that quotes the error, or the agent's most telling words after it. Never the output itself."""
 
     def share(text: str) -> float:
-        held = {stem for _, _, stem in stems(viewer.index, searchable(text))}
+        held = indexed_stems(text)
         # A term of an unspaced script is a pair of characters.
         return sum(w for term, w in worth.items() if held.issuperset(term.split())) / sum(worth.values())
 

@@ -35,14 +35,16 @@ def search(caller: Caller, query: str, limit: int = 5, type: str = "", since: st
     workspace.refresh()
     types = NOTE_TYPES if type.lower() in ("note", "notes") else [type.lower()] if type else []
     scope = Scope(types=types, since=since and iso(parse_moment(since)))
-    hits = caller.search(retrieval.SearchRequest(query, scope, limit, excerpt_size=_EXCERPT_BYTES - 5)).found
+    request = retrieval.SearchRequest(query, scope, limit, excerpt_size=_EXCERPT_BYTES - 5)
+    hits, ranking = caller.search(request)
     if not hits:
         where = f"project {caller.project}" if caller.project else "the general notes (no project is open)"
         advice = "without type and since" if type or since else "fewer or other words, or a file name"
         return f"Nothing found in {where}. Try {advice}."
     is_weak = max(found.match.coverage for found in hits) < _WEAK_COVERAGE
     rows = map(partial(_hit, caller), hits, changed_files(workspace, hits, caller.cwd))
-    return "\n".join([*(["Few of the words match:"] if is_weak else []), *rows])
+    notices = [one_line(ranking.query.notice, 400), "Few of the words match:" if is_weak else ""]
+    return "\n".join([*filter(None, notices), *rows])
 
 
 def _hit(caller: Caller, found: Found, changed: list[str]) -> str:

@@ -155,6 +155,13 @@ def test_the_next_call_sees_a_deleted_index_new_pages_and_new_settings(home, wor
         call("search", query="haproxy")
 
 
+def test_a_phrase_that_is_nowhere_is_searched_by_its_words_with_a_notice(workspace, call):
+    notice, hit, *_ = call("search", query='"sockets of pgbouncer"').splitlines()
+    assert notice.startswith('No page has the phrase "sockets of pgbouncer"')
+    assert ref_in(hit) == ref_in(call("search", query="pgbouncer"))
+    assert "No page has" not in call("search", query='"idle sockets"')
+
+
 def test_a_retraction_is_shown_with_the_words(workspace, call):
     ref = ref_in(call("search", query="pgbouncer"))
     retract(workspace, ref, "It is forty.")
