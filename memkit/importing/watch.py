@@ -71,7 +71,7 @@ class _Watcher:
 
     def commit(self) -> None:
         for root in sorted(self._wikis):
-            commit_captured(Workspace(root, notify=self._workspace.notify), "Import sessions")
+            commit_captured(self._workspace.at(root), "Import sessions")
 
     def _is_news(self, failure: str) -> bool:
         is_new = failure not in self._told

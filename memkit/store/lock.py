@@ -30,7 +30,7 @@ def locked(workspace: Workspace) -> Iterator[None]:
         try:
             lock.acquire(timeout=_PATIENCE_SECONDS, poll_interval=0.02)
         except Timeout:
-            workspace.notify("Waiting for another memkit that is writing to this wiki.")
+            workspace.notify_of_wait("Waiting for another memkit that is writing to this wiki.")
             lock.acquire(timeout=_LOCK_SECONDS)
     except Timeout:
         raise MemkitError(f"Another memkit is still writing to {workspace.root}. Try again later.") from None
@@ -81,6 +81,6 @@ def _wait_for_children(workspace: Workspace, checkout: Checkout, killed: str) ->
         if waited > _LOCK_SECONDS:
             raise MemkitError(f"A stopped memkit's git is still running in {checkout.top}. End it first.")
         if waited > _PATIENCE_SECONDS and not told:
-            workspace.notify("Waiting for a git that a stopped memkit left running.")
+            workspace.notify_of_wait("Waiting for a git that a stopped memkit left running.")
             told = True
         time.sleep(0.05)

@@ -41,6 +41,7 @@ class Workspace:
     def __init__(self, root: Path, *, notify: Notify = _stay_quiet, patient: bool = True) -> None:
         self.root = root.expanduser().resolve()
         self.notify = notify
+        self.notify_of_wait = notify  # for a person who is watching; a wait is no fault
         self.named = True  # by the user, as against found through the settings
         self.index = PageIndex(
             str(self.root), str(places.cache_folder(self.root) / local_files.INDEX), patient=patient
@@ -60,6 +61,12 @@ class Workspace:
         workspace = cls(Path(root), notify=notify, patient=patient)
         workspace.named = is_named
         return workspace
+
+    def at(self, root: Path) -> "Workspace":
+        """Return another wiki whose notices go where this one's do."""
+        other = Workspace(root, notify=self.notify)
+        other.notify_of_wait = self.notify_of_wait
+        return other
 
     def reload(self) -> None:
         """Read the settings again, as after a sync."""
@@ -92,7 +99,7 @@ class Workspace:
         """The index, up to date with the files. A writer asks for it `complete`."""
         self.require()
         if not refresh(self.index, progress, complete=complete, written=written):
-            self.notify("An import is still running; only the newest sessions are searched.")
+            self.notify_of_wait("An import is still running; only the newest sessions are searched.")
         return self.index
 
     def ensure_index(self) -> Index:

@@ -22,6 +22,7 @@ def run(job: Job) -> None:
     try:
         workspace = Workspace(Path(job.wiki), notify=lambda message: log_fault(job.agent, message))
         workspace.named = job.named
+        workspace.notify_of_wait = lambda message: None
         with _job_lock(job) as is_needed:
             if is_needed and captures:
                 if capture(workspace, job):
