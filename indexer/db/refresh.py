@@ -20,6 +20,13 @@ if TYPE_CHECKING:
 _BATCH_CHARACTERS = 12 << 20
 _FIRST_BATCH_CHARACTERS = 2 << 20
 _BULK_PAGES = 500
+# An archived original is in the project of its page, whatever its own header still says.
+_REFILE_ORIGINALS = """
+UPDATE pages SET project = live.project FROM (
+    SELECT id, project, min(printf('%5d', length(path)) || path) FROM pages
+    WHERE NOT archived AND id IN (SELECT id FROM pages WHERE archived AND id != '') GROUP BY id
+) AS live WHERE pages.archived AND pages.id = live.id AND pages.project != live.project
+"""
 
 
 class PageIndex(Index):
@@ -125,6 +132,7 @@ def _update(index: Index, stamps: dict[str, int], progress: Progress | None) -> 
         with bulk_change(index):
             settled = _store_all(index, changed, progress)
     with index.db:
+        index.rows(_REFILE_ORIGINALS)
         totals = index.rows("SELECT count(*), total(length), total(passages) FROM pages")[0]
         for key, value in zip(("pages", "length", "passages"), totals, strict=True):
             index.set_meta(key, value)
