@@ -7,12 +7,12 @@ from typing import NamedTuple
 from indexer.db.catalog import NOTE_TYPES, Entry, Scope, counts_by, entries, with_id
 from indexer.errors import MemkitError, NotFoundError
 from indexer.graph.links import links_of
-from indexer.syntax.header import read_header, text_of
-from indexer.syntax.names import name_key, split_ref
-from memkit.format.headers import Value, set_fields
+from indexer.syntax.names import name_key
+from memkit.format.headers import set_fields
 from memkit.format.scaffold import project_link, project_page, project_path
 from memkit.reading.standing import approve, read_notes
 from memkit.store.change import Change, writing
+from memkit.store.page_text import in_project
 from memkit.workspace.projects import RECORD, Projects, project_name
 from memkit.workspace.workspace import Workspace
 
@@ -90,15 +90,8 @@ def _checked_names(workspace: Workspace, known: set[str], source: str, target: s
 
 
 def _refile(change: Change, page: Entry, source: str, target: str) -> bool:
-    def rewrite(text: str) -> str:
-        up = split_ref(text_of(read_header(text).fields, "up"))[0]
-        changes: dict[str, Value | None] = {"project": target}
-        if name_key(up) in (source, f"projects/{source}"):
-            changes["up"] = project_link(target)
-        return set_fields(text, changes)
-
     try:
-        change.edit(page.path, rewrite)
+        change.edit(page.path, partial(in_project, old=source, new=target))
     except MemkitError as error:
         change.workspace.notify(f"{page.path} stays in {source}. {error} Then merge again.")
         return False

@@ -22,6 +22,9 @@ def apply_rewrites(workspace: Workspace, verdicts: Sequence[Verdict]) -> None:
     with writing(workspace, "Compact pages") as change:
         change.keep_hand_edits([verdict.draft.material.entry.path for verdict in verdicts])
         history = History(workspace)
+        if workspace.settings["compact.archive"]:
+            pages = (verdict.draft.material.entry for verdict in verdicts)
+            change.keep_as_private({original_path(workspace, page.id): page.path for page in pages})
         # Every original is on the disk before any page is replaced, so a kill loses nothing.
         displaced = {verdict.ref: _archive_original(change, history, verdict) for verdict in verdicts}
         change.flush()

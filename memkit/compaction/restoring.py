@@ -10,12 +10,15 @@ from indexer.syntax.files import decode
 from indexer.syntax.names import page_name
 from indexer.syntax.page import parse_page, read_bytes
 from memkit.compaction.material import first_page_id
+from memkit.removal.tombstones import Tombstones, version_line
 from memkit.retention.tracking import record_use
+from memkit.store.backups import drops_text
 from memkit.store.change import Change, commit_leftovers, writing
 from memkit.store.originals import full_text, is_compacted, original_path
-from memkit.store.page_text import without_turns
+from memkit.store.page_text import in_project, without_turns
 from memkit.store.records import Forgotten
 from memkit.store.versions import History, Known
+from memkit.workspace.projects import Projects
 from memkit.workspace.workspace import Workspace
 
 
@@ -94,8 +97,11 @@ def _prepare(change: Change, history: History, page: Known, commit: str) -> _Ste
             original = current if is_full else full_text(workspace, history, page, current)
     elif current is None or _was_compacted(workspace, page, current):
         data = full_text(workspace, history, page, current, edits=False)
-        if data != full_text(workspace, history, page, current):
-            workspace.notify(f"Your edits to the compacted {name} stay in git; see `memkit history`.")
+        if data and current and _may_be_edited(history, page, current, data):
+            where = (
+                "stay in git; see `memkit history`" if workspace.settings["git.commit"] else "are replaced"
+            )
+            workspace.notify(f"Any edits of yours to the compacted {name} {where}.")
         if data is None:
             raise MemkitError(
                 f"The original of {name} is neither in archive/ nor in git. "
@@ -105,8 +111,25 @@ def _prepare(change: Change, history: History, page: Known, commit: str) -> _Ste
         raise MemkitError(
             f"{name} is not compacted. For an earlier version, add --to REV; see `memkit history`."
         )
-    cleaned = _without_removed(workspace, page, data)
-    return _Step(page, current, cleaned, original and _without_removed(workspace, page, original))
+    cleaned = _refiled(workspace, _without_removed(workspace, page, data))
+    original = original and _refiled(workspace, _without_removed(workspace, page, original))
+    return _Step(page, current, cleaned, original)
+
+
+def _may_be_edited(history: History, page: Known, current: bytes, restored: bytes) -> bool:
+    """Return whether the page has a line that is neither restored nor known to be the compaction's."""
+    written = (
+        data for version, data in history.versions(page) if data and version.message.startswith("Compact ")
+    )
+    known = "\n".join(decode(data).text for data in (restored, *written))
+    return drops_text(current, known.encode())
+
+
+def _refiled(workspace: Workspace, data: bytes) -> bytes:
+    """Give a page the name that its project has now, if that was merged into another."""
+    old, decoded = parse_page("", data).project, decode(data)
+    new = Projects(workspace.root).current_name(old)
+    return data if new == old else decoded.encode(in_project(decoded.text, old, new))
 
 
 def _was_compacted(workspace: Workspace, page: Known, current: bytes) -> bool:
@@ -118,7 +141,14 @@ def _was_compacted(workspace: Workspace, page: Known, current: bytes) -> bool:
 def _without_removed(workspace: Workspace, known: Known, data: bytes) -> bytes:
     """Remove forgotten turns and secrets, which git may still hold."""
     forgotten, page, decoded = Forgotten(workspace.root), parse_page(known.path, data), decode(data)
-    if {known.id, first_page_id(page)} & forgotten.pages or forgotten.has_project(page.project):
+    is_forgotten_file = not known.exists and version_line(known.path, data) in Tombstones.in_wiki(
+        workspace.root
+    )
+    if (
+        is_forgotten_file
+        or {known.id, first_page_id(page)} & forgotten.pages
+        or forgotten.has_project(page.project)
+    ):
         raise MemkitError(f"{known.id or known.path} was forgotten, so it cannot be restored.")
     text = without_turns(decoded.text, forgotten.turns.__contains__)
     text = workspace.redactor.redact(text) if workspace.redactor.findings(text) else text
@@ -147,6 +177,7 @@ def _write(change: Change, step: _Step) -> str:
         )
     if step.original:
         archived = original_path(change.workspace, step.page.id)
+        change.keep_as_private({archived: path})
         change.replace(archived, change.read(archived), step.original)
     change.replace(path, step.current, step.data)
     return path
@@ -154,6 +185,9 @@ def _write(change: Change, step: _Step) -> str:
 
 def _settle_original(change: Change, step: _Step) -> None:
     """Delete the archived original once the page has all of its turns again."""
+    holders = with_id(change.workspace.index, step.page.id)
+    if any(is_compacted(change.read(holder.path) or b"") for holder in holders):
+        return  # a copy of the page still needs it
     present = {turn.id for turn in parse_page("", step.data).turns}
     for original in with_id(change.workspace.index, step.page.id, archived=True):
         data = change.read(original.path)

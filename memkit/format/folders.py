@@ -3,3 +3,4 @@
 USES_FOLDER = "records/uses"
 
 LOCAL_FOLDER = ".memkit"
+BACKUPS_FOLDER = f"{LOCAL_FOLDER}/backups"

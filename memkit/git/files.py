@@ -21,6 +21,11 @@ class Checkout(NamedTuple):
     @property
     def branch(self) -> str:
         head = _read(os.path.join(self.git_dir, "HEAD")).strip()
+        if head == "ref: refs/heads/.invalid":  # a reftable repository, whose refs only git can read
+            from indexer.git import ask_git
+
+            head = (ask_git(self.top, "symbolic-ref", "HEAD", git_dir=self.git_dir) or "").strip()
+            return head.removeprefix("refs/heads/")
         return head.removeprefix("ref: refs/heads/") if head.startswith("ref: ") else ""
 
 

@@ -47,6 +47,12 @@ def purge(repository: Repository) -> None:
     for log in logs.rglob("*"):
         if log.is_file() and log != logs / "refs" / "stash":  # that log is the list of stashes
             log.unlink()
+    if (repository.git_dir / "reftable").is_dir():  # which holds the same things in its tables
+        for name in ("ORIG_HEAD", "AUTO_MERGE"):
+            repository.attempt("update-ref", "--no-deref", "-d", name)
+        if logged := set(repository.run("reflog", "list").split()) - {"refs/stash"}:
+            repository.run("reflog", "expire", "--expire=all", *sorted(logged))
+        repository.run("pack-refs", "--all")
     repository.run("repack", "-a", "-d", "-q")
     repository.run("prune", "--expire=now")
     graphs = repository.git_dir / "objects" / "info"  # caches that would name the deleted commits

@@ -60,6 +60,7 @@ def runs_for(checkout: Checkout, parent: str) -> bool:
 def _locks(checkout: Checkout) -> list[Path]:
     own, common = Path(checkout.git_dir), Path(checkout.common_dir)
     named = (*own.glob("*.lock"), *common.glob("*.lock"), *common.glob("packed-refs.new"))
+    named += (*own.glob("reftable/*.lock"), *common.glob("reftable/*.lock"))
     return list({*named, *(common / "refs").rglob("*.lock")})
 
 

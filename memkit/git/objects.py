@@ -1,17 +1,19 @@
 """Reads and writes commits, trees and file contents without touching the working files."""
 
-import hashlib
 import os
 import re
 import tempfile
-from collections.abc import Iterable
+from collections import defaultdict
+from collections.abc import Collection, Iterable, Iterator, Sequence
 from pathlib import Path
 from typing import NamedTuple
 
-from memkit.git.repository import Repository
+from memkit.git.attributes import is_attributes_file
+from memkit.git.repository import Repository, blob_id
 
 PLAIN_MODE = "100644"
 EXECUTABLE_MODE = "100755"
+_OWN_SUFFIXES = (".md", ".txt", ".toml")
 _AUTHOR = re.compile(rb"(?m)^author .*")
 
 
@@ -26,6 +28,7 @@ class File(NamedTuple):
 
 
 Tree = dict[str, File]
+_Rules = frozenset[tuple[str, str]]  # the path and blob of each .gitattributes in a tree
 
 
 class Commit(NamedTuple):
@@ -43,19 +46,59 @@ def differing(one: Tree, other: Tree) -> set[str]:
     return {path for path, _ in one.items() ^ other.items()}
 
 
+def _rules_in(tree: Tree) -> _Rules:
+    return frozenset(
+        (path, file.blob) for path, file in tree.items() if is_attributes_file(path) and file.is_regular
+    )
+
+
 class Objects:
-    """The objects of a wiki's own repository. New contents reach git only with a tree that holds them."""
+    """The objects of a wiki's own repository. New contents reach git only with a tree that holds them.
+
+    Contents are plain: what git stores through a filter is smudged when read, and cleaned when stored.
+    """
 
     def __init__(self, repository: Repository) -> None:
         self.repository = repository
         self.empty_tree = repository.run("mktree")
         self._contents: dict[str, bytes] = {}
         self._unsaved: set[str] = set()
+        self._filtered: dict[str, tuple[str, str]] = {}  # by blob: a path that has it, and that path's filter
+        self._plain: set[str] = set()  # blobs that some tree holds with no filter
+        self._filters: dict[_Rules, dict[str, str]] = {}  # by path
 
     def tree(self, commit: str | None) -> Tree:
         listing = self.repository.run("ls-tree", "-r", "-z", commit) if commit else ""
         rows = (row.partition("\t") for row in listing.split("\0") if row)
-        return {path: File(about.split()[2], about.split()[0]) for about, _, path in rows}
+        tree = {path: File(about.split()[2], about.split()[0]) for about, _, path in rows}
+        self._note_filters(tree.items(), _rules_in(tree))
+        return tree
+
+    def _filters_of(self, paths: Collection[str], rules: _Rules) -> dict[str, str]:
+        """Return the filter that these attribute files give each path that has one."""
+        attributes = self.repository.attributes
+        if not rules and not attributes.any_set_up:
+            return {}
+        known = self._filters.setdefault(rules, {})
+        asked = [path for path in paths if path not in known]
+        known |= dict.fromkeys(asked, "") | attributes.filters(asked, dict(rules))
+        # As in git, a picture stays a pointer on a machine without LFS. memkit reads only its own files.
+        return {
+            path: name
+            for path in paths
+            if (name := known[path]) and (attributes.is_set_up(name) or path.lower().endswith(_OWN_SUFFIXES))
+        }
+
+    def _note_filters(self, files: Collection[tuple[str, File]], rules: _Rules) -> None:
+        filters = self._filters_of({path for path, _ in files}, rules)
+        for path, file in files:
+            if path in filters:
+                self._filtered[file.blob] = path, filters[path]
+            else:
+                self._plain.add(file.blob)
+
+    def is_filtered(self, file: File) -> bool:
+        return file.blob in self._filtered and file.blob not in self._plain
 
     def read(self, file: File | None) -> bytes:
         if file is None or not file.is_regular:
@@ -66,15 +109,27 @@ class Objects:
     def load(self, files: Iterable[File | None]) -> None:
         """Fetch many contents with few processes, ahead of `read`."""
         wanted = {file.blob for file in files if file and file.is_regular and file.blob not in self._contents}
-        self._contents.update(self.repository.read_objects(sorted(wanted)))
+        self._contents.update(self.stream(sorted(wanted)))
+
+    def stream(self, blobs: Sequence[str]) -> Iterator[tuple[str, bytes]]:
+        """Yield contents without keeping them in memory, for a walk over a whole history."""
+        for blob, data in self.repository.read_objects(blobs):
+            if self.is_filtered(File(blob)):
+                data = self.repository.attributes.smudged(*self._filtered[blob], blob)
+            yield blob, data
 
     def add(self, data: bytes, mode: str = PLAIN_MODE) -> File:
-        algorithm = "sha1" if len(self.empty_tree) == 40 else "sha256"
-        blob = hashlib.new(algorithm, b"blob %d\0%b" % (len(data), data)).hexdigest()
+        blob = blob_id(data, len(self.empty_tree))
         if blob not in self._contents:
             self._contents[blob] = data
             self._unsaved.add(blob)
         return File(blob, mode)
+
+    def add_in_place_of(self, blob: str, data: bytes) -> File:
+        """Add a content that replaces a blob, through that blob's filter if it has one."""
+        if blob not in self._filtered:
+            return self.add(data)
+        return File(self.repository.attributes.cleaned(*self._filtered[blob], data))
 
     def save(self, files: Iterable[File | None]) -> None:
         blobs = self._unsaved & {file.blob for file in files if file}
@@ -85,15 +140,25 @@ class Objects:
                 names = os.fsencode("\n".join(os.path.join(folder, blob) for blob in blobs))
                 self.repository.run("hash-object", "-w", "--no-filters", "--stdin-paths", stdin=names)
             self._unsaved -= blobs
+            self._plain |= blobs
 
     def commit(self, tree: Tree, parents: list[str], message: str) -> str:
         """Make a commit that no branch points to yet."""
+        tree = tree | self._refiltered(tree)
         self.save(tree.values())
-        with self.repository.scratch_index(self.empty_tree) as env:
-            self.repository.run(
-                "update-index", "-z", "--index-info", stdin=self.index_rows(tree, tree), **env
-            )
+        with self.repository.scratch_index(self.index_rows(tree, tree)) as env:
             return self.repository.commit_tree(self.repository.run("write-tree", **env), parents, message)
+
+    def _refiltered(self, tree: Tree) -> Tree:
+        """Store through its filter each plain content that `tree` has at a filtered path."""
+        rules = _rules_in(tree)
+        self.save(File(blob) for _, blob in rules)
+        stored = {}
+        for path, name in self._filters_of(tree, rules).items():
+            if tree[path].is_regular and not self.is_filtered(tree[path]):
+                blob = self.repository.attributes.cleaned(path, name, self.read(tree[path]))
+                stored[path] = tree[path]._replace(blob=blob)
+        return stored
 
     def with_author_of(self, original: str, commit: str) -> str:
         """Copy `commit`, with the author and the date of `original`."""
@@ -118,6 +183,7 @@ class Objects:
             commits[commit] = Commit(commit, parents, message.rstrip("\n"), {})
         if with_files and commits:
             self._add_files(commits)
+            self._note_filters_in(commits)
         return list(commits.values())
 
     def _add_files(self, commits: dict[str, Commit]) -> None:
@@ -131,6 +197,21 @@ class Objects:
                 files[next(words)] = None if status == "D" else File(blob, mode)
             elif word:
                 files = commits[word].files
+
+    def _note_filters_in(self, commits: dict[str, Commit]) -> None:
+        """Note the filter of each file that these commits add, by the attributes of its own commit."""
+        states: dict[str, _Rules] = {"": frozenset()}
+        added: dict[_Rules, list[tuple[str, File]]] = defaultdict(list)
+        for commit in commits.values():
+            parent = next(iter(commit.parents), "")
+            if parent not in states:
+                states[parent] = _rules_in(self.tree(parent))
+            files = {path: file for path, file in commit.files.items() if file}
+            kept = frozenset(rule for rule in states[parent] if rule[0] not in commit.files)
+            states[commit.id] = kept | _rules_in(files)
+            added[states[commit.id]] += files.items()
+        for rules, rows in added.items():
+            self._note_filters(rows, rules)
 
     def merge_base(self, one: str | None, other: str | None) -> str | None:
         return self.repository.attempt("merge-base", one, other) if one and other else None

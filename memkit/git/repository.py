@@ -1,26 +1,29 @@
-"""Runs, through GitPython, the git commands that write or sync."""
+"""Finds or starts the repository around a wiki, and commits memkit's paths and nothing else."""
 
-import io
+import hashlib
 import os
-import shutil
-import signal
-import subprocess
-import tempfile
-from collections.abc import Collection, Iterator, Mapping, Sequence
-from contextlib import contextmanager, suppress
+import re
+import unicodedata
+from collections.abc import Collection
+from contextlib import suppress
+from functools import cache, cached_property
 from pathlib import Path
-from typing import Any
 
-from indexer.errors import MemkitError
+from indexer.syntax.files import is_placeholder
+from indexer.syntax.names import name_key
+from memkit.git.attributes import Attributes
 from memkit.git.files import Checkout, find_checkout
-from memkit.git.locks import STARTED_BY, clear_half_made_objects, clear_stale_locks
+from memkit.git.locks import clear_stale_locks
+from memkit.git.runner import GitError, Runner, nul_separated
 from memkit.machine.atomic import TEMPORARY_SUFFIX, write_atomically
 
 _BULK_PATHS = 200
 _BULK_BYTES = 16 << 20
 _LOOSE_OBJECTS = 40
-_READ_AT_ONCE = 200
-_NEARLY_FULL_BYTES = 64 << 10
+# What file managers, sync services and editors leave beside the files.
+_LITTER = re.compile(
+    r"(?i)\.DS_Store|\._.*|\..*\.icloud|Thumbs\.db|desktop\.ini|Icon\r|\.directory|\..*\.sw[a-p]|.*~|\.#.*|#.*#"
+)
 _FIRST_CONFIG = b"[core]\n\tautocrlf = false\n"  # a page's bytes are the same on every machine
 _UNDER_WAY = {
     "rebase-merge": "a rebase",
@@ -36,56 +39,24 @@ _NOBODY = {
 }
 
 
-class GitError(MemkitError):
-    """git failed, or is missing. `complaint` is all that it printed about it."""
-
-    def __init__(self, message: str, complaint: str = "") -> None:
-        super().__init__(message)
-        self.complaint = complaint
+def blob_id(data: bytes, length: int) -> str:
+    """Return git's id for these bytes, in a repository whose ids have this length."""
+    return hashlib.new("sha1" if length == 40 else "sha256", b"blob %d\0%b" % (len(data), data)).hexdigest()
 
 
-def git_command(folder: str | Path) -> Any:
-    try:
-        from git import Git
-    except ImportError:
-        raise GitError("git is not installed, or not on the PATH. Install it and try again.") from None
-    return Git(folder)
+def private_message(message: str) -> str:
+    """Keep only a message's verb. The rest may quote a page, and git neither ignores nor encrypts it."""
+    return f"{message.partition(' ')[0]} (private files)"
 
 
-def _is_nearly_full(folder: Path) -> bool:
-    return folder.is_dir() and shutil.disk_usage(folder).free < _NEARLY_FULL_BYTES
-
-
-def _stop(process: "subprocess.Popen[bytes]") -> None:
-    """End a git that has a session of its own, with the ssh that it started."""
-    if process.poll() is None:
-        with suppress(OSError):
-            os.killpg(process.pid, signal.SIGTERM) if hasattr(os, "killpg") else process.kill()
-
-
-class Repository:
+class Repository(Runner):
     """The repository around a wiki. Paths are relative to the wiki; `prefix` leads there from the top."""
 
     def __init__(self, root: Path, checkout: Checkout) -> None:
+        super().__init__(checkout, is_own=Path(checkout.top) == root)
         self.root = root
-        self.checkout = checkout
-        self.git_dir = Path(checkout.git_dir)
-        self.is_own = Path(checkout.top) == root
         self.prefix = "" if self.is_own else root.relative_to(checkout.top).as_posix() + "/"
-        self._git = git_command(checkout.top)
-        # Inside another repository's hook git's own variables point there, and GitPython passes them on.
-        self._environment = {
-            "GIT_DIR": checkout.git_dir,
-            "GIT_WORK_TREE": checkout.top,
-            "GIT_INDEX_FILE": str(self.git_dir / "index"),
-            "GIT_COMMON_DIR": checkout.common_dir,
-            "GIT_OBJECT_DIRECTORY": os.path.join(checkout.common_dir, "objects"),
-            "GIT_NAMESPACE": "",
-            "GIT_LITERAL_PATHSPECS": "1",
-            "GIT_OPTIONAL_LOCKS": "0",
-            "GIT_TERMINAL_PROMPT": "0",
-            STARTED_BY: str(os.getpid()),
-        }
+        self.attributes = Attributes(self, self.prefix)
 
     @classmethod
     def find(cls, root: Path) -> "Repository | None":
@@ -103,91 +74,50 @@ class Repository:
         return cls.start(root)
 
     @classmethod
-    def start(cls, root: Path) -> "Repository":
+    def start(cls, root: Path, *options: str) -> "Repository":
         git_dir = str(root / ".git")
         new = cls(root, Checkout(str(root), git_dir, git_dir))
         clear_stale_locks(new.checkout)
         if not (new.git_dir / "config").exists():
             write_atomically(new.git_dir / "config", _FIRST_CONFIG)
-        new.run("-c", "init.defaultBranch=main", "init", "--quiet", "--template=")
+        new.run("-c", "init.defaultBranch=main", "init", "--quiet", "--template=", *options)
         return new
 
     def _welcomes_wiki(self) -> bool:
-        is_ignored = self.attempt("check-ignore", self.prefix + "memkit.toml", GIT_LITERAL_PATHSPECS="0")
-        return Path(self.checkout.top) != Path.home().resolve() and is_ignored is None
-
-    def run_bytes(
-        self, *arguments: str, stdin: bytes = b"", env: Mapping[str, str] = {}, seconds: float | None = None
-    ) -> bytes:
-        """Run git at the repository's top, and return all that it printed.
-
-        With a limit of `seconds` it runs in a session of its own, where ssh has no terminal to ask at.
-        """
-        with tempfile.TemporaryFile() if stdin else open(os.devnull, "rb") as source:
-            if stdin:  # from a file, since a killed memkit would leave git half of what a pipe holds
-                source.write(stdin)
-                source.seek(0)
-            running = self._git.execute(
-                ["git", *arguments],
-                istream=source,
-                env={**self._environment, **env},
-                as_process=True,
-                start_new_session=bool(seconds),
-            )
-        with running.proc as process:
-            try:
-                output, complaint = process.communicate(timeout=seconds)
-            except subprocess.TimeoutExpired:
-                output, complaint = b"", f"no answer in {seconds:.0f} s".encode()
-            finally:
-                if seconds:
-                    _stop(process)
-        if process.returncode:
-            raise self._failure(complaint.decode(errors="replace") or f"status {process.returncode}")
-        return bytes(output)
-
-    def _failure(self, complaint: str) -> GitError:
-        lines = [line for line in complaint.splitlines() if line.startswith(("fatal", "error"))]
-        said = f"git says: {(lines or complaint.splitlines())[0]}"
-        # git often words a full disk as "failed to write".
-        if "No space left" not in complaint and not _is_nearly_full(self.git_dir):
-            return GitError(said, complaint)
-        if self.is_own:
-            clear_half_made_objects(self.checkout)
-        return GitError(f"the disk under {self.git_dir} is out of space ({said})", complaint)
-
-    def run(self, *arguments: str, stdin: bytes = b"", **env: str) -> str:
-        output = self.run_bytes(*arguments, stdin=stdin, env=env)
-        return output.decode("utf-8", "surrogateescape").removesuffix("\n")
-
-    def attempt(self, *arguments: str, **env: str) -> str | None:
-        """Run git and return its output; None if it fails."""
-        try:
-            return self.run(*arguments, stdin=b"", **env)
-        except GitError:
-            return None
+        return Path(self.checkout.top) != Path.home().resolve() and not self.attributes.ignored(
+            ["memkit.toml"]
+        )
 
     def head(self) -> str | None:
         return self.attempt("rev-parse", "--quiet", "--verify", "HEAD")
 
     def content(self, revision: str, path: str) -> bytes | None:
-        """Return a file's bytes in a revision; None if it has no such file."""
-        try:
-            return self.run_bytes("cat-file", "blob", f"{revision}:{self.prefix}{path}")
-        except GitError:
+        """Return a file's bytes as a checkout of `revision` gives them; None if it has no such file."""
+        name = f"{revision}:{self.prefix}{path}"
+        if self.attempt("cat-file", "-t", name) != "blob":
             return None
+        if not self.attributes.filters([path]):
+            return self.run_bytes("cat-file", "--filters", name)
+        then = self.attributes.filters([path], self.attributes.files_in(revision)).get(path)
+        return self.attributes.smudged(path, then, name) if then else self.run_bytes("cat-file", "blob", name)
 
-    def read_objects(self, ids: Sequence[str], *, skip_missing: bool = False) -> Iterator[tuple[str, bytes]]:
-        """Yield each object's id and content, holding few in memory."""
-        for start in range(0, len(ids), _READ_AT_ONCE):
-            asked = "\n".join(ids[start : start + _READ_AT_ONCE]).encode()
-            output = io.BytesIO(self.run_bytes("cat-file", "--batch", stdin=asked))
-            while heading := output.readline().split():
-                if heading[-1] != b"missing":
-                    yield heading[0].decode(), output.read(int(heading[2]))
-                    output.readline()
-                elif not skip_missing:
-                    raise GitError(f"object {heading[0].decode()} is missing from {self.git_dir}")
+    def committed_blobs(self) -> dict[str, str]:
+        """Return the blob of each of the wiki's files in the last commit."""
+        listing = self.attempt("ls-tree", "-r", "-z", "HEAD", "--", self.prefix or ".") or ""
+        rows = (row.partition("\t") for row in listing.split("\0")[:-1])
+        return {path.removeprefix(self.prefix): about.split()[2] for about, _, path in rows}
+
+    def stores_as(self, path: str, data: bytes, blob: str) -> bool:
+        """Return whether a working file with these bytes has that blob's content, after git's conversions."""
+        if blob_id(data, len(blob)) == blob:
+            return True
+        with suppress(GitError):
+            return self.run("hash-object", f"--path={self.prefix}{path}", "--stdin", stdin=data) == blob
+        return False
+
+    def private(self, paths: Collection[str]) -> set[str]:
+        """Return the paths that git ignores or filters. Their text must not be pushed in another file."""
+        return self.attributes.ignored(paths) | self.attributes.filters(paths).keys()
 
     def uncommitted(self, paths: Collection[str] = ()) -> list[str]:
         """List the changed, added and deleted files among `paths`, or in the whole wiki."""
@@ -196,24 +126,72 @@ class Repository:
             *("status", "--porcelain", "-z", "--untracked-files=all", "--no-renames", "--"),
             *(few or [self.prefix or "."]),
         )
-        rows = (row for row in listing.split("\0") if row and not row.endswith(TEMPORARY_SUFFIX))
-        changed = [row[3 + len(self.prefix) :] for row in rows]
+        states = {row[3 + len(self.prefix) :]: row[:2] for row in listing.split("\0") if row}
+        changed = [path for path, state in states.items() if self._is_an_edit(path, state)]
+        if (
+            " M" in states.values()
+        ):  # where two names reach one file, git takes one page for an edit of the other
+            hidden = {path for path, found in self._spellings().items() if found is None}
+            changed = [path for path in changed if path not in hidden]
         return sorted(set(changed) & set(paths)) if paths else changed
 
-    def commit(self, paths: Collection[str], message: str) -> str | None:
-        """Commit these files as they are now; None if they have not changed.
+    def _is_an_edit(self, path: str, state: str) -> bool:
+        if state == "??":
+            return not path.endswith(TEMPORARY_SUFFIX) and not _LITTER.fullmatch(path.rpartition("/")[2])
+        return state != " D" or not is_placeholder(str(self.root), path)
+
+    def respelled(self) -> dict[str, str]:
+        """Return the new path of each file renamed only in case. git misses these on some disks."""
+        return {path: found for path, found in self._spellings().items() if found}
+
+    def _spellings(self) -> dict[str, str | None]:
+        """Return the path on disk of each file that git spells otherwise; None if that is another's."""
+        if not self.ignores_case:
+            return {}
+
+        @cache
+        def names_in(folder: str) -> dict[str, str]:
+            names = os.listdir(self.root / folder) if (self.root / folder).is_dir() else []
+            return {name_key(name): unicodedata.normalize("NFC", name) for name in names}
+
+        def on_disk(path: str) -> str:
+            folder, slash, name = path.rpartition("/")
+            found = names_in(folder).get(name_key(name), name)
+            is_same = found == unicodedata.normalize("NFC", name)
+            return (folder and on_disk(folder)) + slash + (name if is_same else found)
+
+        tracked = self.committed_blobs()
+        return {path: None if new in tracked else new for path in tracked if (new := on_disk(path)) != path}
+
+    @cached_property
+    def ignores_case(self) -> bool:
+        return (self.git_dir / "head").exists()
+
+    def commit(self, paths: Collection[str], message: str, *, removed: Collection[str] = ()) -> str | None:
+        """Commit these files as they are now, unless git ignores them; None if they have not changed.
 
         Plumbing leaves the user's staged work alone and runs none of the repository's hooks.
         """
         self.check_ready()
-        full = {self.prefix + path for path in paths}
+        if removed:
+            gone = nul_separated(self.prefix + path for path in removed)
+            self.run("update-index", "--force-remove", "-z", "--stdin", stdin=gone)
+        ignored = self.attributes.ignored(paths)
+        paths = set(paths) - ignored
+        filters = self.attributes.filters(paths)
+        if ignored or filters:
+            message = private_message(message)
+        present = {path: name for path, name in filters.items() if os.path.lexists(self.root / path)}
         # With this threshold git streams every blob into one pack instead of a file each.
         in_bulk = ("-c", "core.bigFileThreshold=1", "-c", "pack.compression=1")
         self.run(
+            *self.attributes.strict_options(present, "clean"),
             *(in_bulk if self._is_bulk(paths) else ()),
+            *(("-c", "core.ignoreCase=false") if removed else ()),
             *("update-index", "--add", "--remove", "-z", "--stdin"),
-            stdin=b"".join(os.fsencode(path) + b"\0" for path in sorted(full)),
+            stdin=nul_separated(self.prefix + path for path in sorted(paths)),
         )
+        full = {self.prefix + path for path in (*paths, *removed)}
         parent = self.head()
         tree = self._tree_with(full, parent or self.run("mktree"))
         if tree is None:
@@ -234,14 +212,6 @@ class Repository:
         text = message.encode(errors="replace") + b"\n"
         return self.run("commit-tree", "--no-gpg-sign", tree, *flags, stdin=text, **identity)
 
-    @contextmanager
-    def scratch_index(self, base: str) -> Iterator[dict[str, Any]]:
-        """Yield the environment for a temporary index that starts as `base`."""
-        with tempfile.TemporaryDirectory(prefix="memkit-") as folder:
-            env: dict[str, Any] = {"GIT_INDEX_FILE": os.path.join(folder, "index")}
-            self.run("read-tree", base, **env)
-            yield env
-
     def check_ready(self) -> None:
         for marker, work in _UNDER_WAY.items():
             if (self.git_dir / marker).exists():
@@ -259,9 +229,8 @@ class Repository:
             return None
         if len(ours) == len(staged):
             return self.run("write-tree")
-        rows = "".join(f"{row[1]} {row[3]}\t{path}\0" for path, row in ours.items())
-        with self.scratch_index(base) as env:
-            self.run("update-index", "-z", "--index-info", stdin=os.fsencode(rows), **env)
+        rows = nul_separated(f"{row[1]} {row[3]}\t{path}" for path, row in ours.items())
+        with self.scratch_index(rows, base) as env:
             return self.run("write-tree", **env)
 
     def pack_if_needed(self) -> None:

@@ -10,6 +10,8 @@ from memkit.merge.lines import Merged, both_changed, changed_one, merge_items, m
 from memkit.merge.page import merge_page
 from memkit.workspace.settings import WIKI_FILE, flatten
 
+_GIT_LISTS = (".gitignore", ".gitattributes")
+
 
 class MergedFile(NamedTuple):
     data: bytes
@@ -23,7 +25,9 @@ def merge_file(path: str, base: bytes | None, ours: bytes, theirs: bytes) -> Mer
     mine, other = unix_lines(local.text), unix_lines(decode(theirs).text)
     if is_page(path):
         merged = merge_page(old, mine, other)
-    elif (path.lower().startswith("records/") and path.endswith(".txt")) or path == ".gitignore":
+    elif (path.lower().startswith("records/") and path.endswith(".txt")) or path.rpartition("/")[
+        2
+    ] in _GIT_LISTS:
         lines = merge_items((old or "").splitlines(), mine.splitlines(), other.splitlines())
         lines = sorted(lines) if path.startswith(USES_FOLDER) else lines
         merged = Merged("".join(f"{line}\n" for line in lines))

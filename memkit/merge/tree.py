@@ -1,6 +1,7 @@
 """Merging two states of a wiki in memory. Pages are paired by id, wherever each side keeps them."""
 
-from collections import Counter
+from collections import Counter, defaultdict
+from collections.abc import Iterable
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
@@ -55,6 +56,14 @@ def changed_pages(objects: Objects, tree: Tree, paths: set[str]) -> dict[tuple[s
     return found
 
 
+def case_twins(paths: Iterable[str]) -> list[list[str]]:
+    """Group the paths that a disk which ignores case would take for one."""
+    groups = defaultdict(list)
+    for path in sorted(paths):
+        groups[name_key(path)].append(path)
+    return [group for group in groups.values() if len(group) > 1]
+
+
 class _Merge:
     def __init__(self, objects: Objects, base: Tree, ours: Tree, theirs: Tree) -> None:
         self._objects = objects
@@ -86,6 +95,7 @@ class _Merge:
         self._objects.load(file for side in sides for path, file in side.items() if is_page(path))
         keys = [{path: self._key(path, file) for path, file in side.items()} for side in sides]
         copied = {key for side in keys for key, count in Counter(side.values()).items() if count > 1}
+        copied |= self._copied_on_both_sides(keys)
         for side_keys in keys:
             side_keys |= {path: path for path, key in side_keys.items() if key in copied}
         _share_ids(keys)
@@ -96,6 +106,20 @@ class _Merge:
             for side, side_keys in zip(sides, keys, strict=True)
         ]
         return [_Versions(*(side.get(key) for side in placed)) for key in sorted({*placed[1], *placed[2]})]
+
+    def _copied_on_both_sides(self, keys: list[dict[str, str]]) -> set[str]:
+        """Return the keys of pages that each side copied from one page which neither changed."""
+        base, ours, theirs = ({key: path for path, key in side.items()} for side in keys)
+        new = {key for key in ours.keys() & theirs.keys() - base.keys() if ours[key] != theirs[key]}
+        if not new:
+            return new
+        # A copy lies beside its original, and to read every page would take long.
+        folders = {side[key].rpartition("/")[0] for side in (ours, theirs) for key in new}
+        beside = {
+            path: file for path, file in self._result.tree.items() if path.rpartition("/")[0] in folders
+        }
+        self._objects.load(file for path, file in beside.items() if is_page(path))
+        return new & {self._key(path, file) for path, file in beside.items()}
 
     def _key(self, path: str, file: File) -> str:
         found = page_id(self._objects, path, file)

@@ -135,7 +135,7 @@ class Cleaner:
     def _is_forgotten(self, page: Page, data: bytes) -> bool:
         if page.id and page_line(page.id) in self._tombstones:
             return True
-        if not page.id and self._tombstones.lines and version_line(page.path, data) in self._tombstones:
+        if self._tombstones.lines and version_line(page.path, data) in self._tombstones:
             return True
         is_spared = (page.id or page.path) in self._spared
         return bool(page.project) and project_line(page.project) in self._tombstones and not is_spared

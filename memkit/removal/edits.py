@@ -2,14 +2,16 @@
 
 import os
 from collections.abc import Iterable, Iterator
+from itertools import chain
 from pathlib import Path
 from typing import NamedTuple
 
 from indexer.syntax.files import MAX_PAGE_BYTES, SKIPPED_FOLDERS
 from indexer.syntax.names import is_archived
+from memkit.format.folders import BACKUPS_FOLDER
 from memkit.format.relinking import with_tag
 from memkit.git.objects import is_page
-from memkit.git.repository import GitError, Repository
+from memkit.git.repository import Repository
 from memkit.machine.atomic import write_atomically
 from memkit.removal.cleaning import Cleaner, Version
 from memkit.store.change import Change
@@ -26,13 +28,16 @@ class Edit(NamedTuple):
 
 def is_editable(path: str) -> bool:
     """Tell whether this is a page, or a file that names pages. A key elsewhere may be there on purpose."""
+    if path.startswith(f"{BACKUPS_FOLDER}/"):
+        return True
     if path.startswith(".obsidian/"):
         return path in (".obsidian/workspace.json", ".obsidian/bookmarks.json")
     return is_page(path) or path.endswith((".canvas", ".base")) or path.startswith("records/")
 
 
-def working_files(root: Path) -> Iterator[Version]:
-    for folder, folders, names in os.walk(root):
+def working_files(root: Path, start: str = "") -> Iterator[Version]:
+    """Yield the files that a removal may edit, in the wiki or in one of its folders."""
+    for folder, folders, names in os.walk(root / start):
         folders[:] = sorted(
             name
             for name in folders
@@ -47,10 +52,21 @@ def working_files(root: Path) -> Iterator[Version]:
 
 
 def planned_edits(root: Path, cleaner: Cleaner, also_survey: Iterable[Version] = ()) -> list[Edit]:
-    cleaner.survey(working_files(root))
-    cleaner.survey(also_survey)
+    cleaner.survey(chain(working_files(root), also_survey, working_files(root, BACKUPS_FOLDER)))
+    return _edits_of(cleaner, chain(working_files(root), working_files(root, BACKUPS_FOLDER)))
+
+
+def clean_backups(root: Path, cleaner: Cleaner) -> None:
+    """Apply another clone's removals to this clone's backups, which no merge reaches."""
+    cleaner.survey(working_files(root, BACKUPS_FOLDER))
+    for edit in _edits_of(cleaner, working_files(root, BACKUPS_FOLDER)):
+        _write_outside_git(root, edit, edit.new_path)
+        _remove_empty_folders(root, edit.path)
+
+
+def _edits_of(cleaner: Cleaner, versions: Iterable[Version]) -> list[Edit]:
     edits = []
-    for version in working_files(root):
+    for version in versions:
         new, new_path = cleaner.cleaned(version), cleaner.moves.get(version.path, version.path)
         if new != version.data or new_path != version.path:
             edits.append(Edit(version.path, new_path, version.data, new))
@@ -66,10 +82,13 @@ def apply_edits(change: Change, edits: list[Edit]) -> None:
         target = edit.new_path
         if target != edit.path and change.read(target) not in (None, edit.new):
             target = with_tag(target, os.urandom(3).hex())
+        if target != edit.path and not edit.path.startswith("."):
+            change.keep_as_private({target: edit.path})
         if edit.path in private:
             _write_outside_git(change.root, edit, target)
             continue
         change.skip_hand_edits([edit.path, target])  # or they would be committed with the text that has to go
+        change.skip_backup([edit.path])
         if edit.new is not None and target != edit.path:
             change.replace(target, change.read(target), edit.new)
         change.replace(edit.path, edit.old, edit.new if target == edit.path else None)
@@ -82,12 +101,7 @@ def _kept_out_of_git(change: Change, paths: list[str]) -> set[str]:
     repository = Repository.find(change.root)
     if repository is None or not paths:
         return hidden
-    asked = os.fsencode("\0".join(repository.prefix + path for path in paths))
-    try:
-        ignored = repository.run("check-ignore", "-z", "--stdin", stdin=asked, GIT_LITERAL_PATHSPECS="0")
-    except GitError:  # none is
-        return hidden
-    return hidden | {path.removeprefix(repository.prefix) for path in ignored.split("\0")}
+    return hidden | repository.attributes.ignored(paths)
 
 
 def _write_outside_git(root: Path, edit: Edit, target: str) -> None:

@@ -17,6 +17,7 @@ from memkit.removal import traces
 from memkit.removal.cleaning import Cleaner, Version
 from memkit.removal.edits import Edit, apply_edits, planned_edits, working_files
 from memkit.removal.tombstones import Tombstones, page_line, project_line, turn_line, version_line
+from memkit.store.backups import backups_of
 from memkit.store.change import writing
 from memkit.store.originals import full_text, is_compacted
 from memkit.store.page_text import squeezed
@@ -70,6 +71,8 @@ class _Plan:
         self._turn = ""
         self._texts: list[str] = []
         self._originals: list[Version] = []
+        self._twins: set[str] = set()  # stay, though they share an id with a file that goes
+        self._spared: set[str] = set()
         self.lines: set[str] = set()
         if target.project:
             self._add_project(project_name(target.project))
@@ -77,7 +80,7 @@ class _Plan:
             self._add_ref(target.ref)
         self.what = "a project" if target.project else "a turn" if self._turn else "a page"
         self.edits = planned_edits(
-            workspace.root, Cleaner(Tombstones(frozenset(self.lines))), self._originals
+            workspace.root, Cleaner(Tombstones(frozenset(self.lines)), spared=self._spared), self._originals
         )
         self.outcome = self._outcome(self.edits)
 
@@ -90,6 +93,9 @@ class _Plan:
         if self._turn:
             return self._add_turn(entry)
         parts = [part for part in of_session(self._index, entry.session) if part.agent == entry.agent]
+        is_bare_copy = entry.type == "session" and not entry.id and any(part.id for part in parts)
+        if is_bare_copy or len(with_id(self._index, entry.id)) > 1:
+            return self._add_copy(entry.id, entry.path)
         pages = [entry, *(parts if entry.type == "session" else ())]
         for page in pages:
             self._add_page(page)
@@ -107,17 +113,32 @@ class _Plan:
             if not self._once_had_turn(page):
                 raise NotFoundError(f"{page.path} never had a turn `{self._turn}`. Check the ref.")
             self.lines.add(turn_line(self._turn))
+        elif not page.exists and with_id(self._index, page.id):
+            self._add_copy(page.id, page.path)
         else:
             self._add_versions(page)
             self.lines |= {page_line(page.id)} if page.id else set()
         self._originals += [Version(version.path, data) for version, data in versions[:1]]
+
+    def _add_copy(self, page_id: str, path: str) -> None:
+        """Add one file alone. Its id and its turns belong to another page too."""
+        versions = self._history.versions(Known(page_id, path, True))
+        self.lines |= {version_line(path, data) for each, data in versions if data and each.path == path}
+        self._add_file(path)
+        self._twins |= {other.path for other in with_id(self._index, page_id)} - {path}
+
+    def _add_file(self, path: str) -> None:
+        root = self._workspace.root
+        for each in (path, *backups_of(root, path)):
+            if (root / each).is_file():
+                self.lines.add(version_line(each, read_bytes(root, each)))
 
     def _add_page(self, entry: Entry) -> None:
         self._pages.append(entry)
         if entry.id:
             self.lines.add(page_line(entry.id))
         else:
-            self.lines.add(version_line(entry.path, read_bytes(self._workspace.root, entry.path)))
+            self._add_file(entry.path)
         if entry.type != "session":  # a page that a person wrote may have had no id at first
             self._add_versions(Known(entry.id, entry.path, True))
 
@@ -159,8 +180,13 @@ class _Plan:
         taken = projects.names | {entry.project for entry in everything}
         names |= {project_name(re.split("[/:]", key)[-1]) for _, key in own} - taken - {""}
         self.lines |= set(map(project_line, names))
+        # The original of a page that was moved to another project still names this one.
+        self._spared = {entry.id for entry in everything if entry.project not in names} - {""}
         for page in pages:
-            self._add_page(page)
+            if page.id in self._spared:
+                self._add_copy(page.id, page.path)
+            else:
+                self._add_page(page)
 
     def _uncompacted(self, entry: Entry) -> Page:
         """Return the page with the turns that a compaction took off it."""
@@ -186,7 +212,9 @@ class _Plan:
         ids = {page.id for page in self._pages}
         logs = [log for log, pages in traces.imported_logs(self._workspace).items() if pages & ids]
         citing = sorted(self._citing() - set(removed))
-        return Forgetting(removed, changed, citing, self._quoting(edits), sorted(logs))
+        return Forgetting(
+            removed, changed, citing, sorted({*self._quoting(edits), *self._twins}), sorted(logs)
+        )
 
     def _citing(self) -> set[str]:
         own = {page.path for page in self._pages}

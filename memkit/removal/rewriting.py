@@ -10,8 +10,9 @@ from indexer.errors import MemkitError
 from memkit.git.history import drop_remote_refs, refs_of
 from memkit.git.locks import clear_stale_locks
 from memkit.git.objects import Commit, File, Objects, Tree
-from memkit.git.repository import GitError, Repository
+from memkit.git.repository import Repository
 from memkit.git.rewrite import rewrite_commits, rewrite_tip
+from memkit.git.runner import GitError
 from memkit.machine.atomic import write_atomically
 from memkit.removal.cleaning import Cleaner, Version
 from memkit.removal.epochs import epoch_in, plain_message, replacing, with_epoch
@@ -31,6 +32,10 @@ def check_rewritable(repository: Repository) -> None:
             f"The repository {top} holds more than the wiki{f' ({code})' if code else ''}, so memkit "
             "will not rewrite it. Run `memkit scrub` for the pages; then clean its history yourself with "
             "git-filter-repo, or move the wiki to a repository of its own."
+        )
+    if repository.run("rev-parse", "--is-shallow-repository") == "true":
+        raise MemkitError(
+            f"{top} is a shallow clone, with only a part of the history. Run `git fetch --unshallow`."
         )
     if refs_of(repository, "refs/stash"):
         raise MemkitError(f"{top} has stashes, which would keep the old history. Apply or drop them first.")
@@ -56,7 +61,9 @@ class Rewrite:
         for blob, version in self._versions():
             is_kept = version.path in kept and kept[version.path].blob == blob
             if not is_kept and (data := cleaner.cleaned(version)) != version.data:
-                self._blobs[blob, version.path] = None if data is None else objects.add(data)
+                self._blobs[blob, version.path] = (
+                    None if data is None else objects.add_in_place_of(blob, data)
+                )
         self._messages = {each.id: cleaner.message(plain_message(each), each.files) for each in self._commits}
         self.affected = {
             commit.id
@@ -66,7 +73,7 @@ class Rewrite:
         }
 
     def _versions(self) -> Iterator[tuple[str, Version]]:
-        for blob, data in self._repository.read_objects(list(self._paths)):
+        for blob, data in self._objects.stream(list(self._paths)):
             for path in sorted(self._paths[blob]):
                 yield blob, Version(path, data)
 

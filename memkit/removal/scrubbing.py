@@ -22,7 +22,6 @@ from memkit.removal.edits import Edit, apply_edits, is_editable, planned_edits
 from memkit.removal.rewriting import Rewrite, check_rewritable
 from memkit.removal.tombstones import Tombstones
 from memkit.store.change import Change, writing
-from memkit.store.records import FORGOTTEN
 from memkit.store.secrets import secrets_in
 from memkit.workspace.projects import project_name
 from memkit.workspace.workspace import SCRUBBED, Workspace
@@ -46,10 +45,10 @@ class Scrubbing:
 def plan_scrub(workspace: Workspace, text: str = "", *, history: bool = False) -> Scrubbing:
     patterns, allow, scrubbed = workspace.redaction_rules
     redactor = Redactor(patterns, allow, [*scrubbed, *_new_records(workspace, text)])
-    edits = planned_edits(workspace.root, _page_cleaner(workspace, redactor))
+    edits = planned_edits(workspace.root, page_cleaner(workspace, redactor))
     plan = Scrubbing([edit.new_path for edit in edits])
     if history and (repository := _rewritable(workspace)).head():
-        cleaner = Cleaner(_tombstones(workspace), redactor, spared=_refs(workspace))
+        cleaner = Cleaner(Tombstones.in_wiki(workspace.root), redactor, spared=_refs(workspace))
         plan.commits = len(Rewrite(Objects(repository), cleaner, _ALL_LOCAL, {}).affected)
     return plan
 
@@ -81,7 +80,7 @@ def clean_unpushed(change: Change, pushed: str | None) -> Scrubbing:
     workspace, repository = change.workspace, change.repository
     change.message = "Scrub pages"
     done = Scrubbing([edit.new_path for edit in _scrub_pages(change, private=False)])
-    change.keep_hand_edits()
+    change.commit_everything()
     rewrite = _rewrite_of(workspace, repository, ["HEAD", *([f"^{pushed}"] if pushed else [])], private=False)
     if rewrite.affected:
         rewrite.apply_after(pushed)
@@ -94,15 +93,14 @@ def clean_unpushed(change: Change, pushed: str | None) -> Scrubbing:
 
 def _scrub_pages(change: Change, *, private: bool) -> list[Edit]:
     workspace = change.workspace
-    edits = planned_edits(workspace.root, _page_cleaner(workspace, workspace.redactor, private=private))
+    edits = planned_edits(workspace.root, page_cleaner(workspace, workspace.redactor, private=private))
     apply_edits(change, edits)
     change.commit()
     return edits
 
 
 def _scrub_history(workspace: Workspace, repository: Repository, change: Change, done: Scrubbing) -> None:
-    change.keep_hand_edits()
-    repository.commit((), "")  # refuses during a rebase or a merge
+    change.commit_everything()
     objects = Objects(repository)
     rewrite = _rewrite_of(workspace, repository, _ALL_LOCAL, private=True)
     done.commits = len(rewrite.affected)
@@ -128,7 +126,11 @@ def _rewrite_of(
     objects = Objects(repository)
     tree = objects.tree(repository.head())
     cleaner = Cleaner(
-        _tombstones(workspace), workspace.redactor, private=private, unmoved=tree, spared=_refs(workspace)
+        Tombstones.in_wiki(workspace.root),
+        workspace.redactor,
+        private=private,
+        unmoved=tree,
+        spared=_refs(workspace),
     )
     return Rewrite(objects, cleaner, revisions, tree)
 
@@ -143,17 +145,13 @@ def _rewritable(workspace: Workspace) -> Repository:
     return repository
 
 
-def _tombstones(workspace: Workspace) -> Tombstones:
-    return Tombstones.read("\n".join(lines_of(workspace.root / FORGOTTEN)).encode())
-
-
 def _refs(workspace: Workspace) -> set[str]:
     return {entry.ref for entry in entries(workspace.refresh(complete=True))}
 
 
-def _page_cleaner(workspace: Workspace, redactor: Redactor, *, private: bool = True) -> Cleaner:
+def page_cleaner(workspace: Workspace, redactor: Redactor, *, private: bool = True) -> Cleaner:
     """Return the cleaner of the working files, which also finishes a `forget` that was killed."""
-    tombstones = _tombstones(workspace)
+    tombstones = Tombstones.in_wiki(workspace.root)
     return Cleaner(tombstones.binding_on(tombstones), redactor, private=private)
 
 

@@ -2,10 +2,11 @@
 
 import hashlib
 from dataclasses import dataclass
+from pathlib import Path
 
-from indexer.syntax.files import decode
+from indexer.syntax.files import decode, lines_of
 from memkit.format.ids import derived_id
-from memkit.store.records import project_tombstone
+from memkit.store.records import FORGOTTEN, project_tombstone
 
 
 def page_line(page_id: str) -> str:
@@ -33,6 +34,10 @@ class Tombstones:
     def read(cls, *records: bytes | None) -> "Tombstones":
         rows = (line.split() for record in records for line in decode(record or b"").text.splitlines())
         return cls(frozenset(" ".join(row[:2]) for row in rows if len(row) > 1))
+
+    @classmethod
+    def in_wiki(cls, root: Path) -> "Tombstones":
+        return cls.read("\n".join(lines_of(root / FORGOTTEN)).encode())
 
     def __contains__(self, line: str) -> bool:
         return line in self.lines

@@ -13,7 +13,7 @@ from memkit.workspace.workspace import Workspace
 
 _RECENT_COMMITS = 100
 # The reflog tells a person's `git commit` in this clone from memkit's commits and from pulled ones.
-_OWN_COMMIT = re.compile(rb"(?m)^\w+ (\w+) [^\t\n]*\tcommit(?: \(amend\))?: ")
+_OWN_COMMIT = re.compile(r"(?m)^(\w+) commit(?: \(amend\))?: ")
 
 
 def unrecorded_edits(workspace: Workspace) -> list[Use]:
@@ -46,11 +46,20 @@ def _uncommitted(repository: Repository) -> Iterator[tuple[str, float]]:
 
 
 def _committed(repository: Repository) -> Iterator[tuple[str, float]]:
-    commits = _OWN_COMMIT.findall((repository.git_dir / "logs" / "HEAD").read_bytes())[-_RECENT_COMMITS:]
+    reflog = (
+        "reflog",
+        "--grep-reflog=^commit",
+        f"-{_RECENT_COMMITS}",
+        "--no-show-signature",
+        "--format=%H %gs",
+    )
+    commits = _OWN_COMMIT.findall(repository.attempt(*reflog) or "")
     if not commits:
         return
     log = ("log", "--no-walk", "--ignore-missing", "--stdin", "--diff-filter=M", "--name-only", "-z")
-    listing = repository.run(*log, "--no-show-signature", "--format=%x01%at", stdin=b"\n".join(commits))
+    listing = repository.run(
+        *log, "--no-show-signature", "--format=%x01%at", stdin="\n".join(commits).encode()
+    )
     for commit in listing.split("\x01")[1:]:
         moment, *paths = (word.strip("\n") for word in commit.split("\0"))
         for path in paths:

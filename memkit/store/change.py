@@ -2,7 +2,7 @@
 
 import os
 import time
-from collections.abc import Callable, Collection, Iterator
+from collections.abc import Callable, Collection, Iterator, Mapping
 from contextlib import contextmanager
 from functools import cached_property
 from pathlib import Path
@@ -12,11 +12,14 @@ from indexer.syntax.files import decode
 from indexer.syntax.header import read_header, text_of
 from memkit.format.filenames import Names
 from memkit.format.folders import LOCAL_FOLDER, USES_FOLDER
+from memkit.git.attributes import ATTRIBUTES_FILE, as_pattern
 from memkit.git.journal import Journal, checksum, is_inside
-from memkit.git.repository import GitError, Repository
+from memkit.git.repository import Repository
+from memkit.git.runner import GitError
 from memkit.machine.atomic import write_atomically
 from memkit.retention.tracking import record_edits
 from memkit.retention.uses import use_files_to_commit
+from memkit.store.backups import Backups, drops_text
 from memkit.store.lock import locked
 from memkit.store.secrets import secrets_in
 from memkit.workspace.settings import WIKI_FILE
@@ -78,12 +81,24 @@ class Change:
         self._examined: set[str] = set()  # for hand edits
         self._unchecked: set[str] = set()  # hold a person's text that git does not have yet
         self._withheld: set[str] = set()  # hold a secret, and so stay out of git
+        self._backups = Backups(workspace)
+        self._expendable: set[str] = set()  # need no backup
+        self._holders: dict[int, str] = {}  # where this change wrote each content, by its hash
+        self._committed: dict[str, str] | None = None  # blobs by path
         self._safe_folders: set[str] = set()
         self._unsynced = False
 
     @cached_property
     def repository(self) -> Repository:
         return Repository.create(self.root)
+
+    @property
+    def _existing_repository(self) -> Repository | None:
+        return self.repository if self._uses_git else Repository.find(self.root)
+
+    @cached_property
+    def _respelled(self) -> dict[str, str]:
+        return self.repository.respelled()
 
     @property
     def is_due(self) -> bool:
@@ -128,7 +143,7 @@ class Change:
         return None
 
     def append_lines(self, path: str, lines: Collection[str]) -> None:
-        """Append lines to a file in `records/`."""
+        """Append lines to a file, such as those in `records/`."""
         if lines:
             old = self.read(path)
             text = decode(old or b"").text
@@ -137,18 +152,23 @@ class Change:
             self.replace(path, old, (text + separator + "\n".join(lines) + "\n").encode())
 
     def replace(self, path: str, old: bytes | None, new: bytes | None) -> None:
-        """Write `new` (None deletes) if the file still holds `old` (None: if there is none)."""
+        """Write `new` (None deletes) if the file still holds `old` (None: if there is none).
+
+        Text that this drops is first committed or, where git cannot take it, backed up.
+        """
         target = self._target(path)
         if old == new:
             return
         if old is not None:
             self.keep_hand_edits([path])
+            self._back_up(path, old, new)
         self.journal.add(path, new, checked=path not in self._unchecked)
 
         def check_unchanged() -> None:
             if _bytes_in(target) != old:
                 self._written.discard(path)
                 self._examined.discard(path)
+                self._expendable.discard(path)
                 raise EditedMeanwhileError(
                     f"{path} was saved by someone else meanwhile. Run the command again."
                 )
@@ -162,6 +182,40 @@ class Change:
             self._unsynced |= not durable
             write_atomically(target, new, durable=durable, last_check=check_unchanged)
         self._written.add(path)
+        self._holders[hash(new)] = path
+        if old is None:
+            self._expendable.add(path)
+
+    def _back_up(self, path: str, old: bytes, new: bytes | None) -> None:
+        holder = self._holders.get(hash(old), path)
+        is_copied = holder != path and self._peek(holder) == old
+        if path in self._expendable or is_copied or not drops_text(old, new):
+            return
+        if (repository := self._existing_repository) and self._committed is None:
+            self._committed = repository.committed_blobs()
+        blob = (self._committed or {}).get(path)
+        if not (repository and blob and repository.stores_as(path, old, blob)):
+            self._backups.save(path, old)
+        self._expendable.add(path)  # its later states are this change's own
+
+    def keep_as_private(self, copies: Mapping[str, str]) -> None:
+        """Have git ignore or filter each file as it does the one whose text it takes, given as its value."""
+        if not (repository := self._existing_repository):
+            return
+        paths = [*copies, *copies.values()]
+        ignored, filters = repository.attributes.ignored(paths), repository.attributes.filters(paths)
+        for copy, source in copies.items():
+            if source in ignored and copy not in ignored:
+                repository.attributes.exclude([copy])
+            elif filters.get(source) not in (None, filters.get(copy)):
+                folder, slash, name = copy.rpartition("/")
+                self.append_lines(
+                    folder + slash + ATTRIBUTES_FILE, [f"{as_pattern(name)} filter={filters[source]}"]
+                )
+
+    def skip_backup(self, paths: Collection[str]) -> None:
+        """Allow writes that drop text from these files: it is meant to go, or memkit can make it again."""
+        self._expendable.update(paths)
 
     def skip_hand_edits(self, paths: Collection[str]) -> None:
         """Let hand edits to these files go into this change's commit, not into an earlier one."""
@@ -180,26 +234,45 @@ class Change:
         `replace` does so file by file; call this first before replacing many. Returns the files that
         are left uncommitted because they hold a secret.
         """
-        if not self._uses_git:
-            return []
-        suspects = [path for path in paths or () if path not in self._examined and not self._is_ours(path)]
-        self.skip_hand_edits(suspects)
         try:
-            edited = self.repository.uncommitted(suspects) if suspects or paths is None else []
-            edited = [
-                path for path in edited if not path.startswith(USES_FOLDER + "/") and not self._is_ours(path)
-            ]
-            edited = list(filter(self._is_free_of_secrets, edited))
-            if edited:
-                record_edits(self.workspace)
-                subject = (
-                    f"Edit {edited[0]} by hand" if len(edited) == 1 else f"Edit {len(edited)} files by hand"
-                )
-                moved_from = self._former_paths(edited) if paths is not None else []
-                self.repository.commit([*edited, *moved_from], self.workspace.redactor.redact(subject))
-            self._unchecked -= set(suspects) - self._withheld
+            self._commit_hand_edits(paths)
         except GitError as error:
             self.workspace.notify(f"Hand edits could not be committed first: {error}.")
+        return sorted(self._withheld)
+
+    def _commit_hand_edits(self, paths: Collection[str] | None) -> None:
+        suspects = [path for path in paths or () if path not in self._examined and not self._is_ours(path)]
+        if not self._uses_git or not (suspects or paths is None):
+            return
+        self.skip_hand_edits(suspects)
+        respelled = self._respelled
+        edited = [respelled.get(path, path) for path in (*self.repository.uncommitted(suspects), *respelled)]
+        edited = [
+            path
+            for path in dict.fromkeys(edited)
+            if not path.startswith(USES_FOLDER + "/") and not self._is_ours(path)
+        ]
+        if edited := list(filter(self._is_free_of_secrets, edited)):
+            record_edits(self.workspace)
+            what = edited[0] if len(edited) == 1 else f"{len(edited)} files"
+            self._committed = None
+            self.repository.commit(
+                [*edited, *(self._former_paths(edited) if suspects else ())],
+                self.workspace.redactor.redact(f"Edit {what} by hand"),
+                removed=[old for old, new in respelled.items() if new in edited],
+            )
+        self._unchecked -= set(suspects) - self._withheld
+
+    def commit_everything(self) -> list[str]:
+        """Commit this change, hand edits and use counts, or raise. Return the files that hold a secret."""
+        try:
+            self._commit_journal(self.message)
+            self._commit_hand_edits(None)
+            self.repository.commit(use_files_to_commit(self.workspace), "Count uses")
+        except GitError as error:
+            raise MemkitError(
+                f"Stopped, since the wiki's changes cannot be committed: {error}. Mend that, then try again."
+            ) from None
         return sorted(self._withheld)
 
     def commit_leftovers(self) -> None:
@@ -209,6 +282,14 @@ class Change:
 
     def commit(self, message: str = "", *, quiet: bool = False) -> str | None:
         """Commit the journal's files and return the commit. If git cannot, the user is told."""
+        try:
+            return self._commit_journal(message or self.message)
+        except GitError as error:
+            if not quiet:
+                self.workspace.notify(f"Saved, but not committed: {error}. The next change will try again.")
+            return None
+
+    def _commit_journal(self, message: str) -> str | None:
         commit = None
         if self.journal.checksums and self._uses_git:
             paths = [
@@ -216,17 +297,11 @@ class Change:
                 for path in self.journal.checksums
                 if (self._is_ours(path) and path not in self._unchecked) or self._is_free_of_secrets(path)
             ]
-            subject = self.workspace.redactor.redact(message or self.message)
-            try:
-                commit = self.repository.commit(
-                    {*paths, *use_files_to_commit(self.workspace)} - self._withheld, subject
-                )
-            except GitError as error:
-                if not quiet:
-                    self.workspace.notify(
-                        f"Saved, but not committed: {error}. The next change will commit it."
-                    )
-                return None
+            self._committed = None
+            commit = self.repository.commit(
+                {*paths, *use_files_to_commit(self.workspace)} - self._withheld,
+                self.workspace.redactor.redact(message),
+            )
         self.flush()
         self.journal.clear()
         return commit

@@ -5,17 +5,20 @@ mid-merge and a half-written merge is never taken for hand edits.
 """
 
 import os
-from contextlib import suppress
+import tempfile
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
 from pathlib import Path
 
 from indexer.errors import MemkitError
 from indexer.syntax.names import name_key
 from memkit.format.folders import LOCAL_FOLDER
+from memkit.git.attributes import is_attributes_file
 from memkit.git.locks import clear_stale_locks
 from memkit.git.objects import EXECUTABLE_MODE, File, Objects, Tree, differing
 from memkit.git.repository import Repository
 from memkit.machine.atomic import TEMPORARY_SUFFIX, write_atomically
-from memkit.merge.tree import merge_trees
+from memkit.merge.tree import case_twins, merge_trees
 from memkit.workspace.settings import WIKI_FILE
 
 _UNDER_WAY = f"{LOCAL_FOLDER}/checkout"
@@ -28,6 +31,15 @@ def check_out(objects: Objects, old: str | None, new: str) -> None:
     before, after = objects.tree(old), objects.tree(new)
     for path in differing(before, after) & after.keys():
         _check_way(repository.root, path, before, after)
+    if repository.ignores_case:
+        for twins in case_twins(before):
+            if not differing(before, after).isdisjoint(twins):
+                raise MemkitError(
+                    f"This disk cannot hold both {' and '.join(twins)}. Rename one with `git mv`."
+                )
+    # A filter that is missing or fails must stop this before anything is written.
+    incoming = (after[path] for path in differing(before, after) & after.keys())
+    objects.load(file for file in incoming if objects.is_filtered(file))
     write_atomically(repository.root / _UNDER_WAY, f"{new} {old or ''}".encode())
     _move(objects, old, new, before, after)
 
@@ -64,7 +76,6 @@ def _check_way(root: Path, path: str, before: Tree, after: Tree) -> None:
 
 def _move(objects: Objects, old: str | None, new: str, before: Tree, after: Tree) -> None:
     repository, paths = objects.repository, differing(before, after)
-    objects.load(after.get(path) for path in paths)
     while not _write_files(objects, paths, before, after):
         continue  # a person saved one of the files meanwhile
     clear_stale_locks(repository.checkout)
@@ -87,23 +98,48 @@ def _write_files(objects: Objects, paths: set[str], before: Tree, after: Tree) -
     edited = {
         path: file
         for path, file in found.items()
-        if file and file.blob not in {side[path].blob for side in (before, after) if path in side}
+        if file and not any(_is_checkout_of(objects, path, file, side.get(path)) for side in (before, after))
     }
     wanted = merge_trees(objects, before, before | edited, after).tree
     changes = differing(wanted, after) | paths
     durable = len(changes) < _DURABLE_ONE_BY_ONE or not hasattr(os, "sync")
-    # Removals come first, to make room; the settings last, since they hold the epoch.
-    for path in sorted(changes, key=lambda path: (path in wanted, path == WIKI_FILE, path)):
-        file, there = wanted.get(path), _on_disk(objects, path, path)
-        if path in found and there != found[path] and there is not None:
-            return False
-        if file is None or not file.is_regular:
-            _remove(root, path)
-        elif there is None or there.blob != file.blob or file.mode != before.get(path, file).mode:
-            _write(root / path, objects.read(file), file.mode, durable=durable or path in edited)
+    # Removals come first, to make room, with the attributes, which say how to write the rest.
+    first = {path for path in changes if path not in wanted or is_attributes_file(path)}
+    for group in (first, changes - first):
+        whole = {path: after[path] for path in group & after.keys() if wanted.get(path) == after[path]}
+        with _checked_out(objects, whole) as converted:
+            # The settings come last, since they hold the epoch.
+            for path in sorted(group, key=lambda path: (path in wanted, path == WIKI_FILE, path)):
+                file, there = wanted.get(path), _on_disk(objects, path, path)
+                if path in found and there != found[path] and there is not None:
+                    return False
+                if file is None or not file.is_regular:
+                    _remove(root, path)
+                elif there is None or there.blob != file.blob or file.mode != before.get(path, file).mode:
+                    data = converted[path].read_bytes() if path in converted else objects.read(file)
+                    _write(root / path, data, file.mode, durable=durable or path in edited)
     if not durable:
         os.sync()
     return True
+
+
+def _is_checkout_of(objects: Objects, path: str, found: File, stored: File | None) -> bool:
+    if stored is None or not stored.is_regular or found.blob == stored.blob:
+        return stored is not None and found.blob == stored.blob
+    data = objects.read(found)
+    return data == objects.read(stored) or objects.repository.stores_as(path, data, stored.blob)
+
+
+@contextmanager
+def _checked_out(objects: Objects, tree: Tree) -> Iterator[dict[str, Path]]:
+    """Yield a temporary copy of each unfiltered file, with the line ends and encoding that git gives it."""
+    repository = objects.repository
+    paths = [path for path, file in tree.items() if file.is_regular and not objects.is_filtered(file)]
+    with tempfile.TemporaryDirectory(prefix="memkit-") as folder:
+        if paths:
+            with repository.scratch_index(objects.index_rows(tree, paths)) as env:
+                repository.run("checkout-index", "--all", "--force", f"--prefix={folder}/", **env)
+        yield {path: Path(folder, path) for path in paths}
 
 
 def _on_disk(objects: Objects, path: str, respelled: str) -> File | None:

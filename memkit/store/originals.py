@@ -32,7 +32,7 @@ def full_text(
 ) -> bytes | None:
     """Return the page as if never compacted; None if its original is neither archived nor in git.
 
-    Without `edits`, what a person changed on the compacted page is left out.
+    Without `edits`, what a person changed below the compacted page's header is left out.
     """
     extended = partial(with_later_turns, edits=edits)
     archived = with_id(workspace.index, page.id, archived=True)
@@ -53,7 +53,8 @@ def full_text(
 def with_later_turns(original: bytes, later_versions: Iterable[bytes], *, edits: bool = True) -> bytes:
     """Add to an original the turns and edits that its page gained after the compaction."""
     for data in later_versions:
-        original = _with_hand_edits(original, data) if edits and is_compacted(data) else original
+        if is_compacted(data):
+            original = _with_header_of(data, _with_hand_edits(original, data) if edits else original)
         old, new = parse_page("", original), parse_page("", data)
         known = {turn.id for turn in old.turns}
         added = [turn for turn in new.turns if turn.id and turn.id not in known]
@@ -71,6 +72,17 @@ def with_later_turns(original: bytes, later_versions: Iterable[bytes], *, edits:
         changes = {key: value for key, value in moved.items() if value and value != old.fields.get(key)}
         original = decoded.encode(text if old.header.problem else set_fields(text, changes))
     return original
+
+
+def _with_header_of(compacted: bytes, original: bytes) -> bytes:
+    """Give an original its page's header, which a person or a project merge may have changed since."""
+    old, new = parse_page("", original), parse_page("", compacted)
+    fields = {key: value for key, value in new.fields.items() if key != COMPACTED}
+    if fields == old.fields or old.header.problem or new.id != old.id:
+        return original
+    decoded = decode(original)
+    text = set_fields(new.text[: new.header.body], {COMPACTED: None}) + old.text[old.header.body :]
+    return decoded.encode(text.replace("\n", decoded.newline))
 
 
 def _with_hand_edits(original: bytes, compacted: bytes) -> bytes:

@@ -5,12 +5,13 @@ from collections.abc import Callable, Mapping
 
 from indexer.errors import MemkitError
 from indexer.syntax.escaping import escape_prose
-from indexer.syntax.header import read_header
+from indexer.syntax.header import read_header, text_of
 from indexer.syntax.link_syntax import WIKILINK_PATTERN, Wikilink, parse_wikilink, replace_wikilinks
-from indexer.syntax.names import name_key
+from indexer.syntax.names import name_key, split_ref
 from indexer.syntax.page import FIRST_HEADING
 from indexer.syntax.turns import TOOL, parse_turns
 from memkit.format.headers import Value, set_fields
+from memkit.format.scaffold import project_link
 from memkit.redaction.marks import mark
 
 FORGOTTEN_MARK = mark("forgotten").decode()
@@ -87,6 +88,13 @@ def with_title(text: str, old: str, new: str) -> str:
     if heading and squeezed(heading[1]) == squeezed(old):
         text = text[: heading.start(1)] + escape_prose(new) + text[heading.end(1) :]
     return with_fields(text, {"title": new})
+
+
+def in_project(text: str, old: str, new: str) -> str:
+    """Move a page, and its link to the project's page, from one project to another."""
+    up = split_ref(text_of(read_header(text).fields, "up"))[0]
+    link = {"up": project_link(new)} if name_key(up) in (old, f"projects/{old}") else {}
+    return set_fields(text, {"project": new, **link})
 
 
 def with_values(text: str, rewrite: Callable[[str, str], str]) -> str:

@@ -61,11 +61,12 @@ class History:
 
     def versions(self, page: Known) -> list[tuple[Version, bytes | None]]:
         """List a page's versions, newest first, with their bytes; None where it was deleted."""
-        paths = {page.path, *(path for path, gone in self._gone.items() if page.id and gone.id == page.id)}
+        former = (path for path, gone in self._gone.items() if page.id and gone.id == page.id)
+        paths = {page.path, *(path for path in former if not self._was_beside(path, page.path))}
         found = [version for path in paths for version in self._by_path.get(path, ())]
         if not page.id:
             found += self._before_renames(page.path)
-        contents = self._contents({version.blob for version in found})
+        contents = self._contents(found)
         rows: list[tuple[Version, bytes | None]] = []
         for version in sorted(found, key=lambda version: (-version.order, bool(version.blob))):
             data = contents.get(version.blob)
@@ -110,12 +111,23 @@ class History:
             )
         for page in found.values():
             live = with_id(self._workspace.index, page.id)
-            return Known(page.id, live[0].path, True) if live else page
+            is_renamed = live and not any(self._was_beside(page.path, each.path) for each in live)
+            return Known(page.id, live[0].path, True) if is_renamed else page
         return None
+
+    def _was_beside(self, gone: str, other: str) -> bool:
+        """Return whether a deleted file existed together with another, as a copy and not an earlier name."""
+        mine, others = self._by_path[gone], self._by_path.get(other)
+        if gone == other or not others:
+            return False
+        if mine[0].blob:  # its deletion is not committed yet
+            return bool(others[0].blob)
+        before = next((version for version in others if version.order > mine[0].order), None)
+        return bool(before and before.blob)
 
     def _former_id(self, path: str) -> str:
         """Return the id that this path had before a person overwrote its header."""
-        contents = self._contents([version.blob for version in self._by_path.get(path, ())][:_BLOBS_AT_ONCE])
+        contents = self._contents(self._by_path.get(path, [])[:_BLOBS_AT_ONCE])
         ids = (parse_page(path, data).id for data in contents.values())
         return next((found for found in ids if found and not with_id(self._workspace.index, found)), "")
 
@@ -160,22 +172,34 @@ class History:
     @cached_property
     def _gone(self) -> dict[str, "_Gone"]:
         """What each file that no longer exists last was; the most recently changed first."""
-        last = {
-            path: next((version.blob for version in versions if version.blob), "")
+        last = [
+            next((version for version in versions if version.blob), versions[0])
             for path, versions in self._by_path.items()
             if not versions[0].blob or not (self._workspace.root / path).exists()
-        }
-        paths = list(last)
+        ]
         gone: dict[str, _Gone] = {}
-        for start in range(0, len(paths), _BLOBS_AT_ONCE):
-            group = paths[start : start + _BLOBS_AT_ONCE]
-            contents = self._contents([last[path] for path in group])
-            gone |= {path: _Gone.of(parse_page(path, contents.get(last[path], b""))) for path in group}
+        for start in range(0, len(last), _BLOBS_AT_ONCE):
+            group = last[start : start + _BLOBS_AT_ONCE]
+            contents = self._contents(group)
+            gone |= {
+                each.path: _Gone.of(parse_page(each.path, contents.get(each.blob, b""))) for each in group
+            }
         return gone
 
-    def _contents(self, blobs: Collection[str]) -> dict[str, bytes]:
-        wanted = list(filter(None, blobs))
-        return dict(self._repository.read_objects(wanted, skip_missing=True)) if self._repository else {}
+    def _contents(self, versions: Collection[Version]) -> dict[str, bytes]:
+        """Return the bytes of these versions by blob, through git's filter where a path has one."""
+        wanted = {version.blob: version for version in versions if version.blob}
+        if self._repository is None:
+            return {}
+        contents = dict(self._repository.read_objects(list(wanted), skip_missing=True))
+        for blob, version in wanted.items():
+            if version.path in self._filtered:
+                contents[blob] = self.content(version.commit, version.path) or b""
+        return contents
+
+    @cached_property
+    def _filtered(self) -> Collection[str]:
+        return self._repository.attributes.filters(self._by_path) if self._repository else ()
 
 
 class _Gone(NamedTuple):

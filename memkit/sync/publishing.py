@@ -8,9 +8,10 @@ from collections.abc import Callable, Iterator
 from indexer.errors import MemkitError
 from indexer.syntax.files import Decoded, decode, unix_lines
 from indexer.syntax.names import is_archived
+from memkit.git.attributes import is_attributes_file
 from memkit.git.history import history_lock
 from memkit.git.objects import Objects, Tree, differing, is_page
-from memkit.git.repository import Repository
+from memkit.git.repository import Repository, private_message
 from memkit.merge.header import CLAIM_FIELDS, Fielded, claim_of, split_header
 from memkit.merge.tree import page_id
 from memkit.store.change import Change, writing
@@ -91,12 +92,15 @@ class _Page:
         current = _with_claim_of(text, unix_lines(decoded.text))
         self._had_own_claim = path is None or current != unix_lines(decoded.text)
         self._published, self._local_path = rewrite(current), local
-        file = objects.add(decoded.encode(self._published.replace("\n", decoded.newline)))
-        if path and file.blob == theirs[path].blob:
+        data = decoded.encode(self._published.replace("\n", decoded.newline))
+        if path and data == objects.read(theirs[path]):
             return None
-        tree = theirs | {path or local: file}
+        tree = theirs | {path or local: objects.add(data)}
         if tip is None and WIKI_FILE in ours:  # an empty remote must learn the format and the epoch
             tree[WIKI_FILE] = ours[WIKI_FILE]
+        if objects.repository.attributes.filters([local]):  # the remote may not have heard of the filter
+            tree |= {name: file for name, file in ours.items() if is_attributes_file(name)}
+            message = private_message(message)
         # Two clones with one user's name could otherwise make the very same commit, and both win.
         return objects.commit(tree, [tip] if tip else [], f"{message}\n\nMemkit-Nonce: {os.urandom(6).hex()}")
 
@@ -118,8 +122,13 @@ class _Page:
         paths = [self._path] if self._path in tree else []
         if not paths or page_id(self.objects, self._path, tree[self._path]) != self._id:
             self.objects.load(tree[path] for path in changed)
-            paths = [path for path in changed if not is_archived(path)]
+            moved = (path for path in changed if not is_archived(path))
+            paths = [path for path in moved if not self._was_twin(path)]
         return next((path for path in paths if page_id(self.objects, path, tree[path]) == self._id), None)
+
+    def _was_twin(self, path: str) -> bool:
+        """Return whether another page, of which this one may be a copy, had its id at `path`."""
+        return path in self._before and page_id(self.objects, path, self._before[path]) == self._id
 
 
 def _with_claim_of(source: str, text: str) -> str:

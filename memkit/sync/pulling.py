@@ -5,14 +5,19 @@ from dataclasses import dataclass, field
 from indexer.errors import MemkitError
 from indexer.syntax.files import decode
 from memkit.format.folders import LOCAL_FOLDER
+from memkit.format.relinking import with_tag
+from memkit.git.attributes import FilterError
 from memkit.git.history import drop_remote_refs, purge, refs_of
 from memkit.git.objects import Commit, Objects, Tree, differing
-from memkit.merge.tree import MergedTree, merge_trees
+from memkit.merge.tree import MergedTree, case_twins, merge_trees
 from memkit.redaction import Redactor
 from memkit.removal import traces
 from memkit.removal.cleaning import Cleaner, versions_in
+from memkit.removal.edits import clean_backups
 from memkit.removal.epochs import epoch_in, held_by, plain_message, replacing
+from memkit.removal.scrubbing import page_cleaner
 from memkit.removal.tombstones import Tombstones, version_line
+from memkit.store.backups import Backups
 from memkit.store.checkout import check_out
 from memkit.store.records import FORGOTTEN
 from memkit.sync.compactions import with_compactions_settled
@@ -35,17 +40,23 @@ class Pulled:
 def pull(workspace: Workspace, remote: Remote, tip: str | None) -> Pulled:
     """Take in `tip`. Call it under both locks, after committing all that may be committed."""
     repository = remote.repository
+    repository.check_ready()
     head, pulled = repository.head(), Pulled()
     if tip:
-        pulled = _Pull(workspace, remote, head, tip).run()
+        try:
+            pulled = _Pull(workspace, remote, head, tip).run()
+        except FilterError as error:
+            raise MemkitError(
+                f"Nothing was taken in: {error}. Set the filter up, or use `git pull`."
+            ) from None
     if (due := workspace.root / _PURGE_DUE).exists():
         drop_remote_refs(repository, keep=remote.tracking_ref)
         purge(repository)
-        traces.erase(workspace)
-        due.unlink()
-    elif {FORGOTTEN, SCRUBBED} & set(pulled.changed):
-        traces.erase(workspace)
     workspace.reload()
+    if due.exists() or {FORGOTTEN, SCRUBBED} & set(pulled.changed):
+        clean_backups(workspace.root, page_cleaner(workspace, workspace.redactor, private=False))
+        traces.erase(workspace)
+        due.unlink(missing_ok=True)
     return pulled
 
 
@@ -85,8 +96,31 @@ class _Pull:
             )
         if replayed and unsafe and new == tip:
             new = objects.commit(theirs, [tip], "Leave out unsafe paths")
+        if renamed := self._kept_apart(ours, merged.tree):
+            merged.tree = {renamed.get(path, path): file for path, file in merged.tree.items()}
+            new = objects.commit(merged.tree, [new], "Rename files that differ only by case")
+        self._set_aside_ignored(merged.tree.keys() - ours.keys())
         check_out(objects, head, new)
         return Pulled(sorted(differing(ours, merged.tree)), merged.conflicts, replayed)
+
+    def _kept_apart(self, ours: Tree, tree: Tree) -> dict[str, str]:
+        """Return a new path for each arriving file that this disk could not tell from another."""
+        renamed = {}
+        for twins in case_twins(tree) if self._remote.repository.ignores_case else ():
+            for path in set(sorted(twins, key=lambda path: path not in ours)[1:]) - ours.keys():
+                renamed[path] = with_tag(path, tree[path].blob[:6])
+                self._workspace.notify(f"This disk ignores case, so {path} is now {renamed[path]}.")
+        return renamed
+
+    def _set_aside_ignored(self, arriving: set[str]) -> None:
+        """Move to a backup each ignored file that the remote's replaces. Merged in, it would be pushed."""
+        root, backups = self._workspace.root, Backups(self._workspace)
+        there = [
+            path for path in arriving if (root / path).is_file() and (root / path).resolve() == root / path
+        ]
+        for path in self._remote.repository.attributes.ignored(there):
+            backups.save(path, (root / path).read_bytes())
+            (root / path).unlink()
 
     def _needs_replay(self, base: str | None, ours: Tree, theirs: Tree) -> bool:
         local, remote = (epoch_in(self._objects.read(side.get(WIKI_FILE))) for side in (ours, theirs))

@@ -4,7 +4,8 @@ import re
 
 from indexer.errors import MemkitError
 from memkit.git.locks import clear_stale_locks
-from memkit.git.repository import GitError, Repository
+from memkit.git.repository import Repository
+from memkit.git.runner import GitError
 
 _ANSWER_SECONDS = 30
 _TRANSFER_SECONDS = 1800
@@ -26,6 +27,17 @@ class OfflineError(MemkitError):
 
 class RefusedError(MemkitError):
     """The remote answered, and said no."""
+
+
+class OtherHashError(RefusedError):
+    """The remote names its objects by another hash than this repository."""
+
+    def __init__(self, address: str, algorithm: str) -> None:
+        super().__init__(
+            f"{address} is a {algorithm} repository and this wiki's is not, so git cannot join them. "
+            "Run `memkit init --from` in a new folder, and copy the pages there."
+        )
+        self.algorithm = algorithm
 
 
 class Remote:
@@ -90,8 +102,25 @@ class Remote:
         branch = next((name for name in (self.branch, *named, "main", "master", *tips) if name in tips), None)
         if branch is None:
             return None
+        self._check_not_side_branch(branch)
+        if len(tips[branch]) != len(self.repository.run("mktree")):
+            raise OtherHashError(self.address, "sha1" if len(tips[branch]) == 40 else "sha256")
         self.branch = branch
         return str(tips[branch])
+
+    def _check_not_side_branch(self, target: str) -> None:
+        """Refuse to share a branch under another name, unless it is this clone's main one."""
+        local = self.repository.checkout.branch
+        if local in (target, ""):
+            return
+        listing = self.repository.run("for-each-ref", "--format=%(refname:strip=2) %(upstream)", "refs/heads")
+        others = dict(line.partition(" ")[::2] for line in listing.splitlines())
+        is_main = others.pop(local, "") == f"refs/remotes/origin/{target}" or local in ("main", "master")
+        if target in others or f"refs/remotes/origin/{target}" in others.values() or (others and not is_main):
+            raise RefusedError(
+                f"The wiki is on the side branch `{local}`, and {self.address} shares `{target}`. "
+                f"Switch back, or share this branch: git push -u origin {local}."
+            )
 
     def follow(self) -> None:
         """Make the remote's branch the upstream of the local one."""

@@ -1,23 +1,21 @@
 """`sync`, `init --from`, and what is still waiting to be pushed."""
 
 import os
-import re
 import shutil
 from dataclasses import dataclass, field
 
 from indexer.errors import MemkitError
 from indexer.syntax.files import decode
 from memkit.git.history import history_lock
-from memkit.git.objects import Objects
+from memkit.git.objects import Objects, differing
 from memkit.git.repository import Repository
-from memkit.machine.atomic import write_atomically
+from memkit.merge.tree import case_twins
 from memkit.removal.scrubbing import clean_unpushed
-from memkit.retention.uses import use_files_to_commit
 from memkit.store.change import Change, writing
 from memkit.sync.incoming import unsafe_paths
 from memkit.sync.publishing import push_attempts, remote_of
 from memkit.sync.pulling import pull
-from memkit.sync.remote import OfflineError, RefusedError, Remote
+from memkit.sync.remote import OfflineError, OtherHashError, RefusedError, Remote
 from memkit.sync.scanning import SecretFoundError, scan
 from memkit.workspace.workspace import Workspace
 
@@ -47,7 +45,7 @@ def sync(workspace: Workspace, *, clean: bool = False) -> SyncReport:
         except (OfflineError, RefusedError):
             if workspace.initialised:
                 with writing(workspace, "Save changes") as change:
-                    _save(change)
+                    change.commit_everything()
             raise
 
 
@@ -72,12 +70,29 @@ def _exchange(workspace: Workspace, remote: Remote, report: SyncReport) -> SyncR
         head = repository.head()
         if head is None or head == tip:
             break
-        scan(workspace, Objects(repository), head, tip)
+        objects = Objects(repository)
+        scan(workspace, objects, head, tip)
         if remote.push(head, tip):
             report.pushed = _commits_beyond(repository, head, tip)
+            _report_surprises(workspace, objects, head, tip)
             break
     remote.follow()
     return report
+
+
+def _report_surprises(workspace: Workspace, objects: Objects, head: str, tip: str | None) -> None:
+    """Name the pushed files that git's own rules let through, and that a person may not expect."""
+    tree = objects.tree(head)
+    pushed = differing(objects.tree(tip), tree)
+    for twins in case_twins(tree):
+        if not pushed.isdisjoint(twins):
+            workspace.notify(f"{' and '.join(twins)} are one file on macOS and Windows. Rename one.")
+    tracked = objects.repository.run("ls-files", "-z", "--cached", "--ignored", "--exclude-standard")
+    if ignored := sorted(pushed.intersection(tracked.split("\0"))):
+        workspace.notify(
+            f"{ignored[0]} was pushed although it is ignored, since git already tracks it. "
+            "`git rm --cached` stops that."
+        )
 
 
 def _take_in(workspace: Workspace, remote: Remote, tip: str | None, report: SyncReport) -> list[str]:
@@ -88,7 +103,7 @@ def _take_in(workspace: Workspace, remote: Remote, tip: str | None, report: Sync
         remote.repository.run("symbolic-ref", "HEAD", f"refs/heads/{remote.branch}")
         pulls.append(pull(workspace, remote, tip))
     with writing(workspace, "Save changes") as change:
-        withheld = _save(change)
+        withheld = change.commit_everything()
         _keep_unsafe_paths_local(change, tip)
         pulls.append(pull(workspace, remote, tip))
     for pulled in pulls:
@@ -100,16 +115,6 @@ def _take_in(workspace: Workspace, remote: Remote, tip: str | None, report: Sync
     return withheld
 
 
-def _save(change: Change) -> list[str]:
-    """Commit all that may be committed, and return the files that hold a secret."""
-    change.commit()
-    withheld = change.keep_hand_edits()
-    change.repository.commit(
-        use_files_to_commit(change.workspace), "Count uses"
-    )  # raises during a rebase or merge
-    return withheld
-
-
 def _keep_unsafe_paths_local(change: Change, tip: str | None) -> None:
     """Untrack unsafe paths. Other clones would drop them, which here would read as a deletion."""
     head = change.repository.head()
@@ -118,9 +123,7 @@ def _keep_unsafe_paths_local(change: Change, tip: str | None) -> None:
     objects = Objects(change.repository)
     tree = objects.tree(head)
     if unsafe := unsafe_paths(tree):
-        patterns = "".join(f"\n/{re.sub(r'[^A-Za-z0-9./-]', _as_pattern, path)}" for path in sorted(unsafe))
-        exclude = change.repository.git_dir / "info" / "exclude"
-        write_atomically(exclude, (exclude.read_bytes() if exclude.exists() else b"") + os.fsencode(patterns))
+        change.repository.attributes.exclude(sorted(unsafe))
         safe = {path: file for path, file in tree.items() if path not in unsafe}
         change.repository.run("update-index", "-z", "--index-info", stdin=objects.index_rows(safe, unsafe))
         change.repository.run(
@@ -128,10 +131,6 @@ def _keep_unsafe_paths_local(change: Change, tip: str | None) -> None:
         )
         for path in sorted(unsafe):
             change.workspace.notify(f"{path!r} is a link or an unsafe path, so it stays on this machine.")
-
-
-def _as_pattern(character: re.Match[str]) -> str:
-    return "?" if character[0] < " " else f"\\{character[0]}"
 
 
 def _place_of_secret(workspace: Workspace, path: str) -> str:
@@ -142,7 +141,7 @@ def _place_of_secret(workspace: Workspace, path: str) -> str:
 
 def _without_remote(workspace: Workspace) -> SyncReport:
     with writing(workspace, "Save changes") as change:
-        withheld = _save(change)
+        withheld = change.commit_everything()
     if withheld:
         raise SecretFoundError([_place_of_secret(workspace, path) for path in withheld])
     if change.repository.is_own:
@@ -171,7 +170,7 @@ def init_from(workspace: Workspace, address: str) -> SyncReport:
     if not address.strip() or address.startswith("-"):
         raise MemkitError(f"`{address}` is not a git address. Give the remote's URL or path.")
     address = os.path.abspath(address) if os.path.exists(address) else address
-    is_new = not workspace.root.exists()
+    is_new, had_git = not workspace.root.exists(), os.path.lexists(workspace.root / ".git")
     repository = _own_repository(workspace)
     present = repository.attempt("config", "remote.origin.url")
     if present not in (None, address):
@@ -183,7 +182,11 @@ def init_from(workspace: Workspace, address: str) -> SyncReport:
     try:
         with history_lock(repository):
             _take_in(workspace, remote, remote.fetch(), report)
-    except MemkitError:
+    except MemkitError as error:
+        if isinstance(error, OtherHashError) and not had_git:
+            shutil.rmtree(repository.git_dir)
+            Repository.start(workspace.root, f"--object-format={error.algorithm}")
+            return init_from(workspace, address)
         if is_new and not repository.head():
             shutil.rmtree(workspace.root, ignore_errors=True)
         elif present is None:

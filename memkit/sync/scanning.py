@@ -53,7 +53,7 @@ def _secret_places(
 ) -> list[str]:
     redactor = workspace.redactor
     places: dict[str, str] = {}
-    for blob, data in objects.repository.read_objects(list(paths)):
+    for blob, data in objects.stream(list(paths)):
         for path in paths[blob]:
             for found in secrets_in(redactor, path, data)[:1]:
                 places[path] = f"{redactor.redact(path)}:{found.line} ({found.kind})"
@@ -69,7 +69,7 @@ def _run_scanner(command: str, objects: Objects, commits: list[Commit], paths: d
     words = _scanner_words(command)
     with tempfile.TemporaryDirectory(prefix="memkit-") as folder:
         Path(folder, "messages.txt").write_text("\n\n".join(each.message for each in commits), "utf-8")
-        for blob, data in objects.repository.read_objects(list(paths)):
+        for blob, data in objects.stream(list(paths)):
             path = min(paths[blob])
             copy = Path(folder, blob[:12], path if is_inside(path) else "file")
             copy.parent.mkdir(parents=True, exist_ok=True)

@@ -84,3 +84,14 @@ def in_git(folder, text):
     """In any object, reachable or not."""
     command = ["git", "-C", str(folder), "cat-file", "--batch-all-objects", "--batch"]
     return text.lower().encode() in subprocess.run(command, check=True, capture_output=True).stdout.lower()
+
+
+def use_cipher():
+    """Set up a stand-in for git-crypt. Its output differs each time, as with age or gpg."""
+    git(".", "config", "--global", "filter.cipher.clean", "echo $$; base64")
+    git(".", "config", "--global", "filter.cipher.smudge", "tail -n +2 | base64 --decode")
+
+
+def backups(root):
+    """The text of every backup, as one string."""
+    return "".join(data.decode() for data in snapshot(Path(root) / ".memkit/backups").values())

@@ -17,7 +17,8 @@ from memkit.agents.connect.status import wiring_of
 from memkit.agents.hooks import log as hook_log
 from memkit.agents.hooks.events import AGENTS
 from memkit.git.journal import Journal
-from memkit.git.repository import Repository, git_command
+from memkit.git.repository import Repository
+from memkit.git.runner import git_command
 from memkit.machine import pauses
 from memkit.workspace.workspace import Workspace, working_folder
 

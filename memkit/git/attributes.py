@@ -1,0 +1,141 @@
+"""Asks git which files it ignores, and which it stores through a filter such as git-crypt or LFS."""
+
+import os
+import re
+import tempfile
+from collections.abc import Collection, Iterable, Iterator, Mapping
+from contextlib import contextmanager
+from functools import cached_property
+from pathlib import Path
+
+from memkit.git.runner import GitError, Runner, nul_separated
+
+ATTRIBUTES_FILE = ".gitattributes"
+
+
+class FilterError(GitError):
+    """A file needs one of git's filters, which is missing or fails."""
+
+
+def is_attributes_file(path: str) -> bool:
+    return path.rpartition("/")[2] == ATTRIBUTES_FILE
+
+
+def as_pattern(path: str) -> str:
+    """Return the line of an ignore or attributes file that matches this path."""
+    return "/" + re.sub(r"[^\w./-]", lambda found: "?" if found[0] <= " " else f"\\{found[0]}", path)
+
+
+class Attributes:
+    """Paths are relative to the wiki; `prefix` leads there from the repository's top."""
+
+    def __init__(self, git: Runner, prefix: str) -> None:
+        self._git = git
+        self._prefix = prefix
+
+    def ignored(self, paths: Collection[str]) -> set[str]:
+        """Return those of `paths` that are untracked and ignored."""
+        # `./` keeps a leading colon from being read as pathspec magic.
+        start = f"./{self._prefix}"
+        asked = nul_separated(start + path for path in paths)
+        try:
+            listing = asked and self._git.run(
+                "check-ignore", "-z", "--stdin", stdin=asked, GIT_LITERAL_PATHSPECS="0"
+            )
+        except GitError as error:
+            if error.status != 1:  # which means that none is
+                raise
+            return set()
+        return {path.removeprefix(start) for path in str(listing or "").split("\0")[:-1]}
+
+    def filters(self, paths: Collection[str], files: Mapping[str, str] | None = None) -> dict[str, str]:
+        """Return the name of the filter of each path that has one.
+
+        `files` gives the blob of each `.gitattributes` of a commit, to use in place of those on disk.
+        """
+        if not paths:
+            return {}
+        ask = ("check-attr", "-z", "--stdin", "filter")
+        asked = nul_separated(self._prefix + path for path in paths)
+        if files is None:
+            listing = self._git.run(*ask, stdin=asked)
+        else:
+            rows = nul_separated(f"100644 {blob}\t{path}" for path, blob in files.items())
+            with self._git.scratch_index(rows) as env:
+                listing = self._git.run(*ask, "--cached", stdin=asked, **env)
+        words = listing.split("\0")
+        named = zip(words[0::3], words[2::3], strict=False)
+        return {
+            path.removeprefix(self._prefix): name
+            for path, name in named
+            if name not in ("unspecified", "unset", "set")
+        }
+
+    def files_in(self, commit: str) -> dict[str, str]:
+        """Return the blob of each `.gitattributes` in a commit."""
+        rows = (row.partition("\t") for row in self._git.run("ls-tree", "-r", "-z", commit).split("\0"))
+        return {path: about.split()[2] for about, _, path in rows if is_attributes_file(path)}
+
+    @cached_property
+    def _commands(self) -> set[tuple[str, str]]:
+        listing = self._git.attempt("config", "--get-regexp", r"^filter\.") or ""
+        return set(re.findall(r"(?m)^filter\.(.+?)\.(clean|smudge|process) \S", listing))
+
+    @property
+    def any_set_up(self) -> bool:
+        return bool(self._commands)
+
+    def is_set_up(self, name: str) -> bool:
+        return any(name == known for known, _ in self._commands)
+
+    def strict_options(self, filters: Mapping[str, str], direction: str) -> list[str]:
+        """Return the options that make git stop when one of these filters fails; refuse a missing one.
+
+        Left to itself git carries on, and stores plain text or writes cipher text into the page.
+        """
+        for path, name in filters.items():
+            if not self.is_set_up(name):
+                raise FilterError(f"{path} needs git's `{name}` filter, which is not set up on this machine")
+        running = {name for name, kind in self._commands if kind in (direction, "process")}
+        required = sorted(running.intersection(filters.values()))
+        return [word for name in required for word in ("-c", f"filter.{name}.required=true")]
+
+    def smudged(self, path: str, name: str, blob: str) -> bytes:
+        """Return a blob as a checkout through the filter `name` gives it."""
+        with self._filtering(path, name, "smudge") as options:
+            try:
+                return self._git.run_bytes(*options, "cat-file", "--filters", self._option(path), blob)
+            except GitError as error:
+                stored = self._git.run_bytes("cat-file", "blob", blob)
+                if stored.startswith((b"---\n", b"---\r\n")):  # a page from before the filter was set
+                    return stored
+                raise FilterError(f"git's `{name}` filter cannot read {path} ({error})") from None
+
+    def cleaned(self, path: str, name: str, data: bytes) -> str:
+        """Store a file's bytes through the filter `name`, and return the blob."""
+        with self._filtering(path, name, "clean") as options:
+            return self._git.run(*options, "hash-object", "-w", self._option(path), "--stdin", stdin=data)
+
+    def _option(self, path: str) -> str:
+        return f"--path={self._prefix}{path}"
+
+    @contextmanager
+    def _filtering(self, path: str, name: str, direction: str) -> Iterator[list[str]]:
+        """Yield the options that apply a filter which the files on disk may not name yet, or any more."""
+        options = self.strict_options({path: name}, direction)
+        if (current := self.filters([path]).get(path)) == name:
+            yield options
+            return
+        if current:
+            raise FilterError(f"{path} has git's `{current}` filter here and `{name}` in another commit")
+        with tempfile.TemporaryDirectory(prefix="memkit-") as folder:
+            file = Path(folder, "attributes")
+            file.write_bytes(os.fsencode(f"* filter={name}\n"))
+            yield [*options, "-c", f"core.attributesFile={file}"]
+
+    def exclude(self, paths: Iterable[str]) -> None:
+        """Have git ignore these paths in this clone."""
+        file = Path(self._git.checkout.common_dir, "info", "exclude")
+        file.parent.mkdir(exist_ok=True)
+        with open(file, "ab") as stream:
+            stream.write(os.fsencode("".join(f"\n{as_pattern(self._prefix + path)}\n" for path in paths)))
