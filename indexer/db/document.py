@@ -7,8 +7,10 @@ import zlib
 from typing import Any, NamedTuple
 
 from indexer.db.body import body_text
+from indexer.db.tie_rows import tie_rows
 from indexer.errors import MemkitError
 from indexer.syntax.compacted import COMPACTED, Part, items_of, parts_of
+from indexer.syntax.derived import OVERVIEW
 from indexer.syntax.entities import Entity, entities_in, plain_path
 from indexer.syntax.escaping import unescape_prose
 from indexer.syntax.files import UNSETTLED, settled_stamp
@@ -25,7 +27,7 @@ from indexer.text.analysis import searchable, split_passages
 _UNSEARCHED_KEYS = frozenset(
     """id type title date started ended created updated agent session model project up parent part source
     files folder compacted author review expires status priority owner pinned cssclasses seen cites supersedes
-    retracts claimed""".split()  # noqa: SIM905
+    retracts claimed titled-by""".split()  # noqa: SIM905
 )
 _BLOCK_END = re.compile(r" \^([\w-]{1,64})[ \t]*$", re.MULTILINE)
 _SPACE_AND_LINK = re.compile(f"( ?)({WIKILINK_PATTERN.pattern})")
@@ -147,7 +149,8 @@ def _entity_rows(page: Page, passages: list[Passage]) -> list[tuple[Any, ...]]:
 
 def describe(page: Page, seen: int, checksum: int, problem: str) -> Document:
     passages = passages_of(page)
-    labels, body = _labels(page), body_text(passages)
+    # An overview is found only by what a person wrote on it.
+    labels, body = _labels(page) if passages or page.type != OVERVIEW else "", body_text(passages)
     columns = {
         "id": page.id,
         "name": name_key(page_name(page.path)),
@@ -173,5 +176,6 @@ def describe(page: Page, seen: int, checksum: int, problem: str) -> Document:
         "links": _link_rows(markup.links),
         "tags": [(tag,) for tag in set(map(packable, markup.tags))],
         "entities": _entity_rows(page, passages),
+        **tie_rows(page),
     }
     return Document(page.path, seen, checksum, columns, rows, labels, body)

@@ -78,6 +78,21 @@ CREATE TABLE entities(
 ) WITHOUT ROWID;
 CREATE INDEX entities_by_key ON entities(in_session, key);
 
+-- What a session's summary quotes, and the checksum of that summary while it is as memkit wrote it.
+CREATE TABLE outcomes(page INTEGER PRIMARY KEY, quotes TEXT NOT NULL, summary INTEGER);
+-- What a session may share with others; see `indexer.syntax.ties`. Other pages have no `session`.
+CREATE TABLE ties(
+    page INTEGER NOT NULL, key TEXT NOT NULL, project TEXT NOT NULL, session TEXT NOT NULL,
+    quotes TEXT NOT NULL, PRIMARY KEY(page, key)
+) WITHOUT ROWID;
+CREATE INDEX ties_by_key ON ties(project, key, session);
+-- The ties that came or went since the overviews were last written.
+CREATE TABLE stale(project TEXT NOT NULL, key TEXT NOT NULL);
+CREATE TRIGGER tie_came AFTER INSERT ON ties WHEN EXISTS (SELECT 1 FROM meta WHERE key = 'derived')
+    BEGIN INSERT INTO stale VALUES (new.project, new.key); END;
+CREATE TRIGGER tie_went AFTER DELETE ON ties WHEN EXISTS (SELECT 1 FROM meta WHERE key = 'derived')
+    BEGIN INSERT INTO stale VALUES (old.project, old.key); END;
+
 -- A row per page. Passages are told apart by position, so the text is indexed only once.
 CREATE VIRTUAL TABLE words USING fts5(labels, body, content='', tokenize="{_TOKENIZE}");
 CREATE VIRTUAL TABLE vocabulary USING fts5vocab(words, row);
@@ -85,6 +100,17 @@ INSERT INTO words(words, rank) VALUES ('hashsize', 33554432);
 """
 
 # Tables whose rows belong to the page in their `page` column.
-PAGE_TABLES = ("details", "chunks", "aliases", "overrides", "citations", "links", "tags", "entities")
+PAGE_TABLES = (
+    "details",
+    "chunks",
+    "aliases",
+    "overrides",
+    "citations",
+    "links",
+    "tags",
+    "entities",
+    "outcomes",
+    "ties",
+)
 
 VERSION = zlib.crc32(f"{SCHEMA}{_ANALYSIS}{unicodedata.unidata_version}".encode()) >> 1

@@ -8,12 +8,13 @@ from typing import NamedTuple
 
 from indexer.db.catalog import Entry, by_number, live_page, select, with_id
 from indexer.db.index import Index, rebuild_on_damage
+from indexer.syntax.derived import OVERVIEW_TYPES
 from indexer.syntax.files import SKIPPED_FOLDERS
-from indexer.syntax.link_syntax import MARKDOWN, REF
+from indexer.syntax.link_syntax import DERIVED, MARKDOWN, REF
 from indexer.syntax.names import name_key, page_name, without_suffix
 
-# Home and a project's page: every session links to them.
-HUB_TYPES = ("hub", "home")
+# Home, a project's page and the other overviews: they link to many pages, or many link to them.
+HUB_TYPES = OVERVIEW_TYPES
 
 _COLUMNS = "page, target, anchor, kind, line"
 
@@ -65,10 +66,14 @@ def _shared_depth(one: str, other: str) -> int:
 
 
 class Links:
-    """Resolves links against one state of the index, and remembers what it has looked up."""
+    """Resolves links against one state of the index, and remembers what it has looked up.
 
-    def __init__(self, index: Index) -> None:
+    The links in summaries and overviews count only with `derived`: nobody chose to make them.
+    """
+
+    def __init__(self, index: Index, *, derived: bool = False) -> None:
         self.index = index
+        self._links = "links" if derived else f"(SELECT * FROM links WHERE kind != '{DERIVED}')"
         self._named: dict[str, dict[str, Entry]] = {}
         self._resolved: dict[tuple[str, str, str], tuple[Entry | None, Sequence[str], bool]] = {}
 
@@ -81,7 +86,7 @@ class Links:
 
     def written_on(self, part: Entry) -> list[Edge]:
         """Every link in one file, those to itself and to nothing included."""
-        rows = self.index.rows(f"SELECT {_COLUMNS} FROM links WHERE page = ?", part.number)
+        rows = self.index.rows(f"SELECT {_COLUMNS} FROM {self._links} WHERE page = ?", part.number)
         return [self._edge(part, *row[1:]) for row in rows]
 
     def outgoing(self, entry: Entry) -> list[Edge]:
@@ -91,7 +96,7 @@ class Links:
     def incoming(self, entry: Entry) -> list[Edge]:
         names = self._names(entry)
         rows = self.index.rows(
-            f"SELECT {_COLUMNS} FROM links WHERE name IN ({', '.join('?' * len(names))})", *names
+            f"SELECT {_COLUMNS} FROM {self._links} WHERE name IN ({', '.join('?' * len(names))})", *names
         )
         sources = by_number(self.index, {row[0] for row in rows}) if rows else {}
         edges = (self._edge(sources[row[0]], *row[1:]) for row in rows)
@@ -105,8 +110,10 @@ class Links:
     def count_around(self, entry: Entry, limit: int) -> int:
         """About how many pages those are, up to `limit` each way. It resolves nothing, so a hub is cheap."""
         names = self._names(entry)
-        sources = f"SELECT DISTINCT page FROM links WHERE name IN ({', '.join('?' * len(names))}) LIMIT ?"
-        targets = "SELECT DISTINCT name FROM links WHERE page = ? LIMIT ?"
+        sources = (
+            f"SELECT DISTINCT page FROM {self._links} WHERE name IN ({', '.join('?' * len(names))}) LIMIT ?"
+        )
+        targets = f"SELECT DISTINCT name FROM {self._links} WHERE page = ? LIMIT ?"
         total = f"SELECT (SELECT count(*) FROM ({sources})) + (SELECT count(*) FROM ({targets}))"
         return int(self.index.rows(total, *names, limit, entry.number, limit)[0][0])
 
@@ -165,7 +172,7 @@ def other_files(root: str) -> Iterator[str]:
 def links_of(index: Index, entry: Entry) -> PageLinks:
     """Outgoing links in the page's order, incoming ones by path."""
     with index.snapshot():
-        links = Links(index)
+        links = Links(index, derived=True)
         entry = links.live(entry)
         loose = [(edge.written, links.attachment(edge)) for edge in links.outgoing(entry) if not edge.target]
         return PageLinks(

@@ -48,6 +48,13 @@ _ISSUE = re.compile(
     r"(?:[\w.-]+/[\w.-]+|PR)?(#[1-9]\d{0,5})|https?://.*/(?:issues|pull|merge_requests)/(\d+)"
 )
 _TICKET = re.compile(r"([A-Z]{2,10})-\d{1,6}")
+_TICKET_IN_TEXT = re.compile(
+    r"(?<![\w-])(?:(?i:(?:linear|jira|ticket|issue) ([a-z]{2,10}))|([A-Z]{2,10}))-(\d{1,6})(?![\w-]|\.\d)"
+)
+_TICKET_IN_BRANCH = re.compile(r"(?i)(?:^|/)()([a-z]{2,8})-([1-9]\d{1,5})(?![a-z\d.]|-\d)")
+_BEFORE_A_NUMBER = frozenset(
+    "BUG FEAT FEATURE FIX HOTFIX NODE PART PATCH PHASE PR PYTHON RELEASE REVERT SPRINT STEP TEST WEEK".split()  # noqa: SIM905
+)
 _PACKAGE = re.compile(
     r"(@[a-z][\w.-]*/[a-z][\w.-]*)(?:@.+)?|([A-Za-z][\w.-]*)(?:==|@)\d+\.[\w.]+"
     r"|((?:github\.com|golang\.org|gopkg\.in)/[\w./-]+)(?:@.+)?"
@@ -93,6 +100,15 @@ def entities_in(text: str) -> list[Entity]:
         (match.start(), entity) for match in _IN_CONTEXT.finditer(text) for entity in _in_context(match)
     ]
     return list(dict.fromkeys(entity for _, entity in sorted(found, key=lambda pair: pair[0])))
+
+
+def tickets_in(text: str, *, in_branch: bool = False) -> list[str]:
+    """Return the tickets named, such as ENT-53. A branch's name has one in any case, at a part's start."""
+    found = (_TICKET_IN_BRANCH if in_branch else _TICKET_IN_TEXT).findall(text) if "-" in text else []
+    names = (f"{key or keyed}-{number}".upper() for keyed, key, number in found)
+    return [
+        name for name in dict.fromkeys(names) if name.partition("-")[0] not in _STANDARDS | _BEFORE_A_NUMBER
+    ]
 
 
 def plain_path(path: str) -> str:

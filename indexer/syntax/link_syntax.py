@@ -5,6 +5,7 @@ from collections.abc import Callable
 from typing import NamedTuple
 
 WIKILINK, MARKDOWN, REF = "wikilink", "markdown", "ref"
+DERIVED = "derived"  # a Markdown link that memkit wrote in a summary or an overview
 
 WIKILINK_PATTERN = re.compile(r"!?\[\[(?:[^\[\]\n]{1,1000}+|\[[^\[\]\n]{0,200}+\]){1,9}+\]\]")
 # A turn's ref as search prints it: the page's id, then the turn's.

@@ -6,8 +6,17 @@ from collections.abc import Iterator
 from typing import NamedTuple
 from urllib.parse import unquote
 
+from indexer.syntax.folding import unfolded
 from indexer.syntax.header import list_of
-from indexer.syntax.link_syntax import MARKDOWN, REF, TURN_REF, WIKILINK, WIKILINK_PATTERN, parse_wikilink
+from indexer.syntax.link_syntax import (
+    DERIVED,
+    MARKDOWN,
+    REF,
+    TURN_REF,
+    WIKILINK,
+    WIKILINK_PATTERN,
+    parse_wikilink,
+)
 from indexer.syntax.names import name_key, split_ref
 from indexer.syntax.page import Page
 from indexer.syntax.turns import PAGE, Turn, render_turn
@@ -53,6 +62,9 @@ def markup_of(page: Page) -> Markup:
         room -= end - start
         if room < 0:
             break
+    if (block := page.derived) and not block.edited:
+        first = page.text.count("\n", 0, block.start) + 1
+        links += [Link(target, anchor, DERIVED, first + down) for target, anchor, down in block.links]
     return Markup(list(dict.fromkeys(links)), list(dict.fromkeys(map(name_key, tags))), room >= 0)
 
 
@@ -60,14 +72,18 @@ def _written_parts(page: Page) -> Iterator[tuple[int, int]]:
     """The stretches that may hold a link or a tag. A turn as it was imported is escaped and holds none."""
     places = [found.start() for sign in _SIGNS for found in sign.finditer(page.text, page.header.body)]
     starts = [turn.start for turn in page.turns] if places else []
-    for number in sorted({bisect_right(starts, place) - 1 for place in places} - {-1}):
+    holders = ((bisect_right(starts, place) - 1, place) for place in places)
+    for number in sorted(
+        {number for number, place in holders if number >= 0 and place < page.turns[number].end}
+    ):
         turn = page.turns[number]
         if turn.speaker == PAGE or _is_edited(page, turn):
             yield turn.start, turn.end
 
 
 def _is_edited(page: Page, turn: Turn) -> bool:
-    return page.text[turn.start : turn.end].strip() != render_turn(turn).strip()
+    written = page.text[turn.start : turn.end]
+    return (unfolded(f"\n{written}") if written[0] == ">" else written).strip() != render_turn(turn).strip()
 
 
 def _link(kind: str, written: str, line: int) -> Link | None:

@@ -6,6 +6,7 @@ import unicodedata
 from typing import NamedTuple
 
 from indexer.errors import MemkitError
+from indexer.syntax.derived import Derived, derived_in
 from indexer.syntax.files import MAX_PAGE_BYTES, decode, is_placeholder, unix_lines
 from indexer.syntax.header import Fields, Header, list_of, read_header, text_of
 from indexer.syntax.link_syntax import as_wikilink
@@ -74,6 +75,12 @@ class Page(NamedTuple):
         value = self.fields.get("aliases")
         names = value.split(",") if isinstance(value, str) else list_of(self.fields, "aliases")
         return [name.strip() for name in names if name.strip()]
+
+    @property
+    def derived(self) -> Derived | None:
+        """Its summary or overview, which stands before any turn."""
+        end = next((turn.start for turn in self.turns if turn.id), len(self.text))
+        return derived_in(self.text, self.header.body, end)
 
     @property
     def archived(self) -> bool:

@@ -3,6 +3,7 @@
 import re
 from typing import NamedTuple
 
+from indexer.syntax.derived import derived_in
 from indexer.syntax.escaping import (
     escape,
     escape_command,
@@ -26,6 +27,7 @@ LABELS = {
 }
 TOOL = "tool"
 PULL_REQUEST = "Pull request"  # in a tool's place, with the address as the subject
+FOLD = "> [!tools]-"  # opens a callout of calls; see `folding`
 # Text under no marker: a note's body, a compacted page's facts, or what a person added.
 PAGE = "page"
 
@@ -39,12 +41,13 @@ _SPEAKERS = {label.lower(): speaker for speaker, label in LABELS.items()}
 _FAILED = " (failed)"
 _QUOTE = "  > "
 # A line that an editor wrapped off the one before it. It is not blank, and starts no turn or conflict.
-_WRAPPED = r"\n(?![-*+][ ]+\*\*|\#[^\n]*\^|[<=>|]{7}|[ \t]+>)[ \t]*[^\s][^\n]*"
+_WRAPPED = r"\n(?!(?:>[ ])?[-*+][ ]+\*\*|>[ ]\[!tools|\#[^\n]*\^|[<=>|]{7}|[ \t]+>)[ \t]*[^\s][^\n]*"
 _MARKER = re.compile(
     rf"""\n(?:
         \#{{1,6}}[ ]+(?P<label>{"|".join(LABELS.values())})\b(?P<when>[^\n^]{{0,60}})
           [ ]\^(?P<id>[a-z0-9]{{8}})[ \t\r]*(?=\n|\Z)
-      | [-*+][ ]{{1,3}}\*\*(?P<tool>[^*\n]{{1,200}})(?P<failed>(?<=\(failed\)))?\*\*
+      | (?:(?:{re.escape(FOLD)}[^\n]*\n(?:>[ \r]*\n)?)?>[ ])?
+          [-*+][ ]{{1,3}}\*\*(?P<tool>[^*\n]{{1,200}})(?P<failed>(?<=\(failed\)))?\*\*
           (?P<subject>[^\n]*(?:{_WRAPPED}){{0,60}}?)
           (?:[ ]|\n[ \t]*)\^(?P<call>[a-z0-9]{{8}})[ \t\r]*(?=\n|\Z)
           (?P<output>(?:(?:\r?\n[ \t]*(?=\r?\n))?\r?\n[ \t]+>[^\n]*(?:{_WRAPPED})*
@@ -134,5 +137,8 @@ def _tool_turn(marker: re.Match[str], time: str, end: int) -> Turn:
 
 
 def _unmarked(text: str, start: int, end: int, time: str) -> list[Turn]:
+    """What memkit derived is no part of what a page says, until a person edits it."""
+    if end > start and (block := derived_in(text, start, end)) and not block.edited:
+        return _unmarked(text, start, block.start, time) + _unmarked(text, block.end, end, time)
     prose = unix_lines(text[start:end]).strip("\n")
     return [Turn("", PAGE, prose, time, "", False, start, end)] if prose.strip() else []

@@ -5,26 +5,16 @@ The pages hold few words, since every word of theirs can come up in a search.
 
 from collections.abc import Sequence
 
+from indexer.syntax.derived import OVERVIEW, derived_in, render_derived
+from indexer.syntax.escaping import escape_prose
+from indexer.syntax.files import Decoded
+from indexer.syntax.header import read_header
+from indexer.syntax.page import FIRST_HEADING, Page
 from memkit.format.headers import Value, render_header
 
-_HOME = """
-# Home
-
-![[views/Projects.base]]
-
-![[views/Recent sessions.base]]
-
-![[views/Notes.base]]
-
-![[views/Open tasks.base]]
-"""
-_PROJECT = """
-![[views/This project.base#Notes]]
-
-![[views/This project.base#Tasks and handoffs]]
-
-![[views/This project.base#Sessions]]
-"""
+_HOME_VIEWS = ("Projects.base", "Recent sessions.base", "Notes.base", "Open tasks.base")
+_PROJECT_VIEWS = tuple(f"This project.base#{view}" for view in ("Notes", "Tasks and handoffs", "Sessions"))
+_OVERVIEW_KEYS = {"type", "project", "about", "up"}
 _REASONS = "\n\n\n**Why:** \n\n**How to apply:** \n"
 _TEMPLATES: dict[str, tuple[dict[str, Value], str]] = {
     "User note": ({"type": "user"}, "\n"),
@@ -45,11 +35,15 @@ _DUE = "(note.review && note.review <= today()) || (note.expires && note.expires
 
 def starting_files() -> dict[str, str]:
     """Text by path. None replaces a file that is already there."""
-    files = {"Home.md": render_header({"type": "home"}) + _HOME}
+    files = {"Home.md": home_page()}
     files |= {f"views/{name}.base": text for name, text in _views().items()}
     for name, (fields, body) in _TEMPLATES.items():
         files[f"templates/{name}.md"] = render_header({**fields, "up": "[[Home]]"}) + body
     return files
+
+
+def home_page() -> str:
+    return _overview({"type": "home"}, "Home", _HOME_VIEWS)
 
 
 def project_path(project: str) -> str:
@@ -61,7 +55,40 @@ def project_link(project: str) -> str:
 
 
 def project_page(project: str) -> str:
-    return render_header({"type": "hub", "project": project, "up": "[[Home]]"}) + f"\n# {project}\n{_PROJECT}"
+    return _overview({"type": "hub", "project": project, "up": "[[Home]]"}, project, _PROJECT_VIEWS)
+
+
+def overview_page(project: str, key: str, title: str) -> str:
+    """Return the page for a piece of work or a file, which `key` names."""
+    return _overview({"type": OVERVIEW, "project": project, "about": key, "up": project_link(project)}, title)
+
+
+def _overview(fields: dict[str, Value], title: str, views: Sequence[str] = ()) -> str:
+    """Only Obsidian draws the views, so they come last, and closed."""
+    embeds = "".join(f">\n> ![[views/{view}]]\n" for view in views)
+    tables = embeds and f"\n> [!bases]-\n{embeds}"
+    return f"{render_header(fields)}\n# {escape_prose(title)}\n\n{render_derived(OVERVIEW)}\n{tables}"
+
+
+def is_only_generated(page: Page) -> bool:
+    """Whether a page holds nothing of a person's: only its heading, its block, views and memkit's keys."""
+    lines = [line.lstrip("> ") for turn in page.turns for line in turn.text.split("\n")]
+    own = ("", "[!bases]-", *(f"![[views/{view}]]" for view in (*_HOME_VIEWS, *_PROJECT_VIEWS)))
+    headings = int(bool(lines) and lines[0].startswith("# "))
+    return all(line in own for line in lines[headings:]) and page.fields.keys() <= _OVERVIEW_KEYS
+
+
+def with_block(text: str, kind: str) -> str:
+    """Return a page's text with an empty block under its heading, unless it has a block."""
+    start = read_header(text).body
+    if derived_in(text, start):
+        return text
+    heading = FIRST_HEADING.match(text, start)
+    place = len(text[: heading.end() if heading else start].rstrip("\r\n"))
+    block = f"\n\n{render_derived(kind)}" + (
+        "" if text[place:].replace("\r", "").startswith("\n\n") else "\n"
+    )
+    return text[:place] + block.replace("\n", Decoded(text).newline) + text[place:]
 
 
 def _views() -> dict[str, str]:

@@ -1,8 +1,26 @@
 """A title from the first thing that was said."""
 
 import re
+from collections.abc import Iterator, Sequence
 from itertools import islice
 
+from indexer.syntax.outcome import standing
+from indexer.syntax.ties import is_feature_branch
+from indexer.syntax.turns import TOOL, Turn
+from indexer.text.gist import names_a_subject, sentences_in
+
+UNTITLED = "Untitled"
+TITLED_BY = "titled-by"  # the header key that marks a title as the client's
+
+_PROMPTS_TRIED, _SENTENCES_TRIED = 4, 4
+_COURTESY = re.compile(
+    r"(?i)(?:(?:ok(?:ay)?|hi|hey|hello|so|now|please|also|next)[,!]? )*"
+    r"(?:(?:can|could|would|will) (?:you|we)(?: please| also)*|let['’]?s"
+    r"|(?:i['’]d like|i would like|i want|i need|we need)(?: you| us)? to|please) (?=\w+ \S+ \S)"
+)
+_CLAUSE_END = re.compile(r"(?<=[:?]) ")
+_ADDRESS = re.compile(r"https?://\S*/(pull|issue)s?/([\w-]+)\S*")
+_SLASH_COMMAND = re.compile(r"\A/(?:[\w-]+:)?([\w-]+) +(?=\S)")
 _MAX_CHARACTERS = 80
 _HEADING = re.compile(r"^#{1,3} +(?:Plan: *)?(.+)", re.MULTILINE)
 _LONG_PATH = re.compile(r"(?<![\w:/.@~-])@?/?(?:[\w.@~-]{1,60}/){3,20}([\w.-]+)")
@@ -26,3 +44,38 @@ def title_from(text: str) -> str:
         return sentence[0].rstrip(". ")
     start = title[:_MAX_CHARACTERS]
     return (start.rpartition(" ")[0] if " " in start[40:] else start).rstrip(",;: ") + "…"
+
+
+def session_title(turns: Sequence[Turn], branch: str) -> str:
+    """Return the first sentence that says what the work is. Later turns change it only if there was none."""
+    said = [turn for turn in standing(turns) if turn.speaker != TOOL]
+    # A session that was handed a plan or a brief opens with it.
+    asked = [
+        t for n, t in enumerate(said) if t.speaker == "user" or (not n and t.speaker in ("plan", "brief"))
+    ]
+    for turn in asked[:_PROMPTS_TRIED]:
+        if title := next(filter(names_a_subject, _titles_in(turn.text)), ""):
+            return title
+        # "Review the changes in this branch" says what the work is, once the branch is named.
+        if is_feature_branch(branch) and len((title := _request_title(turn.text)).split()) > 3:
+            return f"{title} ({branch})"
+    return next(filter(None, (title_from(turn.text) for turn in (*asked, *said))), UNTITLED)
+
+
+def _titles_in(prompt: str) -> Iterator[str]:
+    """Yield the whole prompt's title, unless it opens like "Take a look at this:"; then each clause's."""
+    clauses = (clause for sentence in sentences_in(prompt) for clause in _CLAUSE_END.split(sentence))
+    first = next(clauses, "")
+    if len(first.split()) < 4 or names_a_subject(first) or _HEADING.search(prompt, 0, len(first) + 300):
+        yield _request_title(prompt)
+    yield from map(_request_title, islice(clauses, _SENTENCES_TRIED))
+
+
+def _request_title(text: str) -> str:
+    """Return a title without "can you please", and with a pull request's number in place of its address."""
+    text = re.sub(r"\A\s*(?:• |#+ Plan: )?", "", text[:4000])
+    text = _SLASH_COMMAND.sub(lambda found: f"{found[1].capitalize()}: ", text)
+    text = _ADDRESS.sub(lambda found: f"{found[1].replace('pull', 'pull request')} {found[2]}", text)
+    courtesy = _COURTESY.match(text)
+    title = title_from(text[courtesy.end() :] if courtesy else text)
+    return title[:1].upper() + title[1:].removesuffix("?") if courtesy else title

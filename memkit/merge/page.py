@@ -3,7 +3,10 @@
 from collections import Counter
 from typing import NamedTuple
 
+from indexer.syntax.derived import SUMMARY, derived_in
+from indexer.syntax.folding import folded, is_folded, unfolded
 from indexer.syntax.turns import TOOL, parse_turns
+from memkit.format.scaffold import with_block
 from memkit.merge.header import merge_header, split_header
 from memkit.merge.lines import Merged, merge_lines
 
@@ -23,7 +26,33 @@ _Blocks = dict[str, _Block]
 
 
 def merge_page(base: str | None, ours: str, theirs: str) -> Merged:
-    """Merge three versions of a page, all with Unix line ends."""
+    """Merge texts that have Unix line ends. What memkit derived never conflicts: it is made again."""
+    old, mine, other = _with_one_block(*map(unfolded, (base or "", ours, theirs)))
+    merged = _merge_page(None if base is None else old, mine, other)
+    return merged._replace(text=folded(merged.text)) if is_folded(ours) or is_folded(theirs) else merged
+
+
+def _with_one_block(base: str, ours: str, theirs: str) -> list[str]:
+    """Return the texts with the same derived block, but for a summary that a person edited."""
+    blocks = [(text, derived_in(text)) for text in (theirs, ours, base)]
+    present = [(text[block.start : block.end], block) for text, block in blocks if block]
+    if not present:
+        return [base, ours, theirs]
+    edited = [row for row in present if row[1].edited and row[1].kind == SUMMARY]
+    common = (edited if edited and not base else [row for row in present if row not in edited] or present)[0][
+        0
+    ]
+    texts = []
+    for text, block in reversed(blocks):
+        if not block and not base and text:  # an older memkit made this side's page
+            text = with_block(text, present[0][1].kind)
+            block = derived_in(text)
+        is_replaced = block and not (block.edited and block.kind == SUMMARY)
+        texts.append(text[: block.start] + common + text[block.end :] if block and is_replaced else text)
+    return texts
+
+
+def _merge_page(base: str | None, ours: str, theirs: str) -> Merged:
     before, mine, other = (split_header(text) for text in (base or "", ours, theirs))
     if before is None or mine is None or other is None:
         return _merge_body(base, ours, theirs)

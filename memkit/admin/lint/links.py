@@ -9,7 +9,7 @@ from indexer.db.catalog import OWN_TYPES, Entry
 from indexer.db.index import Index, rebuild_on_damage
 from indexer.errors import MemkitError
 from indexer.graph.links import Edge, Links
-from indexer.syntax.link_syntax import MARKDOWN, REF, WIKILINK
+from indexer.syntax.link_syntax import REF, WIKILINK
 from indexer.syntax.markdown import headings_in
 from indexer.syntax.names import heading_key, is_archived, name_key, page_name, without_suffix
 from indexer.syntax.page import read_page
@@ -22,7 +22,7 @@ _BLOCK_ID = re.compile(r"\^([\w-]{1,64})[ \t]*$", re.MULTILINE)
 
 @rebuild_on_damage
 def link_problems(index: Index, pages: list[Entry], forgotten: Forgotten) -> list[Problem]:
-    links = Links(index)
+    links = Links(index, derived=True)
 
     @lru_cache(maxsize=512)
     def anchors(page: Entry) -> set[str]:
@@ -69,7 +69,7 @@ def _check(links: Links, edge: Edge, anchors: Callable[[Entry], set[str]]) -> It
 
 
 def _shown(edge: Edge) -> str:
-    return {WIKILINK: "[[{}]]", MARKDOWN: "({})", REF: "`{}`"}[edge.kind].format(edge.written)
+    return {WIKILINK: "[[{}]]", REF: "`{}`"}.get(edge.kind, "({})").format(edge.written)
 
 
 def _anchors(root: str, path: str) -> Iterator[str]:

@@ -1,0 +1,65 @@
+"""The marked block in which memkit writes a summary or an overview. The rest of the page is a person's."""
+
+import re
+import zlib
+from typing import NamedTuple
+from urllib.parse import unquote
+
+from indexer.syntax.files import Decoded, unix_lines
+
+SUMMARY, OVERVIEW = "summary", "overview"
+# The types of page that hold an overview: the entry page, a project's, and a piece of work's or a file's.
+OVERVIEW_TYPES = ("home", "hub", OVERVIEW)
+
+_SIGN = "<!-- memkit:"
+_OPENING = re.compile(rf"(?m)^{_SIGN}({SUMMARY}|{OVERVIEW}) (\w*) -->[ \t]*\r?$")
+_CLOSING = "<!-- /memkit -->"
+_CLOSING_LINE = re.compile(rf"(?m)^{_CLOSING}(?=[ \t]*\r?$)")
+_LINK = re.compile(r"\]\(<(\.\.?/[^<>#\n]+)#?([^<>\n]*)>\)")
+# An editor that wraps lines, escapes a character or follows a rename changes none of the words.
+_LINK_ADDRESS = re.compile(r"\]\([^\n\]]{1,900}?\.md[^\n)]*\)")
+_LAYOUT = dict.fromkeys(map(ord, " \t\n\\*+-_"))
+
+
+class Derived(NamedTuple):
+    kind: str
+    text: str  # between the marks, with Unix line ends
+    edited: bool  # its words are no longer those that memkit wrote
+    start: int  # where it stands in the page's text, marks included
+    end: int
+
+    @property
+    def links(self) -> list[tuple[str, str, int]]:
+        """The target, the anchor and the line, counted from the opening mark, of each link to a page."""
+        lines = enumerate(self.text.split("\n"), 2)
+        return [(unquote(to), anchor, line) for line, text in lines for to, anchor in _LINK.findall(text)]
+
+
+def derived_in(text: str, start: int = 0, end: int = 1 << 40) -> Derived | None:
+    """Return the first block between `start` and `end`, if both of its marks are there."""
+    place = text.find(_SIGN, start, end)
+    opening = _OPENING.search(text, place, end) if place >= 0 else None
+    closing = _CLOSING_LINE.search(text, opening.end(), end) if opening else None
+    if not opening or not closing:
+        return None
+    inside = unix_lines(text[opening.end() : closing.start()]).strip("\n")
+    return Derived(opening[1], inside, opening[2] != _check(inside), opening.start(), closing.end())
+
+
+def render_derived(kind: str, text: str = "") -> str:
+    inside = f"\n{text}\n\n" if text else ""
+    return f"{_SIGN}{kind} {_check(text)} -->\n{inside}{_CLOSING}"
+
+
+def with_derived(page: str, block: Derived, text: str) -> str:
+    """Return the page's text with `text` in its `block`."""
+    new = render_derived(block.kind, text).replace("\n", Decoded(page).newline)
+    return page[: block.start] + new + page[block.end :]
+
+
+def checksum_of(text: str) -> int:
+    return zlib.crc32(text.encode(errors="replace"))
+
+
+def _check(text: str) -> str:
+    return f"{checksum_of(_LINK_ADDRESS.sub('', text).translate(_LAYOUT)):08x}"

@@ -1,0 +1,138 @@
+"""What ties a session to others: its branch, tickets, pull requests and plans, its files and its errors."""
+
+import re
+import zlib
+from collections.abc import Iterator, Sequence
+
+from indexer.syntax.entities import plain_path, tickets_in
+from indexer.syntax.header import list_of, text_of
+from indexer.syntax.names import name_key, page_name, split_ref
+from indexer.syntax.outcome import (
+    ASKED,
+    PLAN,
+    PULL,
+    TICKET,
+    Outcome,
+    Quote,
+    complaint_of,
+    is_command,
+    quote_of,
+    standing,
+    subject_of,
+)
+from indexer.syntax.page import Page
+from indexer.syntax.turns import TOOL, Turn
+from indexer.text.errors import without_incidentals
+from indexer.text.gist import gist_of, names_a_subject, opening_of
+
+# A tie's key is `kind:name`. A session has its own page's name, and that of its parent.
+BRANCH, PULL_NUMBER, SESSION, FILE, ERROR = "branch", "pull", "session", "file", "error"
+FIX = "fix"
+# The kinds that make sessions one piece of work. The first that a piece has gives it its name.
+WORK_KINDS = (TICKET, BRANCH, PULL_NUMBER, PLAN, SESSION)
+
+_SHARED_BRANCHES = frozenset({"", "main", "master", "trunk", "dev", "develop", "development", "head"})
+_LOOKS_ONLY = re.compile(r"(?i)read|view|grep|glob|search|list")
+_PLAN_FILE = re.compile(r"(?i)(?:^|/)plans?/[^/]+\.md$")
+_PLAN_LETTERS = 200
+_QUOTE_SIZE = 160
+_CALLS_UNTIL_FIXED = 60
+
+Ties = dict[str, list[Quote]]  # by key: the turns that show the tie, where overviews quote them
+
+
+def is_feature_branch(branch: str) -> bool:
+    return branch.lower() not in _SHARED_BRANCHES
+
+
+def kind_of(key: str) -> str:
+    return key.partition(":")[0]
+
+
+def branch_key(branch: str) -> str:
+    """Return the same key for branches whose pages would have one file name."""
+    return f"{BRANCH}:" + re.sub(r"[^\w.]+", "-", name_key(branch))
+
+
+def session_key(path: str) -> str:
+    return f"{SESSION}:{name_key(page_name(path))}"
+
+
+def ties_of(page: Page, outcome: Outcome) -> Ties:
+    turns = standing(page.turns)
+    ties: Ties = {key: [] for key in _work_keys(page, outcome)}
+    ties |= _plans(turns)
+    if not page.archived:  # the compacted page lists the same files
+        ties |= _files(list_of(page.fields, "files"), turns)
+    return ties | _errors(turns)
+
+
+def _work_keys(page: Page, outcome: Outcome) -> Iterator[str]:
+    """A session that is given several tickets or pull requests is about none, and would chain them all."""
+    yield session_key(page.path)
+    if parent := split_ref(text_of(page.fields, "parent"))[0]:
+        yield session_key(parent)
+    branch = text_of(page.fields, "branch")
+    if is_feature_branch(branch):
+        yield branch_key(branch)
+    named = outcome.all(TICKET)
+    tickets = tickets_in(branch, in_branch=True) or [q.text for q in named if q.turn == named[0].turn]
+    if len(tickets) == 1:
+        yield f"{TICKET}:{tickets[0]}"
+    if len(pulls := outcome.all(PULL)) == 1:
+        yield f"{PULL_NUMBER}:{pulls[0].text.rpartition('/')[2]}"
+
+
+def _plans(turns: Sequence[Turn]) -> Ties:
+    """A plan is known by its first words, which the session that carries it out is handed again."""
+    ties: Ties = {}
+    for turn in turns:
+        if turn.speaker == "plan" and turn.text.lstrip().startswith("#"):  # a checklist has no heading
+            letters = re.sub(r"\W+", "", turn.text[: 4 * _PLAN_LETTERS])[:_PLAN_LETTERS]
+            ties.setdefault(f"{PLAN}:{zlib.crc32(letters.encode()):08x}", [quote_of(PLAN, turn, "")])
+        elif turn.speaker == TOOL and not turn.failed and _PLAN_FILE.search(path := subject_of(turn)):
+            was_written = not _LOOKS_ONLY.search(turn.tool) and not is_command(turn)
+            if " " not in path and (was_written or page_name(path) in turns[0].text):
+                key = f"{PLAN}:{name_key(page_name(path))}"
+                ties.setdefault(key, [quote_of(PLAN, turn, "")])
+    return ties
+
+
+def _files(listed: list[str], turns: Sequence[Turn]) -> Ties:
+    """Tie each changed file of the project to the request that led to its first edit."""
+    paths = {plain_path(path) for path in listed if not re.match(r"[/~\\]|\.\.|\w:", path)}
+    ties: Ties = {f"{FILE}:{path}": [] for path in paths}
+    request: Turn | None = None
+    for turn in turns if paths else ():
+        if turn.speaker == "user" and (request is None or names_a_subject(turn.text)):
+            request = turn
+        elif request and turn.speaker == TOOL and not turn.failed and not _LOOKS_ONLY.search(turn.tool):
+            for path in paths.intersection(subject_of(turn).split(", ")):
+                paths.remove(path)
+                ties[f"{FILE}:{path}"] = [quote_of(ASKED, request, opening_of(request.text, _QUOTE_SIZE))]
+    return ties
+
+
+def _errors(turns: Sequence[Turn]) -> Ties:
+    """Tie each error to the call that met it, and to what the agent said before that call worked."""
+    ties: Ties = {}
+    for number, call in enumerate(turns):
+        if call.failed and (complaint := complaint_of(call)):
+            # Without the file in which a compiler met it.
+            words = re.findall(r"\w+", without_incidentals(re.sub(r"\S+\.\w+:\d\S*", "", complaint)).lower())
+            key = f"{ERROR}:{' '.join(words)}"
+            if len(words) > 2 and len(ties.get(key, ())) < 2:
+                later = turns[number + 1 : number + _CALLS_UNTIL_FIXED]
+                ties[key] = [quote_of(ERROR, call, opening_of(complaint, _QUOTE_SIZE)), *_fix(call, later)]
+    return ties
+
+
+def _fix(call: Turn, later: Sequence[Turn]) -> list[Quote]:
+    program = subject_of(call).split()[:2]
+    said: list[Quote] = []
+    for turn in later:
+        if turn.speaker == "agent" and not said and names_a_subject(gist := gist_of(turn.text, _QUOTE_SIZE)):
+            said = [quote_of(FIX, turn, gist)]
+        elif is_command(turn) and not turn.failed and subject_of(turn).split()[:2] == program:
+            return said
+    return []

@@ -1,0 +1,1 @@
+"""Derives summaries and overviews from the index. It writes nothing: `store.deriving` does."""

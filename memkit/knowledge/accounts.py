@@ -1,0 +1,57 @@
+"""Each session with its outcome, less what was retracted, and whether or not its page was compacted."""
+
+from collections.abc import Collection, Iterable
+from typing import NamedTuple
+
+from indexer.db.catalog import Entry
+from indexer.db.index import Index
+from indexer.db.outcomes import outcomes_of, retractions, sessions_named
+from indexer.syntax.outcome import ENDING, Outcome, Quote
+
+
+class Account(NamedTuple):
+    page: Entry
+    outcome: Outcome
+    original: Entry | None = None  # of a compacted page
+    summary: int | None = None  # the checksum of its summary, if that is memkit's to rewrite
+
+    def path_of(self, quote: Quote) -> str:
+        """Return the page on which the quoted turn stands."""
+        return self.original.path if self.original and quote.time <= self.original.ended else self.page.path
+
+
+class Accounts:
+    """Reads accounts from the index, each once. The sessions whose refs are `hidden` have none."""
+
+    def __init__(self, index: Index, hidden: Collection[str] = ()) -> None:
+        self.index = index
+        self.hidden = frozenset(hidden)
+        self._retracted = {turn for _, turn in retractions(index)} - {""}
+        self._known: dict[str, Account | None] = {}
+
+    def of(self, refs: Iterable[str]) -> list[Account]:
+        """Return the accounts of those of `refs` that are sessions, in the same order."""
+        wanted = dict.fromkeys(ref for ref in refs if ref not in self.hidden)
+        if unknown := wanted.keys() - self._known.keys():
+            self._known |= dict.fromkeys(unknown) | self._read(unknown)
+        return [account for ref in wanted if (account := self._known[ref])]
+
+    def standing(self, quotes: Iterable[Quote]) -> list[Quote]:
+        return [quote for quote in quotes if quote.turn not in self._retracted]
+
+    def _read(self, refs: Collection[str]) -> dict[str, Account]:
+        # Of a page that a person copied, the one with the shortest path is the last to be entered.
+        pages = sorted(sessions_named(self.index, refs), key=lambda p: (len(p.path), p.path), reverse=True)
+        outcomes = outcomes_of(self.index, pages)
+        originals = {page.ref: page for page in pages if page.archived}
+        accounts = {}
+        for page in (page for page in pages if not page.archived):
+            (outcome, summary), original = outcomes[page.number], originals.get(page.ref)
+            quotes = outcome.quotes
+            if original:
+                later = [quote for quote in quotes if quote.time > original.ended]
+                goes_on = any(quote.kind in ENDING for quote in later)
+                earlier = outcomes[original.number][0].quotes
+                quotes = [*(q for q in earlier if not (goes_on and q.kind in ENDING)), *later]
+            accounts[page.ref] = Account(page, Outcome(self.standing(quotes)), original, summary)
+        return accounts

@@ -1,0 +1,18 @@
+"""The summary at the top of a session's page."""
+
+from collections.abc import Sequence
+
+from indexer.db.catalog import Entry
+from indexer.syntax.outcome import Outcome
+from memkit.knowledge.lines import Linker, label_of, words_of
+
+
+def summary_of(outcome: Outcome, path: str = "", planned_in: Sequence[Entry] = ()) -> str:
+    """Return the summary of the page at `path`. `planned_in` made the plan that the session carried out."""
+    lines = [
+        f"- **{label_of(quote)}:** {words_of(quote)} "
+        f"[{quote.time[:16].replace('T', ' ') or '↗'}](#^{quote.turn})"
+        for quote in outcome.quotes
+    ]
+    lines[1:1] = [f"- **Planned in:** {Linker(path).link(page.title, page.path)}" for page in planned_in]
+    return "\n".join(lines)
