@@ -1,7 +1,7 @@
 """Finds secrets and private text, and replaces them before anything is written.
 
-`providers` and `rules` say what a secret looks like, `values` tells one from code and placeholders,
-`scanner` runs the rules, and `private` handles `<private>` tags.
+`providers`, `labels` and `rules` say what a secret looks like, `values` tells one from code and
+placeholders, `scanner` runs the rules, and `private` handles `<private>` tags.
 """
 
 from memkit.redaction.redactor import Finding, Redactor

@@ -6,7 +6,7 @@ Patterns are RE2, run on UTF-8 bytes. The secret is the group that took part in 
 from collections.abc import Callable
 from typing import NamedTuple
 
-from memkit.redaction import values
+from memkit.redaction import labels, values
 from memkit.redaction.providers import BASE64, PROVIDERS, SIGNED_WITHIN
 
 
@@ -35,6 +35,12 @@ _FIELD = r"""([^\s"'`\\,;=&][^\s"'`\\,;&]*)[,;&][A-Za-z_][\w-]+[=:]"""
 _VALUE = rf"(?:{_QUOTED}|(?:{_QUOTE})?(?:{_FIELD}|({_BARE})))"
 _TOKEN = r"([A-Za-z0-9_~+/-][A-Za-z0-9_.~+/|:-]*[A-Za-z0-9_~+/-]=*)"
 _IS = rf"""(?:{_QUOTE}|\*\*|`)?\]?[ \t]*(?::=|=>|[:=]|：)"""
+# In prose a value may be in any quotes, hold Latin or Cyrillic letters, and run straight into Chinese.
+_LETTER = r"[\xc3-\xd3][\x80-\xbf]"
+_IN_PROSE = rf"""((?:[^\s"'`\\\x80-\xff]|{_LETTER})+(?:[^\s"'`\\,;.:)\]}}\x80-\xff]|{_LETTER}))"""
+_SPACE = r"(?:[ \t]|\xc2\xa0|\xe2\x80\xaf|\xe3\x80\x80)*"
+_SAID = rf"{_SPACE}(?:{_QUOTED}|(?:{_QUOTE}|“|„|‘|«|「|『)?{_SPACE}{_IN_PROSE})"
+_LABELLED = rf"(?:{_QUOTE}|\*\*|`)?\]?{_SPACE}(?::=|=>|[:=]|：|＝)(?:\*\*)?"
 _NEXT_LINE = r"\r?\n[ \t>]*"
 _SAME_COMMAND = r"(?:[^\n|;&]|\\\r?\n)*?"
 _ARGUMENT_GAP = r"""(?:=|[ \t]+)"""
@@ -148,8 +154,17 @@ CONTEXT_RULES = [
         before=r"(?i:user|user id|uid|username)=[\w.@-]+[ ;&]",
     ),
     Rule(
-        "secret", r"[A-Z0-9]_(?:KEY|PAT|SALT)" + _IS, rf"[ \t]*{_VALUE}", values.random_value, before=r"\w*"
+        "secret",
+        f"(?:[A-Z0-9]_(?:KEY|PAT|SALT)|[a-z0-9](?:_key|Key)){_IS}",
+        rf"[ \t]*{_VALUE}",
+        values.random_value,
+        before=r"\w*",
     ),
+    # Makers' keys whose sign is too short to tell them from a name or a hash.
+    Rule("vault-token", r"\bs\.[A-Za-z0-9]{24}\b", ")", values.opaque, before="("),
+    Rule("clickhouse-key", r"\b4b1d", r"[A-Za-z0-9]{38})\b", values.opaque, before="("),
+    Rule("octopus-key", r"\bAPI-", r"[A-Z0-9]{26,32})\b", values.random_value, before="("),
+    Rule("facebook-token", r"\d\|", r"([\w-]{27,40})\b", values.opaque, before=r"\b\d{14,15}"),
     Rule("secret", rf"(?:SECRET|TOKEN|API_KEY)_[A-Z0-9_]+{_IS}", rf"[ \t]*{_VALUE}", values.opaque),
     Rule("password", r"PASSWORD_[A-Z0-9_]+=|\b(?:PASS=|PW=|pass[:=]|pw[:=])", rf" ?{_VALUE}", values.named),
     Rule(
@@ -211,11 +226,20 @@ CONTEXT_RULES = [
         "secret",
         r"(?i:pass(?:word|phrase|code)|\bpw|secret|token|(?:api|access|secret|private|my) key)"
         r"(?: (?:for|of|on|to)(?: [\w.@-]+){1,3})?"
-        r" (?:is|was|to)\b|(?:密码|密碼|口令)(?:是|为|為|：|:)",
-        rf"(?: now| still)?:?[ \t]*{_VALUE}",
+        r" (?:is|was|to)\b",
+        rf"(?: now| still)?:?{_SAID}",
         values.spoken,
     ),
     Rule("secret", "(?i:password|api key) ", _VALUE, values.named),
+    Rule("password", labels.PASSWORD_LABEL, f"{_LABELLED}{_SAID}", values.after_label, before=r"\w*"),
+    Rule(
+        "password",
+        labels.PASSWORD_LABEL,
+        f"(?:{labels.OF_WHAT}(?:{labels.IS})(?::|：)?|{labels.OF_WHAT} ?:| ){_SAID}",
+        values.in_sentence,
+    ),
+    Rule("password", r"[Pp]assword (?:è|-|–|—|for(?: [\w.@-]+){1,3}:) ", _SAID, values.in_sentence),
+    Rule("secret", labels.KEY_LABEL, f"(?:{_LABELLED}|{labels.IS}){_SAID}", values.after_key_label),
 ]
 
 RULES = KEY_RULES + CONTEXT_RULES

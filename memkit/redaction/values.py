@@ -6,6 +6,8 @@ Each check takes the candidate and the text of the match before it, which holds 
 import base64
 import re
 
+from memkit.redaction.labels import PASSWORD_LABEL
+
 _BLANK = re.compile(
     r"""(?ix) \.\.\. | … | \*\*\* | ••• | \$\{ | \{\{ | \$\([a-z] | \#\{ | %\(\w+\) | \{\w*\} | redacted
     | ^(?: <.*> | <[a-z_-]+ | \[.*\] | \{.* | %\w+% | %[sdvqr] | \$\w+:\w+ | \^[a-z0-9-]+ | x{3,} | \W+ )$"""
@@ -26,16 +28,35 @@ _PATH_OR_URL = re.compile(
     r"(?:~|\.{1,2})/|[A-Za-z]:\\|[a-z][a-z0-9+]*://|/[a-z_.-]+(?:/[a-z_.-]{2}|/?$)|/home/|arn:"
 )
 _FILE = re.compile(r"[\w./-]+\.(?:json|ya?ml|toml|txt|pem|key|env|py|[jt]sx?|go|rs|md|sh)(?::\d+)*")
-_EXPRESSION = re.compile(r"[&*!@(\[-]*((?:[A-Za-z_$][\w$]*(?:\??\.|::|->))*[A-Za-z_$][\w$]*)([(\[<].*)?[?!]?")
+# A version, a measurement, a share or a time.
+_QUANTITY = re.compile(
+    r"[~^v]?\d+(?:\.\d+)+(?:-[a-z]+[\d.]*|[a-z%]{1,2})?|\d+/\d+|\d{4}-\d\d-\d\dT[\d:.+Z-]+"
+)
+_EXPRESSION = re.compile(
+    r"(?:\[\d*\]|[&*!@(\[-])*((?:[A-Za-z_$][\w$]*(?:\??\.|::|->))*[A-Za-z_$][\w$]*)([(\[<{|].*)?[?!]?"
+)
 _WORD = re.compile(r"[A-Z]?[a-z]+|[A-Z]+(?![a-z])|\d+")
 _CONSTANT = re.compile(r"[A-Z]+(?:_[A-Z0-9]+)+")
-_NUMBER_TYPE = re.compile(
-    r"(?i)(?:^|[.:])(?:u?int|[uif]|float|sha|utf|base|argon|pbkdf|md)\d{1,3}(?:_t|id)?$"
+# Words of the trade that hold a digit, as whole parts of a name.
+_TERM_WITH_DIGIT = re.compile(
+    r"(?:(?<![A-Za-z])|(?<=[a-z])(?=[A-Z]))(?i:(?:u?int|float|sha|utf|base|argon|pbkdf|md|aes|buffer)-?\d{1,3}"
+    r"(?:_t|id)?|[uif](?:8|16|32|64|128)|s3|ec2|k8s|auth0|oauth[12]|x509|ed25519|v\d(?:(?:alpha|beta)\d)?)(?![a-z\d])"
 )
 _SECRET_TYPE = re.compile(r"\d[A-Za-z]*(?:PrivateKey|Token|Credential|Bearer)")
 _PUBLIC_NAME = re.compile(
-    r"(?i)(?:next|page|continuation|cache|idempotency|public|primary|sort)_?(?:key|token)"
+    r"(?i)(?:next|page|continuation|cache|idempotency|public|pub|publishable|site|primary|foreign|sort|partition"
+    r"|row|object|s3|file|storage|lookup|routing|dedupe?|hash|lock|query)_?(?:key|token)"
 )
+# A setting about a secret: whether to use one, how many, or which way to sign in.
+_SETTING_NAME = re.compile(
+    r"(?i)(?:\b|_)(?:use|force|require|enable|disable|skip|has|allow|show|max|min|num)"
+    r"_?(?:password|token|secret|auth|credentials|api_?key)\W"
+)
+_SETTING_VALUE = re.compile(
+    r"(?i)enabled?|disabled?|always|never|auto|default|unknown|inherit|anonymous"
+    r"|oauth|oidc|saml|ldap|kerberos|publickey|keychain|keyring|github|gitlab|gitea|gcloud"
+)
+_NAME_OF_A_SECRET = re.compile(r"(?i)(?:existing|imagepull)_?secret")
 _SECRET_WORD = re.compile(r"(?i)pass|pwd|secret|token|key")
 _PASSWORD_NAME = re.compile(r"(?i)pass|pwd?\b|_pw")
 _SHELL_NAME = re.compile(r"[A-Z][A-Z0-9_]*=$")
@@ -73,22 +94,23 @@ def _is_code(value: str) -> bool:
     match = _EXPRESSION.fullmatch(value)
     if not match:
         return False
-    name, call = match.groups()
+    name, call = _TERM_WITH_DIGIT.sub("Term", match[1]), match[2]
     if _SECRET_TYPE.search(name) or (call and name.islower() and call.startswith("(")):
         return True
+    if re.fullmatch(r"&?[a-z]\w*\.[A-Z]\w*\{(?:[A-Za-z]\w*)?", value):  # a struct of another Go package
+        return True
     if not call and re.search(r"[a-z]\d{2,}$", name) and not _SECRET_WORD.search(name):
-        return bool(_NUMBER_TYPE.search(name))
+        return False
     if call or re.search(r"\.|::|->", name):
         return is_wordy(name) or is_wordy(value) or (len(name) < 16 and not re.search(r"\d", name))
-    return bool(_NUMBER_TYPE.search(name)) or (
-        not re.search(r"\d", name) and (is_wordy(name) or len(name) < 10)
-    )
+    return not re.search(r"\d", name) and (is_wordy(name) or (len(name) < 10 and name == match[1]))
 
 
 def _is_reference(value: str) -> bool:
-    return _is_blank(value) or bool(
-        _STAND_IN.search(value) or _PATH_OR_URL.match(value) or _FILE.fullmatch(value)
-    )
+    """Whether it stands for a secret or speaks of one: a blank, a stand-in, a place, a number or a label."""
+    if _is_blank(value) or _STAND_IN.search(value) or _PATH_OR_URL.match(value):
+        return True
+    return any(re.fullmatch(whole, value) for whole in (_FILE, _QUANTITY, _TERM_WITH_DIGIT, PASSWORD_LABEL))
 
 
 def key_body(value: str, before: str) -> bool:
@@ -167,7 +189,7 @@ def spoken(value: str, before: str) -> bool:
     """Judge a value after "the password is", where most often a description follows."""
     if _is_reference(value) or _CONSTANT.fullmatch(value) or len(value) < 6 or not value.isascii():
         return False
-    if not _PASSWORD_NAME.search(before) and "密" not in before:
+    if not _PASSWORD_NAME.search(before):
         return len(value) >= 16 and is_random(value) and not _is_code(value)
     if before.endswith(('"', "'")) or (
         before.endswith("is `") and value.isalpha() and plain_word(value, before)
@@ -190,9 +212,13 @@ def assigned(value: str, before: str) -> bool:
         return False  # the quote closed a string, as in input("Password: ")
     if not quoted and _is_code(value) and not (in_shell and _is_shell_word(value)):
         return False
+    if _SETTING_NAME.search(before) and (value.isalpha() or value.isdigit()) and len(value) < 16:
+        return False
     if _PASSWORD_NAME.search(before):
         return _is_password(value, quoted or in_shell)
-    return not _PUBLIC_NAME.search(before) and _is_key(value, before, in_shell)
+    if _PUBLIC_NAME.search(before) or _NAME_OF_A_SECRET.search(before) or _SETTING_VALUE.fullmatch(value):
+        return False
+    return _is_key(value, before, in_shell)
 
 
 def _is_key(value: str, before: str, in_shell: bool) -> bool:
@@ -211,7 +237,7 @@ def _is_shell_word(value: str) -> bool:
 
 
 def plain_word(value: str, before: str) -> bool:
-    return not (_is_reference(value) or _SECRET_WORD.search(value))
+    return not (_is_reference(value) or _SECRET_WORD.search(value) or _SETTING_NAME.search(before))
 
 
 def _is_password(value: str, is_literal: bool) -> bool:
@@ -240,3 +266,26 @@ def opaque(value: str, before: str) -> bool:
 def named(value: str, before: str) -> bool:
     """Judge a value straight after the word, as in "log in with password ..."."""
     return len(value) >= 8 and _has_digit_and_letter(value) and spoken(value, before)
+
+
+def after_label(value: str, before: str) -> bool:
+    """Judge a value after another language's word for password, and `=` or `:`."""
+    if " " in value or not value.isascii():  # most often a message, in a language that memkit cannot read
+        return in_sentence(value, before)
+    name = "PASSWORD=" if _SHELL_NAME.search(before) else "password: "
+    return assigned(value, name + (before[-1] if before.endswith(_QUOTES) else ""))
+
+
+def in_sentence(value: str, before: str) -> bool:
+    """Judge a value in a sentence about a password. No word of any language is taken for one."""
+    if " " in value or len(value) < 6 or _is_reference(value):
+        return False
+    if not value.isascii():
+        return bool(re.search(r"[^\W\d]\d", value))
+    is_word = re.fullmatch(r"(?:[A-Z]?[a-z]++[-/']?)++[!?]*", value)
+    return not is_word and spoken(value, "password ")
+
+
+def after_key_label(value: str, before: str) -> bool:
+    """Judge a value after another language's word for a token or a key."""
+    return assigned(value, "token: ")
