@@ -8,10 +8,10 @@ from memkit.compaction import protocol
 from memkit.compaction.carried import carried_lines
 from memkit.compaction.gate import Draft, sift
 from memkit.compaction.material import Dropped, Material
-from memkit.llm import Model, TooLongError
-from memkit.llm.citations import Line, parse_reply
+from memkit.llm import Model
+from memkit.llm.citations import Line
+from memkit.llm.turns import batches, lines_about, prompt_for
 
-_MOST_HALVINGS = 5
 _TOKENS_PER_CLAIM = 700
 
 
@@ -22,33 +22,20 @@ class Cost(NamedTuple):
 
 def cost_of(materials: Sequence[Material], model: Model) -> Cost:
     """Return what drafting would send, cached replies left out."""
-    runs = (rows for material in materials for rows in protocol.batches(material.shown, model.prompt_tokens))
-    prompts = [prompt for prompt in map(protocol.prompt_for, runs) if model.cached(prompt) is None]
+    runs = (
+        rows for material in materials for rows in batches(protocol.TASK, material.shown, model.prompt_tokens)
+    )
+    prompts = [prompt for rows in runs if model.cached(prompt := prompt_for(protocol.TASK, rows)) is None]
     return Cost(len(prompts), sum(estimated_tokens("".join(prompt)) for prompt in prompts))
 
 
 def draft_page(material: Material, model: Model, *, verify: bool) -> Draft:
-    runs = protocol.batches(material.shown, model.prompt_tokens)
-    facts, dropped = sift(material, [line for rows in runs for line in _facts_in(rows, model)])
+    facts, dropped = sift(material, lines_about(model, protocol.TASK, material.shown))
     if verify:
         doubted = _doubted(facts, material, model)
         facts = [fact for fact in facts if fact not in {drop.line for drop in doubted}]
         dropped += doubted
     return Draft(material, [*facts, *carried_lines(material, facts)] if facts else [], dropped)
-
-
-def _facts_in(rows: Sequence[protocol.Row], model: Model, halvings: int = 0) -> list[Line]:
-    try:
-        reply = model.ask(protocol.prompt_for(rows))
-    except TooLongError:
-        if halvings == _MOST_HALVINGS:
-            raise
-    else:
-        facts = parse_reply(reply)
-        # A reply that was cut off never reached the last turns. One that loops would not with more room.
-        if not reply.cut_off or halvings or len(rows) == 1 or len(set(facts)) < len(facts):
-            return facts
-    return [line for half in protocol.halves(rows) for line in _facts_in(half, model, halvings + 1)]
 
 
 def _doubted(facts: Sequence[Line], material: Material, model: Model) -> list[Dropped]:

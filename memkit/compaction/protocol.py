@@ -1,9 +1,8 @@
 """What a model is told, and how its reply is read. Plain lines, so that a small model can take part."""
 
 import re
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 
-from indexer.text.tokens import estimated_tokens
 from memkit.llm import Prompt, Reply
 from memkit.llm.citations import Line
 from memkit.llm.faithfulness import closest_words
@@ -29,52 +28,8 @@ Decide whether the quotations say what the claim says. Look for a reversed decis
 and a proposal reported as done.
 Reply with one line per claim and nothing else: its number, then yes or no, like this: 1: yes"""
 
-_LEAD = "Write the lasting facts of these turns, each ending in its labels."
+TASK = Prompt(INSTRUCTIONS, "Write the lasting facts of these turns, each ending in its labels.")
 _VERDICT = re.compile(r"(?im)^\W*(?:claim\s*)?(\d{1,4})\W+(yes|no)\b")
-
-Row = tuple[int, str]
-
-
-def batches(shown: Mapping[int, str], prompt_tokens: int) -> list[list[Row]]:
-    """Split the turns into runs that fit the model. A turn too long for one goes on under its label."""
-    room = prompt_tokens - estimated_tokens(INSTRUCTIONS + _LEAD)
-    runs: list[list[Row]] = []
-    left = 0
-    for label, text in shown.items():
-        for piece in _pieces(" ".join(text.split()), room):
-            cost = estimated_tokens(piece) + 5
-            if cost > left:
-                runs.append([])
-                left = room
-            runs[-1].append((label, piece))
-            left -= cost
-    return runs
-
-
-def _pieces(text: str, room: int) -> Iterator[str]:
-    if estimated_tokens(text) + 5 <= room:
-        yield text
-    else:
-        for half in _cut_in_two(text):
-            yield from _pieces(half, room)
-
-
-def _cut_in_two(text: str) -> tuple[str, str]:
-    middle = len(text) // 2
-    cuts = (text.rfind(mark, middle // 2, middle) for mark in (". ", " "))
-    cut = next((place + 1 for place in cuts if place > 0), middle)
-    return text[:cut].strip(), text[cut:].strip()
-
-
-def halves(rows: Sequence[Row]) -> list[list[Row]]:
-    if len(rows) == 1:
-        return [[(rows[0][0], half)] for half in _cut_in_two(rows[0][1])]
-    return [list(rows[: len(rows) // 2]), list(rows[len(rows) // 2 :])]
-
-
-def prompt_for(rows: Sequence[Row]) -> Prompt:
-    """Return the prompt, with each turn on one line so that no text can pass for another label."""
-    return Prompt(INSTRUCTIONS, "\n".join([_LEAD, "", *(f"[t{label}] {text}" for label, text in rows)]))
 
 
 def checking_prompt(facts: Sequence[Line], shown: Mapping[int, str]) -> Prompt:

@@ -1,25 +1,45 @@
-"""Reads and writes lines that cite turns by label, the form in which a model states facts."""
+"""Reads and writes lines that cite turns by label, the form in which a model states facts and rules.
+
+- The pool is capped at 20. [t3, t5]
+- The pool is capped at 20. > "capped at 20 in db/pool.py" [t3] > "keep it at 20" [t5]
+"""
 
 import re
-from collections.abc import Sequence
+import unicodedata
+from collections.abc import Mapping, Sequence
 from typing import NamedTuple
 
 from indexer.syntax.compacted import FACTS
+from indexer.text.phrasing import shortened
 from memkit.llm import Reply
 
 
+class Quotation(NamedTuple):
+    text: str
+    labels: tuple[int, ...]  # of the turns that are said to hold it
+
+
 class Line(NamedTuple):
-    """One item of a compacted page: a model's fact, or something that code carried over."""
+    """A model's statement, or an item that code carried over to a compacted page."""
 
     text: str
     labels: tuple[int, ...] = ()  # of the turns that it rests on
     section: str = FACTS
+    quotes: tuple[Quotation, ...] = ()
 
 
-_LABEL = r"t\d{1,7}"
-_CITATION = re.compile(rf"(?i)[\[(【]\s*({_LABEL}(?:(?:[\s,;&–-]|and)+t?\d{{1,7}})*)[\s,]*[\])】]")
+_LABELS = r"t\d{1,7}(?:(?:[\s,;&–-]|and)+t?\d{1,7})*"
+_CITATION = re.compile(rf"(?i)[\[(【]\s*({_LABELS})[\s,]*[\])】]")
 _RANGE = re.compile(r"(\d+)(?:\s*[–-]\s*[tT]?(\d+))?")
 _BULLET = re.compile(r"^\s*(?:(?:[-*+•>]|#{1,6}|\d{1,3}[.)])\s+)+")
+_OPENS = r"""(?<![-=<>])> ?["“„«「]"""
+_QUOTED = re.compile(
+    rf"""(?i){_OPENS}((?:(?!{_OPENS}).)+?)["”“»」](?=[ .,]*(?:[\[(【] ?{_LABELS}|{_OPENS}|$))"""
+)
+_UNCLOSED = re.compile(rf"""{_OPENS}[^"”“»」]*$""")
+_ELLIPSIS = re.compile(r"\[?(?:\.{3,}|…)\]?")
+# Models drop or restyle Markdown, quotation marks and dashes when they copy.
+_NOT_COPIED = re.compile(r"""[\s\\`*_"“”„«»'‘’|#–—-]""")
 _LONGEST_RANGE = 12
 
 
@@ -29,19 +49,59 @@ def cite(labels: Sequence[int]) -> str:
 
 def parse_line(text: str) -> Line:
     """Read a line. Labels may stand anywhere, as `[t3, t5]`, `[t3][t5]`, `(t3)` or `[t3-t5]`."""
+    parts = _QUOTED.split(" ".join(_BULLET.sub("", text).split()))
+    between, quoted = parts[::2], parts[1::2]
+    labels = _labels_in(" ".join(between))
+    if quoted:
+        between[0] = _UNCLOSED.sub("", between[0])  # the start of a quotation that holds `> "` itself
+    quotes = (
+        Quotation(words.strip(), next(filter(None, map(_labels_in, between[place:])), labels))
+        for place, words in enumerate(quoted, 1)
+    )
+    words = " ".join(_CITATION.sub("\0", "\0".join(between)).split())
+    words = re.sub(r"(?<=[.!?。])(?:[ ,]*\0)+\.?$|(?:[ ,]*\0)+", "", words)
+    return Line(_BULLET.sub("", words).strip(), labels, FACTS, tuple(dict.fromkeys(quotes)))
+
+
+def _labels_in(text: str) -> tuple[int, ...]:
     labels: list[int] = []
     for first, last in _RANGE.findall(",".join(_CITATION.findall(text))):
         span = range(int(first), int(last or first) + 1)
         labels += span if 0 < len(span) <= _LONGEST_RANGE else (int(first), int(last))
-    words = " ".join(_CITATION.sub("\0", _BULLET.sub("", text)).split())
-    words = re.sub(r"(?<=[.!?。])(?:[ ,]*\0)+\.?$|(?:[ ,]*\0)+", "", words)
-    return Line(_BULLET.sub("", words).strip(), tuple(dict.fromkeys(labels)))
+    return tuple(dict.fromkeys(labels))
 
 
 def parse_reply(reply: Reply) -> list[Line]:
-    """Return every list item, and any other line that cites a turn."""
-    rows = reply.text.split("\n")
+    """Return every list item, and any other line that cites a turn. Quotations may stand below their item."""
+    rows = re.sub(rf"\n[ \t]*(?={_OPENS})", " ", reply.text).split("\n")
     if reply.cut_off and not rows[-1].rstrip().endswith("]"):
         rows.pop()
     lines = ((row, parse_line(row)) for row in rows)
     return [line for row, line in lines if line.text and (line.labels or re.match(r"\s*[-*•] ", row))]
+
+
+def holds_quotation(text: str, quotation: str) -> bool:
+    """Return whether `text` has the quoted words. An ellipsis stands for words left out."""
+    rest = _comparable(text)
+    for piece in _ELLIPSIS.split(quotation):
+        if wanted := _comparable(piece).strip(".,;:。"):
+            _, found, rest = rest.partition(wanted)
+            if not found:
+                return False
+    return True
+
+
+def _comparable(text: str) -> str:
+    return _NOT_COPIED.sub("", unicodedata.normalize("NFKC", text)).casefold()
+
+
+def citation_fault(line: Line, turns: Mapping[int, str]) -> str:
+    """Return what is provably wrong with a line's labels or quotations; empty if nothing is."""
+    if not line.labels:
+        return "it cites no turn"
+    if unknown := [label for label in line.labels if label not in turns]:
+        return f"there is no turn {cite(unknown)}"
+    for words, labels in line.quotes:
+        if not any(holds_quotation(turns[label], words) for label in labels):
+            return f'its quotation is not in {cite(labels)}: "{shortened(words, 60)}"'
+    return ""
