@@ -12,6 +12,7 @@ from memkit.compaction.material import Material
 from memkit.compaction.plans import PlanFolder, Saved
 from memkit.compaction.selection import DEFAULT_LIMIT, Decisions, Refusal, Selector
 from memkit.llm import Model, ModelError, UnusableModelError
+from memkit.llm.exchange import FilteredError, RejectedError
 from memkit.workspace.workspace import Workspace
 
 NO_MODEL = "no model is configured"
@@ -83,7 +84,9 @@ def _draft_all(
             drafts.append(draft_page(material, model, verify=workspace.settings["compact.verify"]))
             failures = 0
         except ModelError as error:
-            failures += 1
+            # A rejection is about this page if a filter made it, or if the server took another page.
+            took_another = any(not draft.failure for draft in drafts)
+            failures += not isinstance(error, RejectedError if took_another else FilteredError)
             if isinstance(error, UnusableModelError) or failures == min(_FAILURES_IN_A_ROW, len(materials)):
                 raise
             drafts.append(Draft(material, [], [], failure=str(error)))

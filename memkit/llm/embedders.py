@@ -1,5 +1,6 @@
 """From the `embed.*` settings to an embedder and a reranker. Needs the `semantic` extra."""
 
+import sys
 from collections.abc import Sequence
 from functools import cached_property, lru_cache
 from pathlib import Path
@@ -12,7 +13,8 @@ from indexer.semantic.bert import Floats
 from indexer.semantic.embedding import Embedder
 from indexer.semantic.local_models import CrossEncoder, LocalEmbedder
 from indexer.semantic.model_files import ModelError, fingerprint, is_folder_name, model_folder
-from memkit.llm.http import Endpoint
+from memkit.llm.exchange import RejectedError, TooLongError
+from memkit.llm.http import Endpoint, key_headers, with_route
 from memkit.workspace.workspace import Workspace
 
 SHORT_NAMES = {
@@ -70,18 +72,27 @@ class EndpointEmbedder:
     def __init__(self, workspace: Workspace, model: str) -> None:
         self._workspace, self._model = workspace, model
         self._key: str = workspace.settings["embed.key"].strip()
-        self._url = workspace.settings["embed.url"].strip().rstrip("/").removesuffix("/embeddings")
+        self._url = workspace.settings["embed.url"].strip()
+        self._most_texts = sys.maxsize  # in one request
 
     @cached_property
     def _endpoint(self) -> Endpoint:
-        headers = {"Authorization": f"Bearer {self._key}"} if self._key else {}
-        return Endpoint(f"{self._url}/embeddings", headers, _ENDPOINT_SECONDS, self._workspace.notify)
+        address, headers = with_route(self._url, "/embeddings"), key_headers(self._url, self._key)
+        return Endpoint(address, headers, _ENDPOINT_SECONDS, self._workspace.notify)
 
     def embed(self, texts: Sequence[str], *, query: bool = False) -> Floats:
+        """Return a vector for each text. If the server rejects so many at once, it gets half as many."""
+        if len(texts) > (most := self._most_texts):
+            return np.vstack(
+                [self.embed(texts[start : start + most]) for start in range(0, len(texts), most)]
+            )
         redact = self._workspace.redactor.redact
         try:
             answer = self._endpoint.post({"model": self._model, "input": [redact(text) for text in texts]})
         except MemkitError as error:
+            if isinstance(error, RejectedError | TooLongError) and len(texts) > 1:
+                self._most_texts = len(texts) // 2
+                return self.embed(texts)
             raise ModelError(self._reworded(str(error))) from None
         try:
             rows = sorted(answer["data"], key=lambda row: row.get("index", 0))
@@ -93,7 +104,7 @@ class EndpointEmbedder:
         return vectors
 
     def _reworded(self, message: str) -> str:
-        """The client is the language model's, and its advice names that one's settings."""
+        """Return the message with `embed.*` settings in place of the language model's."""
         for advice in ("Raise `llm.timeout`.", "Lower `llm.context_tokens`."):
             message = message.replace(advice, "Try again, or name another model.")
         message = message.replace("`llm.", "`embed.")

@@ -31,5 +31,13 @@ class TooLongError(ModelError):
     """The prompt does not fit the model's context."""
 
 
+class RejectedError(ModelError):
+    """The server understood this request and will not take it."""
+
+
+class FilteredError(RejectedError):
+    """The server's content filter stopped this prompt or its reply, which says nothing about others."""
+
+
 class UnusableModelError(ModelError):
     """No prompt will get a reply until the user changes something."""

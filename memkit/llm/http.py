@@ -1,4 +1,4 @@
-"""The two HTTP back ends, OpenAI-compatible and Anthropic, and their retries."""
+"""Posts JSON to a model's server, with retries, and turns each failure into one line of advice."""
 
 import re
 import time
@@ -7,19 +7,32 @@ from typing import Any
 from urllib.parse import urlsplit
 
 from indexer.text.dates import now
-from memkit.llm.exchange import ModelError, Prompt, Reply, TooLongError, UnusableModelError
-
-ANTHROPIC_URL = "https://api.anthropic.com"
+from memkit.llm.exchange import (
+    FilteredError,
+    ModelError,
+    RejectedError,
+    TooLongError,
+    UnusableModelError,
+)
 
 _PAUSES = (0.5, 2.0, 5.0)
 _LONGEST_PAUSE = 120.0
 _TRANSIENT = frozenset({408, 409, 425, 429, 500, 502, 503, 504, 529})
 _TOO_LONG = re.compile(r"context[ _](length|size|window)|too (long|large)|too many tokens|n_ctx", re.I)
+_FILTERED = re.compile(r"content[ _](filter|policy|management)|moderation|flagged|data_inspection", re.I)
 _LOOPBACK = ("localhost", "127.0.0.1", "::1")
 
 
-class RejectedError(UnusableModelError):
-    """The server understood the request and will not take it."""
+def with_route(base: str, route: str) -> str:
+    """Return the address whose path ends in `route`, with the query of `base` after it."""
+    path, mark, query = base.partition("?")
+    return path.rstrip("/").removesuffix(route) + route + mark + query
+
+
+def key_headers(url: str, key: str) -> dict[str, str]:
+    """Return the headers that carry an OpenAI-style key. Azure's versioned routes have their own."""
+    azure = {"api-key": key} if "api-version=" in url else {}
+    return {"Authorization": f"Bearer {key}", **azure} if key else {}
 
 
 class Endpoint:
@@ -42,7 +55,7 @@ class Endpoint:
 
     def post(self, body: dict[str, Any]) -> Any:
         response = self._with_retries(body)
-        if response.status_code != 200:
+        if _status(response) != 200:
             raise self._status_error(response)
         try:
             return response.json()
@@ -62,7 +75,7 @@ class Endpoint:
                 if tries:  # once more is enough: each try can take the whole time limit
                     raise self._connection_error(error) from None
             else:
-                if response.status_code not in _TRANSIENT or pause is None or _is_too_long(response):
+                if _status(response) not in _TRANSIENT or pause is None or _is_too_long(response):
                     break
                 pause = self._pause_for(response, pause)
             time.sleep(pause or 0)
@@ -88,7 +101,11 @@ class Endpoint:
         return ModelError(f"The connection to {self.host} broke ({error}). Try again.")
 
     def _status_error(self, response: Any) -> ModelError:
-        status = response.status_code
+        status = _status(response)
+        if status in (400, 403, 422, 451) and _FILTERED.search(response.text):
+            return FilteredError(
+                f"{self.host} filtered the text ({_error_text(response)}). Try another model."
+            )
         if status in (401, 403):  # the body may repeat the key
             return UnusableModelError(f"{self.host} refused the key (HTTP {status}). Check `llm.key`.")
         said = f"{self.host} answered HTTP {status} ({_error_text(response)})."
@@ -96,20 +113,34 @@ class Endpoint:
             return TooLongError(f"{said} Lower `llm.context_tokens`.")
         if status in _TRANSIENT:
             return ModelError(f"{said} Try again later.")
-        return RejectedError(f"{said} Check `llm.url` and `llm.model`.")
+        kind = RejectedError if status in (400, 422) else UnusableModelError
+        return kind(f"{said} Check `llm.url` and `llm.model`.")
+
+
+def _status(response: Any) -> int:
+    """Return the HTTP status, or that of an error which a gateway wrapped in a 200 reply."""
+    if response.status_code != 200 or not (error := _error_in(response)):
+        return int(response.status_code)
+    code = str(error.get("code") if isinstance(error, dict) else "")
+    return int(code) if re.fullmatch(r"[45]\d\d", code) else 400
+
+
+def _error_in(response: Any) -> Any:
+    try:
+        body = response.json()
+        return body.get("error") or body["choices"][0]["error"]
+    except (ValueError, LookupError, TypeError, AttributeError):
+        return None
 
 
 def _is_too_long(response: Any) -> bool:
-    status = response.status_code
+    status = _status(response)
     return bool(status == 413 or (status in (400, 422, 500) and _TOO_LONG.search(response.text)))
 
 
 def _error_text(response: Any) -> str:
-    try:
-        error = response.json()["error"]
-        text = error["message"] if isinstance(error, dict) else error
-    except (ValueError, KeyError, TypeError):
-        text = response.text
+    error = _error_in(response) or response.text
+    text = error.get("message", error) if isinstance(error, dict) else error
     return " ".join(str(text).split())[:200] or "no reason given"
 
 
@@ -123,62 +154,3 @@ def _seconds(retry_after: str) -> float | None:
         return max(0.0, (parsedate_to_datetime(retry_after) - now()).total_seconds())
     except (ValueError, TypeError):
         return None
-
-
-def _text_of(content: Any) -> str:
-    if isinstance(content, list):
-        return "".join(block["text"] for block in content if block.get("type") == "text")
-    return content if isinstance(content, str) else ""
-
-
-class OpenAiBackend:
-    def __init__(self, url: str, model: str, key: str, timeout: float, notify: Callable[[str], None]):
-        address = url.rstrip("/").removesuffix("/chat/completions") + "/chat/completions"
-        self._endpoint = Endpoint(address, {"Authorization": f"Bearer {key}"} if key else {}, timeout, notify)
-        self._model = model
-        self._is_reasoning_model = False
-        self.destination = f"{model} at {self._endpoint.host}"
-
-    def send(self, prompt: Prompt, reply_tokens: int) -> Reply:
-        try:
-            answer = self._endpoint.post(self._body(prompt, reply_tokens))
-        except RejectedError as error:
-            if self._is_reasoning_model or not re.search("max_completion_tokens|temperature", str(error)):
-                raise
-            self._is_reasoning_model = True
-            return self.send(prompt, reply_tokens)
-        try:
-            choice = answer["choices"][0]
-            return Reply(_text_of(choice["message"].get("content")), choice.get("finish_reason") == "length")
-        except (LookupError, TypeError, AttributeError):
-            raise ModelError(f"{self.destination} sent no chat completion. Check `llm.api`.") from None
-
-    def _body(self, prompt: Prompt, reply_tokens: int) -> dict[str, Any]:
-        roles = (("system", prompt.instructions), ("user", prompt.message))
-        body = {"model": self._model, "messages": [{"role": role, "content": text} for role, text in roles]}
-        if self._is_reasoning_model:  # these take no temperature, and their thinking counts as reply
-            return {**body, "max_completion_tokens": 4 * reply_tokens}
-        return {**body, "max_tokens": reply_tokens, "temperature": 0}
-
-
-class AnthropicBackend:
-    def __init__(self, url: str, model: str, key: str, timeout: float, notify: Callable[[str], None]):
-        base = (url or ANTHROPIC_URL).rstrip("/").removesuffix("/messages").removesuffix("/v1")
-        headers = {"x-api-key": key, "anthropic-version": "2023-06-01"}
-        self._endpoint = Endpoint(f"{base}/v1/messages", headers, timeout, notify)
-        self._model = model
-        self.destination = f"{model} at {self._endpoint.host}"
-
-    def send(self, prompt: Prompt, reply_tokens: int) -> Reply:
-        answer = self._endpoint.post(
-            {
-                "model": self._model,
-                "max_tokens": reply_tokens,
-                "system": prompt.instructions,
-                "messages": [{"role": "user", "content": prompt.message}],
-            }
-        )
-        try:
-            return Reply(_text_of(answer["content"]), answer.get("stop_reason") == "max_tokens")
-        except (LookupError, TypeError, AttributeError):
-            raise ModelError(f"{self.destination} sent no message. Check `llm.api`.") from None

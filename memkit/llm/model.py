@@ -7,9 +7,17 @@ from pathlib import Path
 
 from indexer.syntax.files import unix_lines
 from indexer.text.printable import printable
+from memkit.llm.apis import AnthropicBackend, OpenAiBackend
 from memkit.llm.command import CommandBackend
-from memkit.llm.exchange import Backend, ModelError, Prompt, Reply, UnusableModelError
-from memkit.llm.http import AnthropicBackend, OpenAiBackend
+from memkit.llm.exchange import (
+    Backend,
+    ModelError,
+    Prompt,
+    RejectedError,
+    Reply,
+    TooLongError,
+    UnusableModelError,
+)
 from memkit.machine import local_files
 from memkit.machine.atomic import write_atomically
 from memkit.machine.places import private_folder
@@ -22,7 +30,12 @@ No model is configured. Choose one:
 
 _SMALLEST_CONTEXT = 1024
 _LONGEST_REPLY = 4096
-_THINKING = re.compile(r"\A\s*<(think|thinking)>.*?(</\1>|\Z)", re.DOTALL)
+_ROOM_TO_THINK = 16000
+# Some chat templates put the opening tag in the prompt, so that only the closing one comes back.
+_THINKING = re.compile(
+    r"\A\s*<(think|thinking)>.*?(</\1>|\Z)|\A.*?(^</think(ing)?>|</think(ing)?>[ \t\r]*$)",
+    re.DOTALL | re.MULTILINE,
+)
 
 
 class Model:
@@ -37,23 +50,37 @@ class Model:
         self.reply_tokens = min(_LONGEST_REPLY, context // 4)
         self.prompt_tokens = context - self.reply_tokens
         self.destination = backend.destination
+        self._reply_cap = self.reply_tokens
 
     def ask(self, prompt: Prompt) -> Reply:
         """Return the reply. Raises `ModelError` once the retries are used up."""
         if cached := self.cached(prompt):
             return cached
         try:
-            reply = self._backend.send(
-                prompt._replace(message=self._clean(prompt.message)), self.reply_tokens
-            )
+            reply = self._send(prompt._replace(message=self._clean(prompt.message)))
         except ModelError as error:
             raise type(error)(self._clean(str(error))) from None
-        reply = reply._replace(text=self._clean(_THINKING.sub("", reply.text)).strip())
         if reply.text:  # an empty reply is more often a hiccup than an answer
             file = self._cache_file(prompt)
             private_folder(file.parent)
             write_atomically(file, json.dumps(reply).encode(), durable=False, new_mode=0o600)
         return reply
+
+    def _send(self, prompt: Prompt) -> Reply:
+        """Return the reply without its thinking. A model that thinks past the cap gets more room, once."""
+        reply = self._backend.send(prompt, self._reply_cap)
+        text = self._clean(_THINKING.sub("", reply.text)).strip()
+        if text or not reply.cut_off:
+            return reply._replace(text=text)
+        if self._reply_cap == self.reply_tokens:
+            self._reply_cap += _ROOM_TO_THINK
+            try:
+                return self._send(prompt)
+            except (TooLongError, RejectedError):  # the server has no such room
+                self._reply_cap = self.reply_tokens
+        raise ModelError(
+            f"{self.destination} used up its reply on thinking. Turn its thinking off, or name another model."
+        )
 
     def cached(self, prompt: Prompt) -> Reply | None:
         try:

@@ -113,6 +113,12 @@ def test_one_failed_page_does_not_end_the_run_but_all_failing_does(shop, server)
     assert [bool(verdict.reasons) for verdict in shop.plan().verdicts] == [True, False]
 
 
+def test_pages_that_a_filter_rejects_never_end_the_run(shop, server):
+    shop.add(**{f"more{n}": [f"Why does job {n} hang?", f"Job {n} waits for a lock."] for n in range(2)})
+    server.queue = [(400, {}, {"error": {"code": "content_filter", "message": "Filtered."}})] * 3
+    assert ["Filtered." in str(verdict.reasons) for verdict in shop.plan().verdicts] == [True] * 3 + [False]
+
+
 def test_a_secret_typed_into_a_page_reaches_neither_model_plan_nor_archive(shop, server):
     shop.file.write_text(shop.text.replace("under load", f"with {SECRET}", 3), encoding="utf-8")
     assert "scrub" in shop.plan("pool").verdicts[0].reasons[0]

@@ -1,7 +1,9 @@
 import json
+import os
 import shlex
 import sys
 import threading
+from contextlib import nullcontext
 from datetime import timedelta
 from email.utils import format_datetime
 from types import SimpleNamespace
@@ -12,6 +14,7 @@ from indexer.text.dates import now
 from memkit.format.injected import MODEL_CALL
 from memkit.llm import ModelError, Prompt, Reply, TooLongError, UnusableModelError, configured_model
 from memkit.llm.command import arguments_for
+from memkit.llm.exchange import FilteredError, RejectedError
 from memkit.workspace.workspace import Workspace
 from tests.kit.model_server import completion, model_server
 from tests.kit.support import configure
@@ -84,6 +87,16 @@ def test_retry_after_is_obeyed_as_seconds_or_a_date(server, ask, pauses):
         ((500, {}, "oops"), ModelError, "HTTP 500", 4),
         ((200, {}, "<html>"), UnusableModelError, "JSON", 1),
         ((200, {}, {"choices": []}), ModelError, "llm.api", 1),
+        (
+            (200, {}, {"error": {"code": 502, "message": "upstream is busy"}}),
+            ModelError,
+            "upstream is busy",
+            4,
+        ),
+        ((200, {}, {"choices": [{"error": {"message": "no credit"}}]}), RejectedError, "no credit", 1),
+        ((403, {}, {"error": {"message": "flagged by moderation"}}), FilteredError, "moderation", 1),
+        (completion("- Half a", "content_filter"), FilteredError, "filtered", 1),
+        (completion("<think>First,", "length"), ModelError, "thinking", 2),
         (None, ModelError, "broke", 2),
     ],
 )
@@ -110,6 +123,41 @@ def test_a_reasoning_model_gets_the_parameters_that_it_asks_for(server, ask):
     ]
     assert ask() == Reply("A", cut_off=True)
     assert {"max_tokens", "temperature"}.isdisjoint(server.requests[1])
+
+
+def test_a_model_that_thinks_past_the_cap_gets_more_room_from_then_on(server, ask):
+    server.queue = [completion("", "length")]
+    assert ask().text == "Fine."
+    assert server.requests[1]["max_tokens"] > 4 * server.requests[0]["max_tokens"]
+
+
+@pytest.mark.parametrize(
+    ("said", "meant"),
+    [
+        ("- A draft. [t1]\n</think>\n\n- Final. [t2]", "- Final. [t2]"),
+        ("A draft.</thinking>\r\nFinal.", "Final."),
+        ("- Strip </think> from replies. [t2]", "- Strip </think> from replies. [t2]"),
+    ],
+)
+def test_thinking_with_no_opening_tag_is_left_out(server, ask, said, meant):
+    server.answer = said
+    assert ask().text == meant
+
+
+@pytest.mark.parametrize(("read", "cut"), [(1026, True), (4096, True), (4500, False), (0, False)])
+def test_a_prompt_that_the_server_read_only_in_part_is_too_long(server, ask, read, cut):
+    server.answer = (200, {}, completion("Fine.")[2] | {"usage": {"prompt_tokens": read}})
+    with pytest.raises(TooLongError, match="context") if cut else nullcontext():
+        assert ask(PROMPT._replace(message="word " * 4000)).text == "Fine."
+
+
+@pytest.mark.parametrize(("api", "route"), [("openai", "chat/completions"), ("anthropic", "messages")])
+def test_a_query_in_the_address_stays_a_query(server, ask, monkeypatch, api, route):
+    configure(f'[llm]\napi = "{api}"')
+    monkeypatch.setenv("MEMKIT_LLM_URL", os.environ["MEMKIT_LLM_URL"] + "/?api-version=1")
+    server.answer = (200, {}, completion("Fine.")[2] | {"content": "Fine."})
+    ask()
+    assert server.requests[0]["path"] == f"/v1/{route}?api-version=1"
 
 
 def test_anthropic(server, ask):
@@ -143,9 +191,31 @@ def test_a_command_that_fails_or_hangs(ask, script, timeout, said):
         ask()
 
 
+def test_a_command_gets_no_mention_of_a_file_to_attach(ask):
+    command(
+        "import os, sys; text = sys.stdin.read(); "
+        "print(' @' in text, os.environ['CLAUDE_CODE_DISABLE_ATTACHMENTS'], text.splitlines()[-1])"
+    )
+    said = 'See @~/a.txt and @"b c", ann@example.com'
+    assert ask(PROMPT._replace(message=said)).text == f"False 1 {said}"
+
+
+@pytest.mark.skipif(os.name == "nt", reason="the stand-in is a script")
+def test_codex_runs_only_with_its_mcp_servers_turned_off(ask, home):
+    script = home / "codex"
+    script.write_text(f'#!/bin/sh\nif [ "$1" = mcp ]; then cat "{home}/servers"; else echo "$@"; fi\n')
+    script.chmod(0o755)
+    configure(f"[llm]\ncommand = {json.dumps(shlex.join([str(script), 'exec']))}")
+    with pytest.raises(UnusableModelError, match="codex mcp list"):
+        ask()
+    (home / "servers").write_text('[{"name": "tickets"}]')
+    assert ask().text.endswith("-c mcp_servers.tickets.enabled=false -")
+
+
 def test_agents_run_without_tools_hooks_or_a_log():
     claude = arguments_for("claude -p --model haiku")
     assert {"--safe-mode", "--no-session-persistence"} <= set(claude)
     assert claude[claude.index("--tools") + 1] == ""
     assert " ".join(arguments_for("codex exec -")).endswith("shell_tool --skip-git-repo-check -s read-only -")
+    assert "--ephemeral" in arguments_for("codex -m small exec")
     assert arguments_for("llm -m 'a b'") == ["llm", "-m", "a b"]

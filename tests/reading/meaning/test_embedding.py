@@ -148,6 +148,13 @@ def test_a_bad_reply_is_one_line_and_stores_nothing(vault, answer, complaint):
         assert not store.keys("endpoint toy")
 
 
+def test_a_server_that_takes_few_texts_at_a_time_gets_fewer(vault):
+    with serving(lambda body: 400 if len(body["input"]) > 1 else embeddings(body)) as (url, requests):
+        configure(vault, embed_url=url, embed_model="toy")
+        assert vectors.embed(vault.workspace).new == 4
+    assert [len(request["input"]) for request in requests] == [4, 2, 1, 1, 1, 1]
+
+
 def test_a_model_that_changed_its_size_is_noticed(vault, sent):
     vectors.embed(vault.workspace)
     vault.write({"new.md": session_page("new", "user: Something new.")})
