@@ -32,7 +32,7 @@ _LABELS = r"t\d{1,7}(?:(?:[\s,;&–-]|and)+t?\d{1,7})*"
 _CITATION = re.compile(rf"(?i)[\[(【]\s*({_LABELS})[\s,]*[\])】]")
 _RANGE = re.compile(r"(\d+)(?:\s*[–-]\s*[tT]?(\d+))?")
 _BULLET = re.compile(r"^\s*(?:(?:[-*+•>]|#{1,6}|\d{1,3}[.)])\s+)+")
-_OPENS = r"""(?<![-=<>])> ?["“„«「]"""
+_OPENS = r"""(?<![^\s.。\])】])> ?["“„«「]"""
 _QUOTED = re.compile(
     rf"""(?i){_OPENS}((?:(?!{_OPENS}).)+?)["”“»」](?=[ .,]*(?:[\[(【] ?{_LABELS}|{_OPENS}|$))"""
 )

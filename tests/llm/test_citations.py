@@ -43,6 +43,7 @@ def test_the_ways_that_models_quote(row):
     [
         ('Run echo > "out file" first.', "the file"),
         ('The map has a => "b" in it.', 'set "mode" to "fast"'),
+        ('It prints "<name>" and "<id>".', "the name"),
         ("Labels look odd.", "see [t9] and (t7) there"),
     ],
 )
