@@ -1,6 +1,8 @@
 """Putting a session's turns on its page, which a person may have edited, moved or deleted."""
 
+from collections.abc import Iterator
 from datetime import UTC, datetime
+from functools import partial
 from itertools import count
 from typing import Literal, NamedTuple
 
@@ -9,16 +11,17 @@ from indexer.syntax.escaping import escape_prose
 from indexer.syntax.header import text_of
 from indexer.syntax.names import page_name, wikilink
 from indexer.syntax.page import Page, read_page
-from indexer.syntax.turns import join_blocks
+from indexer.syntax.turns import CLIENT, RECAP, join_blocks, parse_turns
 from indexer.text.dates import iso
 from memkit.format.headers import Value, render_header, set_fields
 from memkit.format.ids import session_page_id
 from memkit.format.scaffold import project_link, project_page, project_path
 from memkit.importing.appending import changed_files, said_under_other_ids, with_turns
+from memkit.importing.correcting import corrected, may_correct
 from memkit.importing.reading import BATCH_CHARACTERS, Block
 from memkit.sources.model import Session
 from memkit.store.change import Change
-from memkit.store.records import Forgotten, Imported
+from memkit.store.records import Forgotten, Imported, text_check
 from memkit.workspace.workspace import Workspace
 
 Outcome = Literal["new", "updated", "unchanged", "deleted"]
@@ -45,6 +48,8 @@ class SessionPages:
         self._again = again
         self._paths: dict[str, str] = {}  # by id: pages of this run, which the index has not seen
         self._full_parts: dict[str, set[str]] = {}  # turn ids by path
+        self._intact: dict[str, bool] = {}  # by session
+        self._corrections: dict[str, Block] = {}  # for the log that is being read
         self._hubs: set[str] = set()
         self.begun: set[str] = set()  # sessions that no finished import has recorded
         self._had_pages = workspace.root.is_dir() and has_sessions(workspace.index)
@@ -61,9 +66,13 @@ class SessionPages:
         recorded, paths = self.imported.turns(first_id), self._parts(arrival.session)
         if first_id in self.forgotten.pages or (recorded and not paths and not self._again):
             return "deleted"
-        blocks = {block.id: block for block in arrival.blocks if block.id not in self.forgotten.turns}
+        blocks = {block.id: block for block in self._allowed(arrival, paths, recorded)}
+        for block in blocks.values():
+            if block.id in recorded and may_correct(block, recorded[block.id]):
+                self._corrections[block.id] = block
         arrival = arrival._replace(blocks=list(blocks.values()))
         unseen = [block for block in arrival.blocks if self._again or block.id not in recorded]
+        unseen = [block for block in unseen if block.speaker != CLIENT]
         outcome: Outcome = "unchanged"
         if unseen and not recorded:
             self.begun.add(first_id)
@@ -75,6 +84,48 @@ class SessionPages:
         # Only now: a turn that is recorded and not on its page counts as deleted.
         self.imported.add(first_id, {block.id: block.check for block in unseen if block.id not in recorded})
         return outcome
+
+    def correct(self, session: Session, rewound: frozenset[str]) -> bool:
+        """Correct the session's earlier turns once its log is read. Return whether any was wrong."""
+        blocks, self._corrections = self._corrections, {}
+        first_id = session_page_id(session.agent, session.id)
+        if not (blocks or rewound) or (not self._change and first_id in self._paths):
+            return False
+        checks, changed = self.imported.turns(first_id), False
+        correct = partial(corrected, blocks=blocks, checks=checks, rewound=rewound)
+        for path in self._parts(session).values():
+            before = read_page(self._workspace.root, path).text
+            if (after := correct(before)) != before:
+                changed = True
+                if self._change:
+                    self._change.edit(path, correct)
+                old = {turn.id: turn.text for turn in parse_turns(before)}
+                narrowed = (turn for turn in parse_turns(after) if turn.id and turn.text != old[turn.id])
+                self.imported.add(first_id, {turn.id: text_check(turn.text) for turn in narrowed})
+        return changed
+
+    def _allowed(self, arrival: Arrival, paths: dict[int, str], recorded: dict[str, str]) -> Iterator[Block]:
+        """Yield the blocks, less those that would repeat another page or bring back what was removed."""
+        session = arrival.session
+        original = session_page_id(*session.copied_from)
+        has_original = session.copied_from[1] and self.imported.has(original)
+        for block in arrival.blocks:
+            if block.id in self.forgotten.turns:
+                self._intact[session.id] = False
+            elif block.speaker == RECAP and block.id not in recorded:
+                if session.id not in self._intact:
+                    self._intact[session.id] = self._is_intact(paths, recorded)
+                if self._intact[session.id]:
+                    yield block
+            elif not (block.copied and has_original):
+                yield block
+
+    def _is_intact(self, paths: dict[int, str], recorded: dict[str, str]) -> bool:
+        """Whether every imported turn is on the pages, unedited. Else a recap may retell what was removed."""
+        turns = (turn for path in paths.values() for turn in read_page(self._workspace.root, path).turns)
+        return recorded.keys() <= {
+            turn.id for turn in turns if recorded.get(turn.id) == text_check(turn.text)
+        }
 
     def _parts(self, session: Session) -> dict[int, str]:
         """Return the session's pages by their number: a very long one has several."""

@@ -9,7 +9,7 @@ from typing import Any, NamedTuple
 
 from indexer.errors import MemkitError
 from indexer.syntax.files import unix_lines
-from indexer.syntax.turns import TOOL, Turn, render_turn
+from indexer.syntax.turns import CLIENT, RECAP, TOOL, Turn, render_turn
 from indexer.text.dates import iso
 from indexer.text.printable import printable
 from memkit.format.ids import TURN_ID_LENGTH, derived_id
@@ -28,6 +28,8 @@ _ERROR_LINES = (6, 8)  # kept from the start and from the end
 _ERROR_LINE_CHARACTERS = 240
 _UNIQUE_KEY_CHARACTERS = 20
 
+Pauses = tuple[tuple[float, float], ...]  # from and to, in seconds since the epoch
+
 
 class Block(NamedTuple):
     """One turn, ready for a page."""
@@ -36,7 +38,10 @@ class Block(NamedTuple):
     check: str
     markdown: str
     time: str
-    changed: tuple[str, ...]
+    speaker: str
+    changed: tuple[str, ...] = ()
+    mark: str = ""
+    copied: bool = False  # from the session in `Session.copied_from`
 
 
 class Batch(NamedTuple):
@@ -46,13 +51,14 @@ class Batch(NamedTuple):
     blocks: list[Block]
     done: bool
     failure: str = ""
+    rewound: frozenset[str] = frozenset()  # ids of the turns that the user took back, from any batch
 
 
 class Rules(NamedTuple):
     """What is kept off the pages, in a form that can be sent to a worker."""
 
     redaction: tuple[tuple[str, ...], ...]
-    pauses: tuple[tuple[float, float], ...]  # from and to, in seconds since the epoch
+    pauses: Pauses
 
 
 @lru_cache(maxsize=1)
@@ -67,7 +73,7 @@ def read_batches(log: Log, bookmark: dict[str, Any], rules: Rules) -> Iterator[B
     blocks: list[Block] = []
     room, failure = BATCH_CHARACTERS, ""
     try:
-        for said in _unpaused(rules.pauses, source.read(log, session)):
+        for said in _unpaused(rules.pauses, session, source.read(log, session)):
             for block in reader.blocks(said):
                 blocks.append(block)
                 room -= len(block.markdown)
@@ -78,15 +84,17 @@ def read_batches(log: Log, bookmark: dict[str, Any], rules: Rules) -> Iterator[B
         failure = str(error)
     except Exception as error:  # one log in a shape that no source foresaw must not stop the others
         failure = f"it could not be read ({type(error).__name__}); please report this"
-    yield Batch(reader.described(), blocks, True, failure)
+    yield Batch(reader.described(), blocks, True, failure, reader.rewound())
 
 
-def _unpaused(pauses: tuple[tuple[float, float], ...], turns: Iterator[Said]) -> Iterator[Said]:
+def _unpaused(pauses: Pauses, session: Session, turns: Iterator[Said]) -> Iterator[Said]:
+    """Drop the turns said during a pause, and any recap that may retell them."""
     when = 0.0
     for said in turns:
         if pauses and said.time:
             when = said.time.timestamp()
-        if not any(start <= when < end for start, end in pauses):
+        since = min(when, session.started.timestamp()) if said.speaker == RECAP and session.started else when
+        if not any(start <= when and since < end for start, end in pauses):
             yield said
 
 
@@ -131,30 +139,37 @@ class _Reader:
             turn = Turn(self._id(said, time), TOOL, self._call(said), time, said.tool, said.error is not None)
             paths = (listed_path(path, self._session.cwd) for path in said.changed)
             changed = tuple(filter(None, map(self._line, paths)))
-            yield Block(turn.id, text_check(turn.text), render_turn(turn), time, changed)
+            yield Block(
+                turn.id, text_check(turn.text), render_turn(turn), time, TOOL, changed, copied=said.copied
+            )
             return
         text = self.clean(said.text)
         if not text:
             return
-        if not self._titles.get("user") and not self._titles.get(said.speaker):
+        may_give_title = said.speaker not in (CLIENT, RECAP) and not self._titles.get("user")
+        if may_give_title and not self._titles.get(said.speaker):
             self._titles[said.speaker] = title_from(text)
         turn_id = self._id(said, time)
         for piece in _split_long(text):
-            yield Block(
-                turn_id, text_check(piece), render_turn(Turn(turn_id, said.speaker, piece, time)), time, ()
-            )
+            markdown = render_turn(Turn(turn_id, said.speaker, piece, time, mark=said.mark))
+            yield Block(turn_id, text_check(piece), markdown, time, said.speaker, (), said.mark, said.copied)
             if piece is not text:
                 turn_id = derived_id(TURN_ID_LENGTH, turn_id, "continued")
 
     def _id(self, said: Said, time: str) -> str:
-        """Derive the turn's id. A long key is unique anywhere, so a fork's copy keeps its id."""
-        if len(said.key) >= _UNIQUE_KEY_CHARACTERS:
-            return derived_id(TURN_ID_LENGTH, said.key)
         if said.key:
-            return derived_id(TURN_ID_LENGTH, self._session.id, said.key)
+            return self._id_from(said.key)
         content = derived_id(TURN_ID_LENGTH, self._session.id, time, said.speaker, said.tool, said.text)
         self._occurrences[content] += 1
         return derived_id(TURN_ID_LENGTH, content, str(self._occurrences[content]))
+
+    def _id_from(self, key: str) -> str:
+        """Derive a turn's id. A long key is unique anywhere, so a fork's copy keeps its id."""
+        scope = () if len(key) >= _UNIQUE_KEY_CHARACTERS else (self._session.id,)
+        return derived_id(TURN_ID_LENGTH, *scope, key)
+
+    def rewound(self) -> frozenset[str]:
+        return frozenset(map(self._id_from, self._session.rewound))
 
     def _subject(self, text: str) -> str:
         """Return a call on one line: as it was typed, or cut short with its line breaks shown as ⏎."""

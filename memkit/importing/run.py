@@ -12,6 +12,7 @@ from indexer.db.index import Progress
 from indexer.db.parallel import parallel_map
 from indexer.db.refresh import bulk_change
 from indexer.errors import MemkitError
+from indexer.syntax.turns import CLIENT
 from indexer.text.dates import iso
 from memkit.format.ids import session_page_id
 from memkit.importing.other_files import OtherFiles
@@ -152,12 +153,16 @@ class _Import:
     def _take(self, log: Log, batches: Iterator[Batch], pages: SessionPages) -> None:
         page_id = first_turn = ""
         for batch in batches:
-            if batch.blocks:
+            session_id = session_page_id(batch.session.agent, batch.session.id)
+            # The client's own text makes no page, and only corrects one.
+            if any(block.speaker != CLIENT or pages.imported.has(session_id) for block in batch.blocks):
                 if not page_id and (refusal := self._refusal(log, batch)):
                     self.report.left_out[refusal] += 1
                     return
                 first_turn = first_turn or batch.blocks[0].id
                 page_id = self._write(log, batch, pages)
+        if pages.correct(batch.session, batch.rewound) and self._outcomes.get(session_id) != "new":
+            self._outcomes[session_id] = "updated"
         self.report.skipped_records += batch.session.skipped
         if batch.failure:
             raise MemkitError(batch.failure)

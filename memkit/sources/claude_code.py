@@ -2,14 +2,16 @@
 
 import os
 import re
-from collections import Counter, deque
+from collections import Counter
 from collections.abc import Iterator
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from datetime import datetime
 from pathlib import Path
 
 from memkit.format.injected import without_injected
 from memkit.sources import claude_files, claude_prompts
+from memkit.sources.claude_queue import PromptQueue
+from memkit.sources.corrections import STOPPED, parent_in
 from memkit.sources.jsonl import Reader, file_log, json_lines, records
 from memkit.sources.model import Log, Said, Session, Source, Speaker, sides
 from memkit.sources.shapes import (
@@ -25,26 +27,18 @@ from memkit.sources.shapes import (
     texts,
 )
 from memkit.sources.times import parse_time
+from memkit.sources.tools import pull_request
 
 _NAME = "claude-code"
 _MESSAGE = re.compile(rb'"type"\s*:\s*"(?:user|assistant)"')
 _SIGNATURE = re.compile(rb'"parentUuid"\s*:|"leafUuid"\s*:|"type"\s*:\s*"file-history-snapshot"')
 _NOISE = """agent-color agent-name agent-setting api-request api-request-blob api-request-route
     api-request-shape atis-latch attribution-snapshot call-started content-replacement cost-state
-    file-history-snapshot last-prompt mode permission-mode pr-link progress result system tag tools-used
+    file-history-snapshot last-prompt mode permission-mode progress result system tag tools-used
     worktree-state"""
 _TITLE_RANKS = {"plan": 1, "summary": 2, "ai-title": 3, "custom-title": 4}
 _TITLE_KEYS = {"ai-title": "aiTitle", "custom-title": "customTitle"}
 _DELEGATING_TOOLS = ("Task", "Agent")
-
-
-@dataclass(slots=True)
-class _Queued:
-    """A prompt typed while the agent was working. Older versions log it nowhere but in the queue."""
-
-    said: Said
-    delivered: bool = False
-    yielded: bool = False
 
 
 class _Transcript(Reader):
@@ -56,16 +50,17 @@ class _Transcript(Reader):
         super().__init__(log, session)
         self.unread_subagents = subagents  # id -> path
         self._subagents_with_files = frozenset(subagents)
-        self._queue: list[_Queued] = []
+        self._queue = PromptQueue()
+        # A bare command, with its record. It is a prompt only if the agent answers it.
+        self._command: tuple[str, Record] | None = None
         self._summaries: dict[str, str] = {}
-        self._recent_uuids: deque[str] = deque(maxlen=5000)
         self._reply_id = ""
         self._subagent_texts: Counter[str] = Counter()
         self._delegations: set[str] = set()  # calls whose sub-agent has not answered
         self._warming_up = False
 
     def settled(self) -> bool:
-        return super().settled() and not self._queue and not self._delegations
+        return super().settled() and not (self._queue or self._delegations or self._command)
 
     def take(self, record: Record) -> Iterator[Said]:
         kind = string(record.get("type"))
@@ -83,9 +78,21 @@ class _Transcript(Reader):
         elif kind == "attachment":
             yield from self._attachment(record)
         elif kind == "queue-operation":
-            self._note_queue(record)
+            yield from self._queue.apply(record)
+        elif kind == "pr-link":
+            yield from self._pull_request(record)
         elif kind not in self.noise and kind not in _TITLE_RANKS:
             self.session.skipped[UNKNOWN_RECORD] += 1
+        if not self._command or record is not self._command[1]:
+            note = self.exchanges.reply if kind == "assistant" else self.exchanges.other
+            note(string(record.get("uuid")), parent_in(record, "parentUuid"))
+
+    def _pull_request(self, record: Record) -> Iterator[Said]:
+        """Yield the session's pull request, unless the client only repeats it."""
+        url = string(record.get("prUrl"))
+        if url and self.session.id and self.memo.get("request") != fingerprint(url):
+            self.memo["request"] = fingerprint(url)
+            yield pull_request(url, parse_time(record.get("timestamp")))
 
     def _note_session(self, record: Record) -> None:
         session = self.session
@@ -101,11 +108,10 @@ class _Transcript(Reader):
     def _note_title(self, kind: str, record: Record) -> None:
         """Take a title from the record. A summary counts only if it names a record of this log."""
         if uuid := string(record.get("uuid")):
-            self._recent_uuids.append(uuid)
             self._set_title("summary", self._summaries.pop(uuid, ""))
         if kind == "summary":
             leaf, summary = string(record.get("leafUuid")), string(record.get("summary"))
-            if leaf in self._recent_uuids:
+            if leaf in self.exchanges:
                 self._set_title(kind, summary)
             else:
                 self._summaries[leaf] = summary
@@ -128,29 +134,58 @@ class _Transcript(Reader):
         return Said(speaker, text, f"{uuid}:{part}" if part else uuid, time)
 
     def _prompt(self, record: Record, content: object) -> Iterator[Said]:
-        origin = mapping(record.get("origin")).get("kind", "human")
-        if record.get("isMeta") or record.get("isCompactSummary"):
-            return
-        if origin != "human" and not record.get("isSidechain"):
-            return
-        if (whole := text_of(content)).startswith("<bash-input>"):
-            said = self._said(record, "tool", claude_prompts.between(whole, "bash-input"))
-            yield replace(said, tool="Shell")
-        if not (text := claude_prompts.typed(content)):
-            return
+        whole, origin = text_of(content), mapping(record.get("origin")).get("kind")
         if record.get("isSidechain"):
+            yield from self._brief(record, content)
+        elif record.get("isCompactSummary") or whole.startswith(claude_prompts.RECAP_OPENING):
+            yield self._said(record, "recap", claude_prompts.recap(whole))
+        elif record.get("isMeta"):
+            return
+        elif origin not in (None, "human") or claude_prompts.is_notification(whole):
+            self._queue.note_notification()
+            if origin in (None, "human"):  # what the user had typed may be in the same record
+                yield from self._typed(record, content)
+        else:
+            if any(text.startswith(claude_prompts.INTERRUPTION) for text in texts(content)):
+                yield STOPPED
+            elif whole.startswith("<bash-input>"):
+                said = self._said(record, "tool", claude_prompts.between(whole, "bash-input"))
+                yield replace(said, tool="Shell")
+            if whole:
+                command = claude_prompts.bare_command(whole)
+                self._command = (command, record) if command else None
+            yield from self._typed(record, content)
+
+    def _brief(self, record: Record, content: object) -> Iterator[Said]:
+        is_meta = record.get("isMeta") or record.get("isCompactSummary")
+        if not is_meta and (text := claude_prompts.typed(content)):
             self._warming_up = text == "Warmup"
             if not self._warming_up:
                 yield self._said(record, "user", text)
+
+    def _typed(self, record: Record, content: object) -> Iterator[Said]:
+        if not (text := claude_prompts.typed(content)):
             return
+        yield from self._begin_exchange(record, text)
+        plan, feedback = claude_prompts.carried_plan(record, text)
+        said = self._said(record, "plan" if plan else "user", plan or text)
+        said.typed = "origin" in record or record.get("promptSource") == "typed"
+        if record.get("isVisibleInTranscriptOnly") or record.get("promptSource") == "system":
+            said.speaker = "client"
+        yield said
+        if plan:
+            self._set_title("plan", plan.partition("\n")[0].lstrip("# ") if plan[0] == "#" else "")
+        if feedback:
+            yield Said("user", feedback, f"{said.key}:feedback", said.time)
+
+    def _begin_exchange(self, record: Record, text: str) -> Iterator[Said]:
         yield from self.calls.abandon()
         self._delegations.clear()
-        self._unqueue(text)
-        yield from self._delivered()
-        self._queue = [queued for queued in self._queue if not queued.yielded]
-        if plan := claude_prompts.carried_plan(record, text):
-            self._set_title("plan", plan.partition("\n")[0].lstrip("# ") if plan[0] == "#" else "")
-        yield self._said(record, "plan" if plan else "user", plan or text)
+        stopped = self.memo.pop("stopped", False)  # what was queued had been typed before that
+        yield from self._queue.note_prompt(text)
+        if stopped:
+            yield STOPPED
+        self.exchanges.begin(string(record.get("uuid")), parent_in(record, "parentUuid"))
 
     def _attachment(self, record: Record) -> Iterator[Said]:
         attachment = mapping(record.get("attachment"))
@@ -160,38 +195,8 @@ class _Transcript(Reader):
         text = claude_prompts.typed(attachment.get("prompt"))
         if text and origin == "human" and attachment.get("commandMode", "prompt") == "prompt":
             self._note_session(record)
-            queued = self._unqueue(text)
-            if not (queued and queued.yielded):
+            if self._queue.note_attachment(text):
                 yield self._said(record, "user", text)
-
-    def _note_queue(self, record: Record) -> None:
-        operation, moment = record.get("operation"), record.get("timestamp")
-        text = claude_prompts.typed(record.get("content"))
-        waiting = [queued for queued in self._queue if not queued.delivered]
-        if operation == "enqueue":
-            said = Said("user", text, f"queued:{moment}:{fingerprint(text)}", parse_time(moment))
-            self._queue = [*self._queue[-100:], _Queued(said)]
-        elif operation == "remove" and waiting:  # handed to the model in mid-turn
-            next((queued for queued in waiting if queued.said.text == text), waiting[0]).delivered = True
-        elif waiting:  # it becomes an ordinary prompt, or goes back to the editor
-            for queued in waiting[: 1 if operation == "dequeue" else None]:
-                self._queue.remove(queued)
-
-    def _unqueue(self, text: str) -> _Queued | None:
-        found = next((queued for queued in self._queue if queued.said.text == text), None)
-        if found and found.delivered:
-            self._queue.remove(found)
-        elif found:  # it keeps its place in line for the `remove` or `dequeue` that is yet to come
-            found.said = replace(found.said, text="")
-        return found
-
-    def _delivered(self) -> Iterator[Said]:
-        for queued in self._queue:
-            if queued.delivered and not queued.yielded:
-                queued.yielded = True
-                if queued.said.text and not claude_prompts.is_command(queued.said.text):
-                    yield queued.said
-        self._queue = [queued for queued in self._queue if queued.said.text or not queued.yielded]
 
     def _reply(self, record: Record, content: object) -> Iterator[Said]:
         message = mapping(record.get("message"))
@@ -204,7 +209,11 @@ class _Transcript(Reader):
             if reply_id != self._reply_id or (not reply_id and texts(content)):
                 yield from self.calls.abandon()
             self._reply_id = reply_id
-            yield from self._delivered()
+            if self._command:
+                (text, command), self._command = self._command, None
+                yield from self._begin_exchange(command, text)
+                yield self._said(command, "user", text)
+            yield from self._queue.delivered()
         time, part = parse_time(record.get("timestamp")), 0
         for block in blocks(content):
             if (text := text_of(block)).strip():
@@ -229,12 +238,14 @@ class _Transcript(Reader):
             key, output = string(block.get("tool_use_id")), text_of(block.get("content"))
             # A tool's ordinary output may quote the wording of a dialog.
             may_be_dialog = key not in self.calls.waiting or block.get("is_error")
-            yield from self.calls.finish(key, _error(output) if block.get("is_error") else None)
+            yield from self.calls.finish(
+                key, claude_prompts.error_in(output) if block.get("is_error") else None, output
+            )
             if key in self._delegations:
                 self._delegations.remove(key)
                 yield from self._delegation(block, details, time)
             if may_be_dialog:
-                yield from _dialog(key, output, details, time)
+                yield from claude_prompts.dialog(key, output, details, time)
             task = mapping(details.get("task"))
             if task.get("task_type") == "local_agent":
                 yield from self._report(string(task.get("task_id")), task.get("result"), time)
@@ -271,20 +282,6 @@ def _delegated(agent: str, speaker: Speaker, text: str, time: datetime | None) -
     """Make a brief or a sub-agent's turn, keyed by content: two logs hold it under different ids."""
     author = "brief" if speaker == "brief" else f"subagent:{agent}"
     return Said(speaker, text, f"{author}:{fingerprint(text.strip())}", time)
-
-
-def _dialog(key: str, output: str, details: Record, time: datetime | None) -> Iterator[Said]:
-    for number, (question, answer) in enumerate(claude_prompts.words_in_result(output, details)):
-        if question:
-            yield Said("agent", question, f"{key}:question:{number}", time)
-        if answer:
-            yield Said("user", answer, f"{key}:answer:{number}", time)
-
-
-def _error(output: str) -> str:
-    if claude_prompts.is_rejection(output) or output.startswith("[Request interrupted"):
-        return "Stopped by the user."
-    return without_injected(output).removeprefix("<tool_use_error>").removesuffix("</tool_use_error>")
 
 
 def _read(log: Log, session: Session) -> Iterator[Said]:

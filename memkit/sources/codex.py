@@ -1,4 +1,4 @@
-"""Codex: `sessions/<date>/rollout-<time>-<id>.jsonl`.
+"""Codex: `sessions/<date>/rollout-<time>-<id>.jsonl`, or `.jsonl.zst` once it is old.
 
 A log tells each message up to three times. Completed items are the best account, older versions have
 events instead, and the oldest have only what was sent to the model, mixed with injected text.
@@ -8,21 +8,22 @@ import os
 import re
 from collections import Counter
 from collections.abc import Iterator
-from contextlib import suppress
 from dataclasses import replace
-from functools import lru_cache
 from pathlib import Path
 
+from indexer.syntax.turns import ANSWER
 from memkit.format.injected import without_injected
-from memkit.sources.jsonl import Reader, file_log, json_lines, records
-from memkit.sources.model import Log, Said, Session, Source, sides
-from memkit.sources.paths import relative
+from memkit.sources import codex_calls, codex_files
+from memkit.sources.codex_copies import Copies
+from memkit.sources.compressed import is_compressed, open_log
+from memkit.sources.corrections import STOPPED
+from memkit.sources.jsonl import Reader, file_log, json_lines
+from memkit.sources.model import Log, Said, Session, Source, Speaker, sides
 from memkit.sources.shapes import (
     NO_CONTENT,
     UNKNOWN_RECORD,
     USER_ROLES,
     Record,
-    decoded,
     fingerprint,
     mapping,
     mappings,
@@ -31,21 +32,23 @@ from memkit.sources.shapes import (
     texts,
 )
 from memkit.sources.times import parse_time
-from memkit.sources.tools import failed, tool_call
+from memkit.sources.tools import succeeded, tool_call
 
 _NAME = "codex"
 _RECORD = re.compile(rb'"type": ?"(?:session_meta|response_item|event_msg|turn_context)"')
 _OLDEST_RECORD = re.compile(rb'\{"record_type": ?"state"|\{"id":.{0,100}"timestamp":.{0,50}"instructions":')
 _ID_IN_NAME = re.compile(r"[0-9a-f]{8}(?:-[0-9a-f]{4}){3}-[0-9a-f]{12}")
-_NOISE = "compacted inter_agent_communication_metadata reasoning token_usage_record world_state"
+_NOISE = "inter_agent_communication_metadata reasoning token_usage_record world_state"
 _PROMPT_EVENTS = tuple(f"{role}_message" for role in USER_ROLES)
 _CALLS = ("function_call", "custom_tool_call", "local_shell_call")
 _OUTPUTS = ("function_call_output", "custom_tool_call_output")
 _CALLS_WITHOUT_ITEM = ("update_plan", "request_user_input")
 _QUIET_ITEMS = ("Reasoning", "ContextCompaction", "Extension", "HookPrompt", "CollabAgentToolCall")
-_INJECTED = ("# AGENTS.md instructions", "<skill>", "Another language model started to solve this problem")
-_EXIT_CODE = re.compile(r"^(?:Process exited with code|Exit code:) (-?\d+)$", re.MULTILINE)
-_REFUSAL = re.compile(r"apply_patch verification failed|(?:exec command|patch) rejected|failed |aborted")
+_RECAP_OPENING = "Another language model started to solve this problem"
+_INJECTED = ("# AGENTS.md instructions", "<skill>", _RECAP_OPENING)
+_CHORES = ("guardian", "guardian_review", "compact", "memory_consolidation")  # sessions that nobody asked for
+_IMPORT_MARK = "<EXTERNAL SESSION IMPORTED>"
+_HEAD_BYTES = 64 * 1024
 _SEALED = "gAAAA"  # how text that the provider encrypted begins
 
 
@@ -56,11 +59,32 @@ class _Rollout(Reader):
         super().__init__(log, session)
         self._written: object = None  # the current record's timestamp
         self._unconfirmed: list[Said] = []  # prompts sent to the model, in case no event tells of them
+        self._goal: Said | None = None  # held back, in case a prompt repeats it
+        self._last_prompt = ""
+        self._copies = Copies(log.path, session)
 
     def settled(self) -> bool:
-        return super().settled() and not self._unconfirmed
+        return super().settled() and not (self._unconfirmed or self._goal or self._copies.active)
 
     def take(self, record: Record) -> Iterator[Said]:
+        if self.memo.get("chore"):
+            return
+        copies = self._copies
+        if "inherited" not in self.memo:
+            was_copying = copies.active
+            copies.follow(record)
+            if was_copying and not copies.active:  # what a copied turn left open is not this session's
+                self.calls.waiting.clear()
+                self._unconfirmed.clear()
+                self._goal = None
+                self.memo.pop("words", None)
+        for said in self._record(record):
+            if not copies.active:
+                yield said
+            elif not (copies.original_is_here or self.memo.get("subagent")):
+                yield said if said is STOPPED else replace(said, copied=True)
+
+    def _record(self, record: Record) -> Iterator[Said]:
         kind, payload = string(record.get("type")), mapping(record.get("payload"))
         ordinal, self._written = record.get("ordinal"), record.get("timestamp")
         if kind == "session_meta" or (not kind and "instructions" in record):
@@ -72,6 +96,10 @@ class _Rollout(Reader):
         if kind == "turn_context":
             self.session.model = string(payload.get("model")) or self.session.model
             self.session.cwd = self.session.cwd or string(payload.get("cwd"))
+        elif kind == "compacted":
+            summary = string(payload.get("message"))
+            summary = summary.partition("\n")[2] if summary.startswith(_RECAP_OPENING) else summary
+            yield Said("recap", summary, f"{self._written}:recap", parse_time(self._written))
         elif kind == "event_msg":
             yield from self._event(payload)
         elif kind in ("response_item", "message", *_CALLS, *_OUTPUTS):
@@ -94,6 +122,9 @@ class _Rollout(Reader):
         session.parent = string(meta.get("parent_thread_id") or spawner or meta.get("forked_from_id"))
         if subagent or meta.get("thread_source") == "subagent":
             self.memo["subagent"] = True
+        kinds = (subagent, mapping(subagent).get("other"), meta.get("thread_source"))
+        if any(kind in _CHORES for kind in kinds) or "internal" in mapping(meta.get("source")):
+            self.memo["chore"] = True
         if isinstance(inherited := meta.get("subagent_history_start_ordinal"), int):
             self.memo["inherited"] = inherited
         if meta.get("history_mode") == "paginated":
@@ -108,8 +139,29 @@ class _Rollout(Reader):
                 yield from self._message("events", kind != "agent_message", event.get("message"))
         elif kind == "thread_name_updated":
             self.session.title = string(event.get("thread_name"))
+        elif kind == "thread_goal_updated":
+            self._note_goal(event)
+        elif kind == "thread_rolled_back" and isinstance(prompts := event.get("num_turns"), int):
+            self.exchanges.take_back(prompts)
         elif kind in ("task_complete", "turn_aborted"):
+            yield from self._held_goal()
             yield from self.calls.abandon()
+            if event.get("reason") == "interrupted":
+                yield STOPPED
+
+    def _note_goal(self, event: Record) -> None:
+        """Hold a goal that the user set. The event also reports progress, and goals that the agent sets."""
+        objective = string(mapping(event.get("goal")).get("objective"))
+        key = f"goal:{fingerprint(objective)}"
+        is_new, self.memo["goal"] = key != self.memo.get("goal"), key
+        by_agent = event.get("turnId") or any(c.tool == "create_goal" for c in self.calls.waiting.values())
+        if objective and is_new and not by_agent and not self._last_prompt.endswith(f"/goal {objective}"):
+            self._goal = self._said(True, f"/goal {objective}", f"{self._written}:{key}")
+
+    def _held_goal(self, prompt: str = "") -> Iterator[Said]:
+        goal, self._goal = self._goal, None
+        if goal and goal.text.removeprefix("/goal ") != prompt.strip().removeprefix("/goal "):
+            yield goal
 
     def _message(self, account: str, prompt: bool, content: object, key: str = "") -> Iterator[Said]:
         self.memo.setdefault("account", account)
@@ -119,15 +171,19 @@ class _Rollout(Reader):
         text = _typed(content) if prompt else text_of(content)
         if not text.strip():
             return
+        yield from self._held_goal(text if prompt else "")
         yield from self.calls.abandon()
         words = f"{prompt}:{fingerprint(text)}"
         retold = self.memo.get("words") == words and self.memo.get("teller") != account
         if not retold:
             self.memo.update(words=words, teller=account)
+            if prompt:
+                self._last_prompt = text.strip()
+                self.exchanges.begin()
             yield self._said(prompt, text, key)
 
     def _said(self, prompt: bool, text: str, key: str = "") -> Said:
-        speaker = sides(self.memo.get("subagent"))[not prompt]
+        speaker: Speaker = "client" if text == _IMPORT_MARK else sides(self.memo.get("subagent"))[not prompt]
         return Said(speaker, text, key or self.key_for(self._written, text), parse_time(self._written))
 
     def _item(self, item: Record) -> Iterator[Said]:
@@ -136,11 +192,14 @@ class _Rollout(Reader):
             yield from self._message("items", kind == "UserMessage", item.get("content"), key)
         elif kind == "Plan":
             yield replace(self._said(False, string(item.get("text")), key), speaker="plan")
-        elif call := _completed_call(item, self.session.cwd):
+        elif completed := codex_calls.completed_call(item, self.session.cwd):
+            call, output = completed
+            yield from self._held_goal()
             self.calls.waiting.pop(key, None)
-            yield replace(
-                call, key=key or self.key_for(self._written, call.text), time=parse_time(self._written)
-            )
+            call.key, call.time = key or self.key_for(self._written, call.text), parse_time(self._written)
+            yield from succeeded(call, output) if call.error is None else [call]
+            if item.get("status") == "declined":
+                yield STOPPED
         elif kind not in (*_QUIET_ITEMS, "SubAgentActivity"):
             self.session.skipped[UNKNOWN_RECORD] += 1
 
@@ -154,12 +213,15 @@ class _Rollout(Reader):
                 yield self._said(True, brief, string(item.get("id")))
         elif kind in _CALLS and (account != "items" or name in _CALLS_WITHOUT_ITEM):
             yield from self._confirmed()
-            yield from self.calls.start(key, _tool_name(item), _arguments(item), parse_time(self._written))
+            name, arguments = codex_calls.tool_name(item), codex_calls.arguments_of(item)
+            yield from self.calls.start(key, name, arguments, parse_time(self._written))
         elif kind in _OUTPUTS and (call := self.calls.waiting.get(key)):
             output = text_of(item.get("output"))
-            yield from self.calls.finish(key, _error(output))
-            if call.tool == "request_user_input" and (answers := _answers(output)):
-                yield Said("user", answers, f"{key}:answer", parse_time(self._written))
+            yield from self.calls.finish(key, codex_calls.error_in(output), codex_calls.printed(output))
+            if output.startswith(("exec command rejected by user", "patch rejected by user")):
+                yield STOPPED
+            if call.tool == "request_user_input" and (answers := codex_calls.answers_in(output)):
+                yield Said("user", answers, f"{key}:answer", parse_time(self._written), mark=ANSWER)
         elif kind == "web_search_call" and account != "items":
             call = tool_call("web_search", mapping(item.get("action")), "", time=parse_time(self._written))
             yield replace(call, key=self.key_for(self._written, call.text))
@@ -176,7 +238,9 @@ class _Rollout(Reader):
                 self._unconfirmed.append(Said("user", text, time=parse_time(self._written)))
 
     def _confirmed(self) -> Iterator[Said]:
+        yield from self._held_goal(self._unconfirmed[-1].text if self._unconfirmed else "")
         while self._unconfirmed:
+            self.exchanges.begin()
             prompt = self._unconfirmed.pop(0)
             yield replace(self._said(True, prompt.text), time=prompt.time)
 
@@ -197,77 +261,10 @@ def _brief(message: Record) -> str:
     return "" if "FINAL_ANSWER" in envelope else payload
 
 
-def _completed_call(item: Record, cwd: str) -> Said | None:
-    kind = item.get("type")
-    output = string(item.get("aggregated_output") or item.get("stderr"))
-    if kind == "CommandExecution":
-        call = tool_call("shell", item, cwd)
-    elif kind == "FileChange":
-        changes = mapping(item.get("changes"))
-        paths = [*changes, *(string(mapping(change).get("move_path")) for change in changes.values())]
-        changed = tuple(relative(path, cwd) for path in paths if path)
-        call = Said("tool", ", ".join(changed), tool="apply_patch", changed=changed)
-    elif kind == "McpToolCall":
-        call = tool_call(
-            f"mcp__{item.get('server')}__{item.get('tool')}", mapping(item.get("arguments")), cwd
-        )
-        error = string(mapping(item.get("error")).get("message"))
-        output = error or text_of(mapping(item.get("result")).get("content"))
-    elif kind in ("WebSearch", "ImageView"):
-        call = tool_call(str(kind), item, cwd)
-    elif kind == "SubAgentActivity" and item.get("kind") == "started":
-        call = Said("tool", string(item.get("agent_path")), tool="spawn_agent")
-    else:
-        return None
-    went_wrong = item.get("exit_code") or item.get("status") in ("failed", "declined")
-    return failed(call, output) if went_wrong else call
-
-
-def _tool_name(call: Record) -> str:
-    name, namespace = string(call.get("name")) or "shell", string(call.get("namespace"))
-    return f"{namespace}__{name}" if namespace.startswith("mcp__") else name
-
-
-def _arguments(call: Record) -> Record:
-    given = call.get("arguments", call.get("action"))
-    arguments = decoded(given)
-    if questions := mappings(arguments.get("questions")):
-        return {"query": " ".join(string(question.get("question")) for question in questions)}
-    return arguments or {"input": call.get("input")}
-
-
-def _answers(output: str) -> str:
-    answers = mapping(decoded(output).get("answers")).values()
-    return "\n".join(", ".join(texts(mapping(answer).get("answers"))) for answer in answers)
-
-
-def _error(output: str) -> str | None:
-    wrapped = decoded(output) if output.startswith('{"output"') else {}
-    if wrapped:
-        return string(wrapped.get("output")) if mapping(wrapped.get("metadata")).get("exit_code") else None
-    preamble, _, printed = output.partition("Output:\n")
-    if code := _EXIT_CODE.search(preamble[:500]):
-        return None if code[1] == "0" else printed
-    return output if _REFUSAL.match(output) else None
-
-
-def _title(path: str, session_id: str) -> str:
-    for folder in Path(path).parents[:5]:
-        with suppress(OSError):
-            index = folder / "session_index.jsonl"
-            return _titles(file_log(_NAME, str(index))).get(session_id, "")
-    return ""
-
-
-@lru_cache(maxsize=1)
-def _titles(index: Log) -> dict[str, str]:
-    return {string(row.get("id")): string(row.get("thread_name")) for row in records(index.path, Counter())}
-
-
 def _read(log: Log, session: Session) -> Iterator[Said]:
     for number, said in enumerate(_Rollout(log, session).read()):
         if number == 0:
-            session.title = _title(log.path, session.id) or session.title
+            session.title = codex_files.title_of(log.path, session.id) or session.title
         yield said
 
 
@@ -276,7 +273,10 @@ def _homes() -> list[Path]:
     return [home / "sessions", home / "archived_sessions"]
 
 
-def _recognises(_path: str, head: bytes) -> bool:
+def _recognises(path: str, head: bytes) -> bool:
+    if is_compressed(path) and ".jsonl." in path:
+        with open_log(path, Counter()) as file:
+            head = file.read(_HEAD_BYTES)
     return any(
         (b'"payload"' in line and _RECORD.search(line)) or _OLDEST_RECORD.match(line)
         for line in json_lines(head)

@@ -12,6 +12,7 @@ import apsw
 
 from indexer.errors import MemkitError
 from memkit.format.injected import without_injected
+from memkit.sources.corrections import STOPPED
 from memkit.sources.model import Log, Said, Session, Source, sides
 from memkit.sources.occurrences import Occurrences
 from memkit.sources.paths import uri_path
@@ -94,6 +95,7 @@ def _call(calls: Calls, key: str, call: Record, time: datetime | None) -> Iterat
         yield from calls.finish(key, string(error) or string(result.get("output") or result.get("stderr")))
     elif call.get("status") == "cancelled":
         yield from calls.abandon()
+        yield STOPPED
     else:
         yield from calls.finish(key)
 

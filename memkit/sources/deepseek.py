@@ -1,19 +1,17 @@
 """DeepSeek Harness: `sessions/<folder>/<session>/session[.vN].jsonl[.zstd]`, a header and then events."""
 
-import io
 import os
 import re
 import time
-from collections import Counter
 from collections.abc import Iterator
 from dataclasses import replace
 from datetime import datetime
 from pathlib import Path
-from typing import Any, BinaryIO
 
 from indexer.errors import MemkitError
 from memkit.format.injected import without_injected
-from memkit.sources.jsonl import file_log, records, records_in
+from memkit.sources.compressed import ZSTD_MAGIC
+from memkit.sources.jsonl import file_log, records
 from memkit.sources.model import Log, Said, Session, Source, Speaker, sides
 from memkit.sources.occurrences import Occurrences
 from memkit.sources.shapes import UNKNOWN_RECORD, Record, blocks, decoded, mapping, string, text_of
@@ -22,40 +20,9 @@ from memkit.sources.tools import Calls
 
 _NAME = "deepseek"
 _FILE_NAME = re.compile(r"session(?:\.v(?P<generation>\d+))?\.jsonl(?:\.zstd?)?")
-_ZSTD_MAGIC = b"\x28\xb5\x2f\xfd"
 _HEADER = re.compile(rb'\{(?=.*"type"\s*:\s*"session")(?=.*"createdAt"\s*:\s*\d)')
 _STREAM_SILENCE_SECONDS = 60  # after which a reply that is still open counts as cut off
 _LIVE = ":live"
-_BUFFER_BYTES = 256 * 1024
-
-
-class _Frames(io.RawIOBase):
-    """A zstd file's content. A torn last frame gives what it has; a damaged frame ends the log."""
-
-    def __init__(self, file: BinaryIO) -> None:
-        import zstandard
-
-        self._reader = zstandard.ZstdDecompressor().stream_reader(file, read_across_frames=True)
-        self._damage = zstandard.ZstdError
-        self.is_damaged = False
-
-    def readable(self) -> bool:
-        return True
-
-    def readinto(self, buffer: Any) -> int:
-        try:
-            data = b"" if self.is_damaged else self._reader.read1(len(buffer))
-        except self._damage:
-            data, self.is_damaged = b"", True
-        buffer[: len(data)] = data
-        return len(data)
-
-
-def _decompressed_records(path: str, skipped: Counter[str]) -> Iterator[Record]:
-    with open(path, "rb") as file, _Frames(file) as frames:
-        yield from records_in(io.BufferedReader(frames, _BUFFER_BYTES), skipped, ())
-    if frames.is_damaged:
-        skipped["damaged zstd frame, and all after it"] += 1
 
 
 class _Events:
@@ -139,14 +106,13 @@ class _Events:
         call = string(result.get("toolCallId")) or string(mapping(message.get("source")).get("callId"))
         output = text_of(result.get("content"))
         failed = result.get("isError") or data.get("error") or re.search(r"\[exit code: [1-9]", output[-200:])
-        return self._calls.finish(self._call_keys.pop(call, ""), output if failed else None)
+        return self._calls.finish(self._call_keys.pop(call, ""), output if failed else None, output)
 
 
 def _read(log: Log, session: Session) -> Iterator[Said]:
     session.id = Path(log.path).parent.name
     events = _Events(session)
-    read = _decompressed_records if log.path.endswith((".zst", ".zstd")) else records
-    for event in read(log.path, session.skipped):
+    for event in records(log.path, session.skipped):
         yield from events.take(event)
     if session.skipped and not session.started:
         raise MemkitError(f"{log.path} is damaged: it has no session header. Restore it from a backup.")
@@ -163,7 +129,7 @@ def _homes() -> list[Path]:
 
 
 def _recognises(path: str, head: bytes) -> bool:
-    if head.startswith(_ZSTD_MAGIC):
+    if head.startswith(ZSTD_MAGIC):
         return bool(_FILE_NAME.fullmatch(os.path.basename(path)))
     return path.endswith(".jsonl") and bool(_HEADER.match(head))
 

@@ -6,11 +6,14 @@ import os
 import re
 from collections.abc import Iterator
 from contextlib import suppress
+from dataclasses import replace
 from datetime import datetime
+from itertools import dropwhile
 from pathlib import Path
 
 from indexer.errors import MemkitError
 from memkit.format.injected import without_injected
+from memkit.sources.corrections import STOPPED
 from memkit.sources.jsonl import file_log, json_lines, records
 from memkit.sources.model import Log, Said, Session, Source, sides
 from memkit.sources.shapes import (
@@ -67,6 +70,9 @@ class _Chat:
         elif record.keys() & {"sessionId", "$set", "$patch", "$rewindTo"}:
             self._header(mapping(record.get("$set", record)))
             self._may_be_copied = set()
+            if first := string(record.get("$rewindTo")):
+                taken_back = dropwhile(lambda key: key != first, self._turns)
+                self._session.rewound.update(said.key for key in taken_back for said in self._turns[key])
         else:
             self._session.skipped[UNKNOWN_RECORD] += 1
 
@@ -90,6 +96,8 @@ class _Chat:
         if kind != "gemini" and kind not in USER_ROLES:
             if kind not in ("info", "warning", "error"):
                 self._session.skipped[UNKNOWN_RECORD] += 1
+            elif self._turns and text_of(message.get("content")) == "Request cancelled.":
+                next(reversed(self._turns.values())).append(STOPPED)
             return
         if message.get("content") is None and "toolCalls" not in message:
             self._session.skipped[NO_CONTENT] += 1
@@ -108,7 +116,7 @@ class _Chat:
         if acknowledgement not in self._turns:
             summary = next(reversed(self._turns), "")
             if summary and all(said.speaker == self._speakers[0] for said in self._turns[summary]):
-                self._turns[summary] = []
+                self._turns[summary] = [replace(said, speaker="recap") for said in self._turns[summary]]
             self._turns[acknowledgement] = []
         self._may_be_copied = {said.text for turns in self._turns.values() for said in turns}
 
@@ -119,7 +127,9 @@ class _Chat:
             if all(plan.key != key for plan in turns):
                 turns += self._calls.start(key, string(call.get("name")), mapping(call.get("args")), time)
             if call.get("status", "success") in _ENDED:
-                turns += self._calls.finish(key, _error(call))
+                turns += self._calls.finish(key, _error(call), string(call.get("resultDisplay")))
+            if call.get("status") == "cancelled":
+                turns.append(STOPPED)
         self._unfinished[message] = list(self._calls.abandon())
         return turns
 

@@ -33,6 +33,9 @@ _LEADING_NOTE = re.compile(r"\[System note:.*?\](?:\n\n|\Z)", re.DOTALL)
 _SKILL = re.compile(r'\[IMPORTANT: The user has invoked the "([^"\n]*)"')
 _SKILL_REQUEST = re.compile(r"(?:alongside the skill invocation|\nUser instruction): ")
 _AFTER_REQUEST = re.compile(r"\n\n\[(?:Runtime note:|Loaded as part of the )")
+_STEERING = re.compile(
+    r"\n\n\[OUT-OF-BAND USER MESSAGE[^\]\n]*\]\n(.*)\n\[/OUT-OF-BAND USER MESSAGE\]\Z", re.DOTALL
+)
 _ONE_WRITE_SECONDS = 0.01  # rows that are inserted together are stamped a microsecond apart
 
 _LISTING = """
@@ -58,7 +61,7 @@ def _typed(text: str) -> str:
         text = text[note.end() :]
     if skill := _SKILL.match(text):
         request = _SKILL_REQUEST.split(text)[1:]
-        text = f"/{skill[1]} {_AFTER_REQUEST.split(request[-1])[0]}" if request else ""
+        text = f"/{skill[1]} {_AFTER_REQUEST.split(request[-1])[0]}" if request else f"/{skill[1]}"
     return "" if text.startswith(_NUDGES) else without_injected(text)
 
 
@@ -84,7 +87,10 @@ class _Messages:
         role, time = row.get("role"), parse_time(row.get("timestamp"))
         if role == "tool":
             answered = string(row.get("tool_call_id")) or next(iter(self._call_keys), "")
-            yield from self._calls.finish(self._call_keys.pop(answered, ""), _error(_content(row)))
+            output, *steering = _STEERING.split(_content(row))  # typed in mid-turn, and put after a result
+            yield from self._calls.finish(self._call_keys.pop(answered, ""), _error(output))
+            if steering and (key := self._new_key(f"steering\n{steering[0]}", time)):
+                yield Said(self._speakers[0], steering[0], key, time)
         elif role == "user":
             yield from self._calls.abandon()
             self._call_keys.clear()

@@ -2,6 +2,7 @@
 
 import codecs
 import io
+import json
 import os
 import re
 import zlib
@@ -13,19 +14,24 @@ from typing import BinaryIO, ClassVar
 
 import msgspec
 
+from memkit.sources.compressed import is_compressed, open_log
+from memkit.sources.corrections import Exchanges, mark_interruptions
 from memkit.sources.model import Log, Said, Session
-from memkit.sources.shapes import Record, decoded, fingerprint, mapping, parse_json, string
+from memkit.sources.shapes import Record, fingerprint, mapping, parse_json, string
+from memkit.sources.times import parse_time
 from memkit.sources.tools import Calls
 
 MAX_LINE_BYTES = 64 * 1024 * 1024
 _MAX_VALUES = 1_000_000  # decoded, a value of two bytes takes seventy
 _CHUNK_BYTES = 1024 * 1024
-_BUFFER_BYTES = 64 * 1024
+_USUAL_COMPRESSION = 10
 _CHECKED_BYTES = 4096
 _WORTH_A_PEEK = 2048  # a shorter line is decoded as fast as it is peeked at
 _TOP_LEVEL_TYPE = re.compile(rb'\{(?:"\w+":(?:"[^"\\]*"|[\w.]+),)*"type":"([\w-]+)"')
 _STRING_OR_VALUE = re.compile(rb'"(?:[^"\\]++|\\.)*+"?|(?P<value>[,\[{])')
-_RECORD_START = re.compile(rb'\{"(?:parentUuid|type|timestamp|id)":')
+_RECORD_START = re.compile(r'\{"(?:parentUuid|type|timestamp|id)":')
+_GAP = re.compile(r"[\s\0\ufeff]*")
+_decode_at = json.JSONDecoder(strict=False).raw_decode
 
 
 def file_log(source: str, path: str, companions: Iterable[os.stat_result] = ()) -> Log:
@@ -35,7 +41,8 @@ def file_log(source: str, path: str, companions: Iterable[os.stat_result] = ()) 
         size += status.st_size
         modified = max(modified, status.st_mtime_ns)
         changed = max(changed, modified, status.st_ctime_ns)
-    return Log(source, path, f"{size}:{changed}", modified / 1e9, size)
+    content = size * _USUAL_COMPRESSION if is_compressed(path) else size
+    return Log(source, path, f"{size}:{changed}", modified / 1e9, content)
 
 
 def json_lines(head: bytes) -> Iterator[bytes]:
@@ -45,11 +52,11 @@ def json_lines(head: bytes) -> Iterator[bytes]:
 
 def records(path: str, skipped: Counter[str], noise: Container[str] = ()) -> Iterator[Record]:
     """Yield each object in the file. Long lines whose `type` is in `noise` are passed over undecoded."""
-    with open(path, "rb", buffering=_BUFFER_BYTES) as file:
-        yield from records_in(file, skipped, noise)
+    with open_log(path, skipped) as file:
+        yield from _records_in(file, skipped, noise)
 
 
-def records_in(file: BinaryIO, skipped: Counter[str], noise: Container[str]) -> Iterator[Record]:
+def _records_in(file: BinaryIO, skipped: Counter[str], noise: Container[str]) -> Iterator[Record]:
     while line := file.readline(MAX_LINE_BYTES):
         whole = line.endswith(b"\n")
         if not whole and len(line) == MAX_LINE_BYTES:
@@ -58,21 +65,21 @@ def records_in(file: BinaryIO, skipped: Counter[str], noise: Container[str]) -> 
             skipped["line over 64 MB"] += 1
             continue
         peek = _TOP_LEVEL_TYPE.match(line, 0, _WORTH_A_PEEK) if len(line) > _WORTH_A_PEEK else None
-        if line.isspace() or (peek and peek[1].decode() in noise):
+        is_noise = peek and peek[1].decode() in noise and line.find(b'{"parentUuid":', 1) < 0  # and alone
+        if is_noise or line.isspace():
             continue
         if _has_too_many_values(line):
             skipped[f"line of over {_MAX_VALUES:,} values"] += 1
             continue
         record = _parse(line.removeprefix(codecs.BOM_UTF8))
-        if not isinstance(record, dict):
+        found, intact = ([record], True) if isinstance(record, dict) else _joined_records(line)
+        if not intact:
             if not whole:  # still being written
                 return
             skipped["line that is not a JSON object"] += 1
-            record = _record_at_end(line)
-        del line, peek
-        if record:
-            yield record
-        del record  # before the next huge line is read
+        del line, peek, record
+        yield from filter(None, found)
+        del found  # before the next huge line is read
 
 
 def _has_too_many_values(line: bytes) -> bool:
@@ -93,10 +100,31 @@ def _parse(line: bytes) -> object:
     return parse_json(line)
 
 
-def _record_at_end(line: bytes) -> Record:
-    """Return the record that follows the stump of a line, which a killed client leaves."""
-    starts = islice(_RECORD_START.finditer(line, 1), 20 if len(line) < _CHUNK_BYTES else 2)
-    return next((found for start in starts if (found := decoded(line[start.start() :]))), {})
+def _joined_records(line: bytes) -> tuple[list[Record], bool]:
+    """Return the records on a line that is not one record, and whether they make up all of it.
+
+    Two writers can leave out the line break between their records, and a client that was killed in
+    mid-line writes its next record straight after the stump.
+    """
+    text = line.decode(errors="replace")
+    first, end = _records_from(text, 0)
+    if end == len(text):
+        return first, True
+    for start in islice(_RECORD_START.finditer(text, end + 1), 20 if len(line) < _CHUNK_BYTES else 2):
+        last, end = _records_from(text, start.start())
+        if end == len(text):  # else these are objects inside the stump
+            return first + last, False
+    return first, False
+
+
+def _records_from(text: str, start: int) -> tuple[list[Record], int]:
+    """Return the objects that follow each other from `start`, and where they end."""
+    found = []
+    with suppress(ValueError, RecursionError):
+        while (gap := _GAP.match(text, start)) and text.startswith("{", start := gap.end()):
+            record, start = _decode_at(text, start)
+            found.append(record)
+    return found, start
 
 
 class Reader:
@@ -109,6 +137,7 @@ class Reader:
         self.session = session
         self.memo: Record = {}  # the few JSON scalars that a later read needs from this one
         self.calls = Calls(session, self.memo)
+        self.exchanges = Exchanges(session, self.memo)
         self.resumed = False
         self._moment = ""
         self._said_this_moment: Counter[str] = Counter()
@@ -131,22 +160,28 @@ class Reader:
     def read(self) -> Iterator[Said]:
         """Yield the turns after `session.bookmark`, and move it once they have all been taken."""
         session = self.session
-        with open(self.log.path, "rb", buffering=_BUFFER_BYTES) as file:
-            begun = self.resumed = self._resume(file)
-            mark = None
-            for record in records_in(file, session.skipped, self.noise):
-                for said in self.take(record):
+        with open_log(self.log.path, session.skipped) as file:
+            resumable = file.seekable()
+            begun = self.resumed = resumable and self._resume(file)
+            mark = earlier = None
+            for record in _records_in(file, session.skipped, self.noise):
+                for said in mark_interruptions(self.take(record), self.memo):
                     begun = True
                     session.id = session.id or os.path.splitext(os.path.basename(self.log.path))[0]
+                    self.exchanges.add(said)
                     yield said
                 del record
-                if begun and self.settled():
-                    mark = file.tell(), dict(self.memo), self._moment, dict(self._said_this_moment)
+                if mark and mark[0] == file.tell():  # the line held another record
+                    mark = earlier
+                if resumable and begun and self.settled():
+                    twins = dict(self._said_this_moment)
+                    earlier, mark = mark, (file.tell(), dict(self.memo), self._moment, twins)
             if mark:
                 offset, memo, moment, twins = mark
                 place = {"offset": offset, "check": _checksum(file, offset), "memo": memo}
                 recent = {"moment": moment, "twins": twins} if twins else {}
-                session.bookmark = {"id": session.id, "cwd": session.cwd, **place, **recent}
+                since = session.started and int(session.started.timestamp())
+                session.bookmark = {"id": session.id, "cwd": session.cwd, "since": since, **place, **recent}
 
     def _resume(self, file: BinaryIO) -> bool:
         session, bookmark = self.session, self.session.bookmark
@@ -158,6 +193,8 @@ class Reader:
             return False
         session.id, session.cwd = string(bookmark.get("id")), string(bookmark.get("cwd"))
         self.memo.update(mapping(bookmark.get("memo")))
+        session.started = parse_time(bookmark.get("since")) or session.started
+        self.exchanges.resume()
         self._moment = string(bookmark.get("moment"))
         self._said_this_moment.update(mapping(bookmark.get("twins")))
         file.seek(bookmark["offset"])

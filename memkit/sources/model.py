@@ -8,7 +8,8 @@ from pathlib import Path
 from typing import Any, Literal
 
 # "brief" is what an agent asked of its sub-agent, which must never pass for the user's words.
-Speaker = Literal["user", "agent", "brief", "subagent", "plan", "tool"]
+# "client" is text that an earlier release took for the user's: it only corrects a turn that a page has.
+Speaker = Literal["user", "agent", "brief", "subagent", "plan", "tool", "recap", "client"]
 
 
 @dataclass(frozen=True, slots=True)
@@ -41,6 +42,9 @@ class Said:
     error: str | None = None  # a failed call's output; None if it worked
     outcome: str = ""  # of a call that worked, the lines in which git reports a commit
     changed: tuple[str, ...] = ()  # files that the call changed
+    mark: str = ""  # one of those in `indexer.syntax.turns`
+    typed: bool = False  # the log itself says that a person typed it
+    copied: bool = False  # from the session in `Session.copied_from`
 
 
 @dataclass(slots=True)
@@ -58,6 +62,9 @@ class Session:
     model: str = ""
     parent: str = ""  # the session that this one continues, was forked from or works for
     secondhand: bool = False  # an export of a session whose own log may be imported too
+    copied_from: tuple[str, str] = ("", "")  # agent and id of a session whose turns this log repeats
+    rewound: set[str] = field(default_factory=set)  # keys of the turns that the user took back
+    rewinds_unread: bool = False  # a rewind may reach back beyond the bookmark
     skipped: Counter[str] = field(default_factory=Counter)  # reason -> records
     # JSON values with which the next read can skip what this one has seen. Empty means read it all.
     bookmark: dict[str, Any] = field(default_factory=dict)

@@ -9,7 +9,9 @@ from pathlib import Path
 from typing import Any
 
 from indexer.errors import MemkitError
+from indexer.syntax.turns import ANSWER
 from memkit.format.injected import without_injected
+from memkit.sources.corrections import STOPPED
 from memkit.sources.model import Log, Said, Session, Source, sides
 from memkit.sources.shapes import (
     UNKNOWN_RECORD,
@@ -19,6 +21,7 @@ from memkit.sources.shapes import (
     mapping,
     mappings,
     string,
+    text_of,
     texts,
 )
 from memkit.sources.sqlite_store import first_row, is_store_with, read_only
@@ -63,12 +66,14 @@ class _Conversation:
     def message(
         self, message: Record, created: object, parts: Iterator[Record], last: bool
     ) -> Iterator[Said]:
-        if message.get("summary") is True:
-            return
         times = mapping(message.get("time"))
         time = parse_time(times.get("created", created))
         from_agent = message.get("role") == "assistant"
         under_way = last and from_agent and "completed" not in times
+        if message.get("summary") is True:
+            if not under_way:
+                yield Said("recap", text_of(list(parts)), f"{time}:recap", time)
+            return
         self._session.model = string(message.get("modelID")) or self._session.model
         for part in parts:
             kind = part.get("type")
@@ -79,8 +84,12 @@ class _Conversation:
                 streaming = under_way and "start" in span and "end" not in span
                 if not (streaming or part.get("synthetic") or part.get("ignored")):
                     yield self._text(string(part.get("text")), from_agent, time)
+            elif kind == "subtask" and (command := string(part.get("command"))):
+                yield self._text(f"/{command}", from_agent, time)
             elif kind not in _NOISE:
                 self._session.skipped[UNKNOWN_RECORD] += 1
+        if mapping(message.get("error")).get("name") == "MessageAbortedError":
+            yield STOPPED
 
     def _key(self, time: datetime | None, content: str) -> str:
         """Make a key from time and content, since a fork gives every copied part a new id."""
@@ -106,9 +115,13 @@ class _Conversation:
         if status == "error":
             error, _, feedback = string(state.get("error")).partition(" with the following feedback: ")
             yield from self._calls.finish(key, error)
-            yield Said("user", feedback if error.startswith("The user rejected") else "", f"{key}:why", time)
+            if error.startswith("The user rejected"):
+                yield STOPPED
+                if feedback:
+                    yield Said("user", feedback, f"{key}:why", time)
         elif status == "completed":
-            yield from self._calls.finish(key, string(state.get("output")) if details.get("exit") else None)
+            output = string(state.get("output"))
+            yield from self._calls.finish(key, output if details.get("exit") else None, output)
         yield from self._calls.abandon()
         answers = details.get("answers")
         asked = zip(
@@ -116,7 +129,7 @@ class _Conversation:
         )
         for number, (question, answer) in enumerate(asked):
             yield Said("agent", string(question.get("question")), f"{key}:question:{number}", time)
-            yield Said("user", ", ".join(texts(answer)), f"{key}:answer:{number}", time)
+            yield Said("user", ", ".join(texts(answer)), f"{key}:answer:{number}", time, mark=ANSWER)
 
 
 def _read(log: Log, session: Session) -> Iterator[Said]:

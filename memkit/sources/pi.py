@@ -6,6 +6,7 @@ from collections.abc import Iterator
 from pathlib import Path, PureWindowsPath
 
 from memkit.format.injected import without_injected
+from memkit.sources.corrections import STOPPED, parent_in
 from memkit.sources.jsonl import Reader, file_log, json_lines
 from memkit.sources.model import Log, Said, Session, Source
 from memkit.sources.shapes import (
@@ -25,7 +26,7 @@ _NAME = "pi"
 _HEADER = re.compile(rb'(?=.*"type": ?"session")(?=.*"cwd")(?=.*"id")(?!.*"createdAt")')
 _ENTRY = re.compile(rb'\{"type": ?"message",(?=.*"timestamp").{0,200}"message": ?\{"role"')
 _NOISE_ROLES = ("system", "custom", "hookMessage", "branchSummary", "compactionSummary")
-_NOISE = "branch_summary compaction custom custom_message label model_change thinking_level_change"
+_NOISE = "branch_summary custom custom_message label model_change thinking_level_change"
 _SKILL = re.compile(r'<skill name="([^"]+)"[^>]*>.*?\n</skill>\s*', re.DOTALL)
 
 
@@ -37,23 +38,32 @@ class _Entries(Reader):
 
     def take(self, record: Record) -> Iterator[Said]:
         session, kind = self.session, string(record.get("type"))
+        entry, parent = string(record.get("id")), parent_in(record, "parentId")
+        role = mapping(record.get("message")).get("role")
         if kind == "session":
             session.id, session.cwd = string(record.get("id")), string(record.get("cwd"))
             session.started = parse_time(record.get("timestamp"))
             session.parent = _id_in(string(record.get("parentSession") or record.get("branchedFrom")))
         elif kind == "session_info":
             session.title = string(record.get("name"))
+        elif kind == "compaction":
+            moment = record.get("timestamp")
+            yield Said("recap", string(record.get("summary")), f"{moment}:recap", parse_time(moment))
         elif kind == "message":
+            if role in USER_ROLES:
+                self.exchanges.begin(entry, parent)
             session.id = session.id or _id_in(self.log.path)
             yield from self._message(mapping(record.get("message")), record.get("timestamp"))
         elif kind not in self.noise:
             session.skipped[UNKNOWN_RECORD] += 1
+        (self.exchanges.reply if role == "assistant" else self.exchanges.other)(entry, parent)
 
     def _message(self, message: Record, moment: object) -> Iterator[Said]:
         role, content, time = message.get("role"), message.get("content"), parse_time(moment)
         if role == "toolResult":
-            error = text_of(content) if message.get("isError") else None
-            yield from self.calls.finish(f"{self._reply}:{message.get('toolCallId')}", error)
+            output = text_of(content)
+            error = output if message.get("isError") else None
+            yield from self.calls.finish(f"{self._reply}:{message.get('toolCallId')}", error, output)
         elif role == "bashExecution":
             command = string(message.get("command"))
             call = Said("tool", command, self.key_for(moment, command), time, "Shell")
@@ -70,6 +80,8 @@ class _Entries(Reader):
                 yield Said("agent" if role == "assistant" else "user", text, self.key_for(moment, text), time)
             if role == "assistant":
                 yield from self._calls_of(message, moment)
+            if message.get("stopReason") == "aborted":
+                yield STOPPED
 
     def _calls_of(self, message: Record, moment: object) -> Iterator[Said]:
         self.session.model = string(message.get("model")) or self.session.model
@@ -84,7 +96,7 @@ def _typed(text: str) -> str:
     """Return what the user typed. pi logs `/skill:name` as the skill's whole text."""
     if skill := _SKILL.match(text):
         words = text[skill.end() :]
-        text = words and f"/skill:{skill[1]} {words}"
+        text = f"/skill:{skill[1]} {words}" if words else f"/skill:{skill[1]}"
     return without_injected(text)
 
 

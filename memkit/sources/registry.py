@@ -1,6 +1,7 @@
 """Every log format, and finding logs in them."""
 
 import os
+from collections import deque
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from functools import partial
@@ -25,6 +26,8 @@ from memkit.sources import (
     second_mind,
     session_export,
 )
+from memkit.sources.client_text import without_client_text
+from memkit.sources.corrections import mark_interruptions
 from memkit.sources.model import Log, Said, Session, Source
 from memkit.sources.tools import runs_memkit
 
@@ -52,9 +55,9 @@ _DEEP_LINES = 2000
 
 
 def _read_turns(source: Source, log: Log, session: Session) -> Iterator[Said]:
-    """Yield a source's turns without the text that memkit itself put in the log."""
+    """Yield a source's turns without the text that memkit or the client put in the log."""
     first_prompt = not session.bookmark
-    for said in source.read(log, session):
+    for said in mark_interruptions(source.read(log, session), {}):
         if said.speaker in ("user", "brief"):
             if first_prompt and MODEL_CALL in said.text:
                 session.bookmark = {}
@@ -65,7 +68,11 @@ def _read_turns(source: Source, log: Log, session: Session) -> Iterator[Said]:
         if said.error:
             said.error = "" if runs_memkit(said) else without_own(said.error)
         if said.speaker == "tool" or said.text.strip():
-            yield said
+            # The text of a turn that has no key makes its id, and so must stay as it is.
+            yield without_client_text(said, session.agent) if said.speaker == "user" and said.key else said
+    if session.rewinds_unread:
+        whole = Session(source.name, rewound=session.rewound)
+        deque(source.read(log, whole), maxlen=0)
 
 
 SOURCES: dict[str, Source] = {

@@ -10,6 +10,9 @@ from memkit.machine import local_files, places
 from memkit.machine.atomic import write_atomically
 from memkit.sources.model import Log
 
+# Raise it when the sources would find more in a log, so that every log is read again.
+_READERS = 2
+
 
 class SeenLog(NamedTuple):
     source: str
@@ -33,14 +36,17 @@ class SeenLogs:
         # Outside the wiki, which must not hold even the paths of projects that were left out.
         self._file = places.cache_folder(root) / local_files.SEEN_LOGS
         self._root = root
-        self._rules = rules
+        self._rules = f"{_READERS} {rules}"
         self._changed = False
         self.logs: dict[str, SeenLog] = {}
         try:
             saved = msgspec.msgpack.decode(self._file.read_bytes(), type=_Saved)
         except (OSError, ValueError, msgspec.DecodeError):
             return
-        if (saved.wiki, saved.rules) == (self._wiki(), rules) and saved.recorded_bytes <= recorded_bytes:
+        if (saved.wiki, saved.rules) == (
+            self._wiki(),
+            self._rules,
+        ) and saved.recorded_bytes <= recorded_bytes:
             self.logs = saved.logs
 
     def get(self, log: Log) -> SeenLog | None:

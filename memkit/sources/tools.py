@@ -6,6 +6,7 @@ from collections.abc import Iterable, Iterator
 from dataclasses import replace
 from datetime import datetime
 
+from indexer.syntax.turns import PULL_REQUEST
 from memkit.sources.model import Said, Session
 from memkit.sources.paths import relative
 from memkit.sources.shapes import Record, fingerprint, mappings, string
@@ -38,6 +39,9 @@ _USUAL_NAMES = {
     "targetFile": "path",
 }
 _PATCHED_FILE = re.compile(r"^\*\*\* (?:(?:Add|Update|Delete) File|Move to): (.+)$", re.MULTILINE)
+_COMMITTED = re.compile(r"^\[[^\]\n]{1,200} [0-9a-f]{7,64}\] .+", re.MULTILINE)
+_OPENS_REQUEST = re.compile(r"\b(?:gh pr|glab mr) create\b|create_(?:pull|merge)_request")
+_REQUEST_URL = re.compile(r"https://[\w.-]+(?:/[\w.-]+){2,8}/(?:pull|merge_requests)/\d+")
 _OWN_TOOL = re.compile(r"(?:^|[_.:/-])memkit(?:$|[_.:/-])")
 _OWN_COMMAND = re.compile(
     r"(?:^|[;&|(`\n]|\s-m|\b(?:run|uvx|exec|time|sudo|env)(?=\s))[ \t]*(?:\w+=\S*[ \t]+){0,8}"
@@ -90,6 +94,18 @@ def failed(call: Said, output: str) -> Said:
     return replace(call, error=output.strip(), changed=())
 
 
+def succeeded(call: Said, output: str) -> Iterator[Said]:
+    """Yield `call` with the commits that it reported, and then the pull request that it opened."""
+    committed = _COMMITTED.findall(output) if "git " in call.text and "commit" in call.text else ()
+    yield replace(call, outcome="\n".join(committed)) if committed else call
+    if _OPENS_REQUEST.search(f"{call.tool} {call.text}") and (urls := _REQUEST_URL.findall(output)):
+        yield pull_request(urls[-1], call.time)
+
+
+def pull_request(url: str, time: datetime | None) -> Said:
+    return Said("tool", url, fingerprint(url), time, PULL_REQUEST)
+
+
 def runs_memkit(call: Said) -> bool:
     """Whether the call ran memkit, whose output is the wiki's own text."""
     if "memkit" in call.tool and _OWN_TOOL.search(call.tool):
@@ -122,9 +138,9 @@ class Calls:
         if len(self.waiting) > _MOST_WAITING:
             yield self.waiting.pop(next(iter(self.waiting)))
 
-    def finish(self, key: str, error: str | None = None) -> Iterator[Said]:
+    def finish(self, key: str, error: str | None = None, output: str = "") -> Iterator[Said]:
         if call := self.waiting.pop(key, None):
-            yield call if error is None else failed(call, error)
+            yield from succeeded(call, output) if error is None else [failed(call, error)]
 
     def abandon(self) -> Iterator[Said]:
         """Yield the waiting calls without a result, once the conversation has moved on."""

@@ -39,6 +39,9 @@ class Imported:
             self._latest = {page_id: {word[1]: sys.intern(word[2]) for word in words}}
         return self._latest[page_id]
 
+    def has(self, page_id: str) -> bool:
+        return page_id in self._file(page_id)
+
     def add(self, page_id: str, checks: dict[str, str]) -> None:
         if checks:
             words = " ".join([f"{turn}:{check}" for turn, check in checks.items()])

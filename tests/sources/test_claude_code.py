@@ -107,7 +107,6 @@ def test_a_prompt_typed_in_mid_turn_is_there_once(log, delivery):
         user("<local-command-stdout>Bye</local-command-stdout>"),
         user("[Request interrupted by user]"),
         user("A skill's text", isMeta=True),
-        user("So far: pools", isCompactSummary=True),
         user("A build ended", origin={"kind": "task-notification"}),
         agent("No response requested.", model="<synthetic>"),
         {"type": "api-request-blob", "message": {"role": "user", "content": "a copy " * 999}},
@@ -116,6 +115,17 @@ def test_a_prompt_typed_in_mid_turn_is_there_once(log, delivery):
 def test_what_the_client_wrote_is_not_a_turn(log, injected):
     session, turns = read(write(log, [injected, user("Hello")]))
     assert (dialogue(turns), session.skipped) == ([("user", "Hello")], {})
+
+
+def test_a_compactions_summary_is_a_recap(log):
+    whole = (
+        "This session is being continued from a previous conversation.\n\nAnalysis:\nHm.\n\nSummary:\nPools"
+        "\nPlease continue the conversation from where we left it off."
+    )
+    records = [user("So far: pools", isCompactSummary=True), user(whole), user("Hello")]
+    session, turns = read(write(log, records))
+    assert dialogue(turns) == [("recap", "So far: pools"), ("recap", "Pools"), ("user", "Hello")]
+    assert not session.skipped
 
 
 def test_words_typed_into_commands_and_dialogs_are_the_users(log):

@@ -47,7 +47,8 @@ def test_compression_neither_loses_nor_repeats_a_turn(tmp_path):
         {"$patch": {"removeIds": ["1", "2"]}},
         message("7", "user", "Go"),
     ]
-    assert [said.key for said in read(write(tmp_path / "log", records))[1]] == ["1", "2", "7"]
+    turns = [(said.key, said.speaker) for said in read(write(tmp_path / "log", records))[1]]
+    assert turns == [("1", "user"), ("2", "agent"), ("3", "recap"), ("7", "user")]
 
 
 @pytest.mark.parametrize("indent", [None, 2])

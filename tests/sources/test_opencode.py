@@ -56,7 +56,8 @@ def test_a_live_database_gives_what_is_finished_and_nothing_injected(store):
     store.say("o1", "assistant", text("So far"), summary=True)
     store.say("o1", "assistant", text("Half a sen", time={"start": 1}), bash("running"))
     session, turns = read(store.path)
-    assert dialogue(turns) == [("user", "Fix the pool"), ("agent", "Building"), ("tool", "make")]
+    assert dialogue(turns)[:3] == [("user", "Fix the pool"), ("agent", "Building"), ("tool", "make")]
+    assert dialogue(turns)[3:] == [("recap", "So far")]
     assert (turns[2].error, session.id, session.cwd, session.title) == ("no rule", "o1", "/shop", "")
 
 

@@ -32,8 +32,9 @@ def test_a_session_gives_its_turns_title_and_parent(tmp_path):
         ("tool", "make"),
         ("tool", "ls"),
         ("agent", "Done"),
+        ("recap", "So far"),
     ]
-    assert [said.error for said in turns] == [None, "no rule", None, None]
+    assert [said.error for said in turns] == [None, "no rule", None, None, None]
     assert (session.id, session.parent, session.title, session.skipped) == ("p2", "p1", "Pool work", {})
     assert_resumes_anywhere(tmp_path / "log", RECORDS)
 
