@@ -162,6 +162,14 @@ def passages(index: Index, number: int, start: int = 0, stop: int = 1 << 40) -> 
     return unpacked[start - first * PER_CHUNK : stop - first * PER_CHUNK]
 
 
+def passages_at(index: Index, number: int, places: set[int]) -> dict[int, Passage]:
+    """Return those of a page's passages that stand at these places."""
+    parts = json.dumps(list({place // PER_CHUNK for place in places}))
+    sql = "SELECT part, packed FROM chunks WHERE page = ? AND part IN (SELECT value FROM json_each(?))"
+    chunks = (enumerate(unpack(chunk), part * PER_CHUNK) for part, chunk in index.rows(sql, number, parts))
+    return {place: passage for chunk in chunks for place, passage in chunk if place in places}
+
+
 def unique_ref(index: Index, entry: Entry) -> str:
     """The page's id, or its path where it has none or shares it with a copy."""
     return entry.id if entry.id and len(with_id(index, entry.id)) == 1 else entry.path

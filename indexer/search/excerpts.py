@@ -56,3 +56,8 @@ def excerpt(index: Index, text: str, worth: dict[str, float], size: int = EXCERP
     if end < len(text) and (space := text.rfind(" ", best[-1][1], end)) >= 0:
         end = space
     return ("…" if start else "") + text[start:end] + ("…" if end < len(text) else "")
+
+
+def excerpt_in_bytes(index: Index, text: str, worth: dict[str, float], size: int) -> str:
+    """Return an excerpt of about `size` bytes, which cost about the same tokens in any script."""
+    return excerpt(index, text, worth, size * len(text) // max(1, len(text.encode())))

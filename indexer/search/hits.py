@@ -1,11 +1,15 @@
 """From ranked matches to the rows that a person or an agent reads: one per page, with its evidence."""
 
+from dataclasses import dataclass
 from typing import NamedTuple
 
 from indexer.db.catalog import Entry, Override, overrides_of, passages, unique_ref, with_id
 from indexer.db.index import Index
-from indexer.search.excerpts import EXCERPT_CHARACTERS, excerpt
+from indexer.search.answer_passage import Budget, pick_passages
+from indexer.search.exchanges import AnswerWeights
+from indexer.search.extracts import Extract
 from indexer.search.pages import Match, Ranking
+from indexer.search.questions import Kind, Question
 from indexer.syntax.names import join_ref
 from indexer.syntax.passages import Passage
 from indexer.text.phrasing import shortened
@@ -13,43 +17,85 @@ from indexer.text.phrasing import shortened
 _CORRECTION_CHARACTERS = 300
 
 
+@dataclass(frozen=True, slots=True)
+class Quote:
+    """Whole sentences from one turn or note."""
+
+    ref: str
+    speaker: str
+    time: str
+    text: str
+    correction: str = ""  # why it was retracted
+    changed_later: str = ""  # the ref of a later turn or note that says otherwise
+
+
 class Found(NamedTuple):
     entry: Entry  # the live page, also when the words are from its archived original
     match: Match
-    passage: Passage
-    ref: str
-    excerpt: str  # from that turn alone
-    reply: str  # the start of the agent's answer to a short prompt
+    quotes: list[Quote]  # the likeliest answer first
+    places: list[tuple[int, ...]]  # of each quote: its passage, and its sentence there
+    reply: str  # after a look-up that found a short prompt, the start of the agent's answer
     superseded_by: str  # a ref
-    correction: str  # why it was retracted
 
     @property
-    def exchange(self) -> str:
-        return f"{self.excerpt} [agent:] {self.reply}" if self.reply else self.excerpt
+    def lead(self) -> Quote:
+        return self.quotes[0]
+
+    @property
+    def ref(self) -> str:
+        return self.lead.ref
+
+    @property
+    def excerpt(self) -> str:
+        """The quotes as one line."""
+        pieces, speaker = [], self.lead.speaker
+        for quote in self.quotes:
+            pieces += ["…" if quote.speaker == speaker else f"[{quote.speaker}:]"] if pieces else []
+            pieces += [f"[changed later: {quote.changed_later}]"] if quote.changed_later else []
+            pieces.append(quote.text)
+            speaker = quote.speaker
+        return " ".join(pieces)
 
     @property
     def archived(self) -> bool:
         return bool(self.match.entry.archived)
 
 
-def found_pages(index: Index, ranking: Ranking, limit: int, size: int = EXCERPT_CHARACTERS) -> list[Found]:
-    worth = {term.stem: term.passage_weight for term in ranking.terms.known}
-    rows = []
-    for entry, match, passage, overrides in _distinct(index, ranking.matches, limit):
+def found_pages(
+    index: Index,
+    ranking: Ranking,
+    limit: int,
+    budget: Budget = Budget(),  # noqa: B008
+    weights: AnswerWeights = AnswerWeights(),  # noqa: B008
+) -> list[Found]:
+    """Return the best `limit` pages with their passages. `budget` is for five pages."""
+    rows = {row.match.entry: row for row in _distinct(index, ranking.matches, limit)}
+    question, matches = Question(ranking), [row.match for row in rows.values()]
+    picked = pick_passages(index, question, matches, budget.for_pages(len(rows)), weights=weights)
+    found = []
+    for page, extracts in picked.items():
+        entry, match, passage, overrides = rows[page]
         superseding = [override.note for override in overrides if override.kind == "supersedes"]
-        rows.append(
-            Found(
-                entry,
-                match,
-                passage,
-                join_ref(unique_ref(index, entry), passage.turn),
-                excerpt(index, passage.text, worth, size),
-                _reply(index, match, passage, size),
-                unique_ref(index, superseding[-1]) if superseding else "",
-                correction(index, overrides, passage.turn),
-            )
-        )
-    return rows
+        quotes = {extract.sentences[0].key[1:]: _quote(index, rows, extract) for extract in extracts}
+        # An excerpt has room for one correction, so other retracted turns are left out.
+        corrections = ("", next(iter(quotes.values())).correction)
+        quotes = {key: quote for key, quote in quotes.items() if quote.correction in corrections}
+        reply = _reply(index, match, passage, budget.look_up) if question.kind is Kind.LOOK_UP else ""
+        successor = unique_ref(index, superseding[-1]) if superseding else ""
+        found.append(Found(entry, match, list(quotes.values()), list(quotes), reply, successor))
+    return found
+
+
+def _quote(index: Index, rows: "dict[Entry, _Row]", extract: Extract) -> Quote:
+    row, source, later = rows[extract.page], extract.source, extract.changed_by
+    return Quote(
+        join_ref(unique_ref(index, row.entry), source.turn),
+        source.speaker,
+        source.time or row.entry.time,
+        extract.text,
+        correction(index, row.overrides, source.turn),
+        join_ref(unique_ref(index, rows[later.page].entry), later.source.turn) if later else "",
+    )
 
 
 def correction(index: Index, overrides: list[Override], turn: str) -> str:

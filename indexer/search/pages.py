@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 from indexer.db.catalog import Entry, Scope, by_number, passages
 from indexer.db.index import Index
-from indexer.search.candidates import likely_pages, occurrences, without_absent_phrases
+from indexer.search.candidates import Occurrences, likely_pages, occurrences, without_absent_phrases
 from indexer.search.query import Query, parse_query
 from indexer.search.ranking import Weights, score_all
 from indexer.search.terms import Terms, look_up
@@ -30,6 +30,7 @@ class Match(NamedTuple):
     passage: int  # the best one
     first: int  # the passages of that run
     last: int
+    occurrences: Occurrences | None = None  # none if it was not found by its words
 
     @property
     def score(self) -> float:
@@ -40,6 +41,7 @@ class Ranking(NamedTuple):
     query: Query
     terms: Terms
     matches: list[Match]  # best first; an archived original is still a match of its own
+    text: str  # as it was asked
 
 
 def in_order(matches: list[Match]) -> list[Match]:
@@ -73,7 +75,7 @@ def rank(
         worth = weights.date * max((match.score for match in matches), default=0.0)
         for match in matches:
             match.signals["date"] = worth * period.closeness(match.entry.time, match.entry.ended)
-    return Ranking(query, terms, in_order(matches))
+    return Ranking(query, terms, in_order(matches), text)
 
 
 def score_pages(index: Index, terms: Terms, numbers: list[int], weights: Weights = _WEIGHTS) -> list[Match]:
@@ -91,7 +93,7 @@ def score_pages(index: Index, terms: Terms, numbers: list[int], weights: Weights
         share = _SCAFFOLD_SHARE if entry.type in _SCAFFOLD_TYPES else 1.0
         share *= _REWRITE_SHARE if entry.id in originals and not entry.archived else 1.0
         signals = {name: share * value for name, value in scored.signals.items()}
-        matches.append(Match(entry, signals, coverage, *scored[2:]))
+        matches.append(Match(entry, signals, coverage, scored.passage, scored.first, scored.last, page))
     return in_order(matches)
 
 

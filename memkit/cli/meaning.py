@@ -1,6 +1,5 @@
 """`ask` and `embed`."""
 
-import textwrap
 from dataclasses import asdict
 from typing import TYPE_CHECKING, Annotated, Any
 
@@ -26,11 +25,9 @@ from memkit.reading.viewer import Viewer
 from memkit.workspace.workspace import Workspace
 
 if TYPE_CHECKING:
-    from memkit.reading.asking import Answer, Evidence
+    from memkit.reading.asking import Answer
 
 app = typer.Typer()
-
-_INDENT = "   "
 
 
 @app.command()
@@ -72,7 +69,7 @@ def _as_json(answer: "Answer") -> dict[str, Any]:
         "answer": answer.text,
         "reason": answer.reason,
         "evidence": [
-            {**asdict(as_hit(found)), "turns": [quote._asdict() for quote in quotes]}
+            {**asdict(as_hit(found)), "turns": [asdict(quote) for quote in quotes]}
             for found, quotes in answer.evidence
         ],
         "nearest": [asdict(as_hit(found)) for found in answer.nearest],
@@ -85,33 +82,13 @@ def _print_answer(workspace: Workspace, answer: "Answer") -> None:
         if answer.nearest:
             say("\nNearest misses, which are not an answer:\n")
         shown = answer.nearest
-    elif answer.claims:
-        say(f"{answer.text}\n\nEvidence:\n")
+    else:  # without a model, the first page's words are the answer
+        if answer.claims:
+            say(f"{answer.text}\n\nEvidence:\n")
         shown = [evidence.found for evidence in answer.evidence]
-    else:
-        for number, evidence in enumerate(answer.evidence, 1):
-            _print_evidence(number, evidence)
-        return
     for number, found in enumerate(shown, 1):
         print_found(workspace, number, found, set())
         print()
-
-
-def _print_evidence(number: int, evidence: "Evidence") -> None:
-    found = evidence.found
-    page = found.entry
-    facts = [page.agent or page.type, page.project, "archived" if found.archived else ""]
-    about = "".join(f" · {fact}" for fact in facts if fact)
-    print(styled(f"{number}. {page.title}", bold=True) + styled(about, dim=True))
-    if found.superseded_by:
-        print(_INDENT + styled(f"Superseded by {found.superseded_by}", fg="yellow"))
-    for quote in evidence.quotes:
-        said = " · ".join(filter(None, [quote.speaker, quote.time[:10], ""]))
-        print(_INDENT + styled(f"{said} · ", dim=True) + styled(quote.ref, fg="cyan"))
-        if quote.correction:
-            print(2 * _INDENT + styled(f"Retracted: {quote.correction}", fg="red"))
-        say(textwrap.indent("\n".join(filter(str.strip, quote.text.splitlines())), 2 * _INDENT))
-    print()
 
 
 @app.command()

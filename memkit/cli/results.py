@@ -3,6 +3,7 @@
 import shlex
 import shutil
 import textwrap
+from itertools import groupby
 from typing import Annotated
 
 import typer
@@ -83,17 +84,26 @@ def print_results(
 
 
 def print_found(workspace: Workspace, number: int, found: Found, stems: set[str]) -> None:
-    page, passage = found.entry, found.passage
-    speaker = f"{passage.speaker} said" if passage.speaker in ("user", "agent") else passage.speaker
-    facts = [(passage.time or page.time)[:10], page.agent or page.type, page.project]
-    facts += [speaker if passage.speaker != "page" else "", "archived" if found.archived else ""]
-    print(styled(f"{number}. {page.title}", bold=True))
-    print(_INDENT + styled(" · ".join(filter(None, facts)) + " · ", dim=True) + styled(found.ref, fg="cyan"))
+    page = found.entry
+    about = [page.agent or page.type, page.project, "archived" if found.archived else ""]
+    print(
+        styled(f"{number}. {page.title}", bold=True)
+        + styled("".join(f" · {x}" for x in about if x), dim=True)
+    )
     width = min(shutil.get_terminal_size((110, 24)).columns, 110) - len(_INDENT)
-    for line in textwrap.wrap(found.exchange, max(width, 20), break_long_words=False, break_on_hyphens=False):
-        print(_INDENT + _highlighted(workspace, line, stems))
-    if found.correction:
-        print(_INDENT + styled(f"Retracted: {found.correction}", fg="red"))
+    for ref, same_turn in groupby(found.quotes, lambda quote: quote.ref):
+        quotes = list(same_turn)
+        quote, text = quotes[0], " … ".join(quote.text for quote in quotes)
+        speaker = f"{quote.speaker} said" if quote.speaker in ("user", "agent") else quote.speaker
+        facts = [quote.time[:10], speaker if quote.speaker != "page" else ""]
+        print(_INDENT + styled("".join(f"{x} · " for x in facts if x), dim=True) + styled(ref, fg="cyan"))
+        text += f" [agent:] {found.reply}" if found.reply else ""
+        for line in textwrap.wrap(text, max(width - 2, 20), break_long_words=False, break_on_hyphens=False):
+            print(f"{_INDENT}  {_highlighted(workspace, line, stems)}")
+        for later in dict.fromkeys(quote.changed_later for quote in quotes if quote.changed_later):
+            print(_INDENT + styled(f"  Changed later: see {later}", fg="yellow"))
+    if found.lead.correction:
+        print(_INDENT + styled(f"Retracted: {found.lead.correction}", fg="red"))
     if found.superseded_by:
         print(_INDENT + styled(f"Superseded by {found.superseded_by}", fg="yellow"))
 

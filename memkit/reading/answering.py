@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from typing import NamedTuple
 
-from indexer.search.hits import Found
+from indexer.search.hits import Found, Quote
 from indexer.text.tokens import estimated_tokens
 from memkit.llm import Model, ModelError, Prompt
 from memkit.llm.citations import Line, parse_reply
@@ -23,16 +23,6 @@ If the passages do not answer the question, reply with the one word UNKNOWN."""
 
 _MOST_CLAIMS = 8
 _QUESTION_CHARACTERS = 1000
-
-
-class Quote(NamedTuple):
-    """A turn, or the part of a long one that bears on the question."""
-
-    ref: str
-    speaker: str
-    time: str
-    text: str
-    correction: str  # why it was retracted
 
 
 class Claim(NamedTuple):
@@ -94,6 +84,8 @@ def _line(found: Found, quote: Quote) -> str:
     text = quote.text
     if quote.correction:
         about, text = ["correction of a retracted statement"], quote.correction
+    elif quote.changed_later:
+        about.append("changed later")
     elif found.superseded_by:
         about.append("superseded by a later note")
     return " ".join(f"({', '.join(filter(None, about))}) {text}".split())

@@ -1,6 +1,7 @@
 """Answering a question from the wiki, or saying that it holds no answer. Nothing here writes a page."""
 
 import re
+from dataclasses import replace
 from itertools import groupby
 from typing import NamedTuple
 
@@ -8,15 +9,15 @@ from indexer.db.catalog import overrides_of, passages, with_id
 from indexer.db.index import Index, rebuild_on_damage
 from indexer.db.injection import retracted_turns
 from indexer.errors import MemkitError
-from indexer.search.hits import Found, correction
+from indexer.search.answer_passage import Budget
+from indexer.search.hits import Found, Quote, correction
 from indexer.syntax.names import join_ref, split_ref
-from indexer.syntax.passages import Passage
-from indexer.syntax.turns import TOOL
 from indexer.text.analysis import STOP_WORDS
+from indexer.text.phrasing import shortened
 from indexer.text.timewords import CALENDAR_WORDS
 from memkit.llm import Model, ModelError
 from memkit.reading import retrieval, vectors
-from memkit.reading.answering import Claim, Quote, write_answer
+from memkit.reading.answering import Claim, write_answer
 from memkit.reading.reader import Reader
 from memkit.reading.viewer import Level, Viewer
 from memkit.workspace.workspace import Workspace
@@ -27,8 +28,8 @@ _BAR, _BAR_FOR_A_MODEL = 0.45, 0.3
 _CLOSE_IN_MEANING = 0.45
 _JUDGED = 3
 _NEAREST = 3
-_MOST_CHARACTERS = 1600  # of a page, besides its best passage
-_REACH = 8  # passages on each side in which neighbours are sought
+_PROMPT_CHARACTERS = 300
+_FOR_A_MODEL = Budget(total=9000, first=2500, line=400)
 _RETRACTED_ELSEWHERE = "It was withdrawn in another session that holds the same turn."
 _NAME = re.compile(r"(?<=\w )[A-Z][a-z]{2,}\b")
 _NO_NAMES = STOP_WORDS | CALENDAR_WORDS
@@ -36,7 +37,7 @@ _NO_NAMES = STOP_WORDS | CALENDAR_WORDS
 
 class Evidence(NamedTuple):
     found: Found
-    quotes: list[Quote]  # the best passage and its neighbours, in the page's order
+    quotes: list[Quote]  # a turn each, in the page's order
 
 
 class Answer(NamedTuple):
@@ -48,7 +49,18 @@ class Answer(NamedTuple):
 
     @property
     def text(self) -> str:
-        return "\n".join(f"{claim.text} [{', '.join(claim.refs)}]" for claim in self.claims)
+        """A model's claims or, without them, the best page's own words. Each line ends in its refs."""
+        lines = self.claims or [
+            _as_claim(q, item.found) for item in self.evidence[:1] for q in item.found.quotes
+        ]
+        return "\n".join(f"{claim.text} [{', '.join(claim.refs)}]" for claim in lines)
+
+
+def _as_claim(quote: Quote, found: Found) -> Claim:
+    if quote.correction:
+        return Claim(f"Retracted: {quote.correction}", [quote.ref])
+    later = found.superseded_by or quote.changed_later
+    return Claim(f"(changed later: {later}) {quote.text}" if later else quote.text, [quote.ref])
 
 
 def ask(reader: Reader, question: str, *, model: Model | None = None, limit: int = 5) -> Answer:
@@ -69,7 +81,9 @@ def ask(reader: Reader, question: str, *, model: Model | None = None, limit: int
 
 @rebuild_on_damage
 def _gather(index: Index, viewer: Viewer, question: str, limit: int, bar: float) -> Answer:
-    request = retrieval.SearchRequest(question, limit=max(limit, _JUDGED), operators=False)
+    budget = _FOR_A_MODEL if bar == _BAR_FOR_A_MODEL else Budget()
+    asked = f"{question}?"  # it is a question, however it was typed
+    request = retrieval.SearchRequest(asked, limit=max(limit, _JUDGED), operators=False, budget=budget)
     with index.snapshot():
         results = Reader(viewer).search(request)
         found = results.found
@@ -113,38 +127,36 @@ def _absent_names(question: str, unknown: list[str]) -> list[str]:
 
 
 def _quotes(index: Index, found: Found) -> list[Quote]:
-    match, page_ref = found.match, found.ref.removesuffix(f"#{found.passage.turn}")
-    start = max(0, match.passage - _REACH)
-    nearby = dict(enumerate(passages(index, match.entry.number, start, match.passage + _REACH + 1), start))
-    chosen = _neighbours(nearby or {match.passage: found.passage}, match.passage, match.first, match.last)
-    overrides, retracted = overrides_of(index, found.entry), retracted_turns(index)
-    quotes = []
-    for (turn, speaker, time), pieces in groupby(chosen, key=lambda passage: passage[:3]):
-        text = "\n".join(piece.text for piece in pieces)
-        why = correction(index, overrides, turn) or (_RETRACTED_ELSEWHERE if turn in retracted else "")
-        quotes.append(Quote(join_ref(page_ref, turn), speaker, time or found.entry.time, text, why))
+    """Return a hit's quotes, a turn each and in the order said, with their prompt and corrections."""
+    retracted, overrides, quotes = retracted_turns(index), overrides_of(index, found.entry), []
+    placed = _prompt(index, found) | dict(zip(found.places, found.quotes, strict=True))
+    for _, same_turn in groupby(map(placed.__getitem__, sorted(placed)), lambda quote: quote.ref):
+        first, *rest = same_turn
+        elsewhere = _RETRACTED_ELSEWHERE if split_ref(first.ref)[1] in retracted else ""
+        text = " … ".join(quote.text for quote in (first, *rest))
+        later = max(quote.changed_later for quote in (first, *rest))
+        quotes.append(
+            replace(first, text=text, correction=first.correction or elsewhere, changed_later=later)
+        )
     # A summary's fact and the turn behind it have different ids, so either comes with the other's correction.
     if overrides and with_id(index, found.entry.id, archived=True):
-        for turn in sorted({override.turn for override in overrides} - {passage.turn for passage in chosen}):
+        for turn in sorted({override.turn for override in overrides} - {split_ref(q.ref)[1] for q in quotes}):
             if turn and (why := correction(index, overrides, turn)):
-                quotes.append(Quote(join_ref(page_ref, turn), "correction", "", "", why))
+                quotes.append(Quote(join_ref(split_ref(found.ref)[0], turn), "correction", "", "", why))
     return quotes
 
 
-def _neighbours(nearby: dict[int, Passage], best: int, first: int, last: int) -> list[Passage]:
-    """The run of words that matched, with what was said next and before. Tool calls only from the run."""
-    spoken = [number for number, passage in nearby.items() if passage.speaker != TOOL]
-    wanted = [number for number in nearby if first <= number <= last]
-    wanted += [number for number in spoken if number > last][:2]
-    wanted += [number for number in spoken if number < first][-1:]
-    chosen, room = [best], _MOST_CHARACTERS
-    # Nearest first, and what follows before what precedes: an answer comes after its question.
-    for number in sorted(set(wanted) - {best}, key=lambda number: abs(number - best - 0.25)):
-        room -= len(nearby[number].text)
-        if room < 0:
-            break
-        chosen.append(number)
-    return [nearby[number] for number in sorted(chosen)]
+def _prompt(index: Index, found: Found) -> dict[tuple[int, ...], Quote]:
+    """Return, by its place, the prompt that the best quote replies to, unless it is quoted already."""
+    page = found.match.occurrences
+    place = page.speakers.rfind("u", 0, found.places[0][0]) if page and found.lead.speaker != "user" else -1
+    if place < 0:
+        return {}
+    (said,) = passages(index, found.match.entry.number, place, place + 1)
+    ref = join_ref(split_ref(found.ref)[0], said.turn)
+    why = correction(index, overrides_of(index, found.entry), said.turn)
+    quote = Quote(ref, said.speaker, said.time, shortened(said.text, _PROMPT_CHARACTERS), why)
+    return {} if any(other.ref == ref for other in found.quotes) else {(place, 0): quote}
 
 
 def _in_words(workspace: Workspace, model: Model, question: str, answer: Answer) -> Answer:

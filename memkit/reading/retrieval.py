@@ -6,8 +6,8 @@ from typing import NamedTuple
 from indexer.db.catalog import Scope
 from indexer.db.index import Index, rebuild_on_damage
 from indexer.graph.neighbours import with_neighbours
-from indexer.search.excerpts import EXCERPT_CHARACTERS
-from indexer.search.hits import Found, found_pages
+from indexer.search.answer_passage import Budget
+from indexer.search.hits import Found, Quote, found_pages
 from indexer.search.pages import Ranking, rank
 from memkit.reading.meaning import with_meaning
 from memkit.retention.tiebreak import break_ties
@@ -32,6 +32,7 @@ class Hit:
     archived: bool  # the words are from the original of a compacted page
     superseded_by: str  # the ref of a later note
     correction: str  # why it was retracted
+    passages: tuple[Quote, ...] = ()  # what `excerpt` joins; `ref`, `time` and `speaker` are the first one's
 
 
 class SearchRequest(NamedTuple):
@@ -41,7 +42,7 @@ class SearchRequest(NamedTuple):
     mode: str | None = None  # lexical, hybrid, or None to let the evidence decide
     rerank: bool = False
     operators: bool = True  # off for text that was not typed as a query
-    excerpt_size: int = EXCERPT_CHARACTERS
+    budget: Budget = Budget()
 
 
 class Results(NamedTuple):
@@ -73,7 +74,7 @@ def _search(index: Index, workspace: Workspace, request: SearchRequest) -> Resul
         )
         ranking = with_neighbours(index, ranking, request.scope)
         ranking = ranking._replace(matches=break_ties(workspace, ranking.matches, 2 * request.limit + 1))
-        return Results(found_pages(index, ranking, request.limit, request.excerpt_size), ranking)
+        return Results(found_pages(index, ranking, request.limit, request.budget), ranking)
 
 
 def as_hit(found: Found) -> Hit:
@@ -86,11 +87,12 @@ def as_hit(found: Found) -> Hit:
         project=page.project,
         agent=page.agent,
         session=page.session,
-        time=found.passage.time or page.time,
+        time=found.lead.time,
         excerpt=found.excerpt,
         score=round(found.match.score, 3),
-        speaker=found.passage.speaker,
+        speaker=found.lead.speaker,
         archived=found.archived,
         superseded_by=found.superseded_by,
-        correction=found.correction,
+        correction=found.lead.correction,
+        passages=tuple(found.quotes),
     )

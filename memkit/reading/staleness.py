@@ -24,7 +24,7 @@ def changed_files(workspace: Workspace, hits: list[Found], cwd: str = "") -> lis
     from indexer.syntax.entities import entities_in, same_file
 
     for number, hit in enumerate(hits[:_MOST_HITS]):
-        named = [name for kind, name in entities_in(hit.passage.text) if kind == "file"]
+        named = [name for kind, name in entities_in(hit.excerpt) if kind == "file"]
         if named and hit.entry.project == project:
             header = fields_of(workspace.index, [hit.entry]).get(hit.entry.path, {})
             since = _changed_since(checkout, text_of(header, "commit"), hit.entry.ended)

@@ -1,12 +1,16 @@
 """The few passages that are worth a model's attention when a prompt comes in."""
 
 import zlib
-from collections.abc import Collection, Iterator
+from collections.abc import Collection, Iterable, Iterator, Mapping
+from itertools import islice
 from typing import NamedTuple
 
-from indexer.db.catalog import Entry, passages, unique_ref
-from indexer.search.excerpts import excerpt, matched_spans
-from indexer.search.pages import Match, Ranking
+from indexer.db.catalog import Entry, live_page, passages, unique_ref
+from indexer.search.answer_passage import Budget, pick_passages
+from indexer.search.exchanges import Place
+from indexer.search.extracts import Extract
+from indexer.search.pages import Match
+from indexer.search.questions import Question, kind_of
 from indexer.syntax.names import join_ref
 from indexer.syntax.passages import Passage
 from indexer.text.tokens import BYTES_PER_TOKEN
@@ -22,8 +26,9 @@ PREAMBLE = (
 )
 # Offered at the start while they are open. A drafted handoff also quotes the output of tools.
 WORK_TYPES = ("handoff", "task")
-_CARD_BYTES = (120, 380)
-_FRAME_BYTES = 170
+_LABEL_BYTES = 50  # of a quotation: its speaker, ref and marks
+_FRAME_BYTES = 260  # of the block, besides its preamble
+_FIRST_SHARE = 0.7
 _SAME_TOPIC = 0.7
 _SPEAKERS = {
     "user": "user said",
@@ -47,7 +52,7 @@ def for_prompt(
     given: Collection[str] = (),
     topics: Collection[Collection[int]] = (),
 ) -> Cards:
-    """`given` are the refs that the session has had, and `topics` those of the prompts that brought them."""
+    """Return the cards for a prompt. The session has had the refs `given`, on prompts with these `topics`."""
     count, subject = viewer.workspace.settings["context.cards"], subject_of(prompt)
     if not count or not subject:
         return Cards()
@@ -56,75 +61,101 @@ def for_prompt(
     for topic in topics:
         if sum(weights.get(word, 0) for word in topic) > _SAME_TOPIC * sum(weights.values()):
             return Cards()
-    items = _cards(viewer, ranking, card_size(tokens, count), given)
-    chosen = [item for _, item in zip(range(count), items, strict=False)]
-    return Cards(build(PREAMBLE, [Section("", chosen)], tokens), frozenset(weights))
-
-
-def card_size(tokens: int, count: int) -> int:
-    smallest, largest = _CARD_BYTES
-    room = tokens * BYTES_PER_TOKEN - len(PREAMBLE)
-    return max(smallest, min(largest, room // count - _FRAME_BYTES))
-
-
-def _cards(viewer: Viewer, ranking: Ranking, size: int, given: Collection[str]) -> Iterator[Item]:
-    worth = {term.stem: term.passage_weight for term in ranking.terms.known}
-    seen: set[str] = set()
     pages, passage_count = (viewer.index.meta(key) or 1 for key in ("pages", "passages"))
-    for match in relevant(ranking, viewer.workspace.settings["context.bar"], pages, passage_count):
+    clearing = relevant(ranking, viewer.workspace.settings["context.bar"], pages, passage_count)
+    usable = (match for match in injectable(viewer, clearing) if _was_said(viewer, match))
+    items = cards(viewer, Question(ranking, kind_of(prompt)), list(islice(usable, count)), tokens, given)
+    return Cards(build(PREAMBLE, [Section("", items)], tokens), frozenset(weights))
+
+
+def injectable(viewer: Viewer, matches: Iterable[Match]) -> Iterator[Match]:
+    """Yield the matches whose pages may become a card, one for each page."""
+    seen = set()
+    for match in matches:
         page = viewer.injectable_page(match.entry)
-        if page is None or page.path in seen or page.type in WORK_TYPES:
-            continue
-        best = _best_passage(viewer, page, match, worth)
-        if best is None or seen & {best[0].turn or page.path, best[0].text}:
-            continue
-        passage, answer = best
-        seen |= {page.path, passage.turn or page.path, passage.text}
-        if passage.speaker == "page":
-            passage = passage._replace(text=viewer.workspace.redactor.redact(passage.text))
-        text = quoted(excerpt(viewer.index, passage.text, worth, size), size + 20)
-        if answer and len(text) < size // 2:
-            text += f" agent answered: {quoted(answer.text, size - len(text))}"
-        item = card(viewer, page, passage, text, f"holds {match.coverage:.0%} of the prompt's weight")
-        if not was_given(item.ref, given):
-            yield item
+        if page and page.path not in seen and page.type not in WORK_TYPES:
+            seen.add(page.path)
+            yield match
+
+
+def _was_said(viewer: Viewer, match: Match) -> bool:
+    """Tell whether the words that matched were said, and still stand: not only in a tool's line."""
+    run = passages(viewer.index, match.entry.number, match.first, match.last + 1)
+    spoken = [passage for passage in run if passage.speaker != "tool"]
+    return bool(spoken) and viewer.injectable_passages(_live(viewer, match.entry), spoken) == spoken
+
+
+def _live(viewer: Viewer, page: Entry) -> Entry:
+    return live_page(viewer.index, page) or page
+
+
+def cards(
+    viewer: Viewer,
+    question: Question,
+    matches: list[Match],
+    tokens: int,
+    given: Collection[str],
+    places: Mapping[Entry, list[Place]] | None = None,
+) -> list[Item]:
+    """Return a card for each page whose best passage the session has not had. Together they fit `tokens`."""
+
+    def allowed(page: Entry, found: dict[int, Passage]) -> dict[int, Passage]:
+        kept = set(viewer.injectable_passages(_live(viewer, page), list(found.values())))
+        return {number: _redacted(viewer, passage) for number, passage in found.items() if passage in kept}
+
+    room = tokens * BYTES_PER_TOKEN - len(PREAMBLE) - _FRAME_BYTES
+    budget = Budget(room, int(room * _FIRST_SHARE) if len(matches) > 1 else room, 0, _LABEL_BYTES)
+    picked = pick_passages(viewer.index, question, matches, budget, allowed, places=places)
+    coverage = {match.entry: match.coverage for match in matches}
+    items, had, said = [], set(given), set()
+    for page, extracts in picked.items():
+        fresh = [e for e in extracts if e.text not in said and not was_given(_ref(viewer, e), had)]
+        if fresh[:1] == extracts[:1]:
+            why = (
+                "followed the same error" if places else f"holds {coverage[page]:.0%} of the prompt's weight"
+            )
+            items.append(_card(viewer, _live(viewer, page), fresh, why))
+            had |= {items[-1].ref, *items[-1].quotes}
+            said |= {extract.text for extract in fresh}
+    return items
+
+
+def _redacted(viewer: Viewer, passage: Passage) -> Passage:
+    """Turns were redacted when they were imported; other text may have been typed by hand."""
+    if passage.speaker != "page":
+        return passage
+    return passage._replace(text=viewer.workspace.redactor.redact(passage.text))
 
 
 def was_given(ref: str, given: Collection[str]) -> bool:
-    """A fork repeats a turn on another page, under the same id."""
+    """Tell whether `ref` is among `given`. A fork repeats a turn on another page, under the same id."""
     turn = ref.partition("#")[2]
     return ref in given or bool(turn and any(other.endswith(f"#{turn}") for other in given))
 
 
-def _best_passage(
-    viewer: Viewer, page: Entry, match: Match, worth: dict[str, float]
-) -> tuple[Passage, Passage | None] | None:
-    """Of the run that matched, what a person or an agent said best; and the answer, if it was a prompt."""
-    nearby = passages(viewer.index, match.entry.number, match.first, match.last + 2)
-    run = nearby[: match.last + 1 - match.first]
-    allowed = viewer.injectable_passages(page, nearby)
-
-    def weight(passage: Passage) -> float:
-        return sum(
-            worth[stem] for stem in {span[2] for span in matched_spans(viewer.index, passage.text, worth)}
-        )
-
-    if any(passage.speaker != "tool" and passage not in allowed for passage in run):
-        return None  # the words that matched may be the ones that were retracted
-    best = next(iter(run[match.passage - match.first :]), None)
-    if best not in allowed:
-        best = max((p for p in run if p in allowed and weight(p)), key=weight, default=None)
-    if best is None:
-        return None
-    following = nearby[nearby.index(best) + 1 :][:1]
-    answers = [p for p in following if best.speaker == "user" and p.speaker == "agent" and p in allowed]
-    return best, next(iter(answers), None)
+def _ref(viewer: Viewer, extract: Extract) -> str:
+    return join_ref(unique_ref(viewer.index, _live(viewer, extract.page)), extract.source.turn)
 
 
-def card(viewer: Viewer, page: Entry, passage: Passage, text: str, why: str) -> Item:
-    """Date, source and ref, then the quoted `text`."""
-    ref = join_ref(unique_ref(viewer.index, page), passage.turn)
-    is_turn = page.type == "session"
-    source = f"{page.agent}, {_SPEAKERS[passage.speaker]}" if is_turn else label(viewer, page)
-    facts = " ".join(filter(None, ((passage.time or page.time)[:10], one_line(source, 80))))
-    return Item(ref, f"{facts} [{one_line(ref, 400)}] {text}", why)
+def _card(viewer: Viewer, page: Entry, extracts: list[Extract], why: str) -> Item:
+    """Return one line: the date and source, then each turn's speaker, ref and quoted words."""
+    by_ref: dict[str, list[Extract]] = {}
+    for extract in extracts:
+        by_ref.setdefault(_ref(viewer, extract), []).append(extract)
+    pieces, day = [], ""
+    for ref, same_turn in by_ref.items():
+        passage = same_turn[0].source
+        if day != (day := (passage.time or page.time)[:10]):
+            pieces.append(day)
+        if page.type == "session":
+            pieces += [f"{one_line(page.agent, 60)},"] * (ref == next(iter(by_ref))) + [
+                _SPEAKERS[passage.speaker]
+            ]
+        elif ref == next(iter(by_ref)):
+            pieces.append(one_line(label(viewer, page), 80))
+        text = " … ".join(extract.text for extract in same_turn)
+        pieces += [f"[{one_line(ref, 400)}]", quoted(text, 4 * len(text))]
+        if later := next((extract.changed_by for extract in same_turn if extract.changed_by), None):
+            pieces.append(f"(changed later: [{one_line(_ref(viewer, later), 400)}])")
+    first, *others = by_ref
+    return Item(first, " ".join(pieces), why, tuple(others))

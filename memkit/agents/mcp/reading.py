@@ -6,6 +6,7 @@ from itertools import groupby
 
 from indexer.db.catalog import NOTE_TYPES, Scope, fields_of
 from indexer.errors import MemkitError, NotFoundError
+from indexer.search.answer_passage import Budget
 from indexer.search.hits import Found
 from indexer.syntax.header import list_of
 from indexer.syntax.names import split_ref
@@ -22,7 +23,7 @@ from memkit.reading.staleness import changed_files
 
 READ_TOKENS = 2000
 _MOST_HITS = 20
-_EXCERPT_BYTES = 215
+_BUDGET = Budget(look_up=210)
 _WEAK_COVERAGE = 0.35
 _NEIGHBOUR_CHARACTERS = 1200
 _CALLS_IN_A_ROW = 6
@@ -35,7 +36,7 @@ def search(caller: Caller, query: str, limit: int = 5, type: str = "", since: st
     workspace.refresh()
     types = NOTE_TYPES if type.lower() in ("note", "notes") else [type.lower()] if type else []
     scope = Scope(types=types, since=since and iso(parse_moment(since)))
-    request = retrieval.SearchRequest(query, scope, limit, excerpt_size=_EXCERPT_BYTES - 5)
+    request = retrieval.SearchRequest(query, scope, limit, budget=_BUDGET)
     hits, ranking = caller.search(request)
     if not hits:
         where = f"project {caller.project}" if caller.project else "the general notes (no project is open)"
@@ -48,12 +49,17 @@ def search(caller: Caller, query: str, limit: int = 5, type: str = "", since: st
 
 
 def _hit(caller: Caller, found: Found, changed: list[str]) -> str:
-    page, passage = found.entry, found.passage
-    day = (passage.time or page.time)[:10]
-    head = f"[{found.ref}] {day} {caller.source_of(page)}: {one_line(page.title, 56)}"
-    speaker = "" if passage.speaker == PAGE else f"{passage.speaker}: "
-    lines = [head, speaker + one_line(found.exchange, _EXCERPT_BYTES)]
-    lines += [f"RETRACTED: {one_line(found.correction, 200)}"] if found.correction else []
+    page, lead = found.entry, found.lead
+    lines = [f"[{found.ref}] {lead.time[:10]} {caller.source_of(page)}: {one_line(page.title, 56)}"]
+    for quote in found.quotes:
+        about = [f"[{quote.ref}]"] * (quote.ref != lead.ref) + [quote.time[:10]] * (
+            quote.time[:10] != lead.time[:10]
+        )
+        about += [f"{quote.speaker}:"] * (quote.speaker != PAGE)
+        text = f"{quote.text} [agent:] {found.reply}" if found.reply else quote.text
+        lines.append(" ".join([*about, one_line(text, _BUDGET.total)]))
+        lines += [f"CHANGED LATER: see [{quote.changed_later}]"] if quote.changed_later else []
+    lines += [f"RETRACTED: {one_line(lead.correction, 200)}"] if lead.correction else []
     lines += [f"SUPERSEDED by [{found.superseded_by}]"] if found.superseded_by else []
     lines += [f"changed since: {one_line(', '.join(changed), 120)}"] if changed else []
     return "\n ".join(lines)

@@ -11,6 +11,7 @@ from tests.kit.support import snapshot
 from tests.kit.vaults import session_page
 
 QUESTION = "What is the pool capped at?"
+QUOTED = "The pool is capped at 20 connections in db/pool.py. [pool#turn0002]\nLeave it so. [pool#turn0003]"
 TRUE_CLAIM = "The pool is capped at 20 connections."
 
 
@@ -49,7 +50,7 @@ def test_evidence_is_the_passage_with_its_neighbours_and_every_ref_opens(vault):
     before = snapshot(vault.root)
     answer = asked(vault)
     [evidence] = answer.evidence
-    assert (answer.answered, answer.text, answer.nearest) == (True, "", [])
+    assert (answer.answered, answer.text, answer.nearest) == (True, QUOTED, [])
     assert [quote.ref for quote in evidence.quotes] == ["pool#turn0000", "pool#turn0002", "pool#turn0003"]
     assert all(open_ref(vault.workspace, quote.ref).text == quote.text for quote in evidence.quotes)
     assert snapshot(vault.root) == before
@@ -145,7 +146,7 @@ def test_a_model_sees_no_private_note_and_no_forged_label(vault):
 
 def test_the_command(vault, memkit):
     answer = memkit.json("ask", QUESTION)
-    assert (answer["answered"], answer["answer"]) == (True, "")
+    assert (answer["answered"], answer["answer"]) == (True, QUOTED)
     assert answer["evidence"][0]["ref"] == answer["evidence"][0]["turns"][1]["ref"] == "pool#turn0002"
     assert "Leave it so." in memkit("ask", QUESTION).stdout
     assert "Nearest misses" in memkit("ask", "Which airline flies to the swimming pool resort?").stdout
