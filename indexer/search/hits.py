@@ -48,7 +48,8 @@ class Found(NamedTuple):
     @property
     def excerpt(self) -> str:
         """The quotes as one line."""
-        pieces, speaker = [], self.lead.speaker
+        pieces: list[str] = []
+        speaker = self.lead.speaker
         for quote in self.quotes:
             pieces += ["…" if quote.speaker == speaker else f"[{quote.speaker}:]"] if pieces else []
             pieces += [f"[changed later: {quote.changed_later}]"] if quote.changed_later else []

@@ -84,14 +84,16 @@ def search(
 def show(
     ref: Annotated[str, typer.Argument(help="A ref from search, a path or a page's name.")],
     around: Annotated[int, typer.Option(min=0, help="Also this many messages on each side of a turn.")] = 0,
+    full: Annotated[bool, typer.Option("--full", help="A long session's text, not its outline.")] = False,
     no_track: NoTrackOption = False,
     as_json: JsonOption = False,
     wiki: WikiOption = None,
 ) -> None:
-    """Print a page, or one turn of it.
+    """Print a page or one turn of it; a long session as an outline.
 
     Example: memkit show k3v9x2m7qa#d41mz8pc --around 2
     """
+    from memkit.reading.outline import is_long_session, outline
     from memkit.reading.showing import labelled
 
     workspace = refreshed_wiki()
@@ -103,4 +105,7 @@ def show(
         print_json({**row, "warnings": opened.warnings})
         return
     say(opened.entry.path + (" (from the archived original)" if opened.archived else "") + "\n")
-    say("\n\n".join(map(labelled, opened.turns)))
+    if is_long_session(opened) and not full:
+        say(f"{outline(opened)}\n\nThis is an outline. Show a ref for one turn, or add --full for the text.")
+    else:
+        say("\n\n".join(map(labelled, opened.turns)))

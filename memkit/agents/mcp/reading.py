@@ -17,6 +17,7 @@ from indexer.text.tokens import BYTES_PER_TOKEN
 from memkit.agents.mcp.caller import Caller
 from memkit.format.quoting import one_line
 from memkit.reading import retrieval
+from memkit.reading.outline import is_long_session, outline
 from memkit.reading.reader import Reader
 from memkit.reading.showing import Opened, labelled
 from memkit.reading.staleness import changed_files
@@ -78,11 +79,18 @@ def read(caller: Caller, ref: str, around: int = 1, part: int = 0) -> str:
     head = _heading(caller, opened)
     # Before it is cut, or half of a secret could pass unnoticed.
     text = workspace.redactor.redact(_body(opened))
-    parts = split_text(text, READ_TOKENS * BYTES_PER_TOKEN - min(len(head.encode()), 3000) - 100)
+    size = READ_TOKENS * BYTES_PER_TOKEN - min(len(head.encode()), 3000) - 100
+    parts = split_text(text, size)
     if not 0 <= part <= len(parts):
         raise MemkitError(f"There is no part {part}. Call read with a part from 1 to {len(parts)}.")
     if part <= 1:
         caller.record_use("open", page)
+    if not part and is_long_session(opened):
+        redacted = opened._replace(
+            turns=[t._replace(text=workspace.redactor.redact(t.text)) for t in opened.turns]
+        )
+        advice = f"Call read with a ref for one exchange, or with part=1 to {len(parts)} for the text."
+        return f"{head}\n\n{outline(redacted, size - 100)}\n\n(An outline. {advice})"
     with_focus = (n for n, piece in enumerate(parts, 1) if opened.focus and f" #{opened.focus}]" in piece)
     part = part or next(with_focus, 1)
     onward = f"; call read with part={part + 1} for more" if part < len(parts) else ""

@@ -104,7 +104,7 @@ def test_a_default_search_is_short_in_any_script(home, call):
 def test_a_long_page_comes_in_parts(home, call):
     e.add_session(home, "long", [f"word{number} " + "filler text " * 90 for number in range(30)])
     ref = ref_in(call("search", query="word7")).partition("#")[0]
-    count = int(re.search(r"Part 1 of (\d+); call read with part=2", call("read", ref=ref))[1])
+    count = int(re.search(r"Part 1 of (\d+); call read with part=2", call("read", ref=ref, part=1))[1])
     parts = [call("read", ref=ref, part=str(part)) for part in range(1, count + 1)]
     assert max(map(tokens_in, parts)) <= READ_TOKENS
     assert all(f"word{number} " in "".join(parts) for number in range(30))
