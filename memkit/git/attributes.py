@@ -5,7 +5,7 @@ import re
 import tempfile
 from collections.abc import Collection, Iterable, Iterator, Mapping
 from contextlib import contextmanager
-from functools import cached_property
+from functools import cache, cached_property
 from pathlib import Path
 
 from memkit.git.runner import GitError, Runner, nul_separated
@@ -34,19 +34,29 @@ class Attributes:
         self._prefix = prefix
 
     def ignored(self, paths: Collection[str]) -> set[str]:
-        """Return those of `paths` that are untracked and ignored."""
+        """Return those of `paths` that are untracked and ignored, or that lie in another repository."""
+        wiki = Path(self._git.checkout.top, self._prefix)
+
+        @cache
+        def is_nested(folder: str) -> bool:
+            return bool(folder) and (
+                (wiki / folder / ".git").exists() or is_nested(folder.rpartition("/")[0])
+            )
+
+        nested = {path for path in paths if is_nested(path.rpartition("/")[0])}
+        return nested | (self._matching_ignore_rules(rest) if (rest := set(paths) - nested) else set())
+
+    def _matching_ignore_rules(self, paths: Collection[str]) -> set[str]:
         # `./` keeps a leading colon from being read as pathspec magic.
         start = f"./{self._prefix}"
         asked = nul_separated(start + path for path in paths)
         try:
-            listing = asked and self._git.run(
-                "check-ignore", "-z", "--stdin", stdin=asked, GIT_LITERAL_PATHSPECS="0"
-            )
+            listing = self._git.run("check-ignore", "-z", "--stdin", stdin=asked, GIT_LITERAL_PATHSPECS="0")
         except GitError as error:
             if error.status != 1:  # which means that none is
                 raise
             return set()
-        return {path.removeprefix(start) for path in str(listing or "").split("\0")[:-1]}
+        return {path.removeprefix(start) for path in listing.split("\0")[:-1]}
 
     def filters(self, paths: Collection[str], files: Mapping[str, str] | None = None) -> dict[str, str]:
         """Return the name of the filter of each path that has one.
@@ -96,6 +106,8 @@ class Attributes:
         for path, name in filters.items():
             if not self.is_set_up(name):
                 raise FilterError(f"{path} needs git's `{name}` filter, which is not set up on this machine")
+        if not filters:
+            return []
         running = {name for name, kind in self._commands if kind in (direction, "process")}
         required = sorted(running.intersection(filters.values()))
         return [word for name in required for word in ("-c", f"filter.{name}.required=true")]

@@ -5,6 +5,7 @@ import re
 import tempfile
 from collections import defaultdict
 from collections.abc import Collection, Iterable, Iterator, Sequence
+from functools import lru_cache
 from pathlib import Path
 from typing import NamedTuple
 
@@ -60,7 +61,8 @@ class Objects:
 
     def __init__(self, repository: Repository) -> None:
         self.repository = repository
-        self.empty_tree = repository.run("mktree")
+        self.empty_tree = repository.empty_tree
+        self._recent_trees = lru_cache(4)(self._read_tree)
         self._contents: dict[str, bytes] = {}
         self._unsaved: set[str] = set()
         self._filtered: dict[str, tuple[str, str]] = {}  # by blob: a path that has it, and that path's filter
@@ -68,6 +70,10 @@ class Objects:
         self._filters: dict[_Rules, dict[str, str]] = {}  # by path
 
     def tree(self, commit: str | None) -> Tree:
+        """Return the files of the commit with this id."""
+        return dict(self._recent_trees(commit))
+
+    def _read_tree(self, commit: str | None) -> Tree:
         listing = self.repository.run("ls-tree", "-r", "-z", commit) if commit else ""
         rows = (row.partition("\t") for row in listing.split("\0") if row)
         tree = {path: File(about.split()[2], about.split()[0]) for about, _, path in rows}

@@ -137,7 +137,8 @@ class Repository(Runner):
 
     def _is_an_edit(self, path: str, state: str) -> bool:
         if state == "??":
-            return not path.endswith(TEMPORARY_SUFFIX) and not _LITTER.fullmatch(path.rpartition("/")[2])
+            is_litter = path.startswith(".trash/") or _LITTER.fullmatch(path.rpartition("/")[2])
+            return not is_litter and not path.endswith(TEMPORARY_SUFFIX)
         return state != " D" or not is_placeholder(str(self.root), path)
 
     def respelled(self) -> dict[str, str]:
@@ -173,6 +174,8 @@ class Repository(Runner):
         Plumbing leaves the user's staged work alone and runs none of the repository's hooks.
         """
         self.check_ready()
+        if not paths:
+            return None
         if removed:
             gone = nul_separated(self.prefix + path for path in removed)
             self.run("update-index", "--force-remove", "-z", "--stdin", stdin=gone)
@@ -193,7 +196,7 @@ class Repository(Runner):
         )
         full = {self.prefix + path for path in (*paths, *removed)}
         parent = self.head()
-        tree = self._tree_with(full, parent or self.run("mktree"))
+        tree = self._tree_with(full, parent or self.empty_tree)
         if tree is None:
             return None
         commit = self.commit_tree(tree, [parent] if parent else [], message)

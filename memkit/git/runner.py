@@ -8,6 +8,7 @@ import subprocess
 import tempfile
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager, suppress
+from functools import cached_property
 from pathlib import Path
 from typing import Any
 
@@ -125,6 +126,10 @@ class Runner:
             return self.run(*arguments, stdin=b"", **env)
         except GitError:
             return None
+
+    @cached_property
+    def empty_tree(self) -> str:
+        return self.run("mktree")
 
     def read_objects(self, ids: Sequence[str], *, skip_missing: bool = False) -> Iterator[tuple[str, bytes]]:
         """Yield each object's id and content, holding few in memory."""

@@ -8,7 +8,7 @@ from functools import cached_property
 from pathlib import Path
 
 from indexer.errors import MemkitError
-from indexer.syntax.files import decode
+from indexer.syntax.files import decode, is_placeholder
 from indexer.syntax.header import read_header, text_of
 from memkit.format.filenames import Names
 from memkit.format.folders import LOCAL_FOLDER, USES_FOLDER
@@ -122,7 +122,7 @@ class Change:
 
     def create_if_missing(self, path: str, content: str | bytes) -> bool:
         path = self.names.existing_spelling(path)
-        if os.path.lexists(self.root / path):
+        if os.path.lexists(self.root / path) or is_placeholder(str(self.root), path):
             return False
         self.create(path, content)
         return True
@@ -162,6 +162,8 @@ class Change:
         if old is not None:
             self.keep_hand_edits([path])
             self._back_up(path, old, new)
+        elif is_placeholder(str(self.root), path):
+            raise MemkitError(f"{path} is only an iCloud placeholder here. Download it, then try again.")
         self.journal.add(path, new, checked=path not in self._unchecked)
 
         def check_unchanged() -> None:

@@ -16,12 +16,13 @@ from memkit.removal.cleaning import Cleaner, versions_in
 from memkit.removal.edits import clean_backups
 from memkit.removal.epochs import epoch_in, held_by, plain_message, replacing
 from memkit.removal.scrubbing import page_cleaner
-from memkit.removal.tombstones import Tombstones, version_line
+from memkit.removal.tombstones import Tombstones
 from memkit.store.backups import Backups
 from memkit.store.checkout import check_out
 from memkit.store.records import FORGOTTEN
 from memkit.sync.compactions import with_compactions_settled
 from memkit.sync.deletions import without_deleted
+from memkit.sync.forgotten import without_forgotten
 from memkit.sync.incoming import shared_settings, unsafe_paths
 from memkit.sync.remote import Remote
 from memkit.workspace.settings import WIKI_FILE
@@ -151,10 +152,10 @@ class _Pull:
         local = Cleaner(on_ours, redactor)
         if redactor or tombstones != known[0]:
             mine = differing(base, ours)
-            ours = self._cleaned(local, _without_forgotten(objects, ours, base, on_ours), base, theirs)
+            ours = self._cleaned(local, without_forgotten(objects, ours, base, theirs, on_ours), base, theirs)
             base = local.clean_tree(objects, base, mine) if redactor else base
         if tombstones.lines:
-            theirs = _without_forgotten(objects, theirs, base, on_theirs)
+            theirs = without_forgotten(objects, theirs, base, ours, on_theirs)
             theirs = self._cleaned(Cleaner(on_theirs), theirs, base, ours)
         ours, theirs = without_deleted(objects, base, ours, theirs)
         ours, theirs, conflicts = with_compactions_settled(objects, base, ours, theirs)
@@ -194,13 +195,6 @@ class _Pull:
         shared = shared_settings(self._objects.read(theirs.get(WIKI_FILE))).get("redact.patterns", ())
         arriving = decode(self._objects.read(theirs.get(SCRUBBED))).text.splitlines()
         return Redactor([*patterns, *shared], allow, {*scrubbed, *arriving})
-
-
-def _without_forgotten(objects: Objects, side: Tree, base: Tree, binding: Tombstones) -> Tree:
-    """Leave out the pages without an id that this side edited while the other forgot them."""
-    edited = versions_in(objects, base, differing(base, side) & side.keys())
-    gone = {version.path for version in edited if version_line(*version) in binding}
-    return {path: file for path, file in side.items() if path not in gone}
 
 
 def _latest_held(commits: list[Commit], held: set[str]) -> dict[str, str | None]:

@@ -103,7 +103,7 @@ class Remote:
         if branch is None:
             return None
         self._check_not_side_branch(branch)
-        if len(tips[branch]) != len(self.repository.run("mktree")):
+        if len(tips[branch]) != len(self.repository.empty_tree):
             raise OtherHashError(self.address, "sha1" if len(tips[branch]) == 40 else "sha256")
         self.branch = branch
         return str(tips[branch])

@@ -137,3 +137,36 @@ def test_copies_that_two_clones_make_of_one_note_stay_apart(pair):
         clone.write(f"notes/{word}.md", clone.read(note.path).replace("Deploys", word))
         assert not clone.sync().conflicts
     assert {"notes/Backups.md", "notes/Audits.md", note.path} <= two.files().keys()
+
+
+def test_forget_follows_a_moved_file_and_spares_a_copy_made_elsewhere(pair):
+    one, two = pair
+    note = remember(one.workspace, "Deploys happen on Tuesdays", project="")
+    one.write("Bare.md", "zorblatt\n")
+    one.sync()
+    two.sync()
+    two.write("notes/Backups.md", two.read(note.path).replace("Deploys", "Backups"))
+    (two.root / "Bare.md").rename(two.root / "Moved.md")
+    for ref in (note.ref, "Bare.md"):
+        forget(one.workspace, Target(ref))
+    one.sync()
+    two.sync()
+    assert {"notes/Backups.md", note.path, "Moved.md"} & two.files().keys() == {"notes/Backups.md"}
+
+
+def test_a_record_that_icloud_took_away_is_not_started_afresh(wiki):
+    with writing(wiki, "Record") as change:
+        change.create("records/.forgotten.txt.icloud", "bplist00")
+        with pytest.raises(MemkitError, match="iCloud"):
+            change.append_lines("records/forgotten.txt", ["page abc"])
+
+
+def test_a_page_in_a_submodule_does_not_hold_up_other_commits(wiki, notices):
+    with writing(wiki, "Start") as change:
+        change.create("Page.md", "first\n")
+    git(wiki.root, "clone", ".", "shared")
+    git(wiki.root, "add", "shared")
+    with writing(wiki, "Edit") as change:
+        for path in ("shared/Page.md", "Page.md"):
+            change.edit(path, lambda text: text + "second\n")
+    assert (git(wiki.root, "show", "HEAD:Page.md"), notices) == ("first\nsecond", [])
