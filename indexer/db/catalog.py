@@ -4,6 +4,7 @@ import json
 import os
 from collections.abc import Iterable, Sequence
 from typing import Any, NamedTuple
+from unicodedata import normalize
 
 from indexer.db.index import Index, rebuild_on_damage
 from indexer.errors import MemkitError, NotFoundError
@@ -74,7 +75,8 @@ OWN_TYPES = ("session", "handoff", "task", "correction", *NOTE_TYPES)
 
 
 def _shared_test(folders: Sequence[str]) -> tuple[str, list[str]]:
-    prefixes = [f"{folder.strip('/')}/".removeprefix("./").lstrip("/") for folder in folders]
+    spelled = {normalize(form, folder).replace("\\", "/") for folder in folders for form in ("NFC", "NFD")}
+    prefixes = [f"{folder.strip('/')}/".removeprefix("./").lstrip("/") for folder in sorted(spelled)]
     # A vault's own notes may have a `type: project` too; memkit's have an id or stand in its folders.
     in_own_folder = " OR ".join(f"path GLOB '{folder}/*'" for folder in ("notes", "handoffs", "tasks"))
     own = f"type IN {OWN_TYPES!r} AND (id != '' OR {in_own_folder})"

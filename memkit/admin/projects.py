@@ -13,7 +13,8 @@ from memkit.format.scaffold import project_link, project_page, project_path
 from memkit.reading.standing import approve, read_notes
 from memkit.store.change import Change, writing
 from memkit.store.page_text import in_project
-from memkit.workspace.projects import RECORD, Projects, project_name
+from memkit.workspace.identity import project_name
+from memkit.workspace.projects import RECORD, Projects
 from memkit.workspace.workspace import Workspace
 
 

@@ -16,7 +16,7 @@ from memkit.reading.code_search import (
     require_extra,
     search_code,
 )
-from memkit.workspace.projects import project_name
+from memkit.workspace.identity import project_name
 from memkit.workspace.workspace import working_folder
 
 app = typer.Typer()

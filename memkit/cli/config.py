@@ -13,9 +13,10 @@ import typer
 from indexer.errors import MemkitError
 from memkit.cli.common import JsonOption, WikiOption, open_wiki, print_json, say, styled, warn
 from memkit.machine import places
+from memkit.machine.paths import absolute
 from memkit.store.settings_edit import SettingsDocument, editing_own, editing_shared
 from memkit.workspace.settings import SETTINGS, WIKI_KEYS, flatten
-from memkit.workspace.settings_values import absolute, is_secret, parse_value, require_known, shown
+from memkit.workspace.settings_values import is_secret, parse_value, require_known, shown
 
 app = typer.Typer()
 config = typer.Typer(rich_markup_mode=None)

@@ -144,7 +144,8 @@ def retract(
 
 def _wiki_for(project: str | None) -> "Workspace":
     """Open the wiki that the project is bound to, else the usual one."""
-    from memkit.workspace.projects import bound_wiki, project_name
+    from memkit.workspace.identity import project_name
+    from memkit.workspace.projects import bound_wiki
     from memkit.workspace.workspace import Workspace
 
     workspace = open_wiki(must_exist=False)

@@ -5,6 +5,8 @@ import re
 from pathlib import Path
 from typing import NamedTuple
 
+from memkit.machine.paths import folder_in
+
 
 class Checkout(NamedTuple):
     top: str
@@ -12,10 +14,15 @@ class Checkout(NamedTuple):
     common_dir: str  # shared by all of a repository's worktrees
 
     @property
+    def remotes(self) -> dict[str, str]:
+        """The address of each remote, by its name."""
+        config = _read(os.path.join(self.common_dir, "config"))
+        return dict(re.findall(r'(?m)^\s*\[remote "(.*)"\][^\[]*?^\s*url\s*=\s*"?([^"\r\n]+)', config))
+
+    @property
     def remote(self) -> str:
         """The address of `origin`, else of the first remote."""
-        config = _read(os.path.join(self.common_dir, "config"))
-        remotes = dict(re.findall(r'(?m)^\s*\[remote "(.*)"\][^\[]*?^\s*url\s*=\s*"?([^"\r\n]+)', config))
+        remotes = self.remotes
         return str(remotes.get("origin") or next(iter(remotes.values()), "")).strip()
 
     @property
@@ -55,7 +62,7 @@ def find_checkout(folder: str | Path) -> Checkout | None:
 def configured_name(folder: Path) -> str:
     """Return git's `user.name` for that folder's repository, else the user's own."""
     checkout = find_checkout(folder)
-    xdg = os.environ.get("XDG_CONFIG_HOME") or os.path.expanduser("~/.config")
+    xdg = folder_in("XDG_CONFIG_HOME", "~/.config")
     configs = [os.path.join(checkout.common_dir, "config")] if checkout else []
     for config in (*configs, os.path.expanduser("~/.gitconfig"), os.path.join(xdg, "git", "config")):
         if names := re.findall(r'(?im)^\s*\[user\][^\[]*?^\s*name\s*=\s*"?([^"\r\n#;]+)', _read(config)):

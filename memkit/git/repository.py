@@ -16,6 +16,7 @@ from memkit.git.files import Checkout, find_checkout
 from memkit.git.locks import clear_stale_locks
 from memkit.git.runner import GitError, Runner, nul_separated
 from memkit.machine.atomic import TEMPORARY_SUFFIX, write_atomically
+from memkit.machine.paths import is_same
 
 _BULK_PATHS = 200
 _BULK_BYTES = 16 << 20
@@ -84,9 +85,7 @@ class Repository(Runner):
         return new
 
     def _welcomes_wiki(self) -> bool:
-        return Path(self.checkout.top) != Path.home().resolve() and not self.attributes.ignored(
-            ["memkit.toml"]
-        )
+        return not is_same(self.checkout.top, "~") and not self.attributes.ignored(["memkit.toml"])
 
     def head(self) -> str | None:
         return self.attempt("rev-parse", "--quiet", "--verify", "HEAD")

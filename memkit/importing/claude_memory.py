@@ -21,7 +21,8 @@ from memkit.sources.claude_memory import AGENT, MemoryFile, working_folder_of
 from memkit.store.admission import Admission, Verdict
 from memkit.store.change import Change
 from memkit.store.records import Forgotten, Imported, text_check
-from memkit.workspace.projects import RECORD, Projects, project_name
+from memkit.workspace.identity import project_name
+from memkit.workspace.projects import RECORD, Projects
 from memkit.workspace.workspace import Workspace
 
 

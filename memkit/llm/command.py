@@ -3,7 +3,6 @@
 import json
 import os
 import re
-import shlex
 import shutil
 import subprocess
 import tempfile
@@ -15,6 +14,7 @@ from pathlib import PurePath
 
 from memkit.format.injected import MODEL_CALL
 from memkit.llm.exchange import ModelError, Prompt, Reply, TooLongError, UnusableModelError
+from memkit.machine.paths import command_words
 
 # Old transcripts are untrusted text, so an agent that reads them gets no tools, no hooks and no log.
 # Each row is added unless the user's command already has its first word.
@@ -44,7 +44,7 @@ _SAME_FLAG = {"--sandbox": "-s", "--bare": "--safe-mode", "--print": "-p"}
 def arguments_for(command: str) -> list[str]:
     """Return the command as a list, with the flags that make `claude -p` or `codex exec` a plain model."""
     try:
-        words = shlex.split(command.replace("\\", "\\\\") if os.name == "nt" else command)
+        words = command_words(command)
     except ValueError as error:
         raise UnusableModelError(f"`llm.command` cannot be read ({error}). Fix its quotes.") from None
     program = PurePath(words[0]).stem.lower()
@@ -112,7 +112,7 @@ class CommandBackend:
 
     def _run_in(self, folder: str, arguments: Sequence[str], prompt: bytes) -> tuple[int, str, str]:
         name, *rest = arguments
-        program = shutil.which(os.path.expanduser(name))
+        program = shutil.which(name)
         if program is None:
             raise UnusableModelError(
                 f"`{name}` is not a program on the PATH. Install it or fix `llm.command`."

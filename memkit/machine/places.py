@@ -5,12 +5,14 @@ import sys
 import zlib
 from pathlib import Path
 
+from memkit.machine.paths import folder_in
+
 
 def _user_folder(kind: str, xdg_variable: str, xdg_default: str) -> Path:
-    if home := os.environ.get("MEMKIT_HOME"):
-        return Path(home) / kind
-    if base := os.environ.get(xdg_variable):
-        return Path(base) / "memkit"
+    if os.environ.get("MEMKIT_HOME"):
+        return folder_in("MEMKIT_HOME") / kind
+    if os.environ.get(xdg_variable):
+        return folder_in(xdg_variable) / "memkit"
     if sys.platform == "win32" and (base := os.environ.get("LOCALAPPDATA")):
         return Path(base) / "memkit" / kind
     return Path.home() / xdg_default / "memkit"

@@ -24,7 +24,8 @@ from memkit.reading.viewer import Level, Viewer
 from memkit.store.admission import Admission
 from memkit.store.change import Change, writing
 from memkit.store.inputs import project_for
-from memkit.workspace.projects import RECORD, Projects, project_name
+from memkit.workspace.identity import project_name
+from memkit.workspace.projects import RECORD, Projects
 from memkit.workspace.workspace import Workspace
 
 _MOST_CHARACTERS = 200_000

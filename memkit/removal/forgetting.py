@@ -23,8 +23,9 @@ from memkit.store.originals import full_text, is_compacted
 from memkit.store.page_text import squeezed
 from memkit.store.records import FORGOTTEN, Forgotten
 from memkit.store.versions import History, Known
+from memkit.workspace.identity import project_name
 from memkit.workspace.projects import RECORD as PROJECTS
-from memkit.workspace.projects import Projects, project_name
+from memkit.workspace.projects import Projects
 from memkit.workspace.workspace import Workspace
 
 # A text with fewer letters is repeated by chance.

@@ -23,7 +23,7 @@ from memkit.removal.rewriting import Rewrite, check_rewritable
 from memkit.removal.tombstones import Tombstones
 from memkit.store.change import Change, writing
 from memkit.store.secrets import secrets_in
-from memkit.workspace.projects import project_name
+from memkit.workspace.identity import project_name
 from memkit.workspace.workspace import SCRUBBED, Workspace
 
 _ALL_LOCAL = ["--exclude=refs/remotes/*", "--all"]

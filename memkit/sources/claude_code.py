@@ -9,6 +9,7 @@ from datetime import datetime
 from pathlib import Path
 
 from memkit.format.injected import without_injected
+from memkit.machine.paths import absolute
 from memkit.sources import claude_files, claude_prompts
 from memkit.sources.claude_queue import PromptQueue
 from memkit.sources.corrections import STOPPED, parent_in
@@ -310,7 +311,7 @@ def _with_subagents(log: Log, session: Session) -> Iterator[Said]:
 
 def _homes() -> list[Path]:
     moved = os.environ.get("CLAUDE_CONFIG_DIR")
-    folders = [Path(moved)] if moved else [Path.home() / ".claude", Path.home() / ".config" / "claude"]
+    folders = [absolute(moved)] if moved else [Path.home() / ".claude", Path.home() / ".config" / "claude"]
     return [folder / "projects" for folder in folders]
 
 

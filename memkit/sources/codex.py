@@ -4,7 +4,6 @@ A log tells each message up to three times. Completed items are the best account
 events instead, and the oldest have only what was sent to the model, mixed with injected text.
 """
 
-import os
 import re
 from collections import Counter
 from collections.abc import Iterator
@@ -13,6 +12,7 @@ from pathlib import Path
 
 from indexer.syntax.turns import ANSWER
 from memkit.format.injected import without_injected
+from memkit.machine.paths import folder_in
 from memkit.sources import codex_calls, codex_files
 from memkit.sources.codex_copies import Copies
 from memkit.sources.compressed import is_compressed, open_log
@@ -269,7 +269,7 @@ def _read(log: Log, session: Session) -> Iterator[Said]:
 
 
 def _homes() -> list[Path]:
-    home = Path(os.environ.get("CODEX_HOME") or Path.home() / ".codex")
+    home = folder_in("CODEX_HOME", "~/.codex")
     return [home / "sessions", home / "archived_sessions"]
 
 

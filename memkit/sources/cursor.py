@@ -12,6 +12,7 @@ import apsw
 
 from indexer.errors import MemkitError
 from memkit.format.injected import without_injected
+from memkit.machine.paths import folder_in
 from memkit.sources.corrections import STOPPED
 from memkit.sources.model import Log, Said, Session, Source, sides
 from memkit.sources.occurrences import Occurrences
@@ -169,7 +170,7 @@ def _user_folder() -> Path:
     elif sys.platform == "win32":
         base = Path(os.environ.get("APPDATA") or Path.home() / "AppData" / "Roaming")
     else:
-        base = Path(os.environ.get("XDG_CONFIG_HOME") or Path.home() / ".config")
+        base = folder_in("XDG_CONFIG_HOME", "~/.config")
     return base / "Cursor" / "User"
 
 

@@ -9,6 +9,7 @@ from datetime import UTC, datetime, timedelta, timezone
 from pathlib import Path
 
 from memkit.format.injected import without_injected
+from memkit.machine.paths import folder_in
 from memkit.sources.cursor import editor_has
 from memkit.sources.jsonl import file_log, json_lines, records
 from memkit.sources.model import Log, Said, Session, Source, sides
@@ -120,7 +121,7 @@ def _read(log: Log, session: Session) -> Iterator[Said]:
 
 
 def _homes() -> list[Path]:
-    root = Path(os.environ.get("CURSOR_CONFIG_DIR") or Path.home() / ".cursor")
+    root = folder_in("CURSOR_CONFIG_DIR", "~/.cursor")
     return sorted(root.glob(f"projects/*/{_TRANSCRIPTS}"))
 
 

@@ -10,6 +10,7 @@ from pathlib import Path
 
 from indexer.errors import MemkitError
 from memkit.format.injected import without_injected
+from memkit.machine.paths import folder_in
 from memkit.sources.compressed import ZSTD_MAGIC
 from memkit.sources.jsonl import file_log, records
 from memkit.sources.model import Log, Said, Session, Source, Speaker, sides
@@ -125,7 +126,7 @@ def _is_recent(seconds: float) -> bool:
 
 
 def _homes() -> list[Path]:
-    return [Path(os.environ.get("DSH_HOME") or Path.home() / ".dsh") / "sessions"]
+    return [folder_in("DSH_HOME", "~/.dsh") / "sessions"]
 
 
 def _recognises(path: str, head: bytes) -> bool:

@@ -2,7 +2,6 @@
 
 import codecs
 import hashlib
-import os
 import re
 from collections.abc import Iterator
 from contextlib import suppress
@@ -13,6 +12,7 @@ from pathlib import Path
 
 from indexer.errors import MemkitError
 from memkit.format.injected import without_injected
+from memkit.machine.paths import folder_in
 from memkit.sources.corrections import STOPPED
 from memkit.sources.jsonl import file_log, json_lines, records
 from memkit.sources.model import Log, Said, Session, Source, sides
@@ -188,7 +188,7 @@ def _read(log: Log, session: Session) -> Iterator[Said]:
 
 
 def _homes() -> list[Path]:
-    home = Path(os.environ.get("GEMINI_CLI_HOME") or Path.home())
+    home = folder_in("GEMINI_CLI_HOME", "~")
     return sorted(home.glob(".gemini/tmp/*/chats"))
 
 

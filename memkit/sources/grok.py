@@ -9,6 +9,7 @@ from pathlib import Path
 from urllib.parse import unquote
 
 from memkit.format.injected import without_injected
+from memkit.machine.paths import folder_in
 from memkit.sources.jsonl import Reader, file_log
 from memkit.sources.model import Log, Said, Session, Source, Speaker, sides
 from memkit.sources.shapes import (
@@ -144,7 +145,7 @@ def _read(log: Log, session: Session) -> Iterator[Said]:
 
 
 def _homes() -> list[Path]:
-    return [Path(os.environ.get("GROK_HOME") or Path.home() / ".grok") / "sessions"]
+    return [folder_in("GROK_HOME", "~/.grok") / "sessions"]
 
 
 def _recognises(path: str, head: bytes) -> bool:

@@ -8,6 +8,7 @@ from datetime import datetime
 from pathlib import Path
 
 from memkit.format.injected import without_injected
+from memkit.machine.paths import absolute
 from memkit.sources.model import Log, Said, Session, Source, Speaker, sides
 from memkit.sources.occurrences import Occurrences
 from memkit.sources.shapes import (
@@ -165,7 +166,7 @@ def _homes() -> list[Path]:
     if sys.platform == "win32" and (local := os.environ.get("LOCALAPPDATA")):
         roots.append(Path(local) / "hermes")
     if moved := os.environ.get("HERMES_HOME"):
-        roots = [Path(moved)]
+        roots = [absolute(moved)]
     return [store for root in roots for store in (root / "state.db", *root.glob("profiles/*/state.db"))]
 
 

@@ -11,6 +11,7 @@ from typing import Any
 from indexer.errors import MemkitError
 from indexer.syntax.turns import ANSWER
 from memkit.format.injected import without_injected
+from memkit.machine.paths import folder_in
 from memkit.sources.corrections import STOPPED
 from memkit.sources.model import Log, Said, Session, Source, sides
 from memkit.sources.shapes import (
@@ -153,9 +154,9 @@ def _row(data: bytes | None, session: Session) -> Record:
 
 
 def _homes() -> list[Path]:
-    folder = Path(os.environ.get("XDG_DATA_HOME") or Path.home() / ".local" / "share") / "opencode"
+    folder = folder_in("XDG_DATA_HOME", "~/.local/share") / "opencode"
     moved = os.environ.get("OPENCODE_DB")
-    return [folder / moved] if moved else sorted(folder.glob("opencode*.db"))
+    return [folder / os.path.expanduser(moved)] if moved else sorted(folder.glob("opencode*.db"))
 
 
 def _recognises(path: str, head: bytes) -> bool:

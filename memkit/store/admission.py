@@ -3,14 +3,10 @@
 from pathlib import Path
 from typing import NamedTuple
 
+from memkit.machine.paths import is_same, real
 from memkit.store.records import Forgotten
-from memkit.workspace.projects import (
-    Projects,
-    bound_wiki,
-    is_excluded_folder,
-    is_excluded_project,
-    project_name,
-)
+from memkit.workspace.identity import project_name
+from memkit.workspace.projects import Projects, bound_wiki, is_excluded_folder, is_excluded_project
 from memkit.workspace.settings import Settings
 from memkit.workspace.workspace import Workspace
 
@@ -70,8 +66,9 @@ class Admission:
         root = self._workspace.root
         if not self._settings.bindings:
             return root
-        bound = {Path(binding["wiki"]).expanduser().resolve() for binding in self._settings.bindings}
-        default = Path(Settings()["wiki"]).expanduser().resolve()
-        if root != default and root not in bound:
+        bound = {real(binding["wiki"]) for binding in self._settings.bindings}
+        default = real(Settings()["wiki"])
+        if not any(is_same(root, known) for known in (default, *bound)):
             return root
-        return bound_wiki(self._settings, cwd, remote, project) or default
+        home = bound_wiki(self._settings, cwd, remote, project) or default
+        return root if is_same(home, root) else home

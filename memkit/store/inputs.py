@@ -1,14 +1,14 @@
 """Prepares what a caller gives for a new page: its text and its project."""
 
-from pathlib import Path
-
 from indexer.errors import MemkitError
 from indexer.syntax.files import unix_lines
 from indexer.text.printable import printable
 from memkit.git.files import find_checkout
+from memkit.machine.paths import is_same
 from memkit.store.admission import Admission
 from memkit.store.change import Change
-from memkit.workspace.projects import RECORD, Projects, project_name
+from memkit.workspace.identity import project_name
+from memkit.workspace.projects import RECORD, Projects
 from memkit.workspace.workspace import Workspace, working_folder
 
 
@@ -51,7 +51,4 @@ def is_project_folder(workspace: Workspace, cwd: str) -> bool:
     if cwd:
         return True
     checkout = find_checkout(working_folder())
-    return checkout is not None and Path(checkout.top).resolve() not in (
-        workspace.root,
-        Path.home().resolve(),
-    )
+    return checkout is not None and not any(is_same(checkout.top, top) for top in (workspace.root, "~"))

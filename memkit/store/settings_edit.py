@@ -14,8 +14,9 @@ from indexer.errors import MemkitError
 from indexer.syntax.files import decode, unix_lines
 from memkit.machine import local_files, places
 from memkit.machine.atomic import write_atomically
+from memkit.machine.paths import absolute, is_same
 from memkit.workspace.settings import WIKI_FILE, checked, flatten, read_toml
-from memkit.workspace.settings_values import absolute, require_known
+from memkit.workspace.settings_values import require_known
 
 if TYPE_CHECKING:
     from memkit.workspace.workspace import Workspace
@@ -145,7 +146,7 @@ def editing_shared(workspace: "Workspace", message: str) -> Iterator[SettingsDoc
 
 def _binds(table: Any, wiki: Path) -> bool:
     named = table.get("wiki") if isinstance(table, MutableMapping) else None
-    return isinstance(named, str) and absolute(named).resolve() == absolute(wiki).resolve()
+    return isinstance(named, str) and is_same(named, wiki)
 
 
 def _delete(table: Table, name: str) -> bool:

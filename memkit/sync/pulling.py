@@ -24,6 +24,7 @@ from memkit.sync.compactions import with_compactions_settled
 from memkit.sync.deletions import without_deleted
 from memkit.sync.forgotten import without_forgotten
 from memkit.sync.incoming import shared_settings, unsafe_paths
+from memkit.sync.project_names import with_projects_renamed
 from memkit.sync.remote import Remote
 from memkit.workspace.settings import WIKI_FILE
 from memkit.workspace.workspace import SCRUBBED, Workspace
@@ -67,6 +68,7 @@ class _Pull:
         self._remote = remote
         self._objects = Objects(remote.repository)
         self._head, self._tip = head, tip
+        self._renames: dict[str, str] = {}  # of projects
 
     def run(self) -> Pulled:
         objects, head, tip = self._objects, self._head, self._tip
@@ -102,6 +104,11 @@ class _Pull:
             new = objects.commit(merged.tree, [new], "Rename files that differ only by case")
         self._set_aside_ignored(merged.tree.keys() - ours.keys())
         check_out(objects, head, new)
+        for old, name in self._renames.items():
+            self._workspace.notify(
+                f"Project {old} is now {name}, so that each repository has a name of its own in all clones. "
+                "`memkit project merge` joins two that belong together."
+            )
         return Pulled(sorted(differing(ours, merged.tree)), merged.conflicts, replayed)
 
     def _kept_apart(self, ours: Tree, tree: Tree) -> dict[str, str]:
@@ -157,6 +164,8 @@ class _Pull:
         if tombstones.lines:
             theirs = without_forgotten(objects, theirs, base, ours, on_theirs)
             theirs = self._cleaned(Cleaner(on_theirs), theirs, base, ours)
+        ours, renames = with_projects_renamed(objects, base, ours, theirs)
+        self._renames |= renames
         ours, theirs = without_deleted(objects, base, ours, theirs)
         ours, theirs, conflicts = with_compactions_settled(objects, base, ours, theirs)
         merged = merge_trees(objects, base, ours, theirs)

@@ -1,7 +1,6 @@
 """Scans every file version, file name and message that is about to be pushed."""
 
 import os
-import shlex
 import shutil
 import subprocess
 import tempfile
@@ -11,6 +10,7 @@ from pathlib import Path
 from indexer.errors import MemkitError
 from memkit.git.journal import is_inside
 from memkit.git.objects import Commit, Objects
+from memkit.machine.paths import command_words
 from memkit.removal.epochs import plain_message
 from memkit.store.secrets import secrets_in
 from memkit.workspace.workspace import Workspace
@@ -96,10 +96,10 @@ def _run_scanner(command: str, objects: Objects, commits: list[Commit], paths: d
 
 def _scanner_words(command: str) -> list[str]:
     try:
-        words = [word.strip('"') for word in shlex.split(command, posix=os.name == "posix")]
+        words = command_words(command)
     except ValueError:
         words = []
-    program = shutil.which(os.path.expanduser(words[0])) if words else None
+    program = shutil.which(words[0]) if words else None
     if program is None:
         raise MemkitError(
             f"Nothing was pushed: the scanner `{command}` was not found. Install it, or unset `sync.scanner`."

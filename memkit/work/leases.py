@@ -2,7 +2,6 @@
 
 from collections.abc import Callable
 from contextlib import suppress
-from pathlib import Path
 from typing import TYPE_CHECKING, NamedTuple
 
 from indexer.db.catalog import Scope
@@ -12,6 +11,7 @@ from indexer.syntax.header import read_header
 from indexer.text.dates import iso, now
 from memkit.format.work_fields import TASK, Kind, Lease, state_named
 from memkit.git.files import find_checkout
+from memkit.machine.paths import is_same
 from memkit.store.change import writing
 from memkit.store.inputs import one_line
 from memkit.work import pages, steps
@@ -89,7 +89,7 @@ def _claim(workspace: Workspace, item: Item, asker: Asker, scope: Scope) -> Item
     named = asker._replace(name=one_line(workspace, asker.name) or workspace.user)
     claimed = _LeaseChange(workspace, item, named, "Claim", step).run()
     checkout = find_checkout(workspace.root)
-    if checkout and Path(checkout.top) != workspace.root:
+    if checkout and not is_same(checkout.top, workspace.root):
         workspace.notify(
             f"The claim is local: the wiki is a part of {checkout.top}, which memkit never pushes."
         )

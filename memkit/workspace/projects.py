@@ -1,116 +1,84 @@
-"""Finds which project a folder belongs to, and what the wiki calls it."""
+"""Finds what the wiki calls a folder's project, and whether the settings exclude it or bind it elsewhere."""
 
-import os
-import re
-import zlib
-from fnmatch import fnmatch
+from collections.abc import Iterable
+from itertools import chain
 from pathlib import Path
 
 from indexer.syntax.files import lines_of
-from indexer.syntax.names import is_reserved
-from memkit.git.files import find_checkout
+from memkit.machine.paths import is_within, real
+from memkit.workspace.identity import (
+    Identity,
+    comparable,
+    folders_up_from,
+    identity,
+    is_outer_worktree,
+    last_name,
+    name_choices,
+    project_name,
+)
 from memkit.workspace.settings import Settings
 
 RECORD = "records/projects.txt"
-_WORKTREE_FOLDER = re.compile(r"/(?:\.claude/worktrees|\.worktrees|\.git/worktrees)/.*")
-
-
-def project_name(text: str) -> str:
-    """Return `text` in the form that names a project and its folder."""
-    name = re.sub(r"[^\w.-]+", "-", text.lower()).strip("-.")[:60].strip("-.")
-    return f"_{name}" if is_reserved(name) else name
-
-
-def _remote_key(address: str) -> str:
-    """Return a remote's key: the same for ssh and https, and without credentials."""
-    address = re.sub(r"^[\w+]+://|[?#].*", "", address.strip())
-    address = re.sub(r"^([^/:]+)(?::\d+(?=/))?[:/]/?", r"\1/", address.rpartition("@")[2])
-    return "remote:" + address.rstrip("/").removesuffix(".git").lower()
-
-
-def _folder_key(folder: str) -> str:
-    folder = re.sub(r"[\x00-\x1f\ud800-\udfff]", "", folder).replace("\\", "/")
-    return "folder:" + _WORKTREE_FOLDER.sub("", folder).rstrip("/")
-
-
-def identity(cwd: str, remote: str = "") -> list[str]:
-    """Return the keys of a session's project, strongest first: its remote, then its repository or folder."""
-    checkout = find_checkout(cwd) if cwd else None
-    if checkout and checkout.top == os.path.expanduser("~") != cwd:
-        checkout = None  # a repository of dotfiles does not make one project of everything below it
-    if checkout:
-        remote = remote or checkout.remote
-        is_plain = os.path.basename(checkout.common_dir) == ".git"
-        cwd = os.path.dirname(checkout.common_dir) if is_plain else checkout.common_dir.removesuffix(".git")
-    return ([_remote_key(remote)] if remote else []) + ([_folder_key(cwd)] if cwd else [])
-
-
-def _is_below(folder: str, parent: str) -> bool:
-    parent = parent.replace("\\", "/").rstrip("/")
-    return (folder.replace("\\", "/") + "/").startswith(parent + "/")
-
-
-def _holds_many_projects(folder: str) -> bool:
-    """Tell whether this is a home or a folder such as ~/code, whose subfolders are separate projects."""
-    general = r"code|src|dev|work|workspace|projects|repos|git|documents|desktop|tmp"
-    return bool(
-        re.fullmatch(rf"(?i)(?:\w:)?(?:/[^/]*|/(?:home|users)/[^/]+(?:/(?:{general}))?)?", folder)
-    ) or (folder == os.path.expanduser("~"))
 
 
 def bound_wiki(settings: Settings, cwd: str, remote: str = "", project: str = "") -> Path | None:
-    """Return the wiki that the user's configuration gives this folder or project, if any."""
+    """Return the wiki that the user's configuration gives this folder or project. The nearest folder wins."""
     if not settings.bindings:
         return None
-    keys = identity(cwd, remote)
-    names = {project, *(project_name(key.rpartition("/")[2]) for key in keys)}
-    folders = [cwd, *(key.removeprefix("folder:") for key in keys if key.startswith("folder:"))]
-    best: tuple[int, Path] | None = None
+    found = identity(cwd, remote)
+    fitting: list[tuple[int, str]] = []
     for binding in settings.bindings:
-        bound = [os.path.expanduser(folder) for folder in _as_list(binding.get("folders"))]
-        bound += map(os.path.realpath, list(bound))
-        closeness = [len(parent) for parent in bound if any(_is_below(folder, parent) for folder in folders)]
-        if names & set(map(project_name, _as_list(binding.get("projects")))):
-            closeness.append(0)
-        if closeness and (best is None or max(closeness) > best[0]):
-            best = (max(closeness), Path(binding["wiki"]).expanduser().resolve())
-    return best[1] if best else None
+        parents = (parent for parent in _as_list(binding.get("folders")) if _lies_in(cwd, found, parent))
+        fitting += [(len(real(parent).parts), binding["wiki"]) for parent in parents]
+        if {project, *found.names} & set(map(project_name, _as_list(binding.get("projects")))):
+            fitting.append((0, binding["wiki"]))
+    return real(max(fitting, key=lambda row: row[0])[1]) if fitting else None
 
 
 def is_excluded_folder(settings: Settings, cwd: str) -> bool:
-    patterns = [os.path.expanduser(pattern).rstrip("/\\") for pattern in settings["capture.exclude_paths"]]
+    patterns = settings["capture.exclude_paths"]
     if not patterns or not cwd:
         return False
-    # A worktree is excluded with the repository that it belongs to.
-    folders = [cwd, os.path.realpath(cwd), identity(cwd)[-1].partition(":")[2]]
-    globs = [glob for pattern in patterns for glob in (pattern, f"{pattern}/*", pattern.removesuffix("/**"))]
-    return any(fnmatch(folder, glob) for folder in folders for glob in globs)
+    found = identity(cwd)
+    return any(_lies_in(cwd, found, pattern, glob=True) for pattern in patterns)
 
 
 def is_excluded_project(settings: Settings, project: str, cwd: str, remote: str = "") -> bool:
     excluded = set(map(project_name, settings["capture.exclude_projects"]))
-    return bool(excluded) and not excluded.isdisjoint(
-        {project, *(project_name(key.rpartition("/")[2]) for key in identity(cwd, remote)[:1])}
-    )
+    if not excluded:
+        return False
+    found = identity(cwd, remote)
+    return not excluded.isdisjoint({project, *([last_name(found.remote)] if found.remote else found.names)})
+
+
+def _lies_in(cwd: str, found: Identity, parent: str, *, glob: bool = False) -> bool:
+    """A worktree lies wherever the repository does that it belongs to."""
+    folders = {cwd, *(key.removeprefix("folder:") for key in found.folders)} - {""}
+    return bool(parent) and any(is_within(folder, parent, glob=glob) for folder in folders)
 
 
 def _as_list(value: object) -> list[str]:
     return [str(item) for item in value] if isinstance(value, list) else [str(value)] if value else []
 
 
+def rows_in(lines: Iterable[str]) -> list[tuple[str, str]]:
+    """Return the name and the key of each line of the record."""
+    rows = ((project_name(name), key.strip()) for name, _, key in (line.partition("\t") for line in lines))
+    return [(name, key) for name, key in rows if name and key]
+
+
 class Projects:
     """The wiki's record of projects: a line each of `name<TAB>key`.
 
-    A key is `remote:…`, `folder:…`, or `merged:NAME` for a project that was folded into this one.
+    A key is a part of an `Identity`, or `merged:NAME` for a project that was folded into this one.
     """
 
     def __init__(self, root: Path) -> None:
-        self._names: dict[str, str] = {}
+        self._names: dict[str, str] = {}  # by key
+        self._respelled: dict[str, str] | None = None  # by its comparable form, once a key is not found
         self.new_lines: list[str] = []
-        for line in lines_of(root / RECORD):
-            name, _, key = line.partition("\t")
-            if key and project_name(name):
-                self._names.setdefault(key.strip(), project_name(name))
+        for name, key in rows_in(lines_of(root / RECORD)):
+            self._names.setdefault(key, name)
 
     @property
     def names(self) -> set[str]:
@@ -130,46 +98,62 @@ class Projects:
         return name
 
     def known_name(self, cwd: str, remote: str = "") -> str | None:
-        keys = identity(cwd, remote)
-        name = next((self._names[key] for key in keys if key in self._names), None)
-        has_remote = len(keys) > 1
-        if name and has_remote and keys[0] not in self._names and self._has_remote(name) and remote:
-            name = None  # the same folder now holds another repository
-        if name is None and keys and not has_remote and not find_checkout(cwd):
-            name = self._project_above(keys[-1].removeprefix("folder:"))
-        return self.current_name(name) if name else None
+        return self._known_name(identity(cwd, remote))
 
     def assign(self, cwd: str, remote: str = "", chosen: str = "") -> str:
         """Return the session's project, or empty. Whatever is new about it goes into `new_lines`."""
-        keys = identity(cwd, remote)
-        known = self.known_name(cwd, remote)
-        name = self.current_name(project_name(chosen)) if chosen else known or self._unused_name(keys)
-        if name and (not known or len(keys) > 1):
-            for key in keys:
-                self.record(name, key)
+        found = identity(cwd, remote)
+        known = self._known_name(found)
+        name = self.current_name(project_name(chosen)) if chosen else known or self._unused_name(found)
+        if name and (not known or found.remote or found.in_repository):
+            for key in found.keys:
+                self._record(name, key)
         return name
 
-    def record(self, name: str, key: str) -> None:
-        if key not in self._names:
-            self._names[key] = name
+    def _record(self, name: str, key: str) -> None:
+        if self._name_for([key]) is None:
+            self._names[key] = self._by_comparable_key()[comparable(key)] = name
             self.new_lines.append(f"{name}\t{key}")
 
-    def _has_remote(self, name: str) -> bool:
-        return any(key.startswith("remote:") and value == name for key, value in self._names.items())
+    def _known_name(self, found: Identity) -> str | None:
+        name = self._name_for([found.remote]) or self._name_for([found.checkout])
+        if name is None and (name := self._name_for(found.folders)) and self._was_reused(name, found):
+            return None
+        if name is None and not found.remote and not found.in_repository:  # a subfolder, or one that is gone
+            above = (up for key in found.folders for up in folders_up_from(key.removeprefix("folder:")))
+            name = next(filter(None, (self._name_for([f"folder:{folder}"]) for folder in above)), None)
+        name = name or self._by_worktree_name(found)
+        return self.current_name(name) if name else None
 
-    def _project_above(self, folder: str) -> str | None:
-        """Return the project of a folder above this one, as for a subfolder or a removed worktree."""
-        while not _holds_many_projects(folder) and "/" in folder:
-            beside = re.sub(r"[.-]worktrees$", "", folder)
-            if name := self._names.get(f"folder:{folder}") or self._names.get(f"folder:{beside}"):
-                return name
-            folder = folder.rpartition("/")[0]
-        return None
+    def _name_for(self, keys: Iterable[str]) -> str | None:
+        given = list(filter(None, keys))
+        respelled = (self._by_comparable_key().get(comparable(key)) for key in given)
+        return next(filter(None, chain(map(self._names.get, given), respelled)), None)
 
-    def _unused_name(self, keys: list[str]) -> str:
-        if not keys:
-            return ""
-        parts = keys[0].partition(":")[2].split("/")
-        short, taken = project_name(parts[-1]) or "root", set(self._names.values())
-        choices = (short, project_name("-".join(parts[-2:])), f"{short}-{zlib.crc32(keys[0].encode()):08x}")
-        return next(name for name in choices if name and name not in taken)
+    def _by_comparable_key(self) -> dict[str, str]:
+        if self._respelled is None:
+            self._respelled = {comparable(key): name for key, name in reversed(self._names.items())}
+        return self._respelled
+
+    def _was_reused(self, name: str, found: Identity) -> bool:
+        """Tell whether the folder of project `name` now holds a repository with other remotes, or none."""
+        keys = {comparable(key) for key, own in self._names.items() if own == name}
+        kinds = {key.partition(":")[0] for key in keys}
+        if "remote" not in kinds or not keys.isdisjoint(map(comparable, found.other_remotes)):
+            return False
+        return bool(found.remote or (found.checkout and "checkout" in kinds))
+
+    def _by_worktree_name(self, found: Identity) -> str | None:
+        """Join a removed worktree that a tool kept elsewhere with the one repository of its name."""
+        if not found.folders or not (wanted := last_name(found.keys[0])):
+            return None
+        if is_outer_worktree(found.keys[0]):
+            names = {self.current_name(name) for key, name in self._names.items() if last_name(key) == wanted}
+            return names.pop() if len(names) == 1 else None
+        keys = [key for key, name in self._names.items() if name == wanted]
+        return wanted if keys and all(map(is_outer_worktree, keys)) else None
+
+    def _unused_name(self, found: Identity) -> str:
+        key, taken = found.remote or next(iter(found.folders), ""), set(self._names.values())
+        choices = [*name_choices(key), *name_choices(f"{key}/{found.checkout}")[2:]] if key else []
+        return next((name for name in choices if name not in taken), "")

@@ -8,6 +8,7 @@ from typing import Any, NamedTuple
 from indexer.errors import MemkitError
 from indexer.syntax.files import decode, unix_lines
 from memkit.machine import places
+from memkit.machine.paths import is_same
 
 
 class Setting(NamedTuple):
@@ -178,7 +179,7 @@ class Settings:
 
     def _take_binding(self, wiki: Path) -> None:
         for binding in self.bindings:
-            if Path(binding["wiki"]).expanduser().resolve() != wiki.resolve():
+            if not is_same(binding["wiki"], wiki):
                 continue
             table = {key: value for key, value in binding.items() if key not in ("projects", "folders")}
             # A binding's model replaces the general one whole, so that no key goes to another address.

@@ -1,14 +1,13 @@
 """Parses a setting's value as a person types it, and shows it without secrets."""
 
 import math
-import os
 import re
 import tomllib
 from collections.abc import Sequence
-from pathlib import Path
 from typing import Any
 
 from indexer.errors import MemkitError
+from memkit.machine.paths import absolute
 from memkit.workspace.settings import SETTINGS, checked, unknown_setting
 
 _TRUTHS = dict.fromkeys(("true", "yes", "on", "1"), True) | dict.fromkeys(("false", "no", "off", "0"), False)
@@ -92,8 +91,3 @@ def _check_meaning(name: str, value: Any) -> None:
                 re2.compile(pattern, options)
             except (re2.error, UnicodeError):
                 raise MemkitError(f"Not saved: item {number} is not an RE2 pattern. Correct it.") from None
-
-
-def absolute(folder: str | Path) -> Path:
-    """Make a path absolute, since hooks run in other directories."""
-    return Path(os.path.abspath(Path(folder).expanduser()))

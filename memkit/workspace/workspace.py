@@ -13,13 +13,9 @@ from indexer.db.refresh import PageIndex, refresh, was_built
 from indexer.errors import MemkitError
 from indexer.syntax.files import lines_of
 from memkit.machine import local_files, places
-from memkit.workspace.projects import (
-    Projects,
-    bound_wiki,
-    is_excluded_folder,
-    is_excluded_project,
-    project_name,
-)
+from memkit.machine.paths import is_same
+from memkit.workspace.identity import project_name
+from memkit.workspace.projects import Projects, bound_wiki, is_excluded_folder, is_excluded_project
 from memkit.workspace.settings import WIKI_FILE, Settings
 
 if TYPE_CHECKING:
@@ -120,7 +116,7 @@ class Workspace:
     def agent_project(self, cwd: str) -> str:
         """Return the project of an agent's folder, or the name that its first capture will give it."""
         projects = Projects(self.root)
-        if cwd in ("", os.path.expanduser("~"), os.path.dirname(cwd)):
+        if cwd in ("", os.path.dirname(cwd)) or is_same(cwd, "~"):
             return projects.known_name(cwd) or ""
         return projects.assign(cwd)
 

@@ -1,7 +1,6 @@
 """Every client that memkit can wire itself into: where its settings are, and what goes in them."""
 
 import difflib
-import os
 import shutil
 import sys
 from collections.abc import Callable
@@ -13,6 +12,7 @@ from indexer.errors import MemkitError
 from memkit.agents.connect import launch
 from memkit.agents.connect.entries import SERVER_NAME, Entry, Hook, Permission, Server
 from memkit.agents.connect.targets import Script, SettingsFile, Target
+from memkit.machine.paths import folder_in
 
 _HOOK_SECONDS = 10
 _SHARED_EVENTS = ("SessionStart", "UserPromptSubmit", "PreCompact", "Stop")
@@ -34,17 +34,13 @@ class Client:
         return self.folder().is_dir() or bool(self.program and shutil.which(self.program))
 
 
-def _moved_by(variable: str, default: str) -> Path:
-    return Path(os.environ.get(variable) or Path.home() / default).expanduser().absolute()
-
-
 def _xdg_config() -> Path:
-    return _moved_by("XDG_CONFIG_HOME", ".config")
+    return folder_in("XDG_CONFIG_HOME", "~/.config")
 
 
 def _app_data() -> Path:
     if sys.platform == "win32":
-        return _moved_by("APPDATA", "AppData/Roaming")
+        return folder_in("APPDATA", "~/AppData/Roaming")
     return Path.home() / "Library/Application Support" if sys.platform == "darwin" else _xdg_config()
 
 
@@ -66,7 +62,7 @@ def _claude_code(folder: Path) -> list[Target]:
         Hook("PostToolUseFailure", line, _HOOK_SECONDS, "Bash|PowerShell"),
         Permission(("permissions", "allow"), f"mcp__{SERVER_NAME}"),
     )
-    servers = _moved_by("CLAUDE_CONFIG_DIR", "") / ".claude.json"
+    servers = folder_in("CLAUDE_CONFIG_DIR", "~/") / ".claude.json"
     return [
         SettingsFile(folder / "settings.json", settings),
         SettingsFile(servers, (_server(type="stdio", alwaysLoad=True),)),
@@ -131,14 +127,14 @@ _ALL = (
     Client(
         "claude-code",
         "Claude Code",
-        lambda: _moved_by("CLAUDE_CONFIG_DIR", ".claude"),
+        lambda: folder_in("CLAUDE_CONFIG_DIR", "~/.claude"),
         _claude_code,
         program="claude",
     ),
     Client(
         "codex",
         "Codex",
-        lambda: _moved_by("CODEX_HOME", ".codex"),
+        lambda: folder_in("CODEX_HOME", "~/.codex"),
         _codex,
         program="codex",
         next_step='Start `codex` and trust the hooks at "Hooks need review". Until then it skips them.',
@@ -146,12 +142,12 @@ _ALL = (
     Client(
         "gemini",
         "Gemini CLI",
-        lambda: _moved_by("GEMINI_CLI_HOME", "") / ".gemini",
+        lambda: folder_in("GEMINI_CLI_HOME", "~/") / ".gemini",
         _gemini,
         program="gemini",
     ),
     Client("opencode", "OpenCode", lambda: _xdg_config() / "opencode", _opencode, program="opencode"),
-    Client("pi", "pi", lambda: _moved_by("PI_CODING_AGENT_DIR", ".pi/agent"), _pi),
+    Client("pi", "pi", lambda: folder_in("PI_CODING_AGENT_DIR", "~/.pi/agent"), _pi),
     Client("cursor", "Cursor", lambda: Path.home() / ".cursor", _mcp_only("mcp.json", type="stdio")),
     Client(
         "vscode", "VS Code", lambda: _app_data() / "Code/User", _mcp_only("mcp.json", "servers", type="stdio")
@@ -159,7 +155,7 @@ _ALL = (
     Client(
         "copilot",
         "Copilot CLI",
-        lambda: _moved_by("COPILOT_HOME", ".copilot"),
+        lambda: folder_in("COPILOT_HOME", "~/.copilot"),
         _mcp_only("mcp-config.json", type="stdio", tools=["*"]),
     ),
     Client("windsurf", "Windsurf", lambda: Path.home() / ".codeium/windsurf", _mcp_only("mcp_config.json")),
@@ -173,7 +169,7 @@ _ALL = (
     Client(
         "hermes",
         "Hermes",
-        lambda: _moved_by("HERMES_HOME", ".hermes"),
+        lambda: folder_in("HERMES_HOME", "~/.hermes"),
         _mcp_only("config.yaml", "mcp_servers"),
     ),
 )

@@ -10,12 +10,12 @@ from indexer.db.index import Progress
 from indexer.errors import MemkitError
 from memkit.importing.report import ImportReport, ImportRequest
 from memkit.importing.run import import_everywhere
+from memkit.machine.paths import absolute, is_same
 from memkit.sources.registry import SOURCES
 from memkit.store.change import writing
 from memkit.store.settings_edit import SettingsDocument, editing_own
-from memkit.workspace.projects import project_name
+from memkit.workspace.identity import project_name
 from memkit.workspace.settings import SETTINGS, Settings
-from memkit.workspace.settings_values import absolute
 from memkit.workspace.workspace import Notify, Workspace
 
 
@@ -31,7 +31,7 @@ def general_wiki(named: Path | None, notify: Notify) -> Workspace:
 def is_saved(workspace: Workspace) -> bool:
     """Tell whether a hook finds this wiki with no flag and no variable."""
     saved = SettingsDocument().values().get("wiki", SETTINGS["wiki"].default)
-    return absolute(saved).resolve() == workspace.root
+    return is_same(saved, workspace.root)
 
 
 def save_choices(workspace: Workspace, left_out: Sequence[str]) -> None:

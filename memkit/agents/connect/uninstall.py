@@ -8,6 +8,7 @@ from pathlib import Path
 
 from indexer.errors import MemkitError
 from memkit.machine import places
+from memkit.machine.paths import real
 from memkit.workspace.settings import WIKI_FILE, Settings
 
 _DISTRIBUTION = "memkit-wiki"
@@ -23,7 +24,7 @@ def known_wikis(named: Path | None) -> list[Path]:
     with suppress(MemkitError):  # broken settings are no reason to stay installed
         settings = Settings()
         names += [settings["wiki"], *(binding["wiki"] for binding in settings.bindings)]
-    roots = dict.fromkeys(Path(name).expanduser().resolve() for name in names)
+    roots = dict.fromkeys(map(real, names))
     return [root for root in roots if root.is_dir()]
 
 

@@ -22,8 +22,10 @@ from memkit.agents.mcp.caller import Caller
 from memkit.agents.mcp.tools import INSTRUCTIONS, available_tools
 from memkit.format.quoting import inert
 from memkit.git.files import find_checkout
+from memkit.machine.paths import is_same
 from memkit.machine.version import __version__
-from memkit.workspace.projects import Projects, bound_wiki, project_name
+from memkit.workspace.identity import project_name
+from memkit.workspace.projects import Projects, bound_wiki
 from memkit.workspace.settings import Settings
 from memkit.workspace.workspace import Workspace, working_folder
 
@@ -125,7 +127,7 @@ def _answer(memory: Memory, params: types.CallToolRequestParams, agent: str, cwd
 async def _project_folder(context: ServerRequestContext[Any]) -> str:
     """The working folder. An editor starts its servers anywhere, and names the open project as a root."""
     cwd, client = working_folder(), context.session.client_params
-    in_repository = (checkout := find_checkout(cwd)) and checkout.top != os.path.expanduser("~")
+    in_repository = (checkout := find_checkout(cwd)) and not is_same(checkout.top, "~")
     if in_repository or not client or client.capabilities.roots is None:
         return cwd
     try:
