@@ -142,6 +142,7 @@ class Index:
             db.pragma("journal_mode", "wal")
             with db:
                 db.execute(f"{self.schema} PRAGMA user_version = {self.version}")
+                db.execute("INSERT INTO meta VALUES ('root', ?)", (os.fsencode(self.root),))
             db.pragma("synchronous", "normal")
             return db
 

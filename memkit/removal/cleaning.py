@@ -9,35 +9,44 @@ from collections.abc import Collection, Iterable
 from functools import cached_property, partial
 from typing import NamedTuple
 
+from indexer.syntax.compacted import COMPACTED
+from indexer.syntax.derived import OVERVIEW
 from indexer.syntax.files import decode
 from indexer.syntax.header import text_of
 from indexer.syntax.markup import REF_KEYS
 from indexer.syntax.names import page_name, split_ref
 from indexer.syntax.page import Page, parse_page
 from indexer.text.printable import printable
+from indexer.text.words import words_in
 from memkit.format.filenames import safe_name
 from memkit.format.ids import derived_id
 from memkit.format.relinking import Relinker, link_key, split_suffix, with_tag
-from memkit.format.titles import title_from
+from memkit.format.scaffold import is_only_generated
+from memkit.format.titles import TITLED_BY
 from memkit.git.objects import File, Objects, Tree, is_page
 from memkit.redaction import Redactor
+from memkit.removal.derived import (
+    Gone,
+    is_left_without_source,
+    lost_words,
+    without_derived,
+    without_stale_block,
+)
+from memkit.removal.titles import Titles, session_of
 from memkit.removal.tombstones import Tombstones, page_line, project_line, turn_line, version_line
 from memkit.store.page_text import (
     FORGOTTEN_MARK,
     said_in,
     squeezed,
+    with_fields,
     with_title,
     with_values,
-    without_facts,
-    without_quotations,
-    without_turns,
 )
 from memkit.store.secrets import holds_only_ids, is_binary, secrets_in
+from memkit.workspace.identity import project_name
 from memkit.workspace.projects import RECORD as PROJECTS
-from memkit.workspace.projects import project_name
 
 _NAME = re.compile(r"(\d{4}-\d\d-\d\d )?(.*?)(?: \([\w.-]{4,20}\))?", re.DOTALL)
-_PART = re.compile(r"(.*?)( \(part \d+\))?", re.DOTALL)
 _IDS = ("id", "session", "commit")
 # So many letters of a title in a commit message are no coincidence.
 _DISTINCT_LETTERS = 12
@@ -70,8 +79,9 @@ class Cleaner:
         self._spared = spared
         self._private = private
         self._pages: dict[str, tuple[str, str, str]] = {}  # by path: id, session and title
-        self._titles: dict[tuple[str, str], str] = {}  # by session and old title
+        self._titles = Titles(self._redact)
         self._letters: dict[str, tuple[str, str]] = {}  # by id: with and without its forgotten turns
+        self._lost: dict[str, set[str]] = {}  # by page name: the words that it loses
         self._removed: dict[str, set[str]] = {}  # by path: the names that it went by
 
     def survey(self, versions: Iterable[Version]) -> None:
@@ -84,10 +94,13 @@ class Cleaner:
             if self._is_forgotten(page, version.data):
                 project = page.project if project_line(page.project) in self._tombstones else ""
                 self._removed.setdefault(page.path, set()).update([page.title, page_name(page.path), project])
+                self._titles.note_removed(page)
                 continue
-            self._pages.setdefault(page.path, (page.id, _session(page), text_of(page.fields, "title")))
-            if (text := self._redact(self._without_turns(page, page.text))) != page.text:
-                self._note_borrowed_text(page, text)
+            self._pages.setdefault(page.path, (page.id, session_of(page), text_of(page.fields, "title")))
+            text = self._redact(self._without_derived(page, page.text, self._gone))
+            self._titles.note(page, text)
+            if text != page.text:
+                self._note_lost_text(page, text)
 
     @cached_property
     def moves(self) -> dict[str, str]:
@@ -105,7 +118,7 @@ class Cleaner:
         decoded = decode(data)
         if is_page(path):
             page = parse_page(path, data)
-            if self._is_forgotten(page, version.data):
+            if self._is_forgotten(page, version.data) or self._is_spent_overview(page):
                 return None
             text = self._page_text(page, decoded.text)
         elif path == PROJECTS:
@@ -137,15 +150,36 @@ class Cleaner:
             return True
         if self._tombstones.lines and version_line(page.path, data) in self._tombstones:
             return True
+        if is_left_without_source(page, self._gone):
+            return True
         is_spared = (page.id or page.path) in self._spared
         return bool(page.project) and project_line(page.project) in self._tombstones and not is_spared
 
     def _keeps_project(self, line: str) -> bool:
         return project_line(project_name(line.partition("\t")[0])) not in self._tombstones
 
-    def _without_turns(self, page: Page, text: str) -> str:
-        without = without_quotations if page.type == "handoff" and "from" in page.fields else without_turns
-        return without(text, self._is_forgotten_turn) if self._tombstones.lines else text
+    def _is_spent_overview(self, page: Page) -> bool:
+        """Tell whether a page that only memkit wrote may be named after something that goes."""
+        if page.type != OVERVIEW or not page.derived or not is_only_generated(page):
+            return False
+        targets = [target for target, _, _ in page.derived.links]
+        lost = set().union(*map(self._lost_by, targets))
+        is_renamed = self._titles.title_for(session_of(page), page.title) != page.title
+        return is_renamed or not lost.isdisjoint(words_in(page.title)) or any(map(self._is_removed, targets))
+
+    @cached_property
+    def _gone(self) -> Gone:
+        """What the tombstones tell, before any survey."""
+        return Gone(self._is_forgotten_turn, lambda page_id: page_line(page_id) in self._tombstones)
+
+    def _without_derived(self, page: Page, text: str, gone: Gone) -> str:
+        return without_derived(page, text, gone) if self._tombstones.lines else text
+
+    def _is_removed(self, target: str) -> bool:
+        return _name(target) in self._removed_names
+
+    def _lost_by(self, target: str) -> set[str]:
+        return self._lost.get(_name(target), set())
 
     def _is_forgotten_turn(self, turn_id: str) -> bool:
         return turn_line(turn_id) in self._tombstones
@@ -173,20 +207,14 @@ class Cleaner:
             self._redactor.redact(visible) if visible != text and self._redactor.findings(visible) else text
         )
 
-    def _note_borrowed_text(self, page: Page, cleaned: str) -> None:
+    def _note_lost_text(self, page: Page, cleaned: str) -> None:
         before, after = (squeezed("".join(said_in(text))) for text in (page.text, cleaned))
-        if "compacted" not in page.fields and any(self._is_forgotten_turn(turn.id) for turn in page.turns):
+        if COMPACTED not in page.fields and any(self._is_forgotten_turn(turn.id) for turn in page.turns):
             self._letters.setdefault(page.id, (before, after))
-        title = _split_part(text_of(page.fields, "title"))[0]
-        is_whole = self._redact(title) != title and not title.endswith("…")
-        if not is_whole and squeezed(title) in before and squeezed(title) not in after:
-            titles = filter(None, map(title_from, said_in(cleaned, calls=False)))
-            new_title = "Handoff" if page.type == "handoff" else next(titles, "Untitled")
-            self._titles.setdefault((_session(page), title), new_title)
-
-    def _title_for(self, session: str, old: str) -> str:
-        title, part = _split_part(old)
-        return (self._titles.get((session, title)) or self._redact(title)) + part
+        lost = self._lost.setdefault(_name(page.path), set())
+        lost |= lost_words(page.text, cleaned)
+        if new := self._titles.replaces(session_of(page), page.title):
+            lost |= set(words_in(page.title)) - set(words_in(new))
 
     def _path_for(self, path: str) -> str:
         page_id, session, title = self._pages[path]
@@ -194,7 +222,7 @@ class Cleaner:
             return path
         *folders, file = split_suffix(path)[0].split("/")
         date, name = _NAME.fullmatch(file).groups("")  # type: ignore[union-attr]
-        new_title = self._title_for(session, title)
+        new_title = self._titles.title_for(session, title)
         if new_title != title and squeezed(name) in squeezed(title):
             file = safe_name(date + new_title)
         elif self._redact(file) != file:
@@ -212,17 +240,22 @@ class Cleaner:
         return {**dict.fromkeys(gone), **self.moves}
 
     @cached_property
+    def _removed_names(self) -> set[str]:
+        gone = {_name(path) for path, new in self._new_paths.items() if new is None}
+        return gone - set(map(_name, self._pages))
+
+    @cached_property
     def _relink(self) -> Relinker:
-        staying = {link_key(page_name(path)) for path in {*self._pages, *self._unmoved} - self.moves.keys()}
+        staying = {_name(path) for path in {*self._pages, *self._unmoved} - self.moves.keys()}
         return Relinker(self._new_paths, staying, FORGOTTEN_MARK)
 
     def _page_text(self, page: Page, text: str) -> str:
-        session, title = _session(page), text_of(page.fields, "title")
+        session, title = session_of(page), text_of(page.fields, "title")
 
         def value_for(key: str, value: str) -> str:
             if key == "files" and self._only_in_forgotten_turns(page, "/".join(value.split("/")[-2:])):
                 return ""
-            if key == "aliases" and (session, value) in self._titles:
+            if key == "aliases" and self._titles.replaces(session, value):
                 return ""
             if key in REF_KEYS and (path := split_ref(value)[0]) in self._new_paths:  # a page with no id
                 moved = self._new_paths[path]
@@ -232,19 +265,20 @@ class Cleaner:
                 return project_name(new)
             return "" if new == FORGOTTEN_MARK else new
 
-        if (new_title := self._title_for(session, title)) != title:
+        if (new_title := self._titles.title_for(session, title)) != title:
             text = with_title(text, title, new_title)
-        if "compacted" in page.fields:
-            text = without_facts(text, self._is_forgotten_turn, partial(self._only_in_forgotten_turns, page))
+            text = with_fields(text, {TITLED_BY: None}) if self._titles.replaces(session, title) else text
+        gone = Gone(self._is_forgotten_turn, self._is_removed, partial(self._only_in_forgotten_turns, page))
+        text = self._without_derived(page, without_stale_block(page, text, gone, self._lost_by), gone)
         # Value by value first, since a secret that is cut out of the raw text can take a quote with it.
-        text = with_values(self._without_turns(page, text), value_for)
+        text = with_values(text, value_for)
         return self._redact(self._relink(text))
 
     @cached_property
     def _names_by_path(self) -> dict[str, set[str]]:
         names = {path: set(known) for path, known in self._removed.items()}
         for path, (_, session, title) in self._pages.items():
-            if (session, _split_part(title)[0]) in self._titles or path in self.moves:
+            if self._titles.replaces(session, title) or path in self.moves:
                 names.setdefault(path, set()).update([title, page_name(path)])
         bare = {path: (_NAME.fullmatch(name) for name in known) for path, known in names.items()}
         letters = {path: {squeezed(name[2]) for name in known if name} for path, known in bare.items()}
@@ -267,11 +301,6 @@ def versions_in(objects: Objects, tree: Tree, paths: Iterable[str]) -> list[Vers
     return [Version(path, objects.read(file)) for path, file in files.items()]
 
 
-def _session(page: Page) -> str:
-    """Return the key that a long session's parts share, as do a compacted page and its original."""
-    return text_of(page.fields, "session") or page.id or page.path
-
-
-def _split_part(title: str) -> tuple[str, str]:
-    found = _PART.fullmatch(title)
-    return (found[1], found[2] or "") if found else (title, "")
+def _name(path: str) -> str:
+    """Return what a page's path has in common with any link to it."""
+    return link_key(page_name(path))

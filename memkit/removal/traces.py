@@ -7,10 +7,12 @@ from collections.abc import Collection, Iterable
 from contextlib import suppress
 from pathlib import Path
 
+from indexer.db.other_indexes import indexed_in
 from indexer.semantic.backlog import drop_unused
 from indexer.syntax.files import lines_of
 from memkit.machine import local_files, places
 from memkit.machine.atomic import write_atomically
+from memkit.machine.paths import is_same
 from memkit.reading.vectors import vector_file
 from memkit.sources.registry import find_logs
 from memkit.sources.seen import SeenLogs
@@ -25,12 +27,35 @@ def erase(workspace: Workspace) -> None:
     """Delete the index and every cache, then build the index again from the pages as they are now."""
     workspace.reload()
     _save_log_paths(workspace)
+    for folder in _former_caches(workspace):
+        (folder / local_files.VECTORS).unlink(missing_ok=True)
+        _empty(folder)
+        _empty(places.state_folder() / folder.name)
     workspace.index.discard()
     _empty(places.cache_folder(workspace.root))
     _empty(workspace.state)
     for log in places.state_folder().glob(f"{local_files.HOOK_LOG}*"):  # a fault can name a page
         log.unlink(missing_ok=True)
     drop_unused(workspace.refresh(complete=True), vector_file(workspace))
+
+
+def _former_caches(workspace: Workspace) -> list[Path]:
+    """Return the cache folders that the wiki had before it was moved, or under another spelling of its path.
+
+    They are known by the pages in their index. A copy of the wiki that is still there keeps its own.
+    """
+    own = places.cache_folder(workspace.root)
+    others = [file for file in own.parent.glob(f"*/{local_files.INDEX}") if file.parent != own]
+    if not others:
+        return []
+    pages = indexed_in(workspace.ensure_index().file).paths.keys() | Forgotten(workspace.root).pages
+    former = []
+    for file in others:
+        root, paths = indexed_in(str(file))
+        shared = [os.path.join(root, paths[page]) for page in pages & paths.keys()]
+        if shared and (not root or is_same(root, workspace.root) or not any(map(os.path.exists, shared))):
+            former.append(file.parent)
+    return former
 
 
 def _empty(folder: Path) -> None:

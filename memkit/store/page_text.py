@@ -5,8 +5,9 @@ from collections.abc import Callable, Mapping
 
 from indexer.errors import MemkitError
 from indexer.syntax.escaping import escape_prose
+from indexer.syntax.folding import folded, is_folded, unfolded
 from indexer.syntax.header import read_header, text_of
-from indexer.syntax.link_syntax import WIKILINK_PATTERN, Wikilink, parse_wikilink, replace_wikilinks
+from indexer.syntax.link_syntax import Wikilink, replace_wikilinks
 from indexer.syntax.names import name_key, split_ref
 from indexer.syntax.page import FIRST_HEADING
 from indexer.syntax.turns import TOOL, parse_turns
@@ -16,14 +17,6 @@ from memkit.redaction.marks import mark
 
 FORGOTTEN_MARK = mark("forgotten").decode()
 
-_CITED = re.compile(r"\^([a-z0-9]{7,8})\b")
-_LINK = f"({WIKILINK_PATTERN.pattern})"
-# As `handoff new` drafts them: a quotation under its citation, or a failed call before its own.
-_DRAFTED = re.compile(
-    rf"(?m)^[^>\n]*: {_LINK}\r?\n\r?(?:\n>[^\r\n]*(?:\r(?=\n>))?)+|^- [^\n]+ {_LINK}(?=\r?$)"
-)
-_NAMES = re.compile(r"`[^`]+`(?:, `[^`]+`)*")
-
 
 def squeezed(text: str) -> str:
     """Return only the letters and digits, which a text shares with its title and its file name."""
@@ -32,44 +25,17 @@ def squeezed(text: str) -> str:
 
 def without_turns(text: str, goes: Callable[[str], bool]) -> str:
     """Remove the turns whose id `goes` accepts."""
-    kept, done = [], 0
-    for turn in parse_turns(text, read_header(text).body):
+    plain, kept, done = unfolded(text), [], 0
+    for turn in parse_turns(plain, read_header(plain).body):
         if turn.id and goes(turn.id):
-            kept.append(text[done : turn.start])
+            kept.append(plain[done : turn.start])
             done = turn.end
-    return "".join(kept) + text[done:]
-
-
-def without_quotations(text: str, goes: Callable[[str], bool]) -> str:
-    """Remove from a drafted handoff what it copied from these turns."""
-
-    def replacement(found: re.Match[str]) -> str:
-        turn = _cited_turn(parse_wikilink(found[1] or found[2]))
-        return FORGOTTEN_MARK if turn and goes(turn) else found[0]
-
-    return _DRAFTED.sub(replacement, text)
+    left = "".join(kept) + plain[done:]
+    return text if not kept else folded(left) if is_folded(text) else left
 
 
 def _cited_turn(link: Wikilink) -> str:
     return link.anchor[1:] if link.label and link.anchor.startswith("^") else ""
-
-
-def without_facts(text: str, is_forgotten: Callable[[str], bool], is_lost: Callable[[str], bool]) -> str:
-    """Remove a compacted page's lines that cite a forgotten turn, and the names that only it gave."""
-    turns = parse_turns(text, read_header(text).body)
-    if not turns or turns[0].id:
-        return text
-    lines = []
-    for line in text[turns[0].start : turns[0].end].splitlines(keepends=True):
-        cited = _CITED.findall(line)
-        if line.startswith("- ") and not cited:
-            item = line[2:].rstrip("\r\n")
-            names = item.split(", ") if _NAMES.fullmatch(item) else [item]
-            staying = [name for name in names if not is_lost(name)]
-            line = line.replace(item, ", ".join(staying), 1) if staying else ""
-        if not any(map(is_forgotten, cited)):
-            lines.append(line)
-    return text[: turns[0].start] + "".join(lines) + text[turns[0].end :]
 
 
 def said_in(text: str, *, calls: bool = True) -> list[str]:

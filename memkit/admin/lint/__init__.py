@@ -33,6 +33,7 @@ def lint(workspace: Workspace, progress: Progress | None = None) -> list[Problem
     problems += links.link_problems(index, everything, Forgotten(workspace.root))
     problems += copies.duplicate_ids(workspace.root, everything)
     problems += copies.conflict_copies(index, everything)
+    problems += copies.leftover_originals(originals(index), everything)
     problems += copies.placeholders(workspace.root)
     named = {(problem.path, problem.line) for problem in problems}
     for task, message in Board.load(index).problems():

@@ -62,3 +62,15 @@ def placeholders(root: Path) -> Iterator[Problem]:
         if name.startswith(".") and name.lower().endswith(".md.icloud"):
             page = f"{folder}{slash}{name[1:].removesuffix('.icloud')}"
             yield Problem(page, 1, "warning", "is only an iCloud placeholder here. Let iCloud download it.")
+
+
+def leftover_originals(originals: list[Entry], pages: list[Entry]) -> Iterator[Problem]:
+    """Report each archived original whose page was deleted, since no search shows that its text is left."""
+    ids = {page.id for page in pages}
+    for original in originals:
+        if original.id and original.id not in ids:
+            message = (
+                f"still holds the text of a deleted page. Run `memkit forget {original.id}`, "
+                f"or `memkit restore-page {original.id}`."
+            )
+            yield Problem(original.path, 1, "warning", message)

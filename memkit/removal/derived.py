@@ -1,0 +1,135 @@
+"""The one account of what is derived from a page or a turn, and what becomes of it when its source goes.
+
+Copies of a turn (forks, originals, backups) share its id, and go by it.
+A line that cites a turn (a fact, a quotation in a handoff or a proposal) goes with the turn.
+A client's recap goes with any turn before it, which it may retell.
+A summary or an overview that draws on what goes is emptied, to be made again from what is left.
+A proposed rule goes with the words that it was made of.
+A title is made again, by `titles`. `cleaning` follows it into file names, links and commit messages.
+Local files, such as the index, are erased by `traces`.
+
+New derived text joins by citing its turn with a `↗` link, or by standing in a marked block.
+"""
+
+import re
+from collections.abc import Callable, Iterable
+from typing import NamedTuple
+
+from indexer.syntax.compacted import COMPACTED
+from indexer.syntax.derived import SUMMARY, derived_in, with_derived
+from indexer.syntax.header import list_of, read_header
+from indexer.syntax.link_syntax import WIKILINK_PATTERN, Wikilink, parse_wikilink
+from indexer.syntax.names import split_ref
+from indexer.syntax.page import Page
+from indexer.syntax.turns import RECAP, Turn, parse_turns
+from indexer.text.words import content_words, words_in
+from memkit.store.page_text import FORGOTTEN_MARK, said_in, squeezed, without_turns
+
+# Each with the lines that an editor may have wrapped off it.
+_ITEM = re.compile(r"(?m)^[-*+] .*(?:\n(?![-*+] |#+ |<!--)[ \t]*\S.*)*\n?")
+_QUOTATION = re.compile(rf"(?m)^[^>\n]*:\s{WIKILINK_PATTERN.pattern}\r?\n\r?\n>.*(?:\n.*\S.*)*\n?")
+_FACT_ID = re.compile(r"\s\^(\w+)\s*\Z")
+_NAMES = re.compile(r"`[^`]+`(?:, `[^`]+`)*")
+_TURN_ANCHOR = re.compile(r"#(?:\^|%5E)(\w+)")
+_BLOCK_PART = re.compile(r"(?m)^(?=[-*+#<]|\r?$)")
+_RULE_LETTERS = 40
+
+
+def _never(text: str) -> bool:
+    return False
+
+
+class Gone(NamedTuple):
+    """Tells what is being removed."""
+
+    turn: Callable[[str], bool]  # by its id
+    page: Callable[[str], bool] = _never  # by its id, or by a link's target
+    text: Callable[[str], bool] = _never  # that only this page's removed turns said
+
+    def is_cited_by(self, link: Wikilink) -> bool:
+        return link.anchor.startswith("^") and (self.turn(link.anchor[1:]) or self.page(link.target))
+
+
+def without_derived(page: Page, text: str, gone: Gone) -> str:
+    """Return a page's text without the turns that go, and without what was derived from them."""
+    turns = parse_turns(text, read_header(text).body)
+    going = turns_that_go(turns, gone.turn)
+    for turn in reversed(turns):
+        if not turn.id:
+            kept = _without_citing_lines(page, text[turn.start : turn.end], gone)
+            text = text[: turn.start] + kept + text[turn.end :]
+    return without_turns(text, going.__contains__) if going else text
+
+
+def turns_that_go(turns: Iterable[Turn], is_gone: Callable[[str], bool]) -> set[str]:
+    """Return the ids of the turns that are gone, and of the recaps that follow one."""
+    going: set[str] = set()
+    for turn in turns:
+        if turn.id and (is_gone(turn.id) or (going and turn.speaker == RECAP)):
+            going.add(turn.id)
+    return going
+
+
+def is_drafted(page: Page) -> bool:
+    return page.type == "handoff" and "from" in page.fields
+
+
+def _without_citing_lines(page: Page, text: str, gone: Gone) -> str:
+    is_compacted = COMPACTED in page.fields
+
+    def rewrite(found: re.Match[str]) -> str:
+        item, ending = found[0].rstrip("\r\n"), found[0][len(found[0].rstrip("\r\n")) :]
+        links = list(map(parse_wikilink, WIKILINK_PATTERN.findall(item)))
+        # A person's own line may link to a turn too. It keeps its words.
+        citations = [link for link in links if link.label == "↗" or is_compacted or is_drafted(page)]
+        if any(map(gone.is_cited_by, citations)):
+            return FORGOTTEN_MARK + ending if is_drafted(page) else ""
+        if not is_compacted or (fact := _FACT_ID.search(item)) or links:
+            return "" if is_compacted and fact and gone.turn(fact[1]) else found[0]
+        words = " ".join(item[2:].split())
+        names = words.split(", ") if _NAMES.fullmatch(words) else [words]
+        staying = [name for name in names if not gone.text(name)]
+        return found[0] if staying == names else f"- {', '.join(staying)}{ending}" if staying else ""
+
+    return _ITEM.sub(rewrite, _QUOTATION.sub(rewrite, text) if is_drafted(page) else text)
+
+
+def lost_words(before: str, after: str) -> set[str]:
+    """Return the words that a page says `before` a removal and not `after`."""
+    said, left = ("\n".join(said_in(text)) for text in (before, after))
+    return set(content_words(said)) - set(words_in(left))
+
+
+def without_stale_block(page: Page, text: str, gone: Gone, lost: Callable[[str], set[str]]) -> str:
+    """Empty a summary or an overview that draws on what goes. An edited summary loses only those lines.
+
+    `lost` gives the words that a page loses, by its path.
+    """
+    block = derived_in(text, read_header(text).body) if page.derived else None
+    if block is None:
+        return text
+
+    def cites_gone(part: str) -> bool:
+        targets = (target for target, _, _ in block._replace(text=part).links)
+        return any(map(gone.turn, _TURN_ANCHOR.findall(part))) or any(map(gone.page, targets))
+
+    if block.edited and block.kind == SUMMARY:
+        parts = _BLOCK_PART.split(text[block.start : block.end])
+        kept = "".join(part for part in parts if not cites_gone(part))
+        return text[: block.start] + kept + text[block.end :]
+    sources = {page.path, *(target for target, _, _ in block.links)}
+    words = set().union(*map(lost, sources))
+    is_stale = cites_gone(block.text) or (words and not words.isdisjoint(words_in(block.text)))
+    return with_derived(text, block, "") if is_stale else text
+
+
+def is_left_without_source(page: Page, gone: Gone) -> bool:
+    """Tell whether this is a proposed rule whose every quotation goes, or the one that gave it its words."""
+    cites = list(map(split_ref, list_of(page.fields, "cites"))) if page.type == "proposed-rule" else []
+    going = {turn for source, turn in cites if gone.page(source) or gone.turn(turn)}
+    if not going:
+        return False
+    quotes = [(item, any(f"#^{turn}" in item for turn in going)) for item in _ITEM.findall(page.body)]
+    rule = squeezed(page.title)[:_RULE_LETTERS]
+    worded_by = [goes for item, goes in quotes if rule in squeezed(item)]
+    return all(turn in going for _, turn in cites) or (bool(worded_by) and all(worded_by))
