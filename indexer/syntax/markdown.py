@@ -21,6 +21,7 @@ _LABEL = re.compile(r"!?\[(?:[^\[\]]{1,2000}+|\[[^\[\]]{0,2000}+\]){0,20}+\]")
 _COMMENT = "%%"
 _WORTH_PARSING = re.compile(r"[\[#]|%%")
 _MAX_NESTING = 100  # the default would lose the links of a list ten levels deep
+_PIECE_CHARACTERS = 20_000
 
 
 class Mark(NamedTuple):
@@ -32,14 +33,13 @@ class Mark(NamedTuple):
 def parse_markdown(text: str) -> list[Mark]:
     """The links and tags in `text`, without those in code, comments, maths or HTML."""
     parser, references = _parser(), dict[str, object]()
-    blocks: list[Token] = []
-    parser.block.parse(text, parser, references, blocks)
     marks: list[Mark] = []
-    for block in blocks:
+    for block in _blocks(text, references):
         if block.type == "inline" and block.map and _WORTH_PARSING.search(block.content):
-            marks += _marks(
-                block.content, block.map[0], parser.inline.parse(block.content, parser, references, [])
-            )
+            line = block.map[0]
+            for piece in _pieces(block.content):
+                marks += _marks(piece, line, parser.inline.parse(piece, parser, references, []))
+                line += piece.count("\n")
     return list(_outside_comments(marks))
 
 
@@ -63,10 +63,27 @@ def is_in_fence(text: str, place: int) -> bool:
     return any(block.type == "fence" and block.map and line in range(*block.map) for block in _blocks(text))
 
 
-def _blocks(text: str) -> list[Token]:
-    blocks: list[Token] = []
-    _parser().block.parse(text, _parser(), {}, blocks)
+class _KeptBlocks(list[Token]):
+    """Keeps only the tokens that are read here. In a long list the others would take most of the memory."""
+
+    def append(self, token: Token) -> None:
+        if token.type in ("inline", "fence", "heading_open"):
+            super().append(token)
+
+
+def _blocks(text: str, references: dict[str, object] | None = None) -> list[Token]:
+    blocks = _KeptBlocks()
+    _parser().block.parse(text, _parser(), {} if references is None else references, blocks)
     return blocks
+
+
+def _pieces(paragraph: str) -> Iterator[str]:
+    """Cut a huge paragraph between lines: its tokens can take a hundred times its size."""
+    start = 0
+    while end := paragraph.find("\n", start + _PIECE_CHARACTERS) + 1:
+        yield paragraph[start:end]
+        start = end
+    yield paragraph[start:]
 
 
 def _marks(source: str, line: int, tokens: list[Token]) -> Iterator[Mark]:

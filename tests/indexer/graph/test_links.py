@@ -6,6 +6,7 @@ from hypothesis import strategies as st
 
 from indexer.graph.links import cited_turns
 from indexer.syntax import markup
+from indexer.syntax.markdown import parse_markdown
 from indexer.syntax.markup import markup_of
 from indexer.syntax.page import parse_page
 from tests.kit.link_forms import check_forms
@@ -173,3 +174,9 @@ def test_parsing_stops_at_the_limit(monkeypatch):
     monkeypatch.setattr(markup, "MAX_PARSED_CHARACTERS", 20)
     found = parsed("[[A]]" + " word" * 10 + "[[B]]")
     assert ([link.target for link in found.links], found.complete) == (["A"], False)
+
+
+@pytest.mark.parametrize("bullet", ["", "- "])
+def test_links_keep_their_lines_in_a_huge_paragraph_or_list(bullet):
+    text = "".join(f"{bullet}{'word ' * 20}`[[no]]` [[{number}]]\n" for number in range(500))
+    assert [(mark.text, mark.line) for mark in parse_markdown(text)] == [(f"[[{n}]]", n) for n in range(500)]
