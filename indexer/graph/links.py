@@ -84,10 +84,10 @@ class Links:
         """The page and its archived originals."""
         return [entry, *(with_id(self.index, entry.id, archived=True) if entry.id else ())]
 
-    def written_on(self, part: Entry) -> list[Edge]:
+    def written_on(self, part: Entry) -> Iterator[Edge]:
         """Every link in one file, those to itself and to nothing included."""
-        rows = self.index.rows(f"SELECT {_COLUMNS} FROM {self._links} WHERE page = ?", part.number)
-        return [self._edge(part, *row[1:]) for row in rows]
+        rows = self.index.db.execute(f"SELECT {_COLUMNS} FROM {self._links} WHERE page = ?", (part.number,))
+        return (self._edge(part, *row[1:]) for row in rows)
 
     def outgoing(self, entry: Entry) -> list[Edge]:
         edges = (edge for part in self.parts(entry) for edge in self.written_on(part))

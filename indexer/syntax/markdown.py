@@ -30,17 +30,19 @@ class Mark(NamedTuple):
     line: int  # from 0
 
 
-def parse_markdown(text: str) -> list[Mark]:
-    """The links and tags in `text`, without those in code, comments, maths or HTML."""
+def parse_markdown(text: str) -> Iterator[Mark]:
+    """Yield the links and tags in `text`, without those in code, comments, maths or HTML."""
+    return _outside_comments(_all_marks(text))
+
+
+def _all_marks(text: str) -> Iterator[Mark]:
     parser, references = _parser(), dict[str, object]()
-    marks: list[Mark] = []
     for block in _blocks(text, references):
         if block.type == "inline" and block.map and _WORTH_PARSING.search(block.content):
             line = block.map[0]
             for piece in _pieces(block.content):
-                marks += _marks(piece, line, parser.inline.parse(piece, parser, references, []))
+                yield from _marks(piece, line, parser.inline.parse(piece, parser, references, []))
                 line += piece.count("\n")
-    return list(_outside_comments(marks))
 
 
 class Heading(NamedTuple):
@@ -99,7 +101,7 @@ def _marks(source: str, line: int, tokens: list[Token]) -> Iterator[Mark]:
             yield Mark(kind, text, line)
 
 
-def _outside_comments(marks: list[Mark]) -> Iterator[Mark]:
+def _outside_comments(marks: Iterator[Mark]) -> Iterator[Mark]:
     """Drop the marks in comments, which may span paragraphs. An unclosed one must start its line."""
     opening, hidden = None, list[Mark]()
     for mark in marks:

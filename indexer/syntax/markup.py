@@ -70,8 +70,8 @@ def markup_of(page: Page) -> Markup:
 
 def _written_parts(page: Page) -> Iterator[tuple[int, int]]:
     """The stretches that may hold a link or a tag. A turn as it was imported is escaped and holds none."""
-    places = [found.start() for sign in _SIGNS for found in sign.finditer(page.text, page.header.body)]
-    starts = [turn.start for turn in page.turns] if places else []
+    places = (found.start() for sign in _SIGNS for found in sign.finditer(page.text, page.header.body))
+    starts = [turn.start for turn in page.turns]
     holders = ((bisect_right(starts, place) - 1, place) for place in places)
     for number in sorted(
         {number for number, place in holders if number >= 0 and place < page.turns[number].end}
