@@ -5,7 +5,7 @@ from collections.abc import Collection, Iterable
 from typing import NamedTuple
 
 from indexer.db.catalog import Entry, select
-from indexer.db.index import Index
+from indexer.db.index import Index, rebuild_on_damage
 from indexer.syntax.outcome import Outcome, Quote
 
 _AMONG = "IN (SELECT value FROM json_each(?))"
@@ -21,6 +21,7 @@ class Tie(NamedTuple):
 class Stale(NamedTuple):
     keys: dict[str, set[str]]  # by project
     last: int  # the log's last row
+    state: str
 
 
 def _quotes(packed: str) -> list[Quote]:
@@ -123,19 +124,25 @@ def refs_under(index: Index, places: Collection[str]) -> list[str]:
 
 def stale_keys(index: Index, state: str) -> Stale:
     """Return the keys of the pages that changed since `mark_fresh`; all keys if `state` differs from then."""
-    is_known = index.meta(_DERIVED) == state
+    is_known = bool(state) and index.meta(_DERIVED) == state
     with index.db:
         if not is_known:
-            index.set_meta(_DERIVED, "")
+            mark_all_stale(index)
         keys: dict[str, set[str]] = {}
         for project, key in index.rows(
             f"SELECT DISTINCT project, key FROM {'stale' if is_known else 'ties'}"
         ):
             keys.setdefault(project, set()).add(key)
-        return Stale(keys, index.rows("SELECT max(rowid) FROM stale")[0][0] or 0)
+        return Stale(keys, index.rows("SELECT max(rowid) FROM stale")[0][0] or 0, state)
 
 
-def mark_fresh(index: Index, stale: Stale, state: str) -> None:
+def mark_all_stale(index: Index) -> None:
+    index.set_meta(_DERIVED, "")
+
+
+@rebuild_on_damage
+def mark_fresh(index: Index, stale: Stale) -> None:
     with index.db:
         index.rows("DELETE FROM stale WHERE rowid <= ?", stale.last)
-        index.set_meta(_DERIVED, state)
+        # An index that was rebuilt meanwhile has no such row, and has recorded nothing.
+        index.rows("UPDATE meta SET value = ? WHERE key = ?", stale.state, _DERIVED)

@@ -133,7 +133,9 @@ def _update(index: Index, stamps: dict[str, int], progress: Progress | None) -> 
             settled = _store_all(index, changed, progress)
     with index.db:
         index.rows(_REFILE_ORIGINALS)
-        totals = index.rows("SELECT count(*), total(length), total(passages) FROM pages")[0]
+        totals = index.rows(
+            "SELECT count(*), total(length), total(passages) FROM pages WHERE passages OR type != 'overview'"
+        )[0]
         for key, value in zip(("pages", "length", "passages"), totals, strict=True):
             index.set_meta(key, value)
         if settled and len(known.keys() - stamps.keys()) == len(gone):

@@ -57,6 +57,11 @@ def with_derived(page: str, block: Derived, text: str) -> str:
     return page[: block.start] + new + page[block.end :]
 
 
+def without_block(page: str) -> str:
+    block = derived_in(page)
+    return page[: block.start] + page[block.end :].lstrip("\r\n") if block else page
+
+
 def checksum_of(text: str) -> int:
     return zlib.crc32(text.encode(errors="replace"))
 

@@ -51,6 +51,7 @@ def status_of(workspace: Workspace, progress: Progress | None = None) -> Status:
     for problem in skipped_files(index).values():
         workspace.notify(problem)
     types, projects, agents = (counts_by(index, column) for column in ("type", "project", "agent"))
+    types.pop("template", None)
     projects.pop("", None)
     agents.pop("", None)
     return Status(

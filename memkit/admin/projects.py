@@ -6,10 +6,12 @@ from typing import NamedTuple
 
 from indexer.db.catalog import NOTE_TYPES, Entry, Scope, counts_by, entries, with_id
 from indexer.errors import MemkitError, NotFoundError
-from indexer.graph.links import links_of
+from indexer.graph.links import Links
+from indexer.syntax.derived import OVERVIEW, OVERVIEW_TYPES, without_block
 from indexer.syntax.names import name_key
-from memkit.format.headers import set_fields
-from memkit.format.scaffold import project_link, project_page, project_path
+from indexer.syntax.page import parse_page
+from memkit.format.headers import Value, set_fields
+from memkit.format.scaffold import is_only_generated, project_link, project_page, project_path
 from memkit.reading.standing import approve, read_notes
 from memkit.store.change import Change, writing
 from memkit.store.page_text import in_project
@@ -40,7 +42,7 @@ def list_projects(workspace: Workspace) -> list[Project]:
     """Return the projects, the most recently active first. Refresh the workspace first."""
     pages: dict[str, list[Entry]] = defaultdict(list)
     for page in entries(workspace.index):
-        if page.project and page.type not in ("hub", "template"):
+        if page.project and page.type not in ("template", *OVERVIEW_TYPES):
             pages[page.project].append(page)
     keys = list(map(Projects(workspace.root).keys_by_project, ("remote", "folder", "merged")))
     projects = []
@@ -65,6 +67,8 @@ def merge_projects(workspace: Workspace, source: str, target: str) -> Merged:
         approved = {note.entry.path for note in read_notes(workspace, Scope(project=source)) if note.approved}
         change.keep_hand_edits([page.path for page in pages])
         hub = next((page for page in pages if name_key(page.path) == project_path(source)), None)
+        # An overview that stays behind is found to be obsolete, and the new project gets its own.
+        pages = [page for page in pages if page.type != OVERVIEW]
         moved = [page for page in pages if page != hub and _refile(change, page, source, target)]
         if project_name(source) == source:
             change.append_lines(RECORD, [f"{target}\tmerged:{source}"])
@@ -104,7 +108,8 @@ def _retire_hub(change: Change, hub: Entry, target: str) -> None:
     index = change.workspace.refresh(complete=True)
     content = change.read(hub.path)
     current = next(page for page in entries(index, Scope(types=[hub.type])) if page.path == hub.path)
-    if content == project_page(hub.project).encode() and not links_of(index, current).incoming:
+    if is_only_generated(parse_page(hub.path, content or b"")) and not Links(index).incoming(current):
         change.replace(hub.path, content, None)
     else:
-        change.edit(hub.path, partial(set_fields, changes={"project": target, "up": project_link(target)}))
+        moved: dict[str, Value | None] = {"project": target, "up": project_link(target)}
+        change.edit(hub.path, lambda text: set_fields(without_block(text), moved))

@@ -19,6 +19,7 @@ COMMANDS = {
     "setup": ("init", "status", "reindex"),
     "connect": ("connect", "disconnect", "uninstall"),
     "importing": ("import",),
+    "tidy": ("tidy",),
     "projects": ("project",),
     "search": ("search", "show"),
     "meaning": ("ask", "embed"),

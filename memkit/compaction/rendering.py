@@ -6,6 +6,7 @@ from collections.abc import Sequence
 from indexer.syntax.compacted import COMPACTED, FACTS, FROM_TOOL, SECTIONS
 from indexer.syntax.escaping import escape_prose
 from indexer.syntax.files import decode
+from indexer.syntax.folding import unfolded
 from indexer.syntax.names import wikilink
 from indexer.syntax.turns import PAGE, TOOL, join_blocks
 from indexer.text.dates import now
@@ -21,7 +22,10 @@ _FACT_ID_LENGTH = 7
 
 def render_page(material: Material, lines: Sequence[Line], original_path: str) -> bytes:
     page = material.page
-    blocks = [(turn.speaker == PAGE, page.text[turn.start : turn.end].strip("\n")) for turn in material.kept]
+    blocks = [
+        (turn.speaker == PAGE, unfolded(f"\n{page.text[turn.start : turn.end]}").strip("\n"))
+        for turn in material.kept
+    ]
     # Unmarked text goes first: after a turn it would read as part of that turn.
     prose = "\n\n".join(text for unmarked, text in blocks if unmarked)
     for section in SECTIONS:

@@ -78,14 +78,14 @@ def is_only_generated(page: Page) -> bool:
     return all(line in own for line in lines[headings:]) and page.fields.keys() <= _OVERVIEW_KEYS
 
 
-def with_block(text: str, kind: str) -> str:
-    """Return a page's text with an empty block under its heading, unless it has a block."""
+def with_block(text: str, kind: str, content: str = "") -> str:
+    """Return a page's text with a block under its heading, unless it has a block."""
     start = read_header(text).body
     if derived_in(text, start):
         return text
     heading = FIRST_HEADING.match(text, start)
     place = len(text[: heading.end() if heading else start].rstrip("\r\n"))
-    block = f"\n\n{render_derived(kind)}" + (
+    block = f"\n\n{render_derived(kind, content)}" + (
         "" if text[place:].replace("\r", "").startswith("\n\n") else "\n"
     )
     return text[:place] + block.replace("\n", Decoded(text).newline) + text[place:]

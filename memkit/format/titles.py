@@ -4,9 +4,11 @@ import re
 from collections.abc import Iterator, Sequence
 from itertools import islice
 
+from indexer.syntax.header import text_of
 from indexer.syntax.outcome import standing
+from indexer.syntax.page import Page
 from indexer.syntax.ties import is_feature_branch
-from indexer.syntax.turns import TOOL, Turn
+from indexer.syntax.turns import CLIENT, TOOL, Turn
 from indexer.text.gist import names_a_subject, sentences_in
 
 UNTITLED = "Untitled"
@@ -60,6 +62,22 @@ def session_title(turns: Sequence[Turn], branch: str) -> str:
         if is_feature_branch(branch) and len((title := _request_title(turn.text)).split()) > 3:
             return f"{title} ({branch})"
     return next(filter(None, (title_from(turn.text) for turn in (*asked, *said))), UNTITLED)
+
+
+def better_title(page: Page, later: Sequence[Turn] = (), clients: str = "") -> str:
+    """Return a new title for a page that gains the `later` turns; empty if its title is to stay.
+
+    Only one that memkit made gives way: to the client's, or to one that says more.
+    """
+    branch = text_of(page.fields, "branch")
+    title = clients or session_title([*page.turns, *later], branch)
+    if title == page.title or TITLED_BY in page.fields:
+        return ""
+    said = [turn for turn in page.turns if turn.id and turn.speaker != TOOL]
+    opening = [*said[:1], *[turn for turn in said if turn.speaker in ("user", CLIENT)][:_PROMPTS_TRIED]]
+    # An earlier release took the first prompt as it was.
+    made = {UNTITLED, session_title(page.turns, branch), *(title_from(turn.text) for turn in opening)}
+    return title if page.title in made else ""
 
 
 def _titles_in(prompt: str) -> Iterator[str]:

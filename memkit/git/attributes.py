@@ -8,6 +8,7 @@ from contextlib import contextmanager
 from functools import cache, cached_property
 from pathlib import Path
 
+from indexer.syntax.files import is_storable
 from memkit.git.runner import GitError, Runner, nul_separated
 
 ATTRIBUTES_FILE = ".gitattributes"
@@ -57,6 +58,18 @@ class Attributes:
                 raise
             return set()
         return {path.removeprefix(start) for path in listing.split("\0")[:-1]}
+
+    def private_places(self, readers: Collection[str]) -> list[str]:
+        """Return the ignored pages and folders, and the filtered pages unless all `readers` are too."""
+        listing = ("ls-files", "-z", "--others", "--exclude-standard")
+        wiki = f":(literal){self._prefix}" if self._prefix else "."
+        ignored = self._git.run(*listing, "--ignored", "--directory", "--", wiki, GIT_LITERAL_PATHSPECS="0")
+        filtered = ""
+        if self._commands and len(self.filters(readers)) < len(readers):
+            unfiltered = ":(exclude,attr:!filter)"
+            filtered = self._git.run(*listing, "--cached", "--", wiki, unfiltered, GIT_LITERAL_PATHSPECS="0")
+        places = (path.removeprefix(self._prefix) for path in f"{ignored}{filtered}".split("\0"))
+        return [place for place in places if place.lower().endswith(("/", ".md")) and is_storable(place)]
 
     def filters(self, paths: Collection[str], files: Mapping[str, str] | None = None) -> dict[str, str]:
         """Return the name of the filter of each path that has one.

@@ -2,7 +2,9 @@
 
 from collections import Counter
 
+from indexer.syntax.derived import derived_in
 from indexer.syntax.files import Decoded
+from indexer.syntax.folding import folded, is_folded, unfolded
 from indexer.syntax.header import list_of, read_header, text_of
 from indexer.syntax.page import Page
 from indexer.syntax.turns import TOOL, Turn, join_blocks, parse_turns
@@ -39,6 +41,8 @@ def _paragraphs(turn: Turn) -> list[tuple[bool, str]]:
 
 def with_turns(text: str, blocks: list[Block], unseen: list[Block]) -> str:
     """Insert each unseen turn before the next turn that the page has, else at the end."""
+    folds = is_folded(text) or derived_in(text) is not None  # an older page waits for `tidy`
+    text = unfolded(text)
     header, newline = read_header(text), Decoded(text).newline
     turns = {turn.id: turn for turn in parse_turns(text, header.body)}
     wanted = {block.id for block in unseen} - turns.keys()
@@ -55,6 +59,7 @@ def with_turns(text: str, blocks: list[Block], unseen: list[Block]) -> str:
         continues_list = last is not None and last.speaker == TOOL and waiting[0].startswith("- **")
         gap = ("" if text.endswith(("\n", "\r")) else "\n") + ("" if continues_list else "\n")
         text += (gap + join_blocks(waiting)).replace("\n", newline)
+    text = folded(text) if folds else text
     if header.problem or not header.body:
         return text
     changes: dict[str, Value | None] = {}

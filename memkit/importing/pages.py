@@ -8,20 +8,25 @@ from typing import Literal, NamedTuple
 
 from indexer.db.catalog import has_sessions, with_id
 from indexer.syntax.escaping import escape_prose
+from indexer.syntax.folding import folded
 from indexer.syntax.header import text_of
 from indexer.syntax.names import page_name, wikilink
 from indexer.syntax.page import Page, read_page
-from indexer.syntax.turns import CLIENT, RECAP, join_blocks, parse_turns
+from indexer.syntax.turns import CLIENT, RECAP, Turn, join_blocks, parse_turns
 from indexer.text.dates import iso
 from memkit.format.headers import Value, render_header, set_fields
 from memkit.format.ids import session_page_id
 from memkit.format.scaffold import project_link, project_page, project_path
+from memkit.format.titles import TITLED_BY, better_title, session_title
 from memkit.importing.appending import changed_files, said_under_other_ids, with_turns
 from memkit.importing.correcting import corrected, may_correct
 from memkit.importing.reading import BATCH_CHARACTERS, Block
+from memkit.knowledge.summaries import with_summary
 from memkit.sources.model import Session
 from memkit.store.change import Change
+from memkit.store.page_text import with_fields, with_title
 from memkit.store.records import Forgotten, Imported, text_check
+from memkit.store.retitling import rename_after_title
 from memkit.workspace.workspace import Workspace
 
 Outcome = Literal["new", "updated", "unchanged", "deleted"]
@@ -156,6 +161,7 @@ class SessionPages:
             self._create(arrival._replace(project=page.project or arrival.project), unseen, last + 1)
         elif self._change:
             self._change.edit(paths[last], lambda text: with_turns(text, arrival.blocks, unseen))
+            self._retitle(self._change, page, arrival.session, unseen)
         return "updated"
 
     def _turn_ids_of_part(self, path: str, recorded: dict[str, str], page: Page | None = None) -> set[str]:
@@ -177,13 +183,16 @@ class SessionPages:
         times = [block.time for block in blocks if block.time]
         fallback = iso(session.started or datetime.fromtimestamp(arrival.modified, UTC))
         started = min(times, default=fallback)
-        title = session.title if part == 1 else f"{session.title} (part {part})"
         previous = self.path_of(session_page_id(session.agent, session.id, part - 1)) if part > 1 else None
         redact = self._workspace.redactor.redact
+        said = join_blocks([block.markdown for block in blocks])
+        turns = parse_turns(said)
+        title = self._title(session, turns, part)
         fields: dict[str, Value | None] = {
             "type": "session",
             "id": page_id,
             "title": title,
+            TITLED_BY: "client" if session.title else None,
             "date": started[:10],
             "started": started,
             "ended": max(times, default=started),
@@ -199,11 +208,28 @@ class SessionPages:
             "parent": _link_to(previous) if previous else None,
             "files": changed_files([], blocks),
         }
-        body = join_blocks([f"# {escape_prose(title)}\n", *(block.markdown for block in blocks)])
+        top = with_summary(f"# {escape_prose(title)}\n", turns, redact)
         folder = f"sessions/{project or 'general'}/{started[:7]}"
         path = self._change.names.free_path(folder, f"{started[:10]} {title}", page_id)
-        self._change.create(path, f"{render_header(fields)}\n{body}")
+        self._change.create(path, f"{render_header(fields)}\n{top}" + folded(f"\n{said}"))
         self._paths[page_id] = path
+
+    def _title(self, session: Session, turns: list[Turn], part: int) -> str:
+        """Return the client's title, else one made of the turns. A later part takes that of the first."""
+        first = self.path_of(session_page_id(session.agent, session.id)) if part > 1 else None
+        title = read_page(self._workspace.root, first).title if first else session.title
+        title = title or self._workspace.redactor.redact(session_title(turns, session.branch))
+        return title if part == 1 else f"{title} (part {part})"
+
+    def _retitle(self, change: Change, page: Page, session: Session, unseen: list[Block]) -> None:
+        """A session is first captured after its first prompt, which may be "hi"."""
+        later = parse_turns(join_blocks([block.markdown for block in unseen]))
+        if page.derived and (
+            title := self._workspace.redactor.redact(better_title(page, later, session.title))
+        ):
+            mark = {TITLED_BY: "client"} if session.title else {}
+            change.edit(page.path, lambda text: with_fields(with_title(text, page.title, title), mark))
+            self._paths[page.id] = rename_after_title(change, page, title)
 
     def link(self, child_id: str, parent_id: str) -> None:
         """Point a new page at the session that it continues or was forked from."""

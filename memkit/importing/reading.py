@@ -9,7 +9,7 @@ from typing import Any, NamedTuple
 
 from indexer.errors import MemkitError
 from indexer.syntax.files import unix_lines
-from indexer.syntax.turns import CLIENT, RECAP, TOOL, Turn, render_turn
+from indexer.syntax.turns import RECAP, TOOL, Turn, render_turn
 from indexer.text.dates import iso
 from indexer.text.printable import printable
 from memkit.format.ids import TURN_ID_LENGTH, derived_id
@@ -103,7 +103,6 @@ class _Reader:
         self._session = session
         self._redactor = redactor
         self._occurrences: Counter[str] = Counter()
-        self._titles: dict[str, str] = {}  # by speaker
 
     def clean(self, text: str) -> str:
         """Remove invisible characters, which could hide a secret, and then redact."""
@@ -122,12 +121,11 @@ class _Reader:
     def described(self) -> Session:
         """Return the session as a header may show it."""
         known = self._session
-        titles = (title_from(self.clean(known.title)), self._titles.get("user"), *self._titles.values())
         return replace(
             known,
             agent=self._line(known.agent),
             id=printable(" ".join(known.id.split())),
-            title=self._redactor.redact(next(filter(None, titles), "Untitled")),
+            title=self._redactor.redact(title_from(self.clean(known.title))),
             branch=self._line(known.branch),
             commit=self._line(known.commit),
             model=self._line(known.model),
@@ -146,9 +144,6 @@ class _Reader:
         text = self.clean(said.text)
         if not text:
             return
-        may_give_title = said.speaker not in (CLIENT, RECAP) and not self._titles.get("user")
-        if may_give_title and not self._titles.get(said.speaker):
-            self._titles[said.speaker] = title_from(text)
         turn_id = self._id(said, time)
         for piece in _split_long(text):
             markdown = render_turn(Turn(turn_id, said.speaker, piece, time, mark=said.mark))

@@ -30,6 +30,7 @@ from memkit.workspace.projects import RECORD
 from memkit.workspace.workspace import Workspace
 
 _STREAMED_BYTES = 16 << 20  # a larger log is read in this process, a batch at a time
+_ALWAYS_LOOKED_OVER = 2000  # logs
 _OPENERS = 200
 _SEARCHABLE_AFTER = 300  # sessions of a long import, which are indexed before the rest is read
 
@@ -56,6 +57,9 @@ def import_logs(
         with writing(workspace, "Import", defer=request.defer) as change:
             job.run(listing, change)
             others.run(workspace, change, job.report, progress)
+            # Pages may have been edited by hand. A large wiki waits for news: the look would cost too much.
+            if not (request.defer or change.needs_deriving) and len(listing.logs) < _ALWAYS_LOOKED_OVER:
+                change.needs_deriving = True
             change.message = f"Import {job.report.summary()}"
     return job.report
 
@@ -222,5 +226,4 @@ class _Import:
         change.append_lines(RECORD, self.admission.lines_to_record())
         pages.imported.save(change)
         self.seen.save(pages.imported.size())
-        written = change.journal.checksums if len(change.journal.checksums) < _SEARCHABLE_AFTER else ()
-        self.workspace.refresh(self.progress, complete=True, written=written)
+        change.index_writes(self.progress)

@@ -58,6 +58,8 @@ def words_of(quote: Quote, size: int = 1000) -> str:
     text = shortened(quote.text, size, " …")
     if quote.kind in (COMMIT, FAILING, ERROR):
         return code(text)
+    if text.endswith(" …") and text.count("`") % 2:  # it was cut inside a code span
+        text += "`"
     return plain(text) if quote.kind in (PULL, TICKET) else f"“{plain(text)}”"
 
 
@@ -74,9 +76,9 @@ class Linker(NamedTuple):
         return f"[{label}{_LINK_START}{address}{f'#^{turn}' if turn else ''}>)"
 
     def session(self, session: Account, *notes: str) -> str:
-        """Return the session's date and linked title."""
+        """Return the day on which the session ended, and its linked title."""
         page = session.page
-        return " · ".join([f"{page.time[:10]} {self.link(page.title, page.path)}", *filter(None, notes)])
+        return " · ".join([f"{page.ended[:10]} {self.link(page.title, page.path)}", *filter(None, notes)])
 
     def quote(self, session: Account, quote: Quote | None, size: int, label: str = "") -> str:
         """Return the quotation, labelled and with a link to its turn; empty if there is none."""

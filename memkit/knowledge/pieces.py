@@ -11,12 +11,12 @@ from memkit.knowledge.accounts import Account, Accounts
 
 
 class Piece(NamedTuple):
-    sessions: list[Account]  # in order of their start
+    sessions: list[Account]  # in the order in which they ended
     keys: list[str]  # every tie of theirs; the first names the piece
 
     @property
     def latest(self) -> Account:
-        return max(self.sessions, key=lambda session: (session.page.ended, session.page.path))
+        return self.sessions[-1]
 
     @property
     def title(self) -> str:
@@ -57,6 +57,6 @@ def pieces_around(accounts: Accounts, project: str, keys: Iterable[str]) -> list
 
 def _piece(sessions: list[Account], keys_by_ref: dict[str, set[str]]) -> Piece:
     """A key that sessions share names the piece before one that a single session has; then the earliest."""
-    sessions.sort(key=lambda session: (session.page.time, session.page.path))
+    sessions.sort(key=lambda session: (session.page.ended, session.page.path))
     counts = Counter(key for session in sessions for key in sorted(keys_by_ref[session.page.ref]))
     return Piece(sessions, sorted(counts, key=lambda key: (counts[key] < 2, WORK_KINDS.index(kind_of(key)))))

@@ -63,7 +63,7 @@ def _timeline(project: Project) -> Iterator[Section]:
     months = session_months(project.accounts.index, project.name, project.accounts.hidden)
     by_month = ", ".join(f"{count:,} in {month}" for month, count in list(months.items())[:_MONTHS] if month)
     total = sum(months.values())
-    footer = f"`memkit log` lists all {total:,} sessions: {by_month}{' …' if len(months) > _MONTHS else '.'}"
+    footer = f"`memkit log` lists every session: {by_month}{' …' if len(months) > _MONTHS else '.'}"
     items = [session_item(project.links, session) for session in sessions]
     yield Section("Timeline", items, footer if total > len(sessions) else "")
 

@@ -64,7 +64,7 @@ def _chapter(links: Linker, session: Account) -> str:
 
 def file_overview(links: Linker, changes: list[tuple[Account, Quote | None]]) -> str:
     """Each change is a session, and the request after which it first edited the file."""
-    changes = sorted(changes, key=lambda change: (change[0].page.time, change[0].page.path), reverse=True)
+    changes = sorted(changes, key=lambda change: (change[0].page.ended, change[0].page.path), reverse=True)
     items = [
         item(
             links.session(session, plain(session.page.agent), branch_of(session)),

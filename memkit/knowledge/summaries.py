@@ -1,9 +1,12 @@
 """The summary at the top of a session's page."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 
 from indexer.db.catalog import Entry
-from indexer.syntax.outcome import Outcome
+from indexer.syntax.derived import SUMMARY
+from indexer.syntax.outcome import Outcome, outcome_of
+from indexer.syntax.turns import Turn
+from memkit.format.scaffold import with_block
 from memkit.knowledge.lines import Linker, label_of, words_of
 
 
@@ -16,3 +19,8 @@ def summary_of(outcome: Outcome, path: str = "", planned_in: Sequence[Entry] = (
     ]
     lines[1:1] = [f"- **Planned in:** {Linker(path).link(page.title, page.path)}" for page in planned_in]
     return "\n".join(lines)
+
+
+def with_summary(text: str, turns: Sequence[Turn], redact: Callable[[str], str]) -> str:
+    """Return the text of a page that has no summary yet with that of its `turns`."""
+    return with_block(text, SUMMARY, redact(summary_of(outcome_of(turns))))

@@ -41,6 +41,9 @@ def updates_for(
         yield from _summaries(accounts, project, pieces)
         if hubs.get(project):
             yield from _ProjectPages(accounts, names, project).updates(keys, pieces, hubs[project])
+        elif not session_months(accounts.index, project, accounts.hidden):
+            left = overview_paths(accounts.index, project).values()
+            yield from (Update(path, "", obsolete=True) for paths in left for path in paths)
     for home in newest(accounts.index, "home", None, (), -1) if stale else ():
         yield Update(home.path, home_overview(Linker(home.path), accounts))
 

@@ -7,7 +7,10 @@ from contextlib import contextmanager
 from functools import cached_property
 from pathlib import Path
 
+from indexer.db.index import Progress
+from indexer.db.outcomes import mark_fresh
 from indexer.errors import MemkitError
+from indexer.syntax.derived import SUMMARY
 from indexer.syntax.files import decode, is_placeholder
 from indexer.syntax.header import read_header, text_of
 from memkit.format.filenames import Names
@@ -26,6 +29,8 @@ from memkit.workspace.settings import WIKI_FILE
 from memkit.workspace.workspace import FORMAT, Workspace
 
 _DURABLE_ONE_BY_ONE = 50
+_INDEXED_BY_NAME = 300
+_LEFT_TO_THE_NEXT_READER = 10  # so few pages are indexed in no time
 _NEW_WIKI_FILE = f"""\
 # This folder is a memkit wiki. Settings that a team shares can follow; see `memkit config`.
 format = {FORMAT}
@@ -76,6 +81,8 @@ class Change:
         self.message = message
         self.names = Names(self.root)
         self.journal = Journal(self.root)
+        self.needs_deriving = bool(self.journal.checksums)  # may summaries and overviews be out of date?
+        self._is_indexed = False
         self._uses_git = bool(workspace.settings["git.commit"])
         self._written: set[str] = set()
         self._examined: set[str] = set()  # for hand edits
@@ -184,6 +191,7 @@ class Change:
             self._unsynced |= not durable
             write_atomically(target, new, durable=durable, last_check=check_unchanged)
         self._written.add(path)
+        self.needs_deriving, self._is_indexed = True, False
         self._holders[hash(new)] = path
         if old is None:
             self._expendable.add(path)
@@ -265,6 +273,36 @@ class Change:
             )
         self._unchecked -= set(suspects) - self._withheld
 
+    def index_writes(self, progress: Progress | None = None) -> None:
+        """Index what was written. The caller has refreshed the index since it took the lock."""
+        few = len(self.journal.checksums) < _INDEXED_BY_NAME
+        self.workspace.refresh(progress, complete=True, written=self.journal.checksums if few else ())
+        self._is_indexed = True
+
+    def derive(self) -> dict[str, str]:
+        """Rewrite the outdated summaries and overviews, as each commit does. Return their kinds by path."""
+        if not self.needs_deriving or not self.workspace.initialised:
+            return {}
+        from memkit.store.deriving import derivation
+
+        self.needs_deriving = False
+        try:
+            index = self.workspace.index if self._is_indexed else self.workspace.refresh(complete=True)
+            rewrites, stale = derivation(index, self.workspace, self._existing_repository)
+            self._examined |= {each.path for each in rewrites if not each.is_personal}
+            self.skip_backup([each.path for each in rewrites if not each.is_personal or each.kind == SUMMARY])
+            self.keep_hand_edits([each.path for each in rewrites])
+            for each in rewrites:
+                self.replace(each.path, each.old, each.new)
+            mark_fresh(index, stale)
+            if len(rewrites) > _LEFT_TO_THE_NEXT_READER:
+                self.index_writes()
+        except MemkitError as error:  # the command's own work is done, and must be committed
+            self.workspace.notify(f"The overviews stay as they are until the next change: {error}")
+            return {}
+        self.needs_deriving = False
+        return {each.path: each.kind for each in rewrites}
+
     def commit_everything(self) -> list[str]:
         """Commit this change, hand edits and use counts, or raise. Return the files that hold a secret."""
         try:
@@ -292,6 +330,7 @@ class Change:
             return None
 
     def _commit_journal(self, message: str) -> str | None:
+        self.derive()
         commit = None
         if self.journal.checksums and self._uses_git:
             paths = [

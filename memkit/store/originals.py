@@ -6,6 +6,7 @@ from functools import partial
 from indexer.db.catalog import with_id
 from indexer.syntax.compacted import COMPACTED, SECTIONS
 from indexer.syntax.files import decode
+from indexer.syntax.folding import folded, unfolded
 from indexer.syntax.header import list_of, text_of
 from indexer.syntax.names import ARCHIVE_SUFFIX
 from indexer.syntax.page import parse_page, read_bytes
@@ -63,8 +64,11 @@ def with_later_turns(original: bytes, later_versions: Iterable[bytes], *, edits:
         decoded = decode(original)
         continues_list = bool(old.turns) and old.turns[-1].speaker == added[0].speaker == TOOL
         gap = ("" if old.text.endswith("\n") else "\n") + ("" if continues_list else "\n")
-        blocks = join_blocks([new.text[turn.start : turn.end].strip("\n") + "\n" for turn in added])
-        text = decoded.text + (gap + blocks).replace("\n", decoded.newline)
+        blocks = join_blocks(
+            [unfolded(f"\n{new.text[turn.start : turn.end]}").strip("\n") + "\n" for turn in added]
+        )
+        text = unfolded(decoded.text) + (gap + blocks).replace("\n", decoded.newline)
+        text = folded(text) if old.derived else text
         moved: dict[str, Value | None] = {
             "ended": text_of(new.fields, "ended"),
             "files": list_of(new.fields, "files"),

@@ -106,6 +106,7 @@ def _take_in(workspace: Workspace, remote: Remote, tip: str | None, report: Sync
         withheld = change.commit_everything()
         _keep_unsafe_paths_local(change, tip)
         pulls.append(pull(workspace, remote, tip))
+        change.message, change.needs_deriving = "Update the overviews", True
     for pulled in pulls:
         report.pulled += len(pulled.changed)
         report.conflicts += [path for path in pulled.conflicts if path not in report.conflicts]
@@ -142,6 +143,7 @@ def _place_of_secret(workspace: Workspace, path: str) -> str:
 def _without_remote(workspace: Workspace) -> SyncReport:
     with writing(workspace, "Save changes") as change:
         withheld = change.commit_everything()
+        change.message, change.needs_deriving = "Update the overviews", True
     if withheld:
         raise SecretFoundError([_place_of_secret(workspace, path) for path in withheld])
     if change.repository.is_own:

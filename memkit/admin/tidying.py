@@ -1,0 +1,110 @@
+"""`tidy`: gives the pages of an older wiki the titles, summaries, folds and overviews that new ones get."""
+
+from collections.abc import Iterator
+from functools import partial
+from typing import NamedTuple
+
+from indexer.db.catalog import Scope, entries
+from indexer.db.index import Progress
+from indexer.db.outcomes import mark_all_stale, session_counts
+from indexer.syntax.compacted import COMPACTED
+from indexer.syntax.derived import OVERVIEW, SUMMARY
+from indexer.syntax.folding import folded
+from indexer.syntax.page import Page, parse_page, read_page
+from memkit.format.filenames import Names
+from memkit.format.scaffold import home_page, is_only_generated, project_page, project_path, with_block
+from memkit.format.titles import better_title
+from memkit.git.repository import Repository
+from memkit.knowledge.summaries import with_summary
+from memkit.store.change import writing
+from memkit.store.deriving import derivation
+from memkit.store.page_text import with_title
+from memkit.store.retitling import rename_after_title
+from memkit.workspace.workspace import Workspace
+
+TITLE, FOLDS = "title", "folded tool calls"
+
+
+class Tidied(NamedTuple):
+    path: str
+    changes: list[str]
+
+
+def plan_tidying(workspace: Workspace, progress: Progress | None = None) -> list[Tidied]:
+    """Return what `tidy` would change, writing nothing."""
+    rows = {page.path: changes for page, changes in _untidy_pages(workspace, progress)}
+    rows |= {path: [OVERVIEW] for path in _missing_hubs(workspace).values()}
+    for rewrite in derivation(
+        workspace.index, workspace, Repository.find(workspace.root), set(rows)
+    ).rewrites:
+        rows.setdefault(rewrite.path, [rewrite.kind])
+    return [Tidied(*row) for row in sorted(rows.items())]
+
+
+def tidy(workspace: Workspace, progress: Progress | None = None) -> list[Tidied]:
+    workspace.require()
+    with writing(workspace, "Tidy the wiki") as change:
+        untidy = [(page._replace(turns=[]), changes) for page, changes in _untidy_pages(workspace, progress)]
+        change.keep_hand_edits([page.path for page, _ in untidy])
+        change.skip_backup([page.path for page, changes in untidy if TITLE not in changes])
+        rows = {}
+        for page, changes in untidy:
+            change.edit(page.path, partial(_tidied_text, workspace, page.path))
+            title = read_page(workspace.root, page.path).title if TITLE in changes else ""
+            rows[rename_after_title(change, page, title) if title else page.path] = changes
+        for project, path in _missing_hubs(workspace).items():
+            change.create(path, project_page(project))
+        mark_all_stale(workspace.index)
+        change.needs_deriving = True
+        for path, kind in change.derive().items():
+            rows.setdefault(path, [kind])
+    return [Tidied(*row) for row in sorted(rows.items())]
+
+
+def _untidy_pages(workspace: Workspace, progress: Progress | None) -> Iterator[tuple[Page, list[str]]]:
+    found = entries(workspace.refresh(progress, complete=True), Scope(types=["session", "home", "hub"]))
+    for done, entry in enumerate(found, 1):
+        page = read_page(workspace.root, entry.path)
+        if changes := _tidied(workspace, page, page.text)[1]:
+            yield page, changes
+        if progress:
+            progress("Reading page", done, len(found))
+
+
+def _tidied_text(workspace: Workspace, path: str, text: str) -> str:
+    return _tidied(workspace, parse_page(path, text.encode(errors="replace")), text)[0]
+
+
+def _tidied(workspace: Workspace, page: Page, text: str) -> tuple[str, list[str]]:
+    """Return the page's text brought up to date, and what that changes."""
+    if page.type != "session":
+        if page.derived or "![[views/" not in page.text:  # a vault's own page may have that type too
+            return text, []
+        fresh = home_page() if page.type == "home" else project_page(page.project)
+        is_untouched = is_only_generated(page) and page.title == parse_page(page.path, fresh.encode()).title
+        return fresh if is_untouched else with_block(text, OVERVIEW), [OVERVIEW]
+    if COMPACTED in page.fields or "session" not in page.fields or page.header.problem:
+        return text, []
+    redact = workspace.redactor.redact
+    title = redact(better_title(page))
+    steps = {
+        TITLE: lambda text: with_title(text, page.title, title) if title else text,
+        SUMMARY: lambda text: text if page.derived else with_summary(text, page.turns, redact),
+        FOLDS: folded,
+    }
+    changes = []
+    for name, step in steps.items():
+        before, text = text, step(text)
+        changes += [name] if text != before else []
+    return text, changes
+
+
+def _missing_hubs(workspace: Workspace) -> dict[str, str]:
+    """Return by project the path of each project's page that is not there."""
+    names = Names(workspace.root)
+    having = {hub.project for hub in entries(workspace.index, Scope(types=["hub"]))}
+    projects = session_counts(workspace.index, ()).keys() - having - {""}
+    paths = {
+        name: names.existing_spelling(project_path(name)) for name in sorted(projects) if "/" not in name
+    }
+    return {name: path for name, path in paths.items() if not (workspace.root / path).exists()}

@@ -1,0 +1,28 @@
+"""Gives a session's page a better title, and a file name to match where that breaks no link."""
+
+from indexer.db.catalog import at_path
+from indexer.graph.links import Links
+from indexer.syntax.names import page_name
+from indexer.syntax.page import Page
+from indexer.text.gist import names_a_subject
+from memkit.format.filenames import safe_name
+from memkit.store.change import Change
+
+
+def rename_after_title(change: Change, page: Page, title: str) -> str:
+    """Move a page whose name says nothing and was memkit's choice, and return its path.
+
+    `page` is as the index has it, with its old title.
+    """
+    index, day = change.workspace.index, page.time[:10]
+    made = safe_name(f"{day} {page.title}")
+    entry, data = at_path(index, page.path), change.read(page.path)
+    is_own_name = page_name(page.path) in (made, f"{made} ({page.id[-4:]})")
+    if not is_own_name or names_a_subject(page.title) or not entry or Links(index).incoming(entry):
+        return page.path
+    path = change.names.free_path(page.path.rpartition("/")[0], f"{day} {title}", page.id)
+    change.keep_hand_edits([page.path])
+    change.keep_as_private({path: page.path})
+    change.replace(path, None, data)
+    change.replace(page.path, data, None)
+    return path
