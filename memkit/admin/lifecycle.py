@@ -51,12 +51,10 @@ def status_of(workspace: Workspace, progress: Progress | None = None) -> Status:
     for problem in skipped_files(index).values():
         workspace.notify(problem)
     types, projects, agents = (counts_by(index, column) for column in ("type", "project", "agent"))
-    types.pop("template", None)
+    pages = sum(types.values()) - types.get("template", 0)
     projects.pop("", None)
     agents.pop("", None)
-    return Status(
-        str(workspace.root), index.file, sum(types.values()), types, projects, agents, _unpushed(workspace)
-    )
+    return Status(str(workspace.root), index.file, pages, types, projects, agents, _unpushed(workspace))
 
 
 def _unpushed(workspace: Workspace) -> int | None:

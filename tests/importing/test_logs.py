@@ -8,6 +8,7 @@ import time
 import pytest
 
 from indexer.errors import MemkitError
+from indexer.syntax.derived import without_block
 from indexer.syntax.page import read_page
 from memkit import Wiki
 from memkit.importing import pages, reading
@@ -152,7 +153,9 @@ def test_new_turns_follow_a_page_that_was_moved_and_edited(run, logs, root, save
     claude_log(logs, "one", TALK)
     assert run().updated == 1
     now = (root / "Pool.md").read_bytes().decode(saved_as)
-    assert now.startswith(edited.replace("ended: 2026-03-04T10:01", "ended: 2026-03-04T10:03"))
+    assert without_block(now).startswith(
+        without_block(edited).replace("ended: 2026-03-04T10:01", "ended: 2026-03-04T10:03")
+    )
     assert now.endswith("Raised to 20.\r\n") and now.count("\n") == now.count("\r\n")
     assert git(root, "log", "-2", "--format=%s") == "Import 1 session\nEdit Pool.md by hand"
     assert git(root, "status", "--porcelain") == ""
