@@ -83,6 +83,7 @@ def _reading(run: Run, turn: str, wiki: Path, scratch: Path) -> None:
     run("entity", "db/pool.py", "--json")
     run("lint", "--json")
     run("scores", "--json")
+    run("tidy", "--yes", "--json")
     run("context", "--project", "shop", "--json")
 
 
