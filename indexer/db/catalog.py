@@ -71,6 +71,8 @@ class Scope(NamedTuple):
 
 
 NOTE_TYPES = ("user", "feedback", "project", "reference", "decision")
+RULE_TYPES = ("user", "feedback")
+PROPOSAL = "proposed-rule"  # no note, and out of every agent's reach, until a person approves it
 OWN_TYPES = ("session", "handoff", "task", "correction", *NOTE_TYPES)
 
 
@@ -81,7 +83,7 @@ def _shared_test(folders: Sequence[str]) -> tuple[str, list[str]]:
     in_own_folder = " OR ".join(f"path GLOB '{folder}/*'" for folder in ("notes", "handoffs", "tasks"))
     own = f"type IN {OWN_TYPES!r} AND (id != '' OR {in_own_folder})"
     named = "".join(" OR instr(lower(path), lower(?)) = 1" for _ in prefixes)
-    return f"(type != 'template' AND ({own}{named}))", prefixes
+    return f"(type NOT IN ('template', '{PROPOSAL}') AND ({own}{named}))", prefixes
 
 
 def select(index: Index, condition: str, *values: Any) -> list[Entry]:

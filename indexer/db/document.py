@@ -7,6 +7,8 @@ import zlib
 from typing import Any, NamedTuple
 
 from indexer.db.body import body_text
+from indexer.db.catalog import PROPOSAL
+from indexer.db.remark_rows import remark_rows
 from indexer.db.tie_rows import tie_rows
 from indexer.errors import MemkitError
 from indexer.syntax.compacted import COMPACTED, Part, items_of, parts_of
@@ -27,7 +29,7 @@ from indexer.text.analysis import searchable, split_passages
 _UNSEARCHED_KEYS = frozenset(
     """id type title date started ended created updated agent session model project up parent part source
     files folder compacted author review expires status priority owner pinned cssclasses seen cites supersedes
-    retracts claimed titled-by""".split()  # noqa: SIM905
+    retracts claimed titled-by times""".split()  # noqa: SIM905
 )
 _BLOCK_END = re.compile(r" \^([\w-]{1,64})[ \t]*$", re.MULTILINE)
 _SPACE_AND_LINK = re.compile(f"( ?)({WIKILINK_PATTERN.pattern})")
@@ -120,7 +122,7 @@ def _labels(page: Page) -> str:
 
 
 def _overrides(page: Page) -> list[tuple[str, str, str]]:
-    if page.archived or page.type == "template":
+    if page.archived or page.type in ("template", PROPOSAL):
         return []
     refs = (
         (kind, split_ref(ref)) for kind in ("supersedes", "retracts") for ref in list_of(page.fields, kind)
@@ -177,5 +179,6 @@ def describe(page: Page, seen: int, checksum: int, problem: str) -> Document:
         "tags": [(tag,) for tag in set(map(packable, markup.tags))],
         "entities": _entity_rows(page, passages),
         **tie_rows(page),
+        **remark_rows(page, passages),
     }
     return Document(page.path, seen, checksum, columns, rows, labels, body)

@@ -93,6 +93,23 @@ CREATE TRIGGER tie_came AFTER INSERT ON ties WHEN EXISTS (SELECT 1 FROM meta WHE
 CREATE TRIGGER tie_went AFTER DELETE ON ties WHEN EXISTS (SELECT 1 FROM meta WHERE key = 'derived')
     BEGIN INSERT INTO stale VALUES (old.project, old.key); END;
 
+-- A note's rule, at place 0, or the words in a session that may be a user's correction.
+CREATE TABLE remarks(
+    page INTEGER NOT NULL,
+    place INTEGER NOT NULL,
+    turn TEXT NOT NULL,
+    time TEXT NOT NULL,
+    weight REAL NOT NULL,
+    text TEXT NOT NULL,
+    words TEXT NOT NULL,
+    PRIMARY KEY(page, place)
+);
+CREATE TABLE remark_words(
+    page INTEGER NOT NULL, place INTEGER NOT NULL, word TEXT NOT NULL, share REAL NOT NULL,
+    PRIMARY KEY(word, place, page)
+) WITHOUT ROWID;
+CREATE INDEX remark_words_by_page ON remark_words(page);
+
 -- A row per page. Passages are told apart by position, so the text is indexed only once.
 CREATE VIRTUAL TABLE words USING fts5(labels, body, content='', tokenize="{_TOKENIZE}");
 CREATE VIRTUAL TABLE vocabulary USING fts5vocab(words, row);
@@ -111,6 +128,8 @@ PAGE_TABLES = (
     "entities",
     "outcomes",
     "ties",
+    "remarks",
+    "remark_words",
 )
 
 VERSION = zlib.crc32(f"{SCHEMA}{_ANALYSIS}{unicodedata.unidata_version}".encode()) >> 1
