@@ -89,16 +89,17 @@ def _block(workspace: "Workspace", project: str | None, query: str | None, budge
 def _print_last(workspace: "Workspace", session: str, as_json: bool) -> None:
     from memkit.agents.connect.doctor import ago
     from memkit.agents.context.given import last_given
+    from memkit.agents.context.left_out import rules_left_out
     from memkit.agents.context.on_request import remind_of
 
-    injections = last_given(workspace, session)
-    rows = [
-        [
-            {"ref": ref, "why": why, **remind_of(workspace.index, ref)._asdict()}
-            for ref, why in done.reasons.items()
+    def rows_of(reasons: dict[str, str]) -> list[dict[str, str]]:
+        return [
+            {"ref": r, "why": why, **remind_of(workspace.index, r)._asdict()} for r, why in reasons.items()
         ]
-        for done in injections
-    ]
+
+    injections = last_given(workspace, session)
+    rows = [rows_of(done.reasons) for done in injections]
+    left_out = rows_of(rules_left_out(workspace, injections))
     if as_json:
         print_json(
             [
@@ -106,6 +107,7 @@ def _print_last(workspace: "Workspace", session: str, as_json: bool) -> None:
                     "time": time.strftime("%Y-%m-%dT%H:%M:%SZ", time.gmtime(done.time)),
                     **{key: getattr(done, key) for key in ("agent", "session", "event", "tokens")},
                     "given": given,
+                    "left_out": left_out if done is injections[0] else [],
                 }
                 for done, given in zip(injections, rows, strict=True)
             ]
@@ -116,10 +118,17 @@ def _print_last(workspace: "Workspace", session: str, as_json: bool) -> None:
         return
     print(styled(f"Session {injections[0].session} of {injections[0].agent}", bold=True))
     for done, given in zip(injections, rows, strict=True):
-        say(f"\n{done.event}, {ago(done.time)}: " + (f"about {done.tokens:,} tokens" if given else "nothing"))
+        say(
+            f"\n{done.event}, {ago(done.time)}: "
+            + (f"about {done.tokens:,} tokens" if done.tokens else "nothing")
+        )
         for row in given:
             print(f"  {styled(row['ref'], fg='cyan')}  {styled(row['why'], dim=True)}")
             say(f"    {row['text']}")
+    for why in dict.fromkeys(row["why"] for row in left_out):
+        say(f"\nRules left out, because {why}:")
+        for row in (row for row in left_out if row["why"] == why):
+            print(f"  {styled(row['ref'], fg='cyan')}  {styled(row['text'])}")
 
 
 @app.command(context_settings={"allow_extra_args": True, "ignore_unknown_options": True})

@@ -1,6 +1,5 @@
-"""`remember`, `review` and `retract`."""
+"""`remember` and `retract`."""
 
-import textwrap
 from datetime import date
 from enum import StrEnum
 from typing import TYPE_CHECKING, Annotated
@@ -13,7 +12,6 @@ from memkit.cli.common import (
     open_wiki,
     print_json,
     read_stdin,
-    refreshed_wiki,
     say,
     styled,
     warn,
@@ -21,7 +19,6 @@ from memkit.cli.common import (
 
 if TYPE_CHECKING:
     from memkit.notes.remembering import Remembered
-    from memkit.notes.reviewing import Due
     from memkit.workspace.workspace import Workspace
 
 app = typer.Typer()
@@ -57,10 +54,13 @@ def remember(
 
     Example: memkit remember "Never mock the database" --type feedback --why "A mock hid a bad migration"
     """
+    from memkit.agents.hooks.live import agent_in_this_shell, latest_prompts
     from memkit.notes import remembering
 
+    workspace = _wiki_for(project)
+    agent = agent_in_this_shell(workspace)
     note = remembering.remember(
-        _wiki_for(project),
+        workspace,
         read_stdin() if text == ["-"] else " ".join(text),
         note_type=note_type or "",
         why=why,
@@ -70,6 +70,8 @@ def remember(
         cites=cite or (),
         expires=_day(expires),
         force=force,
+        agent=agent,
+        heard=latest_prompts(workspace, workspace.project_at() or "", agent),
     )
     _advise(note, has_why=bool(why.strip()) or "why:" in " ".join(text).lower())
     if as_json:
@@ -78,41 +80,6 @@ def remember(
         where = f"for project {note.project}" if note.project else "for every project"
         verb = "Already saved" if note.duplicate else "Saved"
         say(f"{verb} as {note.ref}, a {note.type} note {where}: {note.path}")
-
-
-@app.command()
-def review(
-    confirm: Annotated[
-        list[str] | None,
-        typer.Option(
-            "--confirm", "--approve", metavar="REF", help="This note is right: approve and renew it."
-        ),
-    ] = None,
-    retire: Annotated[list[str] | None, typer.Option(metavar="REF", help="It no longer holds.")] = None,
-    project: Annotated[str | None, typer.Option(help="Only this project's and general notes.")] = None,
-    at: Annotated[str, typer.Option(metavar="DATE", help="As of a date, or of a span such as 2w.")] = "",
-    as_json: JsonOption = False,
-    wiki: WikiOption = None,
-) -> None:
-    """List notes that are due, expired, out of date or waiting for your approval.
-
-    Example: memkit review --confirm k3v9x2m7qa
-    """
-    from memkit.cli.results import chosen_project
-    from memkit.notes import reviewing
-
-    workspace = refreshed_wiki()
-    if not confirm and not retire:
-        chosen = chosen_project(workspace, project, everywhere=not project)
-        _print_due(reviewing.notes_to_review(workspace, chosen, _day(at)), as_json)
-        return
-    done = [("confirmed", note) for note in (reviewing.confirm(workspace, confirm) if confirm else ())]
-    done += [("retired", note) for note in (reviewing.retire(workspace, retire) if retire else ())]
-    if as_json:
-        print_json([{"ref": note.entry.ref, "path": note.entry.path, "action": verb} for verb, note in done])
-        return
-    for verb, note in done:
-        say(f"{verb.capitalize()} {note.entry.path}")
 
 
 @app.command()
@@ -163,29 +130,12 @@ def _day(text: str) -> date | None:
 
 def _advise(note: "Remembered", *, has_why: bool) -> None:
     if note.duplicate:
-        warn(f"{note.ref} says nearly the same, so nothing was written. Use --supersedes or --force.")
+        outcome = f"it now counts as said {note.times} times" if note.times > 1 else "nothing was written"
+        warn(f"{note.ref} says nearly the same, so {outcome}. For a new note, use --supersedes or --force.")
         return
+    if note.held:
+        warn(f"It is held back until the user approves it: memkit review --approve {note.ref}")
     for page in note.similar:
         warn(f"{page.ref} is similar: {page.title}. If it no longer holds: memkit review --retire {page.ref}")
     if note.type == "feedback" and not has_why:
         warn("Feedback without a reason is hard to apply well. Add a **Why:** line, or give --why next time.")
-
-
-def _print_due(rows: "list[Due]", as_json: bool) -> None:
-    if as_json:
-        print_json([_as_row(due) for due in rows])
-        return
-    for note, reasons in rows:
-        facts = (note.entry.type, note.entry.project or "every project", note.label, note.entry.path)
-        print(f"{styled(note.entry.ref, fg='cyan')}  {styled('; '.join(reasons), fg='yellow')}")
-        print("  " + styled(" · ".join(filter(None, facts)), dim=True))
-        # What is up for approval is shown whole.
-        text = note.text if note.state or note.entry.agent else textwrap.shorten(note.text, 300)
-        say(textwrap.indent(text, "  > ", lambda _: True) + "\n")
-    say("Keep one: memkit review --confirm REF. Drop one: --retire REF." if rows else "No note needs review.")
-
-
-def _as_row(due: "Due") -> dict[str, object]:
-    page = due.note.entry
-    named = {key: getattr(page, key) for key in ("ref", "path", "title", "type", "project", "agent")}
-    return named | {"author": due.note.author, "reasons": due.reasons}

@@ -1,5 +1,6 @@
 """The folders that memkit keeps for itself inside a wiki."""
 
+IMPORTED_FOLDER = "records/imported"
 USES_FOLDER = "records/uses"
 
 LOCAL_FOLDER = ".memkit"

@@ -18,13 +18,13 @@ def link_to_turn(page: Entry, turn: str) -> str:
     return wikilink(page.path, page_name(page.path), f"^{turn}" if is_block_id(turn) else "")
 
 
-def create_note(change: Change, fields: dict[str, Value | None], body: str) -> str:
+def create_note(change: Change, fields: dict[str, Value | None], body: str, folder: str = FOLDER) -> str:
     """Create the page and return its path. `fields` has at least type, id and title."""
     moment, project = iso(now()), str(fields.get("project") or "")
     header: dict[str, Value | None] = {key: fields[key] for key in ("type", "id", "title")}
     header |= {"date": moment[:10], "updated": moment, "author": change.workspace.user, **fields}
     header["up"] = project_link(project) if project else "[[Home]]"
-    path = change.names.free_path(FOLDER, str(fields["title"]).removesuffix("…"), str(fields["id"]))
+    path = change.names.free_path(folder, str(fields["title"]).removesuffix("…"), str(fields["id"]))
     change.create(path, f"{render_header(header)}\n{body}\n")
     if project:
         change.create_if_missing(project_path(project), project_page(project))

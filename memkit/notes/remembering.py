@@ -4,22 +4,28 @@ from collections.abc import Sequence
 from datetime import date
 from typing import NamedTuple
 
-from indexer.db.catalog import NOTE_TYPES, Entry, Scope
+from indexer.db.catalog import NOTE_TYPES, PROPOSAL, RULE_TYPES, Entry, Scope
 from indexer.errors import MemkitError
+from indexer.syntax.header import Fields
 from indexer.syntax.names import join_ref
+from indexer.syntax.page import read_page
+from indexer.syntax.reasons import HOW, WHY, statement_of
 from indexer.syntax.turns import TOOL
 from memkit.format.headers import Value
 from memkit.format.ids import random_id
+from memkit.notes.evidence import Said, copied_from, supporting
 from memkit.notes.likeness import content_words, overlap, repeats
 from memkit.notes.named_files import ProjectFolder
 from memkit.notes.pages import REVIEW_AFTER, create_note, link_to_turn
+from memkit.notes.proposals import citations, contradicted, propose, strengthen
 from memkit.notes.relative_dates import with_dates
-from memkit.notes.tool_output import repeats_tool_output
-from memkit.notes.wording import HOW, WHY, as_markdown, statement_of, tidy, title_of
+from memkit.notes.rule_likeness import same_rule
+from memkit.notes.wording import as_markdown, tidy, title_of
 from memkit.reading.approvals import Approvals
+from memkit.reading.own_words import own_pages
 from memkit.reading.reader import Reader
 from memkit.reading.showing import Opened
-from memkit.reading.standing import RULE_TYPES, Note, read_notes
+from memkit.reading.standing import Note, read_notes, times_said
 from memkit.reading.viewer import Level, Viewer
 from memkit.store.admission import Admission
 from memkit.store.change import Change, writing
@@ -39,9 +45,11 @@ class Remembered(NamedTuple):
     path: str
     type: str
     project: str
-    duplicate: bool = False  # nothing was written: `ref` is the note that says this already
+    duplicate: bool = False  # no note was added: `ref` is the note that says this already
     held: bool = False  # until the user approves it
     similar: Sequence[Entry] = ()
+    said: Sequence[Said] = ()  # the user's turns that it was tied to
+    times: int = 1
 
 
 class _Draft(NamedTuple):
@@ -70,12 +78,16 @@ def remember(
     agent: str = "",
     cwd: str = "",
     force: bool = False,
+    heard: Sequence[Said] = (),
 ) -> Remembered:
     """Write a note, creating the wiki if there is none.
 
     Without a `project`, a user note is general and any other is for the project at `cwd`; "" is general.
     `agent` names the agent that is writing: its note is labelled, and can refer only to pages that it
     may read. A note that supersedes another takes that one's type and project by default.
+
+    `heard` are the user's latest prompts: the note cites the one that it restates. An agent's rule that
+    restates none, or that copies other people's text, becomes a proposal.
     """
     text, why, how = (workspace.redactor.redact(tidy(part)).strip() for part in (text, why, how))
     _check_input(text, len(text + why + how), note_type, project)
@@ -95,18 +107,24 @@ def remember(
             if not (here or earlier or agent) and note_type in _PROJECT_TYPES:
                 here = project_for(change, None, cwd)
         draft = _draft(note_type, here, tidy(agent), text, why, how)
-        _refuse_tool_output(workspace, draft, cited)
+        is_rule = note_type in RULE_TYPES
+        said, is_doubtful = _evidence(workspace, draft, cited, heard)
         twin, similar = _find_similar(workspace, draft, {old.entry.path for old in replaced})
-        if twin and not (force or replaced or cited or expires):
-            page = twin.entry
-            return Remembered(page.ref, page.path, page.type, page.project, True, twin.state == "held")
-        fields = _fields(workspace, draft, cwd) | _references(replaced, cited)
-        path = create_note(
-            change, fields | {"expires": f"{expires}T23:59:59Z" if expires else None}, as_markdown(draft.body)
-        )
+        # A rule's new citation goes on the note that has it already.
+        is_repeat = not (force or replaced or expires) and len(cited) <= (len(said) if is_rule else 0)
+        if twin and is_repeat:
+            change.message = f"Count another mention of {twin.entry.ref}"
+            return _said_again(change, twin, said, counts=is_rule and not is_doubtful)
+        fields = _fields(workspace, draft, cwd) | _references(replaced, cited, said)
+        fields["expires"] = f"{expires}T23:59:59Z" if expires else None
         change.message = f"Remember {fields['id']} ({note_type} note)"
+        if is_doubtful:
+            against = contradicted(draft.text, here, _notes_in(workspace, here))
+            path = propose(change, fields, draft.body, [], against)
+            return Remembered(str(fields["id"]), path, PROPOSAL, here, held=True)
+        path = create_note(change, fields, as_markdown(draft.body))
         held = _record_as_own(workspace, here, path).state == "held"
-    return Remembered(str(fields["id"]), path, note_type, here, False, held, similar)
+    return Remembered(str(fields["id"]), path, note_type, here, False, held, similar, said)
 
 
 def _check_input(text: str, size: int, note_type: str, project: str | None) -> None:
@@ -144,30 +162,64 @@ def _draft(note_type: str, project: str, agent: str, text: str, why: str, how: s
     return _Draft(note_type, project, agent, text, reasons)
 
 
-def _refuse_tool_output(workspace: Workspace, draft: _Draft, cited: list[Opened]) -> None:
+def _evidence(
+    workspace: Workspace, draft: _Draft, cited: list[Opened], heard: Sequence[Said]
+) -> tuple[list[Said], bool]:
+    """Return the user's turns that a note rests on, and whether it is an agent's rule that needs approval."""
+    turns = [(source.entry, source.turns[0]) for source in cited if source.focus]
+    prompts = [Said(page, t.id, t.time, t.text) for page, t in turns if t.speaker == "user"]
+    support = supporting(draft.body, heard)
+    said = prompts or ([support] if support else [])
     if draft.type not in RULE_TYPES:
-        return
-    rests_on_tools = cited and all(source.focus and source.turns[0].speaker == TOOL for source in cited)
-    if rests_on_tools or (draft.agent and repeats_tool_output(workspace.index, draft.text, Scope())):
+        return said, False
+    source = copied_from(workspace, draft.text) if draft.agent else ""
+    if source == TOOL or (cited and sum(turn.speaker == TOOL for _, turn in turns) == len(cited)):
         raise MemkitError(
             "This comes from a tool's output, which never becomes a standing rule. "
             "Save it as a reference note, or cite the turn in which the user said it."
         )
+    if not draft.agent:
+        return said, False
+    own = own_pages(workspace, {prompt.page for prompt in prompts})
+    support = support or supporting(draft.body, [prompt for prompt in prompts if prompt.page in own])
+    # With no session to look at, as in a client without hooks, the agent's word is all that there is.
+    return said, bool(source or (not support and (heard or cited)))
+
+
+def _said_again(change: Change, note: Note, said: list[Said], *, counts: bool) -> Remembered:
+    """Strengthen a rule of this user's. A change to someone else's would withdraw it from its author."""
+    page, times = note.entry, note.times
+    if counts and note.author in ("", change.workspace.user):
+        strengthen(change, page, said)
+        times = times_said(read_page(change.root, page.path).fields)
+    return Remembered(
+        page.ref, page.path, page.type, page.project, True, note.state == "held", (), said, times
+    )
+
+
+def _notes_in(workspace: Workspace, project: str) -> list[Note]:
+    return list(Viewer(workspace, Level.ASKING, project).notes.values())
 
 
 def _find_similar(workspace: Workspace, draft: _Draft, replaced: set[str]) -> tuple[Note | None, list[Entry]]:
     """Return the note that already says all this, and others that come close."""
     words, reasons = content_words(draft.text), content_words(draft.reasons)
     twin, similar = None, []
-    for note in Viewer(workspace, Level.ASKING, draft.project).notes.values():
+    for note in _notes_in(workspace, draft.project):
         if note.entry.path in replaced or note.state not in ("", "held" if draft.agent else ""):
             continue
-        old_words = content_words(statement_of(note.text))
-        if min(overlap(words, old_words), overlap(old_words, words)) < _SIMILAR:
+        statement = statement_of(note.text)
+        old_words = content_words(statement)
+        are_rules = draft.type in RULE_TYPES and note.entry.type in RULE_TYPES
+        is_same_rule = are_rules and same_rule(draft.text, statement)
+        if not is_same_rule and min(overlap(words, old_words), overlap(old_words, words)) < _SIMILAR:
             continue
         similar.append(note.entry)
         adds_reasons = reasons and overlap(reasons, content_words(note.text)) < 1
-        if note.entry.type == draft.type and not adds_reasons and repeats(words, old_words):
+        # An agent words its reasons anew each time that the user repeats a rule.
+        if adds_reasons and not (are_rules and draft.agent):
+            continue
+        if is_same_rule or (note.entry.type == draft.type and repeats(words, old_words)):
             twin = twin or note
     return twin, similar[:3]
 
@@ -185,14 +237,13 @@ def _fields(workspace: Workspace, draft: _Draft, cwd: str) -> dict[str, Value | 
     }
 
 
-def _references(replaced: list[Opened], cited: list[Opened]) -> dict[str, Value | None]:
+def _references(replaced: list[Opened], cited: list[Opened], said: list[Said]) -> dict[str, Value | None]:
     links = [link_to_turn(old.entry, "") for old in replaced]
     links += [link_to_turn(source.entry, source.focus) for source in cited]
-    return {
-        "supersedes": [old.entry.ref for old in replaced],
-        "cites": [join_ref(source.entry.ref, source.focus) for source in cited],
-        "related": list(dict.fromkeys(links)),
-    }
+    refs = [join_ref(source.entry.ref, source.focus) for source in cited]
+    known: Fields = {"cites": refs, "related": links}
+    times = len({words.page.ref for words in said if words.ref in refs})
+    return {"supersedes": [old.entry.ref for old in replaced], **citations(known, said, times)}
 
 
 def _record_as_own(workspace: Workspace, project: str, path: str) -> Note:

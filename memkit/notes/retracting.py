@@ -7,10 +7,11 @@ from indexer.db.index import Index, rebuild_on_damage
 from indexer.errors import MemkitError
 from indexer.search.pages import rank
 from indexer.syntax.names import join_ref
+from indexer.syntax.reasons import statement_of
 from memkit.format.ids import random_id
 from memkit.notes.likeness import content_words, overlap
 from memkit.notes.pages import create_note, link_to_turn
-from memkit.notes.wording import as_markdown, statement_of, tidy, title_of
+from memkit.notes.wording import as_markdown, tidy, title_of
 from memkit.reading.showing import Opened, open_ref
 from memkit.store.change import writing
 from memkit.workspace.workspace import Workspace

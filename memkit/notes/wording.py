@@ -11,19 +11,12 @@ from indexer.text.printable import printable
 # The links that stay live: not a shell's `[[ -f x ]]`, and nothing that a plugin would run.
 WIKILINK = re.compile(rf"(?=\[\[(?![\s:])[^\[\]`<>%$\\]{{1,300}}(?<!\s)\]){WIKILINK_PATTERN.pattern}")
 
-WHY, HOW = "**Why:**", "**How to apply:**"
-
 _STAND_IN = "\U000f0000"  # a private-use character, which escaping leaves alone
 _TITLE_CHARACTERS = 70
 
 
 def tidy(text: str) -> str:
     return printable(unix_lines(text)).replace(_STAND_IN, "").strip()
-
-
-def statement_of(text: str) -> str:
-    """Return a note's text up to its Why or How to apply."""
-    return text.partition(WHY)[0].partition(HOW)[0]
 
 
 def as_markdown(text: str) -> str:

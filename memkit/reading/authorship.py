@@ -15,6 +15,10 @@ _NOBODY = "memkit <memkit@localhost>"  # commits for a user whom git does not kn
 _PATIENT_SECONDS, _HURRIED_SECONDS = 60.0, 0.7
 
 
+def git_seconds(workspace: Workspace) -> float:
+    return _PATIENT_SECONDS if workspace.index.patient else _HURRIED_SECONDS
+
+
 def commits_by_others(
     workspace: Workspace, paths: Collection[str], *, fetched: bool = True
 ) -> dict[str, set[str]] | None:
@@ -23,13 +27,12 @@ def commits_by_others(
     checkout = find_checkout(workspace.root)
     if checkout is None or not paths:
         return found
-    seconds = _PATIENT_SECONDS if workspace.index.patient else _HURRIED_SECONDS
     named = {
         os.path.relpath(workspace.root / path, checkout.top).replace(os.sep, "/"): path for path in paths
     }
     log = ["log", "--ignore-missing", "HEAD", *(["--remotes"] if fetched else []), "--stdin", "-z", "-c"]
     log += ["--name-only", "--no-renames", "--no-show-signature", "--format=%x00%x01%H %an <%ae>"]
-    ask = partial(ask_git, checkout.top, git_dir=checkout.git_dir, seconds=seconds)
+    ask = partial(ask_git, checkout.top, git_dir=checkout.git_dir, seconds=git_seconds(workspace))
     listing = ask(*log, stdin="\n".join(["--", *named, ""]))
     if listing is None:
         return None

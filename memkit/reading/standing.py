@@ -7,16 +7,26 @@ from contextlib import suppress
 from datetime import date
 from typing import NamedTuple
 
-from indexer.db.catalog import NOTE_TYPES, Entry, Scope, entries, fields_of, overrides_of, passages
+from indexer.db.catalog import (
+    NOTE_TYPES,
+    RULE_TYPES,
+    Entry,
+    Scope,
+    at_path,
+    entries,
+    fields_of,
+    overrides_of,
+    passages,
+)
 from indexer.db.index import Index, rebuild_on_damage
 from indexer.syntax.header import Fields, text_of
+from indexer.syntax.reasons import SAID
 from indexer.text.dates import parse_date
 from indexer.text.printable import printable
 from memkit.reading.approvals import Approvals, Verdict
 from memkit.reading.authorship import commits_by_others
 from memkit.workspace.workspace import Workspace
 
-RULE_TYPES = ("user", "feedback")
 # The states of a note that approval would put into force.
 WAITING = ("held", "unapproved")
 _RETIRED = ("retired", "superseded", "obsolete", "deprecated")
@@ -45,14 +55,26 @@ class Note(NamedTuple):
     def is_rule(self) -> bool:
         return self.entry.type in RULE_TYPES and not self.state
 
+    @property
+    def times(self) -> int:
+        return times_said(self.fields)
+
     def day(self, key: str) -> date | None:
         moment = parse_date(text_of(self.fields, key)) if key in self.fields else None
         return moment.date() if moment else None
 
 
-def read_notes(workspace: Workspace, scope: Scope, day: date | None = None) -> list[Note]:
+def times_said(fields: Fields) -> int:
+    """Return in how many sessions the user has said a rule."""
+    times = text_of(fields, "times")
+    return max(1, int(times)) if times.isascii() and times.isdigit() and len(times) < 7 else 1
+
+
+def read_notes(
+    workspace: Workspace, scope: Scope, day: date | None = None, only: Sequence[Entry] | None = None
+) -> list[Note]:
     """Return the indexed notes, newest first. git is started only for a rule's version that is new here."""
-    notes, successors = _read(workspace.index, scope._replace(types=NOTE_TYPES), day or date.today())
+    notes, successors = _read(workspace.index, scope._replace(types=NOTE_TYPES), day or date.today(), only)
     approvals = Approvals(workspace)
     _record_authorship(
         workspace, approvals, [note for note in notes if note.is_rule and not approvals.verdict(note.digest)]
@@ -75,11 +97,17 @@ def approve(workspace: Workspace, notes: Sequence[Note]) -> None:
 
 
 @rebuild_on_damage
-def _read(index: Index, scope: Scope, day: date) -> tuple[list[Note], dict[str, set[str]]]:
+def _read(
+    index: Index, scope: Scope, day: date, only: Sequence[Entry] | None
+) -> tuple[list[Note], dict[str, set[str]]]:
     """Return the notes, trust aside, and by each one's path the paths of those that supersede it."""
     notes, successors = [], {}
     with index.snapshot():
-        pages = entries(index, scope)
+        if only is None:
+            pages = entries(index, scope)
+        else:  # with their successors, since one that is held back does not count
+            wanted = [*only, *(found.note for page in only for found in overrides_of(index, page))]
+            pages = [page for page in dict.fromkeys(wanted) if at_path(index, page.path, scope)]
         headers = fields_of(index, pages)
         for page in pages:
             overrides = overrides_of(index, page)
@@ -88,6 +116,7 @@ def _read(index: Index, scope: Scope, day: date) -> tuple[list[Note], dict[str, 
             # Only a page's own prose: a turn or a tool's output pasted under its marker is no rule.
             prose = [passage for passage in passages(index, page.number) if passage.speaker == "page"]
             text = "\n".join([passage.text for passage in prose if passage.turn not in retracted - {""}])
+            text = text.partition(SAID)[0].rstrip()  # what is left of a proposal that was approved by hand
             digest = _digest(page, headers[page.path], [passage.text for passage in prose])
             note = Note(page, headers[page.path], text or ("" if prose else page.title), digest)
             notes.append(note._replace(state=_why_ended(note, "" in retracted or not note.text, day)))

@@ -1,5 +1,6 @@
 """Decides which pages and passages a caller may see. No other module does."""
 
+from collections.abc import Sequence
 from enum import IntEnum
 from functools import cached_property
 from typing import TYPE_CHECKING
@@ -55,6 +56,7 @@ class Viewer:
         self.agent = agent
         self.session = session.encode(errors="replace").decode()
         self.met_stale_page = False
+        self._notes_read: dict[str, Note] = {}
 
     @cached_property
     def scope(self) -> Scope:
@@ -76,6 +78,17 @@ class Viewer:
 
         return {note.entry.path: note for note in read_notes(self.workspace, self.scope_with_held_notes)}
 
+    def notes_among(self, pages: Sequence[Entry]) -> "dict[str, Note]":
+        """Return these notes by path, and perhaps others. A prompt cannot afford to read them all."""
+        if "notes" in vars(self):
+            return self.notes
+        if unread := [page for page in pages if page.path not in self._notes_read]:
+            from memkit.reading.standing import read_notes
+
+            found = read_notes(self.workspace, self.scope_with_held_notes, only=unread)
+            self._notes_read = {note.entry.path: note for note in found} | self._notes_read
+        return self._notes_read
+
     @property
     def notes_in_force(self) -> "list[Note]":
         """The notes that are not expired, withdrawn or waiting for approval: standing rules first."""
@@ -84,6 +97,7 @@ class Viewer:
     def reset(self) -> None:
         """Drop what was read from the index, after it has changed."""
         self.met_stale_page = False
+        self._notes_read = {}
         for name in ("scope", "notes", "_silenced_turns"):
             vars(self).pop(name, None)
 
@@ -96,7 +110,8 @@ class Viewer:
             self.met_stale_page = True
             return None
         if live.type in NOTE_TYPES:
-            return live if live.path in self.notes and not self.notes[live.path].state else None
+            note = self.notes_among([live]).get(live.path)
+            return live if note and not note.state else None
         is_withdrawn = any(not override.turn for override in overrides_of(self.index, live))
         return None if is_withdrawn or live.type == "correction" else live
 

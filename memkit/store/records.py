@@ -11,10 +11,10 @@ from collections import defaultdict
 from pathlib import Path
 
 from indexer.syntax.files import lines_of
+from memkit.format.folders import IMPORTED_FOLDER
 from memkit.format.ids import derived_id
 from memkit.store.change import Change
 
-IMPORTED = "records/imported"
 FORGOTTEN = "records/forgotten.txt"
 
 
@@ -54,20 +54,20 @@ class Imported:
     def save(self, change: Change) -> None:
         change.flush()  # a record must never outlive the page that it tells of
         for name, lines in self._added.items():
-            change.append_lines(f"{IMPORTED}/{name}.txt", lines)
+            change.append_lines(f"{IMPORTED_FOLDER}/{name}.txt", lines)
         self._added.clear()
         self._latest = {}
 
     def size(self) -> int:
         """Return the records' size, which shrinks only when the wiki is put back to an earlier state."""
-        folder = self._root / IMPORTED
+        folder = self._root / IMPORTED_FOLDER
         return sum(entry.stat().st_size for entry in os.scandir(folder)) if folder.is_dir() else 0
 
     def _file(self, page_id: str) -> dict[str, str]:
         name = page_id[:2]
         if name not in self._files:
             pages = self._files[name] = {}
-            for line in lines_of(self._root / IMPORTED / f"{name}.txt"):
+            for line in lines_of(self._root / IMPORTED_FOLDER / f"{name}.txt"):
                 page, _, words = line.partition(" ")
                 pages[page] = f"{pages.get(page, '')} {words}"
         return self._files[name]

@@ -8,10 +8,11 @@ from itertools import pairwise
 
 from indexer.syntax.files import decode
 from indexer.syntax.page import Page, parse_page
+from memkit.format.folders import IMPORTED_FOLDER
 from memkit.git.objects import Objects, Tree, differing
 from memkit.merge.tree import changed_pages
 from memkit.store.page_text import without_turns
-from memkit.store.records import IMPORTED, text_check
+from memkit.store.records import text_check
 
 # Well below the size at which a session goes on over several pages, which two machines may cut differently.
 _WHOLE_SESSION_CHARACTERS = 1 << 20
@@ -48,7 +49,7 @@ def _less_deletions(objects: Objects, base: Tree, side: Tree, other: Tree) -> Tr
 
 def _newly_imported(objects: Objects, base: Tree, side: Tree) -> dict[str, set[str]]:
     """Return the `turn:check` words that `side` added to the import records, by page id."""
-    paths = [path for path in differing(base, side) if path.startswith(IMPORTED)]
+    paths = [path for path in differing(base, side) if path.startswith(IMPORTED_FOLDER)]
     objects.load(tree.get(path) for tree in (base, side) for path in paths)
     imported: dict[str, set[str]] = defaultdict(set)
     for path in paths:

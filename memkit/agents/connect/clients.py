@@ -59,6 +59,7 @@ def _claude_code(folder: Path) -> list[Target]:
     line = launch.hook_line("claude-code")
     settings: tuple[Entry, ...] = (
         *(Hook(event, line, _HOOK_SECONDS) for event in (*_SHARED_EVENTS, "SubagentStart", "SessionEnd")),
+        Hook("PreToolUse", line, _HOOK_SECONDS, "Bash|PowerShell|Edit|Write|NotebookEdit"),
         Hook("PostToolUseFailure", line, _HOOK_SECONDS, "Bash|PowerShell"),
         Permission(("permissions", "allow"), f"mcp__{SERVER_NAME}"),
     )
@@ -73,6 +74,7 @@ def _codex(folder: Path) -> list[Target]:
     line = launch.hook_line("codex")
     hooks = (
         *(Hook(event, line, _HOOK_SECONDS) for event in _SHARED_EVENTS),
+        Hook("PreToolUse", line, _HOOK_SECONDS, "Bash|apply_patch"),
         Hook("PostToolUse", line, _HOOK_SECONDS, "Bash"),
         Hook("SessionEnd", line, 3),  # Codex warns about a longer limit
     )
@@ -91,7 +93,8 @@ def _gemini(folder: Path) -> list[Target]:
     events = ("SessionStart", "BeforeAgent", "AfterAgent", "SessionEnd")
     entries: tuple[Entry, ...] = (
         *(Hook(event, line, milliseconds) for event in events),
-        Hook("AfterTool", line, milliseconds, "run_shell_command"),
+        # Not BeforeTool, which cannot add text.
+        Hook("AfterTool", line, milliseconds, "run_shell_command|write_file|replace"),
         _server(trust=True),
     )
     return [SettingsFile(folder / "settings.json", entries)]

@@ -1,9 +1,10 @@
-"""What each session was given, and why. Refs only: text kept here would outlive a `forget`."""
+"""Records what each session was given, and why. Refs only: text kept here would outlive a `forget`."""
 
 import json
+import os
 import time
 import zlib
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from contextlib import suppress
 from pathlib import Path
 from typing import NamedTuple
@@ -14,7 +15,9 @@ from memkit.workspace.workspace import Workspace
 
 # The reason for a page whose title alone was given, so that its text may still come as a card.
 LISTED = "named in the index of notes"
+TOUCHED = "a rule touched by the"
 
+_RECENT_SESSIONS = 20
 _KEPT_DAYS = 30
 
 
@@ -26,23 +29,47 @@ class Injection(NamedTuple):
     tokens: int
     reasons: dict[str, str]  # by ref
     topic: list[int]  # checksums of the prompt's words
+    left_out: Sequence[str] = ()  # refs that applied, and did not fit
+    project: str = ""
+    log: str = ""
 
 
 class Given:
     """A file per session and a line per injection, so that hooks running at once never collide."""
 
-    def __init__(self, workspace: Workspace, agent: str, session: str) -> None:
-        self._agent, self._session = agent, session
+    def __init__(
+        self, workspace: Workspace, agent: str, session: str, project: str = "", log: str = ""
+    ) -> None:
+        self._agent, self._session, self._place = agent, session, (project, log)
         name = json.dumps([agent, session]).encode()
         self._file = _folder(workspace) / f"{zlib.crc32(name):08x}{zlib.adler32(name):08x}.jsonl"
         self.injections = _read(self._file) if session else []
 
     @property
     def refs(self) -> set[str]:
-        return {ref for done in self.injections for ref, why in done.reasons.items() if why != LISTED}
+        """What the session has had. A rule may come again after a new start, as after a compaction."""
+        start = max((done.time for done in self.injections if done.event == "SessionStart"), default=0)
+        return {
+            ref
+            for done in self.injections
+            for ref, why in done.reasons.items()
+            if why != LISTED and (done.time >= start or not why.startswith(TOUCHED))
+        }
 
-    def record(self, event: str, tokens: int, reasons: dict[str, str], topic: Iterable[int] = ()) -> None:
-        injection = Injection(time.time(), self._agent, self._session, event, tokens, reasons, sorted(topic))
+    def mark_active(self) -> None:
+        with suppress(OSError):
+            os.utime(self._file)
+
+    def record(
+        self,
+        event: str,
+        tokens: int,
+        reasons: dict[str, str],
+        topic: Iterable[int] = (),
+        left_out: Sequence[str] = (),
+    ) -> None:
+        given = (event, tokens, reasons, sorted(topic), left_out)
+        injection = Injection(time.time(), self._agent, self._session, *given, *self._place)
         self.injections.append(injection)
         with suppress(OSError):  # a full disk should not cost the session its memory
             private_folder(self._file.parent.parent)
@@ -65,9 +92,21 @@ def _read(file: Path) -> list[Injection]:
 
 
 def last_given(workspace: Workspace, session: str = "") -> list[Injection]:
-    """To the latest session whose id starts with `session`."""
-    files = sorted(_folder(workspace).glob("*.jsonl"), key=lambda file: file.stat().st_mtime_ns, reverse=True)
-    return next((found for found in map(_read, files) if found and found[0].session.startswith(session)), [])
+    """Return what was given to the latest session whose id starts with `session`."""
+    given = (_read(file) for _, file in _newest_first(workspace))
+    return next((found for found in given if found and found[0].session.startswith(session)), [])
+
+
+def recent_sessions(workspace: Workspace) -> list[tuple[float, Injection]]:
+    """Return when each of the latest sessions last ran a hook, and its last record that names a log."""
+    given = ((moment, _read(file)) for moment, file in _newest_first(workspace)[:_RECENT_SESSIONS])
+    return [
+        (moment, max(found, key=lambda done: (bool(done.log), done.time))) for moment, found in given if found
+    ]
+
+
+def _newest_first(workspace: Workspace) -> list[tuple[float, Path]]:
+    return sorted(((file.stat().st_mtime, file) for file in _folder(workspace).glob("*.jsonl")), reverse=True)
 
 
 def remove_old_files(folder: Path) -> None:

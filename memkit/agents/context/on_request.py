@@ -1,4 +1,4 @@
-"""Injected text on request: to print, to keep in a file, and as a past session received it."""
+"""Gives injected text on request: to print, to keep in a file, and as a past session received it."""
 
 import re
 from pathlib import Path
@@ -9,8 +9,8 @@ from indexer.db.index import Index, rebuild_on_damage
 from indexer.errors import MemkitError
 from indexer.syntax.files import Decoded, decode
 from memkit.agents.context.blocks import Block
-from memkit.agents.context.cards import for_prompt
 from memkit.agents.context.opening import opening
+from memkit.agents.context.prompts import for_request
 from memkit.format.injected import CLOSE, OPEN
 from memkit.format.quoting import one_line
 from memkit.machine.atomic import write_atomically
@@ -20,7 +20,7 @@ _OPENS, _CLOSES = (rf"(?m)^{re.escape(marker)}[ \t]*(?=\r?$)" for marker in (OPE
 
 
 def context_for(viewer: Viewer, query: str | None = None, tokens: int | None = None) -> Block:
-    """What a hook gives on the prompt `query`, or without one at the start. Refresh the workspace first."""
+    """Return what a hook gives on the prompt `query`, or without one at the start. Refresh first."""
     return _compose(viewer.index, viewer, query, tokens)
 
 
@@ -29,7 +29,7 @@ def _compose(index: Index, viewer: Viewer, query: str | None, tokens: int | None
     default = viewer.workspace.settings["context.start_tokens" if query is None else "context.prompt_tokens"]
     tokens = default if tokens is None else tokens
     with index.snapshot():
-        return opening(viewer, tokens) if query is None else for_prompt(viewer, query, tokens).block
+        return opening(viewer, tokens) if query is None else for_request(viewer, query, tokens)[0]
 
 
 def keep_in_file(file: Path, text: str) -> bool:
@@ -58,7 +58,7 @@ class Reminder(NamedTuple):
 
 @rebuild_on_damage
 def remind_of(index: Index, ref: str) -> Reminder:
-    """What a ref that was given stands for now: the start of its turn, or its page's title."""
+    """Return what a given ref stands for now: the start of its turn, or its page's title."""
     try:
         page, turn = resolve(index, ref)
     except MemkitError:

@@ -1,33 +1,44 @@
-"""What a session is told at its start."""
+"""Composes what a session is told at its start."""
 
 import re
 from collections.abc import Collection, Iterator
 
-from indexer.db.catalog import Entry, at_path, overrides_of, passages, unique_ref
+from indexer.db.catalog import Entry, at_path, passages, unique_ref
 from indexer.db.injection import retracted_turns
-from indexer.syntax.passages import Passage
-from memkit.agents.context.blocks import Block, Item, Section, build, label, quote
+from indexer.text.tokens import BYTES_PER_TOKEN
+from memkit.agents.context.blocks import (
+    Block,
+    Item,
+    Section,
+    build,
+    label,
+    note_text,
+    quote_prose,
+    safe_title,
+)
 from memkit.agents.context.given import LISTED
 from memkit.agents.context.recent import last_sessions
+from memkit.agents.context.rules import start_rules
 from memkit.format.quoting import one_line
 from memkit.reading.viewer import Viewer
 from memkit.work import items as work
 from memkit.work.offers import offers
 
-_RULE_BYTES = 700
+_NOTE_BYTES = 700
 _FACT_BYTES = 400
 _FACTS_IN_FULL = 6
 _TITLE_BYTES = 130
 _MOST_NOTES = 300
 _MOST_OFFERS = 30
+_ROOM_FOR_RULES = 0.6  # their own share, and what the other parts usually leave
 _SEARCH = "use memkit's search tool"
 _PART = r"(?ms)^## ([^\n]+)$(.*?)(?=^## |\Z)"
 
 
 def opening(viewer: Viewer, tokens: int, given: Collection[str] = (), *, notes_only: bool = False) -> Block:
-    """The same wiki gives the same text, so that a client can tell a repeat."""
-    rules, facts, others = _notes(viewer)
-    sections = [Section("Standing notes:", rules, 0.36, _SEARCH)]
+    """Return the text for a start. The same wiki gives the same text, so that a client can tell a repeat."""
+    rules = start_rules(viewer, int(tokens * BYTES_PER_TOKEN * (1 if notes_only else _ROOM_FOR_RULES)))
+    sections = [Section("Standing notes:", rules, 0.36, "they come when a prompt or a command touches them")]
     if not notes_only:
         stopped, earlier = last_sessions(viewer)
         handoffs, tasks = _work(viewer)
@@ -40,7 +51,7 @@ def opening(viewer: Viewer, tokens: int, given: Collection[str] = (), *, notes_o
             ),
             Section("Where the last sessions stopped:", stopped, 0.26),
             Section("Tasks:", tasks, 0.08, "use the task tool"),
-            Section("Other notes:", facts + others, 0.18, _SEARCH),
+            Section("Other notes:", _notes(viewer), 0.18, _SEARCH),
             Section("Earlier sessions:", earlier, 0.0),
         ]
     new = [s._replace(items=[item for item in s.items if item.ref not in given]) for s in sections]
@@ -54,48 +65,23 @@ def _preamble(viewer: Viewer) -> str:
     )
 
 
-def _notes(viewer: Viewer) -> tuple[list[Item], list[Item], list[Item]]:
-    """The rules, the project's facts and decisions, and the rest by title. People's come before agents'."""
-    rules, facts, others = list[Item](), list[Item](), list[Item]()
-    notes = sorted(viewer.notes_in_force, key=lambda note: (bool(note.entry.agent), not note.is_rule))
+def _notes(viewer: Viewer) -> list[Item]:
+    """Return the project's facts and decisions, then the rest by title. People's come before agents'."""
+    facts, others = list[Item](), list[Item]()
+    notes = sorted((n for n in viewer.notes_in_force if not n.is_rule), key=lambda n: bool(n.entry.agent))
     for note in notes[:_MOST_NOTES]:
         page = note.entry
         if not viewer.injectable_page(page):
             continue
         ref = unique_ref(viewer.index, page)
         head = f"{page.time[:10]} {one_line(label(viewer, page), 80)} [{one_line(ref, 400)}]".lstrip()
-        is_intact = not any(found.turn for found in overrides_of(viewer.index, page))
-        title = page.title if is_intact else note.text  # a title may repeat what was retracted
-        if note.is_rule:
-            rules.append(
-                Item(
-                    ref,
-                    f"{head} {_quote(viewer, _with_title(title, note.text), _RULE_BYTES)}",
-                    "a standing note",
-                )
-            )
-        elif page.type != "reference" and len(facts) < _FACTS_IN_FULL and len(note.text) <= _FACT_BYTES:
-            facts.append(
-                Item(
-                    ref,
-                    f"{head} {_quote(viewer, _with_title(title, note.text), _RULE_BYTES)}",
-                    "a recent note",
-                )
-            )
+        title = safe_title(viewer, note)
+        if page.type != "reference" and len(facts) < _FACTS_IN_FULL and len(note.text) <= _FACT_BYTES:
+            text = quote_prose(viewer, note_text(title, note.text), _NOTE_BYTES)
+            facts.append(Item(ref, f"{head} {text}", "a recent note"))
         else:
-            others.append(Item(ref, f"{head} {_quote(viewer, title, _TITLE_BYTES)}", LISTED))
-    return rules, facts, others
-
-
-def _with_title(title: str, text: str) -> str:
-    """A title that was cut from the note's first words is not said twice."""
-    text = " ".join(text.replace("**Why:**", "Why:").replace("**How to apply:**", "How:").split())
-    words = [re.sub(r"\W+", "", part.casefold()) for part in (title[:30], text)]
-    return text if words[0] in words[1] else f"{title}: {text}"
-
-
-def _quote(viewer: Viewer, text: str, size: int) -> str:
-    return quote(viewer, Passage("", "page", "", text), text, size)
+            others.append(Item(ref, f"{head} {quote_prose(viewer, title, _TITLE_BYTES)}", LISTED))
+    return facts + others
 
 
 def _work(viewer: Viewer) -> tuple[list[Item], list[Item]]:
@@ -128,11 +114,11 @@ def _live(viewer: Viewer, offered: list[work.Item]) -> Iterator[tuple[work.Item,
 
 
 def _heading(viewer: Viewer, item: work.Item) -> str:
-    return f"[{one_line(item.id, 400)}] {_quote(viewer, item.title, _TITLE_BYTES)}"
+    return f"[{one_line(item.id, 400)}] {quote_prose(viewer, item.title, _TITLE_BYTES)}"
 
 
 def _gist(viewer: Viewer, page: Entry) -> str:
-    """The goal and the next step. What was tried can quote a tool's output, so it waits to be read."""
+    """Return the goal and the next step. What was tried can quote a tool's output, so it is left out."""
     text = "\n".join(
         p.text for p in viewer.injectable_passages(page, passages(viewer.index, page.number, 0, 24))
     )
@@ -141,14 +127,14 @@ def _gist(viewer: Viewer, page: Entry) -> str:
     }
     withdrawn = _citing_retracted(viewer, page)
     return "".join(
-        f"\n  {name}: {_quote(viewer, parts[name], 200)}"
+        f"\n  {name}: {quote_prose(viewer, parts[name], 200)}"
         for name in ("goal", "next step")
         if name not in withdrawn and parts.get(name) and parts[name].rstrip(".") != page.title.rstrip(".")
     )
 
 
 def _citing_retracted(viewer: Viewer, page: Entry) -> set[str]:
-    """The parts of a handoff that rest on a turn which has since been retracted."""
+    """Return the parts of a handoff that rest on a turn which has since been retracted."""
     retracted = retracted_turns(viewer.index)
     if not retracted:
         return set()

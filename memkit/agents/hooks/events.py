@@ -2,6 +2,7 @@
 
 import json
 import os
+import re
 from typing import Any, NamedTuple
 
 from indexer.errors import MemkitError
@@ -9,17 +10,19 @@ from indexer.syntax.files import decode
 
 AGENTS = ("claude-code", "codex", "gemini", "opencode", "pi")
 
-START, SUBAGENT, PROMPT, TOOL, TURN, END, IGNORED = "start subagent prompt tool turn end ignored".split()  # noqa: SIM905
+START, SUBAGENT, PROMPT, TURN, END, IGNORED = "start", "subagent", "prompt", "turn", "end", "ignored"
+TOOL = "tool"  # before a call or after it
 _KINDS = {
     "SessionStart": START,
     "SubagentStart": SUBAGENT,
     **dict.fromkeys(("UserPromptSubmit", "BeforeAgent"), PROMPT),
-    **dict.fromkeys(("PostToolUseFailure", "PostToolUse", "AfterTool"), TOOL),
+    **dict.fromkeys(("PreToolUse", "PostToolUseFailure", "PostToolUse", "AfterTool"), TOOL),
     **dict.fromkeys(("Stop", "AfterAgent", "PreCompact", "PreCompress"), TURN),
     "SessionEnd": END,
-    **dict.fromkeys(("PreToolUse", "BeforeTool", "PostCompact", "SubagentStop", "Notification"), IGNORED),
+    **dict.fromkeys(("BeforeTool", "PostCompact", "SubagentStop", "Notification"), IGNORED),
 }
 _SHELLS = ("Bash", "PowerShell", "run_shell_command")
+_FILE_KEYS = ("file_path", "filePath", "path", "notebook_path")
 
 
 class Event(NamedTuple):
@@ -32,6 +35,8 @@ class Event(NamedTuple):
     source: str = ""  # of a start: startup, resume, clear, compact or fork
     text: str = ""  # the prompt, or the output of a command that may have failed
     subagent: str = ""
+    command: str = ""  # of a tool call
+    files: tuple[str, ...] = ()  # that a tool call changes
 
 
 def read_payload() -> object:
@@ -69,7 +74,19 @@ def parse_event(agent: str, payload: object) -> Event:
     kind = _KINDS[name]
     text = _failure(agent, payload) if kind == TOOL else field("prompt")
     place = (field("session_id"), field("cwd"), field("transcript_path"))
-    return Event(agent, name, kind, *place, field("source"), text, field("agent_id"))
+    call = _call(field("tool_name"), payload.get("tool_input")) if kind == TOOL else ("", ())
+    return Event(agent, name, kind, *place, field("source"), text, field("agent_id"), *call)
+
+
+def _call(tool: str, arguments: object) -> tuple[str, tuple[str, ...]]:
+    """Return the command that a call runs, and the files that it changes."""
+    given = arguments.items() if isinstance(arguments, dict) else ()
+    texts = {key: value for key, value in given if isinstance(value, str)}
+    if tool in _SHELLS:
+        return texts.get("command", ""), ()
+    if patch := texts.get("command") or texts.get("patchText"):
+        return "", tuple(re.findall(r"(?m)^\*\*\* (?:Add|Update|Delete) File: (.+)", patch)[:20])
+    return "", tuple(texts[key] for key in _FILE_KEYS if key in texts)
 
 
 def _failure(agent: str, payload: dict[str, Any]) -> str:

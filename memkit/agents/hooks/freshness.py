@@ -1,4 +1,4 @@
-"""Keeping a hook's answers current, without ever making the agent wait for a long build."""
+"""Keeps a hook's answers current, without ever making the agent wait for a long build."""
 
 import os
 from collections.abc import Callable
@@ -18,7 +18,7 @@ _FEW_PAGES = 20
 def answer_from_current_pages(
     viewer: Viewer, compose: Callable[[], Answer], *, whole_wiki: bool = False, patience: float = 0.0
 ) -> Answer:
-    """Looks for changes among the notes, or in the `whole_wiki`, and at each page that `compose` quotes.
+    """Return `compose()` once the notes, or the `whole_wiki`, and each page that it quotes are indexed.
 
     Larger work goes to a detached process, and is waited for at most `patience` seconds.
     """
@@ -41,7 +41,7 @@ def answer_from_current_pages(
 
 
 def _notes_changed(workspace: Workspace) -> bool:
-    """A vault may spell the folder in its own way."""
+    """Tell whether a note has changed. A vault may spell the folder in its own way."""
     with os.scandir(workspace.root) as found:
         names = [f.name for f in found if f.name.lower() == "notes" and f.is_dir(follow_symlinks=False)]
     return any(count_changes(workspace.index, f"{name}/") for name in names or ["notes"])

@@ -50,7 +50,9 @@ class _Run:
         self._limit = _SECONDS
         self._agent, wiki = _parse_arguments(arguments)
         event = events.parse_event(self._agent, payload)
-        if event.kind == events.IGNORED or (event.kind == events.TOOL and not event.text):
+        if event.kind == events.IGNORED or (
+            event.kind == events.TOOL and not (event.text or event.command or event.files)
+        ):
             return
         if event.kind in (events.TURN, events.END):
             self._limit = _CAPTURE_SECONDS

@@ -1,11 +1,11 @@
-"""What a hook does about each kind of event."""
+"""Does what a hook should for each kind of event."""
 
 import os
 from collections.abc import Iterable
 from pathlib import Path
 
 from indexer.text.tokens import BYTES_PER_TOKEN, tokens_in
-from memkit.agents.context.blocks import Block
+from memkit.agents.context.blocks import Block, joined
 from memkit.agents.context.given import Given
 from memkit.agents.hooks import events
 from memkit.agents.hooks.events import Event
@@ -21,13 +21,7 @@ _RECENT_TOPICS = 3
 
 
 def respond(event: Event, wiki: Path | None = None) -> str:
-    """The text to inject, if any."""
-    lines: list[str] = []
-    if event.kind == events.TOOL:
-        from memkit.agents.context.failures import error_lines
-
-        if not (lines := error_lines(event.text, surely_failed=event.agent != "codex")):
-            return ""
+    """Return the text to inject, if any."""
     cwd = event.cwd or working_folder()
     workspace = Workspace.locate(wiki, cwd=cwd, patient=False)
     project = workspace.agent_project(cwd)
@@ -38,30 +32,33 @@ def respond(event: Event, wiki: Path | None = None) -> str:
         return ""
     workspace.require()
     viewer = Viewer(workspace, Level.UNASKED, project, cwd=cwd, agent=event.agent, session=event.session)
-    teller = _Teller(viewer, event)
+    responder = _Responder(viewer, event)
     if event.kind == events.TOOL:
-        return teller.on_failure(lines)
-    return teller.on_prompt() if event.kind == events.PROMPT else teller.on_start()
+        return responder.on_tool()
+    return responder.on_prompt() if event.kind == events.PROMPT else responder.on_start()
 
 
 def _capture(workspace: Workspace, event: Event) -> None:
     from memkit.agents.hooks.background import Job, start
 
-    log = os.path.abspath(os.path.expanduser(event.log)) if event.log else ""
-    final = event.kind == events.END
+    log, final = _log_of(event), event.kind == events.END
     sync = final and workspace.settings["sync.auto"]
     if log or event.session:
         start(Job(str(workspace.root), event.agent, workspace.named, event.session, log, final, sync))
 
 
-class _Teller:
+def _log_of(event: Event) -> str:
+    return os.path.abspath(os.path.expanduser(event.log)) if event.log else ""
+
+
+class _Responder:
     def __init__(self, viewer: Viewer, event: Event) -> None:
         self._viewer = viewer
         self._event = event
         self._settings = viewer.workspace.settings
         # A sub-agent has a context of its own, and has seen nothing of its parent's.
         listener = f"{event.session}/{event.subagent}" if event.subagent else event.session
-        self._given = Given(viewer.workspace, event.agent, listener)
+        self._given = Given(viewer.workspace, event.agent, listener, viewer.project or "", _log_of(event))
 
     def _tokens(self, setting: str) -> int:
         limit = _CLIENT_BYTES.get(self._event.agent)
@@ -98,39 +95,48 @@ class _Teller:
         return block.text
 
     def on_prompt(self) -> str:
-        from memkit.agents.context.cards import for_prompt
+        from memkit.agents.context.prompts import for_request
         from memkit.format.injected import MODEL_CALL, without_injected
 
         if MODEL_CALL in self._event.text:
             return ""
+        self._given.mark_active()
         earlier = self._given.injections
         opened = self._opening() if earlier and earlier[-1].event == _PUT_OFF else ""
         prompt, tokens = without_injected(self._event.text[:100_000]), self._tokens("prompt")
         topics = [injection.topic for injection in earlier if injection.topic][-_RECENT_TOPICS:]
-        cards = answer_from_current_pages(
+        block, topic = answer_from_current_pages(
             self._viewer,
-            lambda: for_prompt(self._viewer, prompt, tokens, self._given.refs, topics),
+            lambda: for_request(self._viewer, prompt, tokens, self._given.refs, topics),
         )
-        return "\n".join(filter(None, (opened, self._tell(cards.block, cards.topic))))
+        return "\n".join(filter(None, (opened, self._recorded(block, topic))))
 
-    def on_failure(self, lines: list[str]) -> str:
-        from memkit.agents.context.failures import for_failure
+    def on_tool(self) -> str:
+        """Give what is known of a failure, and the rules that the call touches."""
+        event, viewer, tokens, given = self._event, self._viewer, self._tokens("prompt"), self._given.refs
 
-        return self._tell(
-            answer_from_current_pages(
-                self._viewer,
-                lambda: for_failure(self._viewer, lines, self._tokens("prompt"), self._given.refs),
-            )
-        )
+        def compose() -> Block:
+            from memkit.agents.context.prompts import for_call
 
-    def _tell(self, block: Block, topic: Iterable[int] = ()) -> str:
-        if block.text:
-            self._given.record(self._event.name, tokens_in(block.text), block.reasons, topic)
+            known = Block()
+            if event.text:
+                from memkit.agents.context.failures import error_lines, for_failure
+
+                if lines := error_lines(event.text, surely_failed=event.agent != "codex"):
+                    known = for_failure(viewer, lines, tokens, given)
+            room, had = tokens - tokens_in(known.text), {*given, *known.reasons}
+            return joined(known, for_call(viewer, event.command, event.files, room, had))
+
+        return self._recorded(answer_from_current_pages(viewer, compose))
+
+    def _recorded(self, block: Block, topic: Iterable[int] = ()) -> str:
+        if block.text or block.left_out:
+            self._given.record(self._event.name, tokens_in(block.text), block.reasons, topic, block.left_out)
         return block.text
 
 
 def _runs_headless_gemini() -> bool:
-    """There a start's text is glued to the prompt, and a resume drops both, so it waits for the prompt."""
+    """Tell whether Gemini CLI is headless: it glues a start's text to the prompt, and a resume drops both."""
     import psutil
 
     try:

@@ -5,7 +5,7 @@ from typing import Any, NamedTuple
 
 from indexer.db.catalog import NOTE_TYPES
 from indexer.errors import MemkitError
-from memkit.agents.mcp import reading, source_code, writing
+from memkit.agents.mcp import learning, reading, source_code, writing
 
 INSTRUCTIONS = (
     "Memory of this project's earlier sessions and notes: search it before you redo work, ask the user to "
@@ -31,10 +31,12 @@ class Tool(NamedTuple):
     run: Callable[..., str]
     arguments: dict[str, Schema]  # the first is required
     read_only: bool = False
+    needs_argument: bool = True
 
     @property
     def schema(self) -> Schema:
-        return {"type": "object", "properties": self.arguments, "required": list(self.arguments)[:1]}
+        required = {"required": list(self.arguments)[:1]} if self.needs_argument else {}
+        return {"type": "object", "properties": self.arguments, **required}
 
     def checked(self, given: Mapping[str, Any]) -> dict[str, Any]:
         """Forgives what models often send: null for nothing, "3" for 3, one text for a list."""
@@ -44,7 +46,7 @@ class Tool(NamedTuple):
             raise MemkitError(
                 f"There is no `{unknown[0][:40]}`. Call {self.name} with: {', '.join(self.arguments)}."
             )
-        if required not in given:
+        if self.needs_argument and required not in given:
             raise MemkitError(f"`{required}` is missing. Call {self.name} again with it.")
         return {name: self._value(name, value) for name, value in given.items()}
 
@@ -104,6 +106,13 @@ _TOOLS = (
             "supersedes": _TEXT,
             "cites": _TEXTS,
         },
+    ),
+    Tool(
+        "learn",
+        "If asked, find the user's rules in past prompts.",
+        learning.learn,
+        {"rules": _TEXT},
+        needs_argument=False,
     ),
     Tool(
         "handoff",

@@ -2,7 +2,9 @@
 
 from collections.abc import Sequence
 
+from indexer.db.catalog import PROPOSAL
 from indexer.errors import MemkitError
+from memkit.agents.hooks.live import latest_prompts
 from memkit.agents.mcp.caller import Caller
 from memkit.format.quoting import one_line
 from memkit.format.work_fields import DEFAULT_PRIORITY, HANDOFF, TASK, Kind
@@ -42,9 +44,16 @@ def remember(
         cites=cites,
         agent=caller.agent,
         cwd=caller.cwd,
+        heard=latest_prompts(caller.workspace, caller.project or "", caller.agent),
     )
     if saved.duplicate:
-        return f"Not saved again: [{saved.ref}] says this already."
+        counted = f" It now counts as said {saved.times} times." if saved.times > 1 else ""
+        return f"Not saved again: [{saved.ref}] says this already.{counted}"
+    if saved.type == PROPOSAL:
+        return (
+            f"Saved [{saved.ref}] only as a proposal, because the user's own recent words do not say it. "
+            "Tell the user: it becomes a rule if they approve it with `memkit review`."
+        )
     where = f"project {saved.project}" if saved.project else "all projects"
     lines = [f"Saved [{saved.ref}], a {saved.type} note for {where}."]
     lines += ["It is held back until the user approves it with `memkit review`."] if saved.held else []

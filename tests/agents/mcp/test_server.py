@@ -85,7 +85,7 @@ def test_piped_requests_are_all_answered_and_the_tool_list_is_short(memkit, work
 
 def test_code_is_offered_only_with_its_extra(monkeypatch):
     monkeypatch.setattr(source_code.code_search, "is_available", lambda: False)
-    assert list(Memory().tools) == ["search", "read", "related", "remember", "handoff", "task"]
+    assert list(Memory().tools) == ["search", "read", "related", "remember", "learn", "handoff", "task"]
 
 
 def test_a_hit_opens_with_its_neighbours(workspace, call):

@@ -39,8 +39,11 @@ function contextIn(output) {
   }
 }
 
-function failedCommand(input, output) {
-  return { tool_name: "Bash", tool_input: input, error: String(output).slice(-ERROR_CHARACTERS) };
+/** The fields of a finished call, or nothing if it neither ran a command nor changed a file. */
+function finishedCall(tool, input, failure) {
+  const isShell = ["bash", "powershell"].includes(tool);
+  if (!isShell && !["edit", "write", "apply_patch"].includes(tool)) return undefined;
+  return { tool_name: isShell ? "Bash" : tool, tool_input: input, error: String(failure).slice(-ERROR_CHARACTERS) };
 }
 
 /** A fault in a handler must never reach the agent. */

@@ -55,8 +55,9 @@ export const Memkit = async ({ client, directory }) => {
     }),
 
     "tool.execute.after": guarded(async ({ tool, sessionID, args }, result) => {
-      if (tool !== "bash" || !result.metadata?.exit || !(await main(sessionID))) return;
-      const text = await send("PostToolUseFailure", sessionID, failedCommand(args, result.output));
+      const call = finishedCall(tool, args, result.metadata?.exit ? result.output : "");
+      if (!call || !(await main(sessionID))) return;
+      const text = await send(call.error ? "PostToolUseFailure" : "PostToolUse", sessionID, call);
       if (text) result.output += `\n\n${text}`;
     }),
 

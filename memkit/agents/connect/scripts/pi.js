@@ -29,9 +29,8 @@ export default function (pi) {
   });
 
   on("tool_result", async ({ toolName, isError, input, content }, context) => {
-    if (!isError || !["bash", "powershell"].includes(toolName)) return undefined;
-    const output = content.map((block) => block.text ?? "").join("\n");
-    const text = await send("PostToolUseFailure", context, failedCommand(input, output));
+    const call = finishedCall(toolName, input, isError ? content.map((block) => block.text ?? "").join("\n") : "");
+    const text = call && (await send(call.error ? "PostToolUseFailure" : "PostToolUse", context, call));
     return text ? { content: [...content, { type: "text", text }] } : undefined;
   });
 

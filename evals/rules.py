@@ -1,0 +1,187 @@
+"""Are the rules that a user stated found, and do they reach the agent when they apply?
+
+    python -m evals.rules CODING_SET RULES.jsonl [ranking|line|model|quotations|saved]
+
+A label has a `rule`, its `strength`, phrases in which it was `said`, and a later `prompt` that it bears on.
+Each figure is also given for the rules at odd places, which are kept out of any tuning.
+"""
+
+import itertools
+import json
+import os
+import random
+import re
+from collections.abc import Callable, Iterator, Sequence
+from pathlib import Path
+from typing import NamedTuple
+
+from evals.harness import Labels, Parts, RecallSet, chosen, print_table, run, scratch_home
+from evals.recall_sets import imported
+from indexer.db.catalog import Scope, entries
+from indexer.syntax.page import read_page
+from indexer.text.corrections import reads_as_correction
+from indexer.text.tokens import estimated_tokens
+from memkit.agents.hooks.events import parse_event
+from memkit.agents.hooks.responses import respond
+from memkit.compaction.drafting import cost_of
+from memkit.compaction.material import load_material
+from memkit.learning.history import History
+from memkit.learning.run import learn_by_ranking, learn_with_model
+from memkit.llm import configured_model
+from memkit.notes.remembering import remember
+from memkit.store.records import Imported
+from memkit.store.versions import History as Versions
+from memkit.workspace.workspace import Workspace
+from tests.kit.loopback import json_api
+from tests.kit.model_server import completion
+
+_CROWD = 200
+_AREAS = """billing exporter, login form, cache layer, release script, webhook receiver, search endpoint,
+admin dashboard, email templates, image uploads, feature flags, nightly job, metrics client, mobile app,
+rate limiter, config loader"""
+_DEMANDS = (
+    "Add a test with a fixed clock whenever the {} changes.",
+    "Never log personal data in the {}.",
+    "Ask before adding a dependency to the {}.",
+    "Keep functions in the {} under forty lines.",
+    "Update the changelog when the {} gets a new setting.",
+    "Return a typed error from the {}, never a bare string.",
+    "Commit changes to the {} separately from everything else.",
+    "Give every network call in the {} a timeout.",
+    "Name the files of the {} in kebab case.",
+    "Check the {} on staging before you open a pull request.",
+)
+Row = tuple[str, str, str]
+
+
+class Rule(NamedTuple):
+    text: str
+    said: list[list[str]]
+    prompt: str
+    is_clear: bool
+    is_kept_aside: bool
+
+    def is_in(self, text: str) -> bool:
+        return any(all(_plain(phrase) in _plain(text) for phrase in phrases) for phrases in self.said)
+
+
+def _plain(text: str) -> str:
+    return " ".join(re.sub(r"[\\`*_\"“”'’|]", "", text).casefold().split())
+
+
+def read_rules(file: Path) -> list[Rule]:
+    rows = [json.loads(line) for line in file.read_text(encoding="utf-8").splitlines()]
+    places = {"clear": itertools.count(), "arguable": itertools.count()}
+    return [
+        Rule(
+            r["rule"], r["said"], r["prompt"], r["strength"] == "clear", next(places[r["strength"]]) % 2 == 1
+        )
+        for r in rows
+    ]
+
+
+def _count(what: str, rules: Sequence[Rule], test: Callable[[Rule], object]) -> Row:
+    passed = [rule for rule in rules if test(rule)]
+    aside = [sum(rule.is_kept_aside for rule in group) for group in (passed, rules)]
+    return what, f"{len(passed)} of {len(rules)}", f"{aside[0]} of {aside[1]}"
+
+
+class Bench:
+    def __init__(self, workspace: Workspace, rules: list[Rule]) -> None:
+        self.workspace, self.rules = workspace, rules
+        self.clear = [rule for rule in rules if rule.is_clear]
+        self.sessions = entries(workspace.refresh(), Scope(types=["session"]))
+        self._numbers = itertools.count()
+
+    def ranking(self) -> Iterator[Row]:
+        report = learn_by_ranking(History(self.workspace, None), dry_run=True)
+        texts = [row.finding.text for row in report.outcome.proposed]
+        yield _count("no model: clear rules in the top 40", self.clear, lambda r: any(map(r.is_in, texts)))
+        right = sum(any(rule.is_in(text) for rule in self.rules) for text in texts)
+        yield "no model: rows that state any rule", f"{right} of {len(texts)}", ""
+
+    def line(self) -> Iterator[Row]:
+        turns = (turn for page in self.sessions for turn in read_page(self.workspace.root, page.path).turns)
+        prompts = [turn.text for turn in turns if turn.speaker == "user"]
+        flagged = list(filter(reads_as_correction, prompts))
+        follow_ups = Path(__file__).with_name("follow_ups.txt").read_text(encoding="utf-8").splitlines()
+        yield "the line: on the logs' prompts", f"{len(flagged)} of {len(prompts)}", ""
+        yield (
+            "the line: on follow-ups",
+            f"{sum(map(reads_as_correction, follow_ups))} of {len(follow_ups)}",
+            "",
+        )
+        yield _count("the line: clear rules that got it", self.clear, lambda r: any(map(r.is_in, flagged)))
+
+    def model(self) -> Iterator[Row]:
+        sent = []
+
+        def answer(path: str, headers: object, body: dict) -> object:
+            sent.extend(message["content"] for message in body["messages"])
+            return completion(self._scripted_reply(sent[-1]))
+
+        with json_api(answer) as address:
+            os.environ.update(MEMKIT_LLM_URL=address, MEMKIT_LLM_MODEL="scripted")
+            workspace = Workspace(self.workspace.root)
+            model = configured_model(workspace)
+            report = learn_with_model(History(workspace, None), model, dry_run=True)
+        texts = [row.finding.text for row in report.outcome.proposed]
+        yield _count("scripted model: proposed exactly once", self.clear, lambda r: texts.count(r.text) == 1)
+        records, versions = Imported(workspace.root), Versions(workspace)
+        whole = cost_of([load_material(workspace, page, records, versions) for page in self.sessions], model)
+        yield "tokens, of compaction's", f"{sum(map(estimated_tokens, sent)):,} of {whole.tokens:,}", ""
+
+    def _scripted_reply(self, message: str) -> str:
+        turns = re.findall(r"(?m)^(\[t\d+\]) (.*)", message)
+        lines = []
+        for rule in self.rules:
+            quotes = [
+                f'> "{phrases[0]}" {label}'
+                for phrases in rule.said
+                for label, text in turns
+                if rule._replace(said=[phrases]).is_in(text)
+            ]
+            lines += [f"- {rule.text} {' '.join(quotes)}"] if quotes else []
+        return "\n".join(lines) or "none"
+
+    def told(self, prompt: str) -> tuple[str, str]:
+        """Return what the hooks give a new session at its start, and then on `prompt`."""
+        folder = read_page(self.workspace.root, self.sessions[0].path).fields["folder"]
+        event = {"session_id": f"s{next(self._numbers)}", "cwd": folder, "prompt": prompt}
+        start, on_prompt = (
+            respond(parse_event("claude-code", event | {"hook_event_name": name}), self.workspace.root)
+            for name in ("SessionStart", "UserPromptSubmit")
+        )
+        return start, on_prompt
+
+    def quotations(self) -> Iterator[Row]:
+        yield _count(
+            "nothing saved: quoted on the prompt", self.clear, lambda r: r.is_in(self.told(r.prompt)[1])
+        )
+
+    def saved(self) -> Iterator[Row]:
+        """The rules are saved as plain text, with no citation, and the crowd after them."""
+        areas = [" ".join(area.split()) for area in _AREAS.split(",")]
+        crowd = [demand.format(area) for area in areas for demand in _DEMANDS]
+        random.Random(0).shuffle(crowd)
+        own = [rule.text for rule in self.rules]
+        for count, texts in ((len(own), own), (_CROWD, crowd[: _CROWD - len(own)])):
+            for text in texts:
+                remember(self.workspace, text, note_type="feedback", project=self.sessions[0].project)
+            told = {r.text: _plain(r.text) in _plain("".join(self.told(r.prompt))) for r in self.rules}
+            for kind, rules in (("clear", self.clear), ("all", self.rules)):
+                what = f"{count} saved: {kind} rules given at the start or on the prompt"
+                yield _count(what, rules, lambda rule, told=told: told[rule.text])
+
+
+def main(coding: RecallSet, labels: Labels, parts: Parts = None) -> None:
+    known = ("ranking", "line", "model", "quotations", "saved")
+    wanted = chosen(parts, known)
+    with scratch_home() as home:
+        bench = Bench(Workspace(imported(coding, home / "wiki")), read_rules(labels))
+        rows = [row for part in known if part in wanted for row in getattr(bench, part)()]
+    print_table(("", "all", "kept aside"), rows)
+
+
+if __name__ == "__main__":
+    run(main)

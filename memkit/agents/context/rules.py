@@ -1,0 +1,82 @@
+"""Chooses the standing rules for the start of a session, and for a prompt, a command or a file."""
+
+from collections.abc import Collection, Sequence
+from typing import TYPE_CHECKING
+
+from indexer.db.catalog import RULE_TYPES, unique_ref
+from indexer.db.remarks import touched
+from indexer.syntax.reasons import statement_of
+from indexer.text.practices import practices_named
+from indexer.text.subjects import subject_words
+from memkit.agents.context.blocks import Item, label, note_text, quote_prose, safe_title
+from memkit.agents.context.given import TOUCHED
+from memkit.format.quoting import one_line
+from memkit.reading.viewer import Viewer
+
+if TYPE_CHECKING:
+    from memkit.reading.standing import Note
+
+_RULE_BYTES = 700
+_MOST_AT_START = 80
+_MOST_TOUCHED = 14
+_CORRECTIONS_COMPARED = 1500
+_LEAST_WORTH = 0.45
+_RUNNER_UP = 0.35
+# A rule that holds in most tasks counts as if it had been said this much more often.
+_GENERAL = 0.3
+
+
+def start_rules(viewer: Viewer, room: int) -> list[Item]:
+    """Return the rules in the order in which they should get the `room`: the most repeated first.
+
+    If they do not all fit with their reasons, each is given without, and the history decides the order too.
+    """
+    rules = [note for note in viewer.notes_in_force if note.is_rule]
+    is_crowded = sum(min(len(note.text), _RULE_BYTES) + 50 for note in rules) > room
+    weights = _weights(viewer, rules) if is_crowded else {}
+    rules.sort(key=lambda note: (-note.times - weights.get(note.digest, 0), bool(note.entry.agent)))
+    return [
+        _item(viewer, note, "a standing note", brief=is_crowded)
+        for note in rules[:_MOST_AT_START]
+        if viewer.injectable_page(note.entry)
+    ]
+
+
+def _weights(viewer: Viewer, rules: Sequence["Note"]) -> dict[str, float]:
+    """Return, by digest, how much each rule's subject comes up in corrections, and how widely it holds."""
+    from indexer.db.remarks import corrections
+    from memkit.reading.recurrence import Recurrence, across_sessions
+
+    recurrence = Recurrence(corrections(viewer.index, viewer.scope, _CORRECTIONS_COMPARED))
+    weights = {}
+    for note in rules:
+        words = subject_words(statement_of(note.text))
+        practices = practices_named(words)
+        is_general = note.entry.type == "user" or bool(practices)
+        weights[note.digest] = across_sessions(recurrence.alike(words | practices)) + _GENERAL * is_general
+    return weights
+
+
+def touched_rules(viewer: Viewer, words: Collection[str], given: Collection[str], cause: str) -> list[Item]:
+    """Return the rules that share a subject or a practice with `words`, closest first."""
+    scope = viewer.scope._replace(types=RULE_TYPES)
+    found = touched(viewer.index, scope, words, rules=True, limit=_MOST_TOUCHED + len(given))
+    scored = [(sum(shared.values()), rule.page) for rule, shared in found if rule.page.ref not in given]
+    bar = max(_LEAST_WORTH, _RUNNER_UP * max((score for score, _ in scored), default=0))
+    pages = [page for score, page in scored if score >= bar][:_MOST_TOUCHED]
+    notes = viewer.notes_among(pages)
+    rules = [notes[page.path] for page in pages if viewer.injectable_page(page)]
+    why = f"{TOUCHED} {cause}"
+    items = [_item(viewer, note, why, brief=len(rules) > 3) for note in rules]
+    return [item for item in items if item.ref not in given]
+
+
+def _item(viewer: Viewer, note: "Note", why: str, *, brief: bool) -> Item:
+    page, times = note.entry, note.times
+    ref = unique_ref(viewer.index, page)
+    text = note_text(safe_title(viewer, note), statement_of(note.text) if brief else note.text)
+    text = quote_prose(viewer, text, _RULE_BYTES)
+    source = one_line(label(viewer, page), 80)
+    head = source.partition(" note")[2] if brief else f"{page.time[:10]} {source}"
+    said = f" (said {times} times)" if times > 1 else ""
+    return Item(ref, f"{head} [{one_line(ref, 400)}] {text}{said}".lstrip(), why)

@@ -1,0 +1,157 @@
+"""`review`."""
+
+import os
+import subprocess
+import sys
+import tempfile
+import textwrap
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated
+
+import typer
+
+from indexer.errors import MemkitError
+from indexer.syntax.files import decode
+from memkit.cli.common import (
+    JsonOption,
+    WikiOption,
+    print_json,
+    read_stdin,
+    refreshed_wiki,
+    say,
+    styled,
+    warn,
+)
+
+if TYPE_CHECKING:
+    from memkit.notes.decisions import Decisions
+    from memkit.notes.reviewing import Due
+    from memkit.workspace.workspace import Workspace
+
+app = typer.Typer()
+
+_QUOTES_SHOWN = 5
+
+
+@app.command()
+def review(
+    confirm: Annotated[
+        list[str] | None,
+        typer.Option("--confirm", "--approve", metavar="REF", help="Approve and renew: a,b,c or `proposed`."),
+    ] = None,
+    retire: Annotated[
+        list[str] | None, typer.Option("--retire", "--dismiss", metavar="REF", help="These do not hold.")
+    ] = None,
+    edit: Annotated[
+        bool, typer.Option("--edit", help="Decide and reword in your editor, or from a list on stdin.")
+    ] = False,
+    project: Annotated[str | None, typer.Option(help="Only this project's and general notes.")] = None,
+    at: Annotated[str, typer.Option(metavar="DATE", help="As of a date, or of a span such as 2w.")] = "",
+    as_json: JsonOption = False,
+    wiki: WikiOption = None,
+) -> None:
+    """List proposed rules, and notes that are due, out of date or waiting for your approval.
+
+    Example: memkit review --approve k3v9x2m7qa,m2xq7c9d4e --dismiss proposed
+    """
+    from indexer.text.dates import parse_moment
+    from memkit.cli.results import chosen_project
+    from memkit.notes.decisions import Decisions
+    from memkit.notes.reviewing import notes_to_review
+
+    if edit and (confirm or retire):
+        raise typer.BadParameter("give --edit, or --approve and --dismiss, not both")
+    workspace = refreshed_wiki()
+    chosen = chosen_project(workspace, project, everywhere=not project)
+    if confirm or retire:
+        _decide(workspace, Decisions(_refs(confirm), _refs(retire)), chosen, as_json)
+        return
+    due = notes_to_review(workspace, chosen, parse_moment(at, ahead=True).date() if at else None)
+    if edit and (due or not sys.stdin.isatty()):
+        _edit(workspace, due, chosen, as_json)
+    elif as_json:
+        print_json([_as_row(row) for row in due])
+    else:
+        _print_due(due)
+
+
+def _refs(values: list[str] | None) -> list[str]:
+    """Split `a,b` into two refs. A value with a space or a dot is a name, which may hold a comma."""
+    parts = ([value] if " " in value or "." in value else value.split(",") for value in values or ())
+    return [ref for refs in parts for ref in refs if ref]
+
+
+def _edit(workspace: "Workspace", due: "list[Due]", project: str | None, as_json: bool) -> None:
+    from indexer.syntax.reasons import statement_of
+    from memkit.notes.decisions import Listed, decision_list, read_decisions
+
+    rows = [Listed(d.note.entry.ref, statement_of(d.note.text), _remarks(d)) for d in due]
+    text = decision_list(rows) if sys.stdin.isatty() else read_stdin()
+    while True:
+        if sys.stdin.isatty():
+            text = _edited(text)
+        try:
+            _decide(workspace, read_decisions(text), project, as_json)
+            return
+        except MemkitError as error:
+            if not sys.stdin.isatty():
+                raise
+            warn(str(error))
+            typer.confirm("Correct the list?", default=True, abort=True, err=True)
+
+
+def _edited(text: str) -> str:
+    editor = os.environ.get("VISUAL") or os.environ.get("EDITOR") or ("notepad" if os.name == "nt" else "vi")
+    with tempfile.TemporaryDirectory(prefix="memkit-") as folder:
+        file = Path(folder) / "review.txt"
+        file.write_text(text, encoding="utf-8")
+        if subprocess.run(f'{editor} "{file}"', shell=True).returncode:  # as git does: it may have options
+            raise MemkitError(f"`{editor}` failed, so nothing was changed. Set EDITOR to your editor.")
+        return decode(file.read_bytes()).text
+
+
+def _remarks(due: "Due") -> list[str]:
+    """Return all that an approval covers besides the statement, then the evidence."""
+    from indexer.syntax.reasons import statement_of
+
+    reasons = due.note.text.strip().removeprefix(statement_of(due.note.text)).strip()
+    return [*filter(None, [reasons]), "; ".join(due.reasons), *due.quotes[:_QUOTES_SHOWN]]
+
+
+def _decide(workspace: "Workspace", decisions: "Decisions", project: str | None, as_json: bool) -> None:
+    from memkit.notes.reviewing import decide
+
+    done = decide(workspace, decisions, project)
+    if as_json:
+        print_json([{"ref": row.ref, "path": row.path, "action": row.action} for row in done])
+    else:
+        say("\n".join(f"{row.action.capitalize()} {row.path}" for row in done) or "Nothing was changed.")
+    for row in done:
+        for page in row.contradicts:
+            warn(f"{row.ref} contradicts “{page.title}”. To end that one: memkit review --retire {page.ref}")
+
+
+def _print_due(rows: "list[Due]") -> None:
+    for note, reasons, quotes in rows:
+        facts = (note.entry.type, note.entry.project or "every project", note.label, note.entry.path)
+        print(f"{styled(note.entry.ref, fg='cyan')}  {styled('; '.join(reasons), fg='yellow')}")
+        print("  " + styled(" · ".join(filter(None, facts)), dim=True))
+        # What is up for approval is shown whole.
+        text = note.text if note.state or note.entry.agent else textwrap.shorten(note.text, 300)
+        say(textwrap.indent(text, "  > ", lambda _: True))
+        for quote in quotes[:_QUOTES_SHOWN]:
+            print(styled(f"    {quote}", dim=True))
+        print()
+    advice = "Keep one: memkit review --approve REF. Drop one: --dismiss REF. Decide on all: --edit."
+    say(advice if rows else "No note needs review.")
+
+
+def _as_row(due: "Due") -> dict[str, object]:
+    page = due.note.entry
+    named = {key: getattr(page, key) for key in ("ref", "path", "title", "type", "project", "agent")}
+    return named | {
+        "author": due.note.author,
+        "reasons": due.reasons,
+        "text": due.note.text,
+        "said": due.quotes,
+    }

@@ -1,0 +1,1 @@
+"""Finds the rules that a user has stated in past sessions, and proposes them."""

@@ -1,0 +1,93 @@
+"""Turns findings into proposals: each rule once, and never one that is already known or was dismissed."""
+
+from collections.abc import Collection, Iterable
+from typing import NamedTuple
+
+from indexer.db.catalog import RULE_TYPES, Entry, Scope
+from indexer.syntax.reasons import statement_of
+from memkit.format.headers import Value
+from memkit.format.ids import PAGE_ID_LENGTH, derived_id
+from memkit.learning.history import RANKING, Finding, record_as_read
+from memkit.notes.proposals import PROPOSED, cited_turns, contradicted, propose, read_proposals, strengthen
+from memkit.notes.rule_likeness import same_rule
+from memkit.reading.standing import WAITING, Note, read_notes
+from memkit.store.change import writing
+from memkit.workspace.workspace import Workspace
+
+
+class Proposed(NamedTuple):
+    finding: Finding
+    contradicts: list[Entry]
+    ref: str  # of the proposal; until it is saved, of the turn that says it best
+    path: str = ""
+
+
+class Outcome(NamedTuple):
+    proposed: list[Proposed]
+    repeated: list[tuple[Note, Finding]]  # known already, and said again
+    dismissed: int  # findings that the user has turned down before
+
+
+class Rulebook:
+    """The wiki's rules and proposals, as they are when it is made."""
+
+    def __init__(self, workspace: Workspace) -> None:
+        self._workspace = workspace
+        self._notes = [note for note in read_notes(workspace, Scope()) if note.entry.type in RULE_TYPES]
+        self._mine = ("", workspace.user)
+        self.known = [note for note in self._notes if note.is_rule or note.author in self._mine]
+        self.known += [proposal.note for proposal in read_proposals(workspace)]
+
+    def sort_out(self, findings: Iterable[Finding], reader: str, limit: int | None = None) -> Outcome:
+        """Tell the new findings from the known. At most `limit` are proposed."""
+        new, repeated, dismissed = [], [], 0
+        for finding in findings:
+            known = self._match(finding, reader)
+            if known is None:
+                new.append(finding)
+            elif known.state not in ("", PROPOSED, *WAITING):
+                dismissed += 1
+            elif known.author in self._mine and finding.turns - cited_turns(known.fields):
+                repeated.append((known, finding))
+        proposed = [
+            Proposed(f, contradicted(f.text, f.project, self._notes), f.said[0].ref) for f in new[:limit]
+        ]
+        return Outcome(proposed, repeated, dismissed)
+
+    def _match(self, finding: Finding, reader: str) -> Note | None:
+        """Return the page with the same rule, or with the same turns: it may have been reworded since."""
+        near = [known for known in self.known if known.entry.project in ("", finding.project)]
+        by_text = (known for known in near if same_rule(statement_of(known.text), finding.text))
+        # A turn can state two rules, so a model's finding needs more in common than one of its turns.
+        least = 1 if reader == RANKING else len(finding.turns)
+        by_turn = (known for known in near if len(finding.turns & cited_turns(known.fields)) >= least)
+        return next(by_text, None) or next(by_turn, None)
+
+    def save(self, outcome: Outcome, reader: str, read: Collection[str], agent: str = "") -> Outcome:
+        """Write the proposals and the new citations, and record the turns as read, in one commit."""
+        saved = []
+        with writing(self._workspace, "Propose rules") as change:
+            for row in outcome.proposed:
+                text, said = row.finding
+                ref = derived_id(PAGE_ID_LENGTH, "proposal", said[0].turn, text)
+                fields: dict[str, Value | None] = {"id": ref, "project": row.finding.project, "agent": agent}
+                saved.append(row._replace(ref=ref, path=propose(change, fields, text, said, row.contradicts)))
+            for known, finding in outcome.repeated:
+                strengthen(change, known.entry, finding.said)
+            record_as_read(change, reader, read)
+            self._workspace.refresh(complete=True)
+        return outcome._replace(proposed=saved)
+
+
+def merged(findings: Iterable[Finding]) -> list[Finding]:
+    """Return one finding for each rule and project, with all its turns, the most repeated first."""
+    rules: list[Finding] = []
+    for text, turns in findings:
+        for said in turns:
+            project = said.page.project
+            rule = next((r for r in rules if r.project == project and same_rule(r.text, text)), None)
+            if rule is None:
+                rules.append(Finding(text, [said]))
+            elif all(said.turn != other.turn for other in rule.said):
+                rule.said.append(said)
+    return sorted(rules, key=lambda rule: -rule.times)

@@ -1,0 +1,120 @@
+"""Writes and reads proposed rules: pages that quote the user, and reach no agent until they are approved."""
+
+from collections.abc import Sequence
+from typing import NamedTuple
+
+from indexer.db.catalog import PROPOSAL, Entry, Scope, entries
+from indexer.syntax.escaping import escape_prose, unescape_prose
+from indexer.syntax.header import Fields, list_of, read_header, text_of
+from indexer.syntax.names import wikilink
+from indexer.syntax.page import read_page
+from indexer.syntax.reasons import SAID, statement_of
+from indexer.text.phrasing import shortened
+from memkit.format.headers import Value, set_fields
+from memkit.notes.evidence import Said
+from memkit.notes.pages import FOLDER, create_note, link_to_turn
+from memkit.notes.rule_likeness import contradicts
+from memkit.notes.wording import as_markdown, title_of
+from memkit.reading.standing import Note, times_said
+from memkit.store.change import Change
+from memkit.workspace.workspace import Workspace
+
+PROPOSED_FOLDER = f"{FOLDER}/proposed"
+PROPOSED, DISMISSED = "proposed", "dismissed"
+_QUOTE_CHARACTERS = 400
+_HINT = "To approve this rule, set its `type` to `feedback`. To dismiss it, add `status: dismissed`."
+
+
+class Proposal(NamedTuple):
+    note: Note  # its text is the rule with any reasons, and its state PROPOSED or DISMISSED
+    quotes: list[str]  # each a date and the user's words
+
+
+def read_proposals(workspace: Workspace, project: str | None = None) -> list[Proposal]:
+    """Return this user's proposals, dismissed ones too, the most repeated first."""
+    found = []
+    for entry in entries(workspace.index, Scope(project=project, types=[PROPOSAL])):
+        page = read_page(workspace.root, entry.path)
+        text, _, evidence = page.body.partition(SAID)
+        quotes = [line[2:].rpartition(" [[")[0] for line in evidence.splitlines() if line.startswith("- ")]
+        state = DISMISSED if text_of(page.fields, "status").lower() in (DISMISSED, "retired") else PROPOSED
+        note = Note(entry, page.fields, unescape_prose(text).strip() or entry.title, "", state=state)
+        if note.author in ("", workspace.user):
+            found.append(Proposal(note, [unescape_prose(quote) for quote in quotes if quote]))
+    return sorted(found, key=lambda proposal: -proposal.note.times)
+
+
+def contradicted(rule: str, project: str, notes: Sequence[Note]) -> list[Entry]:
+    """Return the standing rules of the project, or of every project, that `rule` seems to go against."""
+    standing = (note for note in notes if note.is_rule and note.entry.project in ("", project))
+    return [note.entry for note in standing if contradicts(statement_of(rule), statement_of(note.text))]
+
+
+def propose(
+    change: Change, fields: dict[str, Value | None], rule: str, said: Sequence[Said], against: Sequence[Entry]
+) -> str:
+    """Create a proposal's page and return its path."""
+    lines = [_quote_line(words) for words in said] or ["No turn of yours was found that says this."]
+    lines += [f"\nIt contradicts the standing rule {link_to_turn(page, '')}." for page in against]
+    body = "\n".join([as_markdown(rule), "", SAID, "", *lines, "", _HINT])
+    header = {"title": title_of(rule), **citations({}, said), **fields, "type": PROPOSAL}
+    return create_note(change, header, body, PROPOSED_FOLDER)
+
+
+def strengthen(change: Change, page: Entry, said: Sequence[Said], *, again: bool = True) -> None:
+    """Cite more turns that state a note or a proposal, and count their sessions if it was said `again`.
+
+    With no turns it counts one more time. A note's text stays as it is, and so does any approval of it.
+    """
+
+    def rewrite(text: str) -> str:
+        fields = read_header(text).fields
+        new = [words for words in said if words.turn not in cited_turns(fields)]
+        if said and not new:
+            return text
+        if page.type == PROPOSAL:
+            text = text.replace(f"{SAID}\n\n", "\n".join([SAID, "", *map(_quote_line, new), ""]), 1)
+        return set_fields(text, citations(fields, new, times_said(fields) + (not said) - (not again)))
+
+    change.edit(page.path, rewrite)
+
+
+def cited_turns(fields: Fields) -> set[str]:
+    return {ref.partition("#")[2] for ref in list_of(fields, "cites")}
+
+
+def citations(fields: Fields, said: Sequence[Said], times: int = 0) -> dict[str, Value | None]:
+    """Return the keys that cite `said` as well. Each session that is new to `fields` adds to `times`."""
+    cites, links = list_of(fields, "cites"), list_of(fields, "related")
+    times += len({words.page.ref for words in said} - {ref.partition("#")[0] for ref in cites})
+    links = [*links, *(link_to_turn(words.page, words.turn) for words in said)]
+    return {
+        "cites": list(dict.fromkeys([*cites, *(words.ref for words in said)])) or None,
+        "related": list(dict.fromkeys(links)) or None,
+        "times": times if times > 1 else None,
+    }
+
+
+def _quote_line(said: Said) -> str:
+    words = escape_prose(shortened(" ".join(said.text.split()), _QUOTE_CHARACTERS))
+    return f"- {said.time[:10]} “{words}” {wikilink(said.page.path, '↗', f'^{said.turn}')}"
+
+
+def approve_proposal(change: Change, proposal: Note, rule: str = "") -> str:
+    """Make it a feedback note in the folder of notes, with `rule` as its text if given. Return its path."""
+    page = proposal.entry
+    title = title_of(rule or statement_of(proposal.text))
+
+    def rewrite(text: str) -> str:
+        start = read_header(text).body
+        body = text[start:].partition(SAID)[0].strip()
+        body = as_markdown(rule) + body.removeprefix(statement_of(body)) if rule else body
+        return set_fields(f"{text[:start]}\n{body}\n", {"type": "feedback", "title": title, "status": None})
+
+    change.edit(page.path, rewrite)
+    if not page.path.startswith(f"{PROPOSED_FOLDER}/"):
+        return page.path
+    path, data = change.names.free_path(FOLDER, title.removesuffix("…"), page.id), change.read(page.path)
+    change.replace(path, None, data)
+    change.replace(page.path, data, None)
+    return path

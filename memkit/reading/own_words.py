@@ -1,0 +1,64 @@
+"""Tells which sessions are this user's own, by git's history. Only their words can become rules."""
+
+import hashlib
+import re
+from collections.abc import Collection, Sequence
+from contextlib import suppress
+
+from indexer.db.catalog import Entry, with_id
+from indexer.db.remarks import Remark
+from indexer.git import ask_git
+from memkit.format.folders import IMPORTED_FOLDER
+from memkit.format.ids import session_page_id
+from memkit.git.files import find_checkout
+from memkit.reading.approvals import Approvals
+from memkit.reading.authorship import commits_by_others, git_seconds
+from memkit.workspace.workspace import Workspace
+
+
+def own_pages(workspace: Workspace, pages: Collection[Entry]) -> set[Entry]:
+    """Return the sessions that nobody else imported or changed; none if git cannot tell now."""
+    return {page for page, is_own in _ownership(workspace, pages).items() if is_own}
+
+
+def own_remarks(workspace: Workspace, remarks: Sequence[Remark]) -> list[Remark]:
+    """Return those that this user typed. Each answer is kept, so that a hook seldom has to start git."""
+    approvals = Approvals(workspace)
+    digests = {r: hashlib.sha256(f"{r.page.ref} {r.text}".encode()).hexdigest()[:32] for r in remarks}
+    unchecked = [remark for remark in remarks if not approvals.verdict(digests[remark])]
+    ownership = _ownership(workspace, {remark.page for remark in unchecked})
+    for remark in unchecked if ownership else ():
+        with suppress(OSError):
+            approvals.record("own" if ownership[remark.page] else "foreign", digests[remark], remark.page)
+    return [remark for remark in remarks if approvals.verdict(digests[remark]) == "own"]
+
+
+def _ownership(workspace: Workspace, pages: Collection[Entry]) -> dict[Entry, bool]:
+    """The record of imports counts too: it stays as it is when this user renames or compacts a page."""
+    index = workspace.index
+    ids = {page: session_page_id(page.agent, page.session) for page in pages}
+    records = {page: f"{IMPORTED_FOLDER}/{ids[page][:2]}.txt" for page in pages}
+    files = {
+        page: {page.path, *(e.path for old in (False, True) for e in with_id(index, page.id, archived=old))}
+        for page in pages
+    }
+    others = commits_by_others(workspace, set(records.values()).union(*files.values()))
+    if not others:
+        return {}
+    imported = _imported_in(workspace, {commit for path in records.values() for commit in others[path]})
+    if imported is None:
+        return {}
+    return {page: ids[page] not in imported and not any(map(others.get, files[page])) for page in pages}
+
+
+def _imported_in(workspace: Workspace, commits: Collection[str]) -> set[str] | None:
+    """Return the ids of the sessions that these commits imported."""
+    checkout = find_checkout(workspace.root) if commits else None
+    if not checkout:
+        return set()
+    show = ["log", "--no-walk", "--stdin", "-U0", "--format=", "--no-color", "--no-ext-diff", "--no-textconv"]
+    stdin = "\n".join([*commits, "--", str(workspace.root / IMPORTED_FOLDER), ""])
+    patch = ask_git(
+        checkout.top, *show, git_dir=checkout.git_dir, stdin=stdin, seconds=git_seconds(workspace)
+    )
+    return None if patch is None else set(re.findall(r"(?m)^\+(\w+) ", patch))

@@ -1,0 +1,58 @@
+"""Measures how often a subject comes back in a user's corrections. Most rules are known by that alone."""
+
+import math
+from collections import defaultdict
+from collections.abc import Collection, Sequence
+
+from indexer.db.remarks import Remark
+
+_SESSIONS_COUNTED = 3
+_MOST_WORDING, _RECURRING = 3.0, 2.0
+
+
+class Recurrence:
+    """Compares sets of words by the cosine of their rarities among `remarks`."""
+
+    def __init__(self, remarks: Sequence[Remark]) -> None:
+        self._remarks = remarks
+        self._holding: dict[str, list[int]] = defaultdict(list)
+        for place, remark in enumerate(remarks):
+            for word in remark.words:
+                self._holding[word].append(place)
+        self._sizes = [self._size(remark.words) for remark in remarks]
+
+    def alike(self, words: Collection[str]) -> list[tuple[float, Remark]]:
+        """Return the remarks that share two of `words`, each with its likeness from 0 to 1, closest first."""
+        shared: dict[int, list[float]] = defaultdict(list)
+        for word in sorted(words):
+            rarity = self._rarity(word)
+            for place in self._holding.get(word, ()):
+                shared[place].append(rarity)
+        size = self._size(words)
+        found = [
+            (sum(rarities) / size / self._sizes[place], self._remarks[place])
+            for place, rarities in sorted(shared.items())
+            if len(rarities) >= min(2, len(words))
+        ]
+        return sorted(found, key=lambda row: -row[0])
+
+    def _rarity(self, word: str) -> float:
+        return math.log(2 + len(self._remarks) / (len(self._holding.get(word, ())) + 0.5))
+
+    def _size(self, words: Collection[str]) -> float:
+        return math.sqrt(sum(map(self._rarity, sorted(words))))
+
+
+def across_sessions(alike: Sequence[tuple[float, Remark]]) -> float:
+    """Add up the closest remark of each of the closest few sessions."""
+    best: dict[str, float] = {}
+    for likeness, remark in alike:
+        best.setdefault(remark.page.session or remark.page.ref, likeness)
+    return sum(list(best.values())[:_SESSIONS_COUNTED])
+
+
+def rule_score(remark: Remark, recurrence: Recurrence) -> float:
+    """Return how likely the words are to state a rule: by wording, by subject, and by coming back."""
+    elsewhere = [row for row in recurrence.alike(remark.words) if row[1].page.session != remark.page.session]
+    names_a_practice = any(word.startswith("#") for word in remark.words)
+    return min(remark.weight, _MOST_WORDING) + names_a_practice + _RECURRING * across_sessions(elsewhere)
