@@ -18,7 +18,7 @@ from indexer.text.phrasing import shortened
 
 Action = Literal["changed", "discussed", "used", "tagged"]
 
-_EDITING_CALL = re.compile(r"(?i)[^:]*(?:edit|write|patch|replace|create|delete)[^:]*(?<! failed):")
+EDITING_CALL = re.compile(r"(?i)[^:]*(?:edit|write|patch|replace|create|delete)[^:]*(?<! failed):")
 _PATH_CHARACTERS = r"\w./\\~@+-"
 _FOLDER_BEFORE = re.compile(rf"(?<![{_PATH_CHARACTERS}])[{_PATH_CHARACTERS}]*\Z")
 _NAMESAKES_CHECKED = 50
@@ -185,7 +185,7 @@ def _on_page(index: Index, spelling: Spelling, part: Entry, live: Entry) -> Ment
         return None
     spoken = sorted(number for number in places if texts[number].speaker != TOOL)
     calls = sorted(places.keys() - spoken)
-    edits = [number for number in calls if _EDITING_CALL.match(texts[number].text)]
+    edits = [number for number in calls if EDITING_CALL.match(texts[number].text)]
     action: Action = "discussed" if spoken or not calls else "used"
     if part.type == "session" and spelling.entity.kind == "file" and (listed or edits):
         action = "changed"

@@ -23,6 +23,7 @@ COMMANDS = {
     "projects": ("project",),
     "search": ("search", "show"),
     "meaning": ("ask", "embed"),
+    "why": ("why",),
     "code": ("code",),
     "graph": ("links", "related", "entity", "lint"),
     "notes": ("remember", "retract"),

@@ -15,6 +15,7 @@ from indexer.search.terms import near_spelling
 from indexer.text.phrasing import counted
 from memkit.cli.common import say, styled, uses_colour, warn
 from memkit.reading.retrieval import Results, SearchRequest
+from memkit.reading.staleness import WorkState
 from memkit.workspace.workspace import Workspace
 
 ProjectOption = Annotated[
@@ -52,7 +53,13 @@ def chosen_value(workspace: Workspace, column: str, typed: str) -> str:
 
 
 def print_results(
-    workspace: Workspace, request: SearchRequest, results: Results, changed: list[list[str]], *, explain: bool
+    workspace: Workspace,
+    request: SearchRequest,
+    results: Results,
+    changed: list[list[str]],
+    works: list[WorkState],
+    *,
+    explain: bool,
 ) -> None:
     if not results.found:
         _print_miss(workspace, request, results)
@@ -62,6 +69,11 @@ def print_results(
         print_found(workspace, number, found, stems)
         if files := changed[number - 1]:
             print(_INDENT + styled(f"Changed since: {', '.join(files)}", fg="yellow"))
+        if (work := works[number - 1]).state:
+            print(
+                _INDENT
+                + styled(work.sentence, **{"fg": "yellow"} if work.state == "branch" else {"dim": True})
+            )
         if explain:
             signals = " + ".join(
                 f"{name} {value:.2f}" for name, value in found.match.signals.items() if value

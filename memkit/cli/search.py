@@ -20,7 +20,7 @@ from memkit.cli.common import (
 from memkit.cli.results import AllOption, ProjectOption, chosen_project, chosen_value, print_results
 from memkit.reading import retrieval
 from memkit.reading.reader import Reader
-from memkit.reading.staleness import changed_files
+from memkit.reading.staleness import changed_files, work_states
 from memkit.reading.viewer import Viewer
 
 app = typer.Typer()
@@ -71,13 +71,17 @@ def search(
     if results.found and results.ranking.query.notice:
         warn(results.ranking.query.notice)
     changed = changed_files(workspace, results.found)
+    works = work_states(workspace, [found.entry for found in results.found])
     if as_json:
         rows = [asdict(hit) for hit in results.hits]
-        for row, found, files in zip(rows, results.found, changed, strict=True):
-            row.update({"changed_files": files}, **({"explain": found.match.signals} if explain else {}))
+        for row, found, files, work in zip(rows, results.found, changed, works, strict=True):
+            row.update(
+                {"changed_files": files, "work": work.state},
+                **({"explain": found.match.signals} if explain else {}),
+            )
         print_json(rows)
     else:
-        print_results(workspace, request, results, changed, explain=explain)
+        print_results(workspace, request, results, changed, works, explain=explain)
 
 
 @app.command()

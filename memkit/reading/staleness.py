@@ -1,9 +1,10 @@
-"""Which of the files that a hit names have changed in the project's repository since it was said."""
+"""Checks hits against the project's repository: which files changed since, and whether the work was merged."""
 
 import re
 from functools import partial
+from typing import Literal, NamedTuple
 
-from indexer.db.catalog import fields_of
+from indexer.db.catalog import Entry, fields_of
 from indexer.git import ask_git
 from indexer.search.hits import Found
 from indexer.syntax.header import text_of
@@ -12,6 +13,38 @@ from memkit.workspace.workspace import Workspace, working_folder
 
 _SECONDS = 1.0  # for each question to git; a slow repository goes without the mark
 _MOST_HITS = 10
+
+State = Literal["", "merged", "branch", "unknown"]
+
+
+class WorkState(NamedTuple):
+    state: State = ""  # empty where the question does not arise
+    branch: str = ""  # the default branch, or the one that the work is still on
+
+    @property
+    def sentence(self) -> str:
+        return {
+            "": "",
+            "merged": f"Its work reached {self.branch}.",
+            "branch": f"Its work is still on branch {self.branch}.",
+            "unknown": f"Whether its work reached {self.branch} cannot be told.",
+        }[self.state]
+
+
+def work_states(workspace: Workspace, pages: list[Entry], cwd: str = "") -> list[WorkState]:
+    """Return a state for each page. Only sessions of the project at `cwd` that changed files have one."""
+    checkout = find_checkout(cwd or working_folder())
+    project = workspace.project_at(cwd) if checkout else None
+    own = [page for page in pages[:_MOST_HITS] if page.project == project and page.type == "session"]
+    headers, states = fields_of(workspace.index, own), {}
+    if checkout and (changing := [page for page in own if headers[page.path].get("files")]):
+        from memkit.reading.branches import branches_holding
+
+        default, branches = branches_holding(workspace.index, checkout, changing)
+        for page, branch in branches.items():
+            state: State = "merged" if branch == default else "branch" if branch else "unknown"
+            states[page] = WorkState(state, branch or default)
+    return [states.get(page, WorkState()) for page in pages]
 
 
 def changed_files(workspace: Workspace, hits: list[Found], cwd: str = "") -> list[list[str]]:

@@ -112,6 +112,8 @@ def _extras(run: Run, scratch: Path) -> None:
     source.parent.mkdir(parents=True)
     source.write_text("def acquire():\n    return None\n")
     run("code search", "acquire", "--root", str(scratch / "shop"), "--json", extra="code")
+    subprocess.run(["git", "init", "--quiet"], cwd=scratch / "shop", check=True)
+    run("why", "db/pool.py:1", "--root", str(scratch / "shop"), "--project", "shop", "--json")
     run("embed", "--json", extra="semantic")
     run("search", "pool", "--mode", "hybrid", "--explain", "--json", extra="semantic")
     run("embed", "--clear", "--json")

@@ -1,4 +1,4 @@
-"""The tools that only read: search, read and related."""
+"""The tools that only read: search and read."""
 
 import os
 from functools import partial
@@ -20,7 +20,7 @@ from memkit.reading import retrieval
 from memkit.reading.outline import is_long_session, outline
 from memkit.reading.reader import Reader
 from memkit.reading.showing import Opened, labelled
-from memkit.reading.staleness import changed_files
+from memkit.reading.staleness import WorkState, changed_files, work_states
 
 READ_TOKENS = 2000
 _MOST_HITS = 20
@@ -29,7 +29,6 @@ _WEAK_COVERAGE = 0.35
 _NEIGHBOUR_CHARACTERS = 1200
 _CALLS_IN_A_ROW = 6
 _FILES_SHOWN = 30
-_RELATED = 8
 
 
 def search(caller: Caller, query: str, limit: int = 5, type: str = "", since: str = "") -> str:
@@ -44,12 +43,13 @@ def search(caller: Caller, query: str, limit: int = 5, type: str = "", since: st
         advice = "without type and since" if type or since else "fewer or other words, or a file name"
         return f"Nothing found in {where}. Try {advice}."
     is_weak = max(found.match.coverage for found in hits) < _WEAK_COVERAGE
-    rows = map(partial(_hit, caller), hits, changed_files(workspace, hits, caller.cwd))
+    works = work_states(workspace, [found.entry for found in hits], caller.cwd)
+    rows = map(partial(_hit, caller), hits, changed_files(workspace, hits, caller.cwd), works)
     notices = [one_line(ranking.query.notice, 400), "Few of the words match:" if is_weak else ""]
     return "\n".join([*filter(None, notices), *rows])
 
 
-def _hit(caller: Caller, found: Found, changed: list[str]) -> str:
+def _hit(caller: Caller, found: Found, changed: list[str], work: WorkState) -> str:
     page, lead = found.entry, found.lead
     lines = [f"[{found.ref}] {lead.time[:10]} {caller.source_of(page)}: {one_line(page.title, 56)}"]
     for quote in found.quotes:
@@ -63,11 +63,12 @@ def _hit(caller: Caller, found: Found, changed: list[str]) -> str:
     lines += [f"RETRACTED: {one_line(lead.correction, 200)}"] if lead.correction else []
     lines += [f"SUPERSEDED by [{found.superseded_by}]"] if found.superseded_by else []
     lines += [f"changed since: {one_line(', '.join(changed), 120)}"] if changed else []
+    lines += [one_line(work.sentence, 120)] if work.state in ("merged", "branch") else []
     return "\n ".join(lines)
 
 
 def read(caller: Caller, ref: str, around: int = 1, part: int = 0) -> str:
-    workspace, ref = caller.workspace, _bare(ref)
+    workspace, ref = caller.workspace, bare_ref(ref)
     workspace.refresh()
     page = caller.page(ref)
     try:
@@ -98,7 +99,7 @@ def read(caller: Caller, ref: str, around: int = 1, part: int = 0) -> str:
     return f"{head}\n\n{parts[part - 1]}{foot}"
 
 
-def _bare(ref: str) -> str:
+def bare_ref(ref: str) -> str:
     """Models often copy the brackets that a ref is shown in."""
     ref = ref.strip()
     return ref[1:-1] if ref.startswith("[") and ref.endswith("]") and not ref.startswith("[[") else ref
@@ -162,35 +163,3 @@ def split_text(text: str, size: int) -> list[str]:
         pieces.append(data[start:end].decode())
         start = end
     return [*pieces, data[start:].decode()]
-
-
-def related(caller: Caller, ref: str) -> str:
-    from indexer.graph import related as graph
-
-    index, ref = caller.workspace.refresh(), _bare(ref)
-    try:
-        page = caller.page(ref)
-    except NotFoundError:
-        return _mentions(caller, ref)
-    caller.record_use("link", page)
-    lines = [
-        f"[{row.ref}] {row.entry.time[:10]} {caller.source_of(row.entry)}: {one_line(row.entry.title, 70)}"
-        f"\n {one_line('; '.join(row.reasons), 160)}"
-        for row in graph.related(index, page, caller.viewer.scope, _RELATED)
-    ]
-    return "\n".join(lines) or "No page is related to that one. Call search with words from it."
-
-
-def _mentions(caller: Caller, name: str) -> str:
-    from indexer.db.catalog import overrides_of
-    from indexer.graph.mentions import mentions
-    from indexer.search.hits import correction
-
-    index, lines = caller.workspace.index, []
-    for row in mentions(index, name, caller.viewer.scope, _RELATED):
-        head = f"[{row.ref}] {row.time[:10]} {caller.source_of(row.entry)}, {row.action}"
-        why = correction(index, overrides_of(index, row.entry), split_ref(row.ref)[1])
-        lines.append(f"{head}: {one_line(row.excerpt, 170)}" + (f"\n RETRACTED: {why}" if why else ""))
-    if not lines:
-        raise NotFoundError(f"No page of this project is called `{name[:200]}` or names it. Call search.")
-    return "\n".join(lines)

@@ -5,7 +5,7 @@ from typing import Any, NamedTuple
 
 from indexer.db.catalog import NOTE_TYPES
 from indexer.errors import MemkitError
-from memkit.agents.mcp import learning, reading, source_code, writing
+from memkit.agents.mcp import learning, reading, related, source_code, writing
 
 INSTRUCTIONS = (
     "Memory of this project's earlier sessions and notes: search it before you redo work, ask the user to "
@@ -89,8 +89,8 @@ _TOOLS = (
     ),
     Tool(
         "related",
-        "Pages related to a ref, or those that changed or discussed a file path or symbol.",
-        reading.related,
+        "Pages related to a ref or a symbol, or why a file path or FILE:LINE was changed.",
+        related.related,
         {"ref": _TEXT},
         read_only=True,
     ),

@@ -1,0 +1,102 @@
+"""What a session did to a repository: when it edited which file, and which commits it made."""
+
+import json
+from collections.abc import Iterable
+from datetime import datetime
+from functools import cached_property
+from typing import NamedTuple
+
+from indexer.db.catalog import Entry, Scope, fields_of, live_page, passages, select, with_id
+from indexer.db.index import Index
+from indexer.graph.mentions import EDITING_CALL
+from indexer.syntax.commits import MadeCommit, commits_in
+from indexer.syntax.entities import Entity, plain_path, same_file
+from indexer.syntax.header import list_of
+from indexer.syntax.passages import packable
+from indexer.syntax.turns import TOOL
+from indexer.text.dates import parse_date
+
+
+class Step(NamedTuple):
+    place: int | None  # among the session's passages; None where only the header tells of it
+    time: datetime
+
+
+class SessionWork:
+    """Read from the archived original where the page was compacted."""
+
+    def __init__(self, index: Index, page: Entry) -> None:
+        self.page = page
+        self.files = [plain_path(path) for path in list_of(fields_of(index, [page])[page.path], "files")]
+        parts = [*with_id(index, page.id, archived=True), page]
+        self.is_compacted = len(parts) > 1
+        self.passages = [passage for part in parts for passage in passages(index, part.number)]
+
+    @cached_property
+    def _calls(self) -> list[tuple[Step, str]]:
+        """Each tool call that worked, with its pieces joined."""
+        calls: dict[str, tuple[Step, str]] = {}
+        for place, (turn, speaker, time, text) in enumerate(self.passages):
+            if speaker != TOOL:
+                continue
+            if turn in calls:
+                calls[turn] = calls[turn][0], f"{calls[turn][1]} {text}"
+            elif moment := parse_date(time or self.page.time):
+                calls[turn] = Step(place, moment), text
+        return [
+            (step, text) for step, text in calls.values() if not text.partition(":")[0].endswith(" failed")
+        ]
+
+    @cached_property
+    def commits(self) -> list[tuple[Step, MadeCommit]]:
+        return [(step, commit) for step, text in self._calls for commit in commits_in(text)]
+
+    @cached_property
+    def _edits(self) -> dict[str, list[tuple[Step, str]]]:
+        """The edits and their paths, by the file's bare name."""
+        edits: dict[str, list[tuple[Step, str]]] = {}
+        for step, text in self._calls:
+            if call := EDITING_CALL.match(text):
+                for path in map(plain_path, text[call.end() :].partition("\n")[0].strip(" `").split(", ")):
+                    edits.setdefault(_key(path), []).append((step, path))
+        return edits
+
+    def edits_of(self, path: str) -> list[Step]:
+        """Return the edits of a file, in order. `path` is from the top of the repository."""
+        steps = [step for step, edited in self._edits.get(_key(path), ()) if _is_file(edited, path)]
+        started = parse_date(self.page.time)
+        if not steps and started and any(_is_file(listed, path) for listed in self.files):
+            return [Step(None, started)]
+        return steps
+
+
+def _key(path: str) -> str:
+    return Entity("file", packable(path)).key
+
+
+def _is_file(edited: str, path: str) -> bool:
+    """A relative path is whole but for the folder that the session began in: `a/x.py` is not `x.py`."""
+    is_absolute = edited.startswith(("/", "~")) or edited[1:3] == ":/"
+    return same_file(edited, path) and (is_absolute or len(edited) <= len(path))
+
+
+def sessions_changing(
+    index: Index, paths: Iterable[str], scope: Scope, before: str, limit: int
+) -> list[Entry]:
+    """Return the last sessions begun before a time that changed a file with one of these paths' names."""
+    condition, values = scope.where()
+    pages = select(
+        index,
+        "number IN (SELECT page FROM entities WHERE in_session = 1 "
+        "AND key IN (SELECT value FROM json_each(?))) "
+        f"AND time <= ? AND {condition} ORDER BY min(ended, ?) DESC, path LIMIT ?",
+        *(json.dumps(list(map(_key, paths))), before, *values, before, limit),
+    )
+    return list(dict.fromkeys(filter(None, (live_page(index, page) for page in pages))))
+
+
+def sessions_during(index: Index, scope: Scope, start: str, end: str, limit: int) -> list[Entry]:
+    """Return the sessions that were under way at some time from `start` to `end`, the last begun first."""
+    condition, values = scope._replace(types=["session"], since=start).where()
+    order = "AND NOT archived ORDER BY time DESC, path LIMIT ?"
+    return select(index, f"{condition} AND time <= ? {order}", *values, end, limit)

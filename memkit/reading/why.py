@@ -1,0 +1,156 @@
+"""Goes from a file or a line to the commit, the session and the exchange that explain it."""
+
+import os
+import re
+from collections.abc import Iterator
+from datetime import datetime
+from functools import cache, partial
+from typing import NamedTuple
+
+from indexer.db.catalog import Entry, unique_ref
+from indexer.db.index import Index, rebuild_on_damage
+from indexer.errors import MemkitError, NotFoundError
+from indexer.graph.edits import SessionWork, sessions_changing, sessions_during
+from indexer.search.hits import Quote
+from indexer.syntax.files import decode
+from indexer.text.dates import iso, now
+from memkit.git.code_history import CodeHistory, Commit
+from memkit.git.files import find_checkout
+from memkit.reading.attribution import SAME_SITTING, SLACK, Attribution, attribute
+from memkit.reading.explanation import explain, line_fits
+from memkit.reading.reader import Reader
+from memkit.reading.retrieval import Hit
+
+_PLACE = re.compile(r"(.+?)(?::|#L)(\d{1,9})(?:[:-]L?\d+)?")
+_CANDIDATES = 10
+_RUNNER_UP = 0.2  # of the best score
+_COMMITS_PER_ROW = 4
+
+
+class Change(NamedTuple):
+    commit: Commit
+    path: str  # as the file was called then
+    previous: datetime | None  # when it had last been committed before
+    line: str = ""  # the text of the line that was asked about
+
+
+class Reason(NamedTuple):
+    page: Entry
+    commit: Commit
+    attribution: Attribution
+    ref: str  # of the page
+    archived: bool
+    quotes: list[Quote]  # what was asked, then what the agent said
+
+    @property
+    def hit(self) -> Hit:
+        """The same as a row of a search."""
+        page, last = self.page, (self.quotes or [Quote(self.ref, "page", "", "")])[-1]
+        return Hit(
+            **{key: getattr(page, key) for key in ("path", "title", "type", "project", "agent", "session")},
+            ref=last.ref,
+            time=last.time or page.time,
+            excerpt="\n".join(quote.text for quote in self.quotes),
+            score=round(self.attribution.score, 3),
+            speaker=last.speaker,
+            archived=self.archived,
+            superseded_by="",
+            correction=next((quote.correction for quote in self.quotes if quote.correction), ""),
+            passages=tuple(self.quotes),
+        )
+
+
+class Reasons(NamedTuple):
+    found: list[Reason]
+    miss: str  # what to say if there are none
+
+
+def reasons_for(reader: Reader, place: str, folder: str, limit: int = 5) -> Reasons:
+    """Explain `FILE:LINE` by its likeliest sessions, or `FILE` by a session for each of its last changes."""
+    name, line = split_place(place, folder)
+    changes = _changes(name, line, folder, limit)
+    found = _reasons(reader.viewer.index, reader, changes, bool(line), limit)
+    reader.record_search(place, [reason.page for reason in found])
+    return Reasons(found, f"No session accounts for {place}. Its last change: {changes[0].commit.label}.")
+
+
+def split_place(place: str, folder: str) -> tuple[str, int | None]:
+    """Return the file and the line of `FILE`, `FILE:12`, `FILE:12:5` or `FILE#L12`."""
+    found = None if os.path.isfile(os.path.join(folder, place)) else _PLACE.fullmatch(place)
+    return (found[1], int(found[2])) if found else (place, None)
+
+
+def _changes(name: str, line: int | None, folder: str, limit: int) -> list[Change]:
+    checkout = find_checkout(os.path.realpath(folder)) if folder and "\0" not in name else None
+    if not checkout:
+        raise NotFoundError(f"{folder} is in no git repository. Run this in one, or name one with --root.")
+    near, from_top = (os.path.realpath(os.path.join(start, name)) for start in (folder, checkout.top))
+    file = near if os.path.exists(near) or not os.path.exists(from_top) else from_top
+    if not file.startswith(os.path.join(checkout.top, "")) or os.path.isdir(file):
+        raise NotFoundError(f"{name} is not a file in {checkout.top}. Give one file of that repository.")
+    path, history = os.path.relpath(file, checkout.top).replace(os.sep, "/"), CodeHistory(checkout)
+    if line is None:
+        text, is_committed = "", not history.is_modified(path)
+        commits = history.changes_to(path, _COMMITS_PER_ROW * limit + 1)
+        if not commits and not os.path.exists(file):
+            raise NotFoundError(f"{checkout.top} has no file {path}, and never had. Check the path.")
+    else:
+        text, blame = _line_of(file, name, line), history.blame(path, line)
+        commits, is_committed = history.changes_to(blame.path, 2, blame.hash or "HEAD"), bool(blame.hash)
+    if not is_committed or not commits:
+        commits.insert(0, (Commit("", now(), now(), "", {path: ""}), path))
+    earlier: list[datetime | None] = [commit.authored for commit, _ in commits[1:]]
+    changes = [
+        # A rebase can put an older commit on top of a newer one.
+        Change(commit, then, before if before and before < commit.authored else None, text)
+        for (commit, then), before in zip(commits, [*earlier, None], strict=True)
+    ]
+    return changes[: 1 if line else _COMMITS_PER_ROW * limit]
+
+
+def _line_of(file: str, name: str, line: int) -> str:
+    if not os.path.isfile(file):
+        raise NotFoundError(f"There is no file {name}. For one that was deleted, leave the line out.")
+    with open(file, "rb") as opened:
+        lines = decode(opened.read()).text.removesuffix("\n").split("\n")
+    if not 1 <= line <= len(lines):
+        raise MemkitError(f"{name} has no line {line}. Give one from 1 to {len(lines)}.")
+    return lines[line - 1]
+
+
+@rebuild_on_damage
+def _reasons(
+    index: Index, reader: Reader, changes: list[Change], of_a_line: bool, limit: int
+) -> list[Reason]:
+    work_of = cache(partial(SessionWork, index))
+
+    def ranked(change: Change) -> Iterator[tuple[SessionWork, Attribution]]:
+        time, scope = change.commit.authored, reader.viewer.scope
+        end = iso(min(change.commit.committed, time + SAME_SITTING) + SLACK)
+        pages = sessions_changing(index, [change.path], scope, end, _CANDIDATES)
+        pages += sessions_changing(index, change.commit.files, scope, iso(time + SLACK), _CANDIDATES // 2)
+        pages += sessions_during(index, scope, iso(time - SAME_SITTING), iso(time + SLACK), _CANDIDATES)
+        judged = [(work, attribute(work, *change[:3])) for work in map(work_of, dict.fromkeys(pages))]
+        judged.sort(key=lambda row: -row[1].score)
+        if change.line and len(authors := [row for row in judged if row[1].changed_file]) > 1:
+            # Several sessions changed the file for this commit, as in a squash: the line's words decide.
+            fits = line_fits([(work, attribution.steps) for work, attribution in authors], change.line)
+            return (row for _, row in sorted(zip(fits, authors, strict=True), key=lambda row: -row[0]))
+        return (row for row in judged if row[1].score > _RUNNER_UP * judged[0][1].score)
+
+    reasons: dict[Entry, Reason] = {}
+    with index.snapshot():
+        for change in changes:
+            for work, attribution in ranked(change):
+                if len(reasons) < limit and work.page not in reasons:
+                    subject = f"{change.line}\n{change.commit.subject}"
+                    ref = unique_ref(index, work.page)
+                    told = explain(index, work, attribution, change.path, subject)
+                    reasons[work.page] = Reason(
+                        work.page, change.commit, attribution, ref, work.is_compacted, told
+                    )
+                if change.commit.hash and not of_a_line:
+                    break
+            if len(reasons) == limit:
+                break
+    return list(reasons.values())

@@ -1,0 +1,147 @@
+import json
+
+import pytest
+
+from indexer.errors import MemkitError
+from memkit.agents.mcp.caller import Caller
+from memkit.agents.mcp.related import related
+from memkit.reading.reader import Reader
+from memkit.reading.viewer import Level, Viewer
+from memkit.reading.why import reasons_for
+from tests.kit.code_repository import CodeRepository
+from tests.kit.support import git
+from tests.kit.vaults import Vault, session_page
+
+CAP = "The pool now stops at 20 connections, because the database refuses more than that."
+RETRY = "Retries wait twice as long each time, so that a restart is not swamped."
+
+
+@pytest.fixture
+def vault(home):
+    def page(name, day, *turns):
+        return session_page(name, *turns, day=day, project="shop", files=["db/pool.py"])
+
+    pages = {
+        "cap.md": page(
+            "cap",
+            2,
+            "user: Rename the helper in the pool module",
+            "Edit: `db/pool.py`",
+            "agent: Renamed it.",
+            "user: Checkout times out under load, so cap the connections",
+            "agent: Let me look.",
+            "user: go on",
+            "Edit: `/elsewhere/shop/db/pool.py`",
+            f"agent: {CAP}",
+        ),
+        "retry.md": page(
+            "retry",
+            9,
+            "user: Make the pool retry with a backoff",
+            "Edit: `db/pool.py`",
+            f"agent: {RETRY}",
+            'Bash: `git commit -am "Retry connections with a backoff"`',
+        ),
+    }
+    return Vault(home / "memkit", pages)
+
+
+@pytest.fixture
+def code(tmp_path):
+    repository = CodeRepository(tmp_path / "shop")
+    repository.commit("Start", 1, {"db/pool.py": "import db\n"})
+    return repository
+
+
+def why(vault, code, place, *viewer):
+    vault.workspace.refresh()
+    return reasons_for(Reader(Viewer(vault.workspace, *viewer)), place, str(code.root)).found
+
+
+def both_changes(code):
+    code.commit("Cap the connections", 2, {"db/pool.py": "import db\nLIMIT = 20\n"})
+    code.commit("Retry connections with a backoff", 9, {"db/pool.py": "import db\nLIMIT = 20\nBACKOFF = 2\n"})
+
+
+def test_a_line_leads_to_the_exchange_that_explains_it(vault, code):
+    both_changes(code)
+    [reason] = why(vault, code, "db/pool.py:2")
+    assert [(said.ref, said.speaker) for said in reason.quotes] == [
+        ("cap#turn0003", "user"),
+        ("cap#turn0007", "agent"),
+    ]
+    assert (reason.commit.subject, reason.quotes[1].text) == ("Cap the connections", CAP)
+    assert why(vault, code, "db/pool.py#L3")[0].attribution.evidence == "it made the commit"
+
+
+def test_a_line_that_no_session_wrote_names_none(vault, code):
+    both_changes(code)
+    code.commit("Tune it by hand", 28, {"db/pool.py": "import db\nLIMIT = 25\nBACKOFF = 2\n"})
+    assert why(vault, code, "db/pool.py:1") == why(vault, code, "db/pool.py:2") == []
+
+
+def test_a_file_gives_its_changes_newest_first_also_after_a_rename(vault, code):
+    both_changes(code)
+    (code.root / "db/pool.py").rename(code.root / "db/my pool é.py")
+    code.commit("Rename it", 20, {})
+    assert [reason.page.id for reason in why(vault, code, "db/my pool é.py")] == ["retry", "cap"]
+    assert [reason.page.id for reason in why(vault, code, "db/my pool é.py:2")] == ["cap"]
+
+
+def test_a_squash_leads_to_the_session_that_fits_the_line(vault, code):
+    message = "Harden the pool (#12)\n\n* Cap the connections\n\n* Retry connections with a backoff"
+    code.commit(
+        message,
+        15,
+        {"db/pool.py": "import db\nCONNECTIONS = 20  # the database refuses more\nwait *= 2  # retries\n"},
+    )
+    assert [reason.page.id for reason in why(vault, code, "db/pool.py:2")] == ["cap", "retry"]
+    assert why(vault, code, "db/pool.py:3")[0].page.id == "retry"
+
+
+def test_an_uncommitted_line_leads_to_the_last_edit_since_the_last_commit(vault, code):
+    code.commit("Cap the connections", 2, {"db/pool.py": "import db\nLIMIT = 20\n"})
+    (code.root / "db/pool.py").write_text("import db\nLIMIT = 20\nBACKOFF = 2\n")
+    assert [(r.page.id, r.commit.hash) for r in why(vault, code, "db/pool.py:3")] == [("retry", "")]
+
+
+def test_an_agent_gets_only_its_own_projects_sessions(vault, code):
+    both_changes(code)
+    assert why(vault, code, "db/pool.py:2", Level.ASKING, "shop")
+    assert why(vault, code, "db/pool.py:2", Level.ASKING, "blog") == []
+
+
+@pytest.mark.parametrize(
+    ("place", "told"),
+    [
+        ("db/pool.py:9", "Give one from 1 to 1"),
+        ("db/pool.py:0", "has no line 0"),
+        ("db/none.py", "never had"),
+        ("db/none.py:1", "There is no file"),
+        ("db", "Give one file"),
+        ("../home/memkit/cap.md:1", "Give one file"),
+    ],
+)
+def test_a_wrong_place_is_named(vault, code, place, told):
+    with pytest.raises(MemkitError, match=told):
+        why(vault, code, place)
+
+
+def test_the_command_gives_search_rows_with_their_commit(vault, code, memkit):
+    both_changes(code)
+    vault.write(
+        {"notes/fix.md": "---\ntype: correction\nid: fix\nretracts:\n  - cap#turn0007\n---\nIt is 50.\n"}
+    )
+    [row] = json.loads(memkit("why", "pool.py:2", "--json", cwd=code.root / "db").stdout)
+    assert (row["session"], row["commit"]) == ("cap", git(code.root, "rev-parse", "HEAD^"))
+    assert CAP in row["excerpt"] and row["correction"] == "It is 50."
+    assert "No session accounts for" in memkit("why", "db/pool.py:1", "--root", code.root).stdout
+    assert "in no git repository" in memkit("why", "db/pool.py", status=1).stderr
+
+
+def test_an_agent_gets_the_same_through_related(vault, code):
+    both_changes(code)
+    told = related(Caller(vault.workspace, "codex", "shop", str(code.root)), "db/pool.py:2")
+    assert f"[cap#turn0007] agent: {CAP}" in told and "retry" not in told
+    with pytest.raises(MemkitError, match="No page of this project"):
+        related(Caller(vault.workspace, "codex", "blog", str(code.root)), "db/pool.py")
