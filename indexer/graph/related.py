@@ -4,6 +4,7 @@ import json
 from bisect import insort
 from collections import Counter
 from collections.abc import Iterator
+from functools import cache
 from typing import NamedTuple
 
 from indexer.db.catalog import Entry, Scope, fields_of, passages, select, unique_ref
@@ -16,6 +17,8 @@ from indexer.syntax.names import name_key, page_name
 
 # What this many pages share says nothing about any two of them.
 _CROWD = 30
+_ONE_PAGE_IN, _FEW_PAGES = 8, 8  # in a smaller project, the crowd is a share of its pages
+_ONE_PASSAGE_IN = 100
 _MOST_NEIGHBOURS = 200
 _MOST_ENTITIES = 40
 _PASSAGES_READ = 400
@@ -160,23 +163,41 @@ def _shared_things(links: Links, centre: Entry) -> Iterator[tuple[Shared, list[E
 
 
 def _shared_entities(links: Links, centre: Entry) -> Iterator[tuple[Shared, list[Entry]]]:
-    """Within one project, since every project has a `main.py`."""
-    scope, read = Scope(project=centre.project or None), dict[Entry, list[str]]()
+    """Yield the files that sessions changed and the names that pages dwell on, if few pages have them.
 
+    Only within one project, since every project has a `main.py`.
+    """
+    index, scope = links.index, Scope(project=centre.project or None)
+    in_project = len(select(index, "project = ? LIMIT ?", centre.project, _CROWD * _ONE_PAGE_IN))
+    most_holders = min(_CROWD, max(_FEW_PAGES, in_project // _ONE_PAGE_IN))
+
+    @cache
+    def files(page: Entry) -> list[str]:
+        return list_of(fields_of(index, [page])[page.path], "files")
+
+    @cache
     def texts(page: Entry) -> list[str]:
-        if page not in read:
-            files = list_of(fields_of(links.index, [page])[page.path], "files")
-            read[page] = [
-                *files,
-                *(row.text for row in passages(links.index, page.number, 0, _PASSAGES_READ)),
-            ]
-        return read[page]
+        return [*files(page), *(row.text for row in passages(index, page.number, 0, _PASSAGES_READ))]
 
+    def dwells_on(page: Entry, spelling: Spelling) -> bool:
+        """A long session names most things once."""
+        return len(spelling.places(texts(page))) > len(texts(page)) // _ONE_PASSAGE_IN
+
+    kept = 0
     for entity in _main_entities([text for part in links.parts(centre) for text in texts(part)]):
-        spelling = Spelling(entity)
-        if len(pages := pages_with(links.index, spelling, scope, 2 * _CROWD)) < 2 * _CROWD:
-            naming = [links.live(page) for page in pages if page != centre and spelling.places(texts(page))]
-            yield Shared("name", "/".join(entity.name.split("/")[-3:])), naming
+        spelling, name = Spelling(entity), "/".join(entity.name.split("/")[-3:])
+        pages = pages_with(index, spelling, scope, 4 * _CROWD)
+        if len(pages) == 4 * _CROWD:
+            continue
+        changing = [page for page in pages if entity.kind == "file" and spelling.places(files(page))]
+        if centre in changing and 1 < len(changing) <= most_holders:
+            yield Shared("changed", name), list(map(links.live, changing))
+        elif 1 < len(pages) <= most_holders * (2 if entity.kind == "file" else 1):
+            yield Shared("name", name), [links.live(page) for page in pages if dwells_on(page, spelling)]
+        else:
+            continue
+        if (kept := kept + 1) == _MOST_ENTITIES:
+            return
 
 
 def _main_entities(texts: list[str]) -> list[Entity]:
@@ -190,7 +211,7 @@ def _main_entities(texts: list[str]) -> list[Entity]:
         if same is None:
             known.append(entity)
         merged[same or entity] += counts[entity]
-    return sorted(merged, key=lambda entity: (-merged[entity], entity))[:_MOST_ENTITIES]
+    return sorted(merged, key=lambda entity: (-merged[entity], entity))[: 2 * _MOST_ENTITIES]
 
 
 @rebuild_on_damage
