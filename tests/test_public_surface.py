@@ -1,24 +1,24 @@
 """What a release promises: the API, commands, flags, JSON keys, settings and MCP tools.
 
-Nothing in public_surface.json may be removed or renamed. A new name fails here until the file lists it.
+Nothing in public_surface.json may be removed or renamed. A new name fails here until the file lists it:
+`python -m tests.public_surface` adds it.
 """
 
 import dataclasses
 import inspect
-import json
+import os
 import re
-from pathlib import Path
 
 import pytest
 
 import memkit
 from memkit.workspace.settings import SETTINGS
+from tests import public_surface
 from tests.command_reference import all_commands
 from tests.kit.in_process import InProcess
 from tests.kit.support import snapshot
 from tests.kit.tour import listed_tools, tour
 
-PROMISED = json.loads(Path(__file__).with_name("public_surface.json").read_text(encoding="utf-8"))
 COMMANDS = {context.command_path.partition(" ")[2]: context for context in all_commands()}
 # Objects whose keys are data, such as the names of projects.
 TALLIES = {
@@ -32,7 +32,9 @@ def assert_kept(section, found):
     def lines(surface):
         return {f"{name}: {part}" for name, parts in surface.items() for part in ("", *parts)}
 
-    promised, present = lines(PROMISED[section]), lines(found)
+    if os.environ.get(public_surface.ADDING):
+        public_surface.add(section, found)
+    promised, present = lines(public_surface.read()[section]), lines(found)
     assert not sorted(promised - present), "removed or renamed, which breaks users"
     assert not sorted(present - promised), "new: list it in public_surface.json, and it is a promise"
 
@@ -76,7 +78,8 @@ def parameters_of(context):
     """As a usage line has them: `[x]` may be left out, and `x...` repeated."""
     for parameter in context.command.params:
         if parameter.param_type_name == "argument":
-            forms = [(parameter.metavar or parameter.name).strip("[].").upper()]
+            name = (parameter.metavar or parameter.name).rstrip(".")
+            forms = [re.sub(r"^\[(.*)\]$", r"\1", name).rstrip(".").upper()]
         else:
             choices = re.search(r"<(\w+(\|\w+)+)>", parameter.get_help_record(context)[0])
             value = "" if parameter.is_flag else f" {choices[1] if choices else 'VALUE'}"

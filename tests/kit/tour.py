@@ -84,6 +84,7 @@ def _reading(run: Run, turn: str, wiki: Path, scratch: Path) -> None:
     run("lint", "--json")
     run("scores", "--json")
     run("tidy", "--yes", "--json")
+    run("learn", "--dry-run", "--json")
     run("context", "--project", "shop", "--json")
 
 
