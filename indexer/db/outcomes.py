@@ -133,7 +133,8 @@ def stale_keys(index: Index, state: str) -> Stale:
             f"SELECT DISTINCT project, key FROM {'stale' if is_known else 'ties'}"
         ):
             keys.setdefault(project, set()).add(key)
-        return Stale(keys, index.rows("SELECT max(rowid) FROM stale")[0][0] or 0, state)
+        last = index.rows("SELECT max(rowid) FROM stale")[0][0] or 0
+    return Stale(keys, last, state)
 
 
 def mark_all_stale(index: Index) -> None:

@@ -14,7 +14,7 @@ _LOADER = getattr(yaml, "CBaseLoader", yaml.BaseLoader)
 _PLACEHOLDER = re.compile(r"(?m)(?<=[:-] )(\{\{[^\n'\"]{0,200}\}\}[^\n'\"]{0,200}?)(?=[ \t]*\r?$)")
 
 
-class HeaderHandler(YAMLHandler):  # type: ignore[misc]
+class HeaderHandler(YAMLHandler):
     """Keeps every value as text, and raises `ValueError(problem, line)` for a broken or huge header."""
 
     def load(self, fm: str, **kwargs: object) -> Any:

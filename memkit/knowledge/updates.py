@@ -96,7 +96,7 @@ class _ProjectPages:
             yield Update(hub, project_overview(project))
 
     def _work(self, stale: Collection[str], pieces: list[Piece]) -> Iterator[Update]:
-        successors = {}
+        successors: dict[str, tuple[str, str]] = {}
         for piece in sorted((piece for piece in pieces if len(piece.sessions) > 1), key=lambda p: p.keys[0]):
             path = self._place(piece.keys[0], "work", piece.title, piece.title)
             successors |= dict.fromkeys(piece.keys, (piece.title, path))

@@ -1,4 +1,4 @@
-"""Checks hits against the project's repository: which files changed since, and whether the work was merged."""
+"""Checks hits against the project's repository: which files changed since, and what was merged."""
 
 import re
 from functools import partial

@@ -55,7 +55,7 @@ class Exchanges:
         """Start the exchange of a prompt. `parent` is empty at the root, and None if the log names none."""
         if record in self:  # some clients log their history again
             return
-        if parent in self._prompts_before:
+        if parent is not None and parent in self:
             self.take_back(self._count - self._prompts_before[parent])
         elif parent is not None and self._resumed:
             self._session.rewinds_unread = True

@@ -19,7 +19,7 @@ from memkit.format.scaffold import is_only_generated, project_path
 from memkit.git.repository import Repository
 from memkit.knowledge.accounts import Accounts
 from memkit.knowledge.updates import Update, updates_for
-from memkit.workspace.projects import project_name
+from memkit.workspace.identity import project_name
 from memkit.workspace.settings import flatten
 from memkit.workspace.workspace import Workspace
 
