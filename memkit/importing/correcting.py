@@ -2,9 +2,10 @@
 
 from collections.abc import Container
 
+from indexer.syntax.escaping import escape_command, escape_prose
 from indexer.syntax.files import Decoded
 from indexer.syntax.header import read_header
-from indexer.syntax.turns import CLIENT, LABELS, REWOUND, Turn, parse_turns, render_turn
+from indexer.syntax.turns import CLIENT, RECAP, REWOUND, TOOL, Turn, parse_turns, render_turn
 from memkit.importing.reading import Block
 from memkit.store.records import text_check
 
@@ -13,7 +14,9 @@ def may_correct(block: Block, check: str) -> bool:
     """Whether a turn that was imported with this check may have been read wrongly then."""
     if block.speaker == "user":
         return bool(block.mark) or block.check != check
-    return block.speaker in (CLIENT, "recap", "plan")
+    if block.speaker == TOOL:  # earlier releases escaped such commands
+        return "|" in block.markdown or "``" in block.markdown
+    return block.speaker in (CLIENT, RECAP, "plan")
 
 
 def corrected(text: str, blocks: dict[str, Block], checks: dict[str, str], rewound: Container[str]) -> str:
@@ -21,17 +24,22 @@ def corrected(text: str, blocks: dict[str, Block], checks: dict[str, str], rewou
     newline = Decoded(text).newline
     pieces, done = [], 0
     for turn in parse_turns(text, read_header(text).body):
-        new = turn
-        if turn.id in blocks and checks.get(turn.id) == text_check(turn.text):
-            new = _as_read_now(turn, parse_turns(blocks[turn.id].markdown)[0])
-        if turn.id in rewound and turn.speaker in LABELS:
-            new = new._replace(mark=REWOUND)
+        written, new = text[turn.start : turn.end], turn
+        if turn.speaker == TOOL:
+            subject = turn.text.partition("\n")[0]
+            written = written.replace(f"** {escape_prose(subject)} ^", f"** {escape_command(subject)} ^", 1)
+        elif turn.id:
+            if turn.id in blocks and checks.get(turn.id) == text_check(turn.text):
+                new = _as_read_now(turn, parse_turns(blocks[turn.id].markdown)[0])
+            if turn.id in rewound:
+                new = new._replace(mark=REWOUND)
         if new != turn:
-            old, wanted = text[turn.start : turn.end].rstrip("\r\n"), render_turn(new).removesuffix("\n")
+            old, wanted = written.rstrip("\r\n"), render_turn(new).removesuffix("\n")
             if new.text == turn.text:  # only the heading
                 old, wanted = old.partition(newline)[0], wanted.partition("\n")[0]
-            pieces += [text[done : turn.start], wanted.replace("\n", newline)]
-            done = turn.start + len(old)
+            written = wanted.replace("\n", newline) + written[len(old) :]
+        pieces += [text[done : turn.start], written]
+        done = turn.end
     return "".join(pieces) + text[done:]
 
 

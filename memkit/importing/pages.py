@@ -103,6 +103,7 @@ class SessionPages:
             if (after := correct(before)) != before:
                 changed = True
                 if self._change:
+                    self._change.skip_backup([path])  # only what memkit wrote, and nobody edited, changes
                     self._change.edit(path, correct)
                 old = {turn.id: turn.text for turn in parse_turns(before)}
                 narrowed = (turn for turn in parse_turns(after) if turn.id and turn.text != old[turn.id])

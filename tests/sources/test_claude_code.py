@@ -193,3 +193,75 @@ def test_a_sub_agent_is_part_of_its_parent_with_or_without_its_file(log, place):
     session, late = read(log, session.bookmark)
     assert ("subagent", "Looking") in dialogue(late)
     assert read(log, session.bookmark)[1] == []
+
+
+NOTICE = "<task-notification>done</task-notification>"
+
+
+@pytest.mark.parametrize(
+    "around",
+    [
+        ([queue("enqueue", content=NOTICE), user(NOTICE)], [queue("remove")]),
+        ([queue("enqueue", content=NOTICE)], [queue("remove"), queue("dequeue"), user(NOTICE)]),
+        ([queue("enqueue", content=NOTICE)], [queue("dequeue"), user(NOTICE), queue("remove")]),
+        (
+            [queue("enqueue", content=NOTICE)],
+            [queue("remove", content=NOTICE), queue("dequeue"), user("wait")],
+        ),
+        ([queue("enqueue", content='{"task_id": "b1"}')], [queue("remove"), queue("remove")]),
+    ],
+)
+def test_the_clients_entries_in_the_queue_neither_hide_a_prompt_nor_pass_for_one(log, around):
+    records = [user("Go"), *around[0], queue("enqueue", content="wait"), *around[1], agent("Done")]
+    records.append(user("Thanks"))
+    turns = read(write(log, records))[1]
+    assert [said.text for said in turns if said.speaker == "user"] == ["Go", "wait", "Thanks"]
+    assert_resumes_anywhere(log, records)
+
+
+def test_a_bare_command_is_a_prompt_only_if_the_agent_answers_it(log):
+    records = [
+        *(
+            user("<command-name>/cost</command-name>"),
+            user("<local-command-stdout>$1</local-command-stdout>"),
+        ),
+        *(user(NOTICE), agent("Built"), user("<command-name>/review</command-name>")),
+        *(user("Read the diff", isMeta=True), agent("Fine")),
+    ]
+    assert dialogue(read(write(log, records))[1]) == [
+        ("agent", "Built"),
+        ("user", "/review"),
+        ("agent", "Fine"),
+    ]
+    assert_resumes_anywhere(log, records)
+
+
+def test_notes_on_answers_and_plans_are_the_users(log):
+    answered = 'User has answered your questions: "Which?"="Redis" user notes: for now. You can now go on.'
+    left = 'The user wants to clarify these questions.\nQuestions asked:\n- "Size?"\n  Answer: twenty'
+    footer = "If you need specific details from before exiting plan mode"
+    records = [
+        result("c1", answered),
+        result("c2", "", questions=[], answers={"Port?": "80"}, annotations={"Port?": {"notes": "no TLS"}}),
+        result("c3", f"The user doesn't want to proceed. the user said:\n{left}", error=True),
+        user(
+            f"Implement the following plan:\nCap it\n{footer}.\n\nUser feedback on this plan: skip the docs"
+        ),
+    ]
+    assert [(said.text, said.mark) for said in read(write(log, records))[1] if said.speaker == "user"] == [
+        *(("Redis", "answer"), ("for now", ""), ("80", "answer"), ("no TLS", "")),
+        *(("twenty", "answer"), ("skip the docs", "")),
+    ]
+
+
+def test_commits_and_the_pull_request_are_kept_of_a_calls_output(log):
+    url = "https://example.com/dev/shop/pull/7"
+    records = [
+        *(call("c1", "Bash", command="git commit -am Cap"), result("c1", "[main 1a2b3c4] Cap\n 1 file")),
+        *(call("c2", "Bash", command="gh pr view 6"), result("c2", url.replace("7", "6"))),
+        *(call("c3", "Bash", command="gh pr create --fill"), result("c3", f"Creating\n{url}\n")),
+        *[{"type": "pr-link", "prUrl": url}] * 2,
+    ]
+    commit, _, _, printed, linked = read(write(log, records))[1]
+    assert commit.outcome == "[main 1a2b3c4] Cap"
+    assert (printed.tool, printed.text, printed.key) == ("Pull request", url, linked.key)

@@ -66,3 +66,12 @@ def test_profiles_are_found_in_a_moved_home(home, monkeypatch):
     path = write(home / "moved/profiles/coder/state.db", hermes(home, ["hi"]).read_bytes())
     monkeypatch.setenv("HERMES_HOME", str(home / "moved"))
     assert [log.path for log in find_logs([]).logs] == [str(path)]
+
+
+def test_words_typed_in_mid_turn_are_taken_out_of_the_result(home):
+    steering = "\n\n[OUT-OF-BAND USER MESSAGE — from the user]\nuse ninja\n[/OUT-OF-BAND USER MESSAGE]"
+    rows = [
+        row("assistant", None, calls=call("terminal", command="make")),
+        row("tool", f"ok{steering}", "call_0"),
+    ]
+    assert dialogue(read(hermes(home, [], rows))[1]) == [("tool", "make"), ("user", "use ninja")]

@@ -86,3 +86,18 @@ def test_a_huge_result_keeps_its_outcome(tmp_path):
     (said,) = read(write(tmp_path / "log", records))[1]
     assert said.error.startswith("no rule\n")
     assert len(said.error) < 201_000
+
+
+@given(st.lists(st.sampled_from([b"\n", b"", b" ", b"\0\0", b"\r\n"]), min_size=1, max_size=5))
+def test_records_that_share_a_line_are_all_read(tmp_path, gaps):
+    texts = [f'{number} }}{{"type":' for number in range(len(gaps))]
+    data = b"".join(line(text).rstrip() + gap for text, gap in zip(texts, gaps, strict=True))
+    session, said = said_in(tmp_path / "log", line("first") + data + b"\n")
+    assert (said, session.skipped) == (["first", *texts], {})
+
+
+def test_no_bookmark_passes_over_an_open_call_that_shares_its_line(tmp_path):
+    call = json.dumps(test_claude_code.call("c", "Bash", command="make")).encode()
+    data = line("one") + line("two").rstrip() + call + b"\n"
+    session, _ = said_in(tmp_path / "log", data)
+    assert "make" in said_in(tmp_path / "log", data + line("three"), session.bookmark)[1]
