@@ -5,18 +5,26 @@ turned round, and cannot catch every change of meaning.
 """
 
 import re
+import unicodedata
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from functools import cache, cached_property, lru_cache
-from itertools import combinations, pairwise
+from itertools import pairwise
+from typing import NamedTuple
 
 from indexer.text.analysis import STOP_WORDS, identifier_parts, normalise
 from indexer.text.folding import UNSPACED
+from indexer.text.languages import languages_of
 from indexer.text.stemming import stem
+from memkit.llm.swaps import swapped
+
+FEW_WORDS = "its source holds only"
 
 _SHARE_ANYWHERE = 0.6
 _SHARE_TOGETHER = 0.5
 _CLOSE_WORDS = 60
+_FIRST_NON_LATIN = "\u0370"
+_OTHER_SCRIPT_SHARE = 0.25  # the rest may be names from the code
 _QUOTATION_CHARACTERS = 40
 
 
@@ -58,6 +66,7 @@ _CLAUSE_END = re.compile(r"[.!?;:,](?:\s|$)|\s[-–—|]\s|[\n()。，]|\bbut\b"
 _TOKEN = re.compile(rf"(?:(?![{UNSPACED}])[\w./\\@$~-])+")
 _NAME_LIKE = re.compile(r"\w[./\\@]\w|[^\W_]_|_[^\W_]|^--?[A-Za-z]|[a-z][A-Z]|[A-Za-z]\d|^[A-Z]{3,}$|^[$.]\w")
 _CAPITALISED = re.compile(r"(?<=[a-z,] )[A-Z][a-z]{2,}\b")
+_ACRONYM = re.compile(r"[A-Z]{2,5}")
 _CODE_SPAN = re.compile(r"`([^`\s]+)`")
 _ABBREVIATIONS = _set_of("e.g i.e and/or")
 
@@ -117,11 +126,14 @@ class _Text:
         return found
 
     @cached_property
-    def number_places(self) -> set[tuple[str, str]]:
-        """Return each number with the word before it, and with the word after it."""
-        tokens = re.findall(r"\d+(?:\.\d+)*|[^\W\d_]+", self.folded)
-        places = {(f"{left} _", right) for left, right in pairwise(tokens) if right[0].isdigit()}
-        return places | {(f"_ {right}", left) for left, right in pairwise(tokens) if left[0].isdigit()}
+    def language(self) -> str:
+        """Return the script of most of its prose, or for Latin letters the language; empty for English."""
+        foreign = [word for word in self.words if max(word) >= _FIRST_NON_LATIN]
+        if foreign and _OTHER_SCRIPT_SHARE * len(self.words) <= len(foreign):
+            return Counter(unicodedata.name(max(word), "?").split()[0] for word in foreign).most_common()[0][
+                0
+            ]
+        return next(iter(languages_of(self.words)), "")
 
 
 _analysed = lru_cache(maxsize=512)(_Text)
@@ -129,15 +141,82 @@ _analysed = lru_cache(maxsize=512)(_Text)
 
 def why_unsupported(claim: str, evidence: Sequence[str]) -> str:
     """Return why the texts in `evidence` do not support `claim`; empty if they do."""
-    said, sources = _Text(claim), [_analysed(text) for text in evidence]
-    if missing := _missing_specifics(said, sources):
-        return f"{', '.join(f'`{name}`' for name in missing[:4])} not in the text that it cites"
-    wanted = set(said.keys)
-    anywhere = wanted & {key for source in sources for key in source.keys}
-    together = {key for source in sources for key in _closest(wanted, source.keys)}
-    if len(anywhere) < _SHARE_ANYWHERE * len(wanted) or len(together) < _SHARE_TOGETHER * len(wanted):
-        return f"only {len(together)} of its {len(wanted)} words stand together in the text that it cites"
-    return _reversal(said, sources) or _swap(said, sources)
+    if missing := [name for names in missing_names(claim, evidence) for name in names]:
+        return f"{listed(missing)} not in the text that it cites"
+    shared = shared_words(claim, evidence)
+    return shared.reason if shared.are_few else why_turned_round(claim, evidence)
+
+
+class Shared(NamedTuple):
+    """Counts of a claim's content words."""
+
+    words: int
+    anywhere: int  # in the evidence
+    together: int  # in one stretch of each text
+
+    @property
+    def are_few(self) -> bool:
+        return self.anywhere < _SHARE_ANYWHERE * self.words or self.together < _SHARE_TOGETHER * self.words
+
+    @property
+    def reason(self) -> str:
+        return f"{FEW_WORDS} {self.together} of its {self.words} words"
+
+
+def shared_words(claim: str, evidence: Sequence[str]) -> Shared:
+    wanted, sources = set(_analysed(claim).keys), [_analysed(text).keys for text in evidence]
+    together = {key for keys in sources for key in _closest(wanted, keys)}
+    return Shared(len(wanted), len(wanted & {key for keys in sources for key in keys}), len(together))
+
+
+def why_turned_round(claim: str, evidence: Sequence[str]) -> str:
+    """Return how `claim` negates `evidence`, or which two words it swaps; empty if it does neither."""
+    if reversal := _reversal(_analysed(claim), [_analysed(text) for text in evidence]):
+        return reversal
+    pair = swapped(claim, evidence)
+    return f"{pair[0]} and {pair[1]} stand the other way round in its source" if pair else ""
+
+
+class Missing(NamedTuple):
+    exact: list[str]  # paths, identifiers, figures and proper names, which must be copied
+    loose: list[str]  # acronyms and counts in words, which a faithful summary may bring in
+
+
+def missing_names(claim: str, evidence: Sequence[str]) -> Missing:
+    """Return the names and numbers in `claim` that no text of `evidence` holds."""
+    said, sources = _analysed(claim), [_analysed(text) for text in evidence]
+
+    def absent(numbers: Iterable[str]) -> list[str]:
+        return [n for n in dict.fromkeys(numbers) if not any(n in source.numbers for source in sources)]
+
+    names = []
+    quoted = said.folded.rstrip(".…")
+    if len(quoted) < _QUOTATION_CHARACTERS or not any(quoted in source.folded for source in sources):
+        names = [part for name in _names(said.plain) for part in _missing_parts(name, sources)]
+        # German gives every noun a capital.
+        proper = () if "german" in languages_of(said.words) else _CAPITALISED.findall(said.plain)
+        names += [
+            word
+            for word in proper
+            if _is_content(word.lower()) and not any(_key(word.lower()) in s.keys for s in sources)
+        ]
+    acronyms = [name for name in names if _ACRONYM.fullmatch(name)]
+    counts = absent(_NUMBER_WORDS[word] for word in said.words if word in _NUMBER_WORDS and word != "one")
+    exact = [*(name for name in names if name not in acronyms), *absent(_NUMBER.findall(said.plain))]
+    return Missing(list(dict.fromkeys(exact)), acronyms + counts)
+
+
+def listed(names: Sequence[str]) -> str:
+    return ", ".join(f"`{name}`" for name in names[:4])
+
+
+def is_translated(claim: str, evidence: Sequence[str]) -> bool:
+    """Return whether `claim` is in another script or language than each text of `evidence`."""
+    return all(_analysed(claim).language != _analysed(text).language for text in evidence)
+
+
+def has_names(claim: str) -> bool:
+    return bool(_names(_plain(claim)) or _NUMBER.search(claim))
 
 
 def is_vague(claim: str) -> bool:
@@ -180,17 +259,15 @@ def _names(text: str) -> list[str]:
     return [name for name in dict.fromkeys(named + spans) if name and name.lower() not in _ABBREVIATIONS]
 
 
-def _missing_specifics(said: _Text, sources: list[_Text]) -> list[str]:
-    spelled = [_NUMBER_WORDS[word] for word in said.words if word in _NUMBER_WORDS and word != "one"]
-    numbers = [*_NUMBER.findall(said.plain), *spelled]
-    missing = [number for number in numbers if not any(number in source.numbers for source in sources)]
-    quoted = said.folded.rstrip(".…")
-    if len(quoted) < _QUOTATION_CHARACTERS or not any(quoted in source.folded for source in sources):
-        known = {key for source in sources for key in source.keys}
-        proper = [word for word in _CAPITALISED.findall(said.plain) if _is_content(word.lower())]
-        absent = [name for name in _names(said.plain) if not _occurs(name, sources)]
-        missing = [*absent, *missing, *(word for word in proper if _key(word.lower()) not in known)]
-    return list(dict.fromkeys(missing))
+def _missing_parts(name: str, sources: list[_Text]) -> list[str]:
+    """Return the name if no source has it. Prose joins names to words, as in `GPU-bound` or `get/set`."""
+    if _occurs(name, sources):
+        return []
+    if re.fullmatch(r"\w+(?:/\w+)+", name) and all(_occurs(part, sources) for part in name.split("/")):
+        return []
+    if re.fullmatch(r"\w+(?:-[^\W\d_]+)+", name) and _NAME_LIKE.search(first := name.partition("-")[0]):
+        return _missing_parts(first, sources)
+    return [name]
 
 
 def _occurs(name: str, sources: list[_Text]) -> bool:
@@ -223,14 +300,4 @@ def _reversal(said: _Text, sources: list[_Text]) -> str:
     for left, right, negated in sorted(said.stances - stances):
         if (left, right, not negated) in stances:
             return f"it {'denies what its source affirms' if negated else 'affirms what its source denies'}"
-    return ""
-
-
-def _swap(said: _Text, sources: list[_Text]) -> str:
-    if len(said.numbers) < 2:
-        return ""
-    places = set().union(*(source.number_places for source in sources))
-    for (here, first), (there, second) in combinations(sorted(said.number_places - places), 2):
-        if first != second and {(here, second), (there, first)} <= places:
-            return f"{first} and {second} stand the other way round in the text that it cites"
     return ""
