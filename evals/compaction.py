@@ -20,8 +20,9 @@ from indexer.db.refresh import rebuild
 from memkit import Wiki
 from memkit.compaction.gate import Draft, judge, sift
 from memkit.compaction.material import Material
-from memkit.compaction.planning import Report, carry_out, make_plan, saved_plan
+from memkit.compaction.planning import carry_out, make_plan, saved_plan
 from memkit.compaction.restoring import restore_pages
+from memkit.compaction.review import Report
 from memkit.compaction.selection import Selector
 from memkit.llm import configured_model
 from memkit.llm.citations import Line

@@ -13,6 +13,16 @@ SECTIONS = (ASKED, FACTS, *_TOOL_SECTIONS)
 # Starts a fact that repeats a tool's output, so that it is never trusted more than its source.
 FROM_TOOL = "From a tool: "
 
+# What a fact may start with, before a colon. The first four say how far the thing got.
+DONE, DECIDED, PROPOSED, ABANDONED = "Done", "Decided", "Proposed", "Abandoned"
+KINDS = (DONE, DECIDED, PROPOSED, ABANDONED, "Cause", "Gotcha", "Procedure")
+# Who answers for a fact. It stands with the date after the fact's links.
+MODEL, FLAGGED, UNVERIFIED = "model", "model, flagged", "model, unverified"
+KEPT, WRITTEN = "model, kept by a person", "written by a person"
+# How a later fact follows an earlier one. The earlier one's line says so, and links to it.
+SUPERSEDED, REPEATED = "superseded by", "repeated in"
+
+_ORIGIN = re.compile(rf" \((?:(\d{{4}}-\d\d-\d\d), )?({FLAGGED}|{UNVERIFIED}|{KEPT}|{WRITTEN}|{MODEL})\)")
 _PART_START = rf"\n(?=[-*+] |#+ (?:{'|'.join(SECTIONS)})\n)|\n\s*\n(?![ \t])"
 _HEADING = r"#{1,6} +(.*?)[ #]*|(.*)\n(?:-{2,}|=+)"
 _ITEM = r"(?s)[-*+] +(.*?)(?:\s+\^([\w-]{1,64}))?\s*"
@@ -27,11 +37,23 @@ class Part(NamedTuple):
     block: str = ""  # a fact's id
     cites: tuple[str, ...] = ()  # turns
     from_tool: bool = False
+    date: str = ""
+    origin: str = MODEL
 
     @property
     def id(self) -> str:
         """A fact's own id, or that of the turn which the line shortens."""
         return self.block or (self.cites[0] if self.cites and self.section != FACTS else "")
+
+
+def split_kind(fact: str) -> tuple[str, str]:
+    """Return the fact's kind, if it has one, and the rest of its text."""
+    kind, _, rest = fact.partition(": ")
+    return (kind, rest) if kind in KINDS else ("", fact)
+
+
+def origin_mark(date: str, origin: str) -> str:
+    return f" ({date}, {origin})" if date else f" ({origin})"
 
 
 def items_of(page: "Page") -> list[Part]:
@@ -55,9 +77,18 @@ def parts_of(text: str) -> list[Part]:
             # A failed command whose heading was deleted still differs from a fact: it has no id.
             is_failure = section == FACTS and words.startswith("`") and bool(cites) and not item[2]
             from_tool = section in _TOOL_SECTIONS or is_failure or words.startswith(FROM_TOOL)
-            parts.append(Part(f"- {words}", section, item[2] or "", cites, from_tool))
+            parts.append(_without_marks(Part(f"- {words}", section, item[2] or "", cites, from_tool)))
         elif parts and not parts[-1].section:
             parts[-1] = Part(f"{parts[-1].text}\n\n{piece}")
         else:
             parts.append(Part(piece))
     return parts
+
+
+def _without_marks(part: Part) -> Part:
+    """Move what memkit noted about a fact from its text to its fields."""
+    if not part.block or not (marks := list(_ORIGIN.finditer(part.text))):
+        return part
+    mark = marks[-1]  # an earlier one is the model's own wording
+    text = part.text[: mark.start()] + part.text[mark.end() :]
+    return part._replace(text=text, date=mark[1] or "", origin=mark[2])

@@ -1,7 +1,7 @@
 """`compact`."""
 
 import sys
-from pathlib import Path
+from collections.abc import Iterator
 from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
@@ -23,12 +23,14 @@ from memkit.cli.common import (
 
 if TYPE_CHECKING:
     from memkit.compaction.drafting import Cost
-    from memkit.compaction.planning import Report
+    from memkit.compaction.gate import Verdict
+    from memkit.compaction.plans import PlanFolder
+    from memkit.compaction.review import Report
     from memkit.workspace.workspace import Workspace
 
 app = typer.Typer()
 
-_SHOWN_PER_PAGE = 5
+_PAGES_SHOWN, _ITEMS_SHOWN = 5, 8
 
 
 @app.command()
@@ -74,7 +76,7 @@ def compact(
         print_json(_as_json(done, None))
         return
     if shown is None or len(done.passing) != len(shown.passing):
-        _show(done)
+        _show(done, items=False)
     undo = " `memkit restore-page REF` brings one back." if done.passing else ""
     say(f"\nCompacted {counted(len(done.passing), 'page')}.{undo}")
 
@@ -82,13 +84,14 @@ def compact(
 def _present_plan(workspace: "Workspace", report: "Report", *, as_json: bool) -> None:
     from memkit.compaction.plans import PlanFolder
 
-    folder = PlanFolder(workspace).folder if report.verdicts else None
+    folder = PlanFolder(workspace) if report.verdicts else None
     if as_json:
         print_json(_as_json(report, folder))
         return
     _show(report)
     if folder:
-        say(f"\nThe plan is in {folder}\nCorrect or reject pages there; `memkit compact` applies it.")
+        say(f"\nKeep, drop or correct these in {folder.review}\nThe plan is in {folder.folder}")
+        say("`memkit compact` applies it.")
 
 
 def _new_plan(workspace: "Workspace", refs: list[str], limit: int | None, *, yes: bool) -> "Report":
@@ -99,7 +102,7 @@ def _new_plan(workspace: "Workspace", refs: list[str], limit: int | None, *, yes
 
     def announce(cost: "Cost") -> None:
         assert model is not None
-        more = ", then each fact for checking" if workspace.settings["compact.verify"] else ""
+        more = ", then again to verify the facts" if workspace.settings["compact.verify"] else ""
         calls = counted(cost.calls, "call")
         warn(f"About {cost.tokens:,} tokens of redacted text go to {model.destination} in {calls}{more}.")
         if sys.stdin.isatty():
@@ -126,7 +129,15 @@ def _rows(report: "Report") -> list[dict[str, Any]]:
     def row(path: str, reasons: list[str], before: int, after: int) -> dict[str, Any]:
         verdict = "refused" if reasons else "pass"
         sizes = {"bytes_before": before, "bytes_after": after}
-        return {"path": path, "verdict": verdict, "reasons": reasons, **sizes, "lost": [], "dropped": []}
+        return {
+            "path": path,
+            "verdict": verdict,
+            "reasons": reasons,
+            **sizes,
+            "lost": [],
+            "dropped": [],
+            "flagged": [],
+        }
 
     rows = [row(path, [reason], size, size) for path, reason, size in report.refusals]
     for verdict in report.verdicts:
@@ -134,45 +145,47 @@ def _rows(report: "Report") -> list[dict[str, Any]]:
         after = material.data if verdict.reasons else verdict.rewrite
         rows.append(row(material.entry.path, verdict.reasons, len(material.data), len(after)))
         rows[-1]["lost"] = [probe.query for probe in verdict.lost]
-        rows[-1]["dropped"] = [{"fact": line.text, "reason": why} for line, why in verdict.draft.dropped]
+        for key, findings in (("dropped", verdict.draft.dropped), ("flagged", verdict.draft.flagged)):
+            rows[-1][key] = [{"fact": line.text, "reason": why} for line, why in findings]
     return rows
 
 
-def _as_json(report: "Report", plan: Path | None) -> dict[str, Any]:
-    return {"pages": _rows(report), "recall": report.recall._asdict(), "plan": str(plan or "")}
+def _as_json(report: "Report", plan: "PlanFolder | None") -> dict[str, Any]:
+    files = {"plan": str(plan.folder if plan else ""), "review": str(plan.review if plan else "")}
+    return {"pages": _rows(report), "recall": report.recall._asdict(), **files}
 
 
-def _show(report: "Report", *, to_stderr: bool = False) -> None:
+def _show(report: "Report", *, items: bool = True, to_stderr: bool = False) -> None:
+    """Print the totals, the refused pages and the start of the review."""
     from memkit.compaction.planning import NO_MODEL
+    from memkit.compaction.review import totals
 
     rows = _rows(report)
     lines = [] if rows else ["No cold page is left to compact. See `memkit scores`, or name a page."]
+    lines += [*totals(report), ""] if report.verdicts else []
     for row in rows:
+        size = f"{row['bytes_before'] / 1000:7.1f} kB"
         if row["reasons"] == [NO_MODEL]:
-            lines.append(styled(f"{row['bytes_before'] / 1000:7.1f} kB  {row['path']}"))
-        else:
-            lines += _lines_for(row)
-    if report.verdicts:
-        passing = [row for row in rows if not row["reasons"]]
-        before, after = (sum(row[key] for row in passing) / 1000 for key in ("bytes_before", "bytes_after"))
-        sizes = f", from {before:,.1f} kB to {after:,.1f} kB" if passing else ""
-        lines.append(f"\nPassed: {len(passing)} of {counted(len(rows), 'page')}{sizes}.")
-    if (recall := report.recall).probes:
-        lines.append(
-            f"Recall over {recall.probes} probes: {recall.before:.0%} before, {recall.after:.0%} after, "
-            f"{recall.alone:.0%} without the originals."
-        )
-    print("\n".join(lines), file=sys.stderr if to_stderr else sys.stdout)
+            lines.append(styled(f"{size}  {row['path']}"))
+        elif row["reasons"]:
+            lines.append(f"{styled('refused', fg='red')} {styled(row['path'])}")
+            lines += [styled(f"        {reason}", dim=True) for reason in row["reasons"]]
+        elif len(report.passing) <= _PAGES_SHOWN:
+            lines.append(f"{styled('pass   ', fg='green')} {styled(row['path'])}")
+    lines += _review_lines(report.passing) if items else []
+    print("\n".join(lines).rstrip(), file=sys.stderr if to_stderr else sys.stdout)
 
 
-def _lines_for(row: dict[str, Any]) -> list[str]:
-    verdict = styled(f"{row['verdict']:7}", fg="red" if row["reasons"] else "green")
-    after = "" if row["reasons"] else f"-> {row['bytes_after'] / 1000:5.1f} kB"
-    details = list(row["reasons"])
-    dropped = [f"dropped, {drop['reason']}: {drop['fact'][:120]}" for drop in row["dropped"]]
-    for group in ([f"lost probe: {query}" for query in row["lost"]], dropped):
-        details += group[:_SHOWN_PER_PAGE]
-        if len(group) > _SHOWN_PER_PAGE:
-            details.append(f"and {len(group) - _SHOWN_PER_PAGE} more, in the plan")
-    head = styled(f"{row['bytes_before'] / 1000:6.1f} kB {after:11}  {row['path']}")
-    return [f"{verdict} {head}", *(styled(f"        {detail}", dim=True) for detail in details)]
+def _review_lines(verdicts: "list[Verdict]") -> Iterator[str]:
+    from memkit.compaction.review import items_to_review
+
+    rows = [(verdict, *row) for verdict in verdicts for row in items_to_review(verdict)]
+    last = None
+    for verdict, item, quoted in rows[:_ITEMS_SHOWN]:
+        if verdict is not last:
+            yield "\n" + styled((last := verdict).draft.material.entry.title, bold=True)
+        word = styled(item.word, fg="red" if item.word == "dropped" else "yellow")
+        yield f"  {word} {styled(item.line.text)}"
+        yield from (styled(f"          {text}", dim=True) for text in [*quoted, item.reason] if text)
+    if len(rows) > _ITEMS_SHOWN:
+        yield f"\nAnd {len(rows) - _ITEMS_SHOWN:,} more in the review."

@@ -1,13 +1,11 @@
-"""Picks what code, not the model, carries over: requests, files, commands, error codes and commits."""
+"""Picks what code, not the model, carries over: requests, commits and errors."""
 
-import posixpath
 import re
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Iterator, Sequence
 from itertools import zip_longest
 
-from indexer.syntax.entities import entities_in, plain_path, same_file
-from indexer.syntax.header import list_of
+from indexer.syntax.entities import entities_in
 from indexer.syntax.turns import TOOL, Turn
 from indexer.text.phrasing import shortened
 from memkit.compaction.material import Material
@@ -18,16 +16,12 @@ from memkit.llm.faithfulness import is_vague
 _TARGET_SHARE = 0.17
 _LINK_BYTES = 55
 _FIRST_REQUEST, _LATER_REQUEST, _COMMAND, _COMMIT = 400, 200, 120, 140
-_ESSENTIAL = {"Asked": 1, "Commits": 12, "Errors": 3, "Files": 1, "Commands": 3}
+_ESSENTIAL = {"Asked": 1, "Commits": 12, "Errors": 3}
 _NAMES_PER_LINE = 12
 
 _Row = tuple[str, tuple[int, ...]]  # a line's text and its labels
 
 _SHELL = re.compile(r"(?i)bash|shell|exec|command|terminal")
-_ONLY_LOOKS = re.compile(
-    r"(?:cd \S+ && )?(?:ls|cat|head|tail|find|grep|rg|pwd|echo|wc|which|sed -n|tree"
-    r"|git (?:-C \S+ )?(?:status|diff|log|show|add|branch|rev-parse|ls-\w+))\b"
-)
 _COMMIT_MESSAGE = re.compile(r"""\bgit\b[^|;&]*\bcommit\b.*? -a?m ?["']?(?:\$\(cat <<-?\S+ )?(.+)""")
 _MESSAGE_END = re.compile(r"""["'](?: &&|;| -|$)| EOF\b| Co-Authored-By""")
 _COMPLAINT = re.compile(r"(?i)\b(error|fatal|panic|fail(ed|ure)?|denied|refused|cannot|undefined)\b")
@@ -63,8 +57,6 @@ def candidates(material: Material) -> dict[str, list[Line]]:
         "Asked": _requests(turns),
         "Commits": [*_listed(named["commit"] + named["issue"]), *_commit_messages(turns)],
         "Errors": [*_listed(named["error"]), *_failures(turns)],
-        "Files": _files(material, named["file"]),
-        "Commands": _commands(turns),
     }
     return {section: _distinct(section, rows) for section, rows in found.items()}
 
@@ -119,28 +111,3 @@ def _failures(turns: dict[int, Turn]) -> Iterator[_Row]:
         if turn.failed and output and _SHELL.search(turn.tool):
             complaint = next(filter(_COMPLAINT.search, output), output[-1])
             yield f"{_code(_shortened(_subject(turn), 60))}: {_shortened(complaint, _COMMAND)}", (label,)
-
-
-def _files(material: Material, mentioned: Counter[str]) -> Iterator[_Row]:
-    """The header keeps the changed files' full paths, so here a long absolute one is cut short."""
-    changed = list(map(plain_path, list_of(material.page.fields, "files")))
-    others = [path for path, _ in mentioned.most_common(4 * _NAMES_PER_LINE)]
-    paths = changed + [path for path in others if not any(same_file(path, known) for known in changed)]
-    names = list(dict.fromkeys(map(_near_end, paths)))
-    for start in range(0, len(names), _NAMES_PER_LINE):
-        yield ", ".join(map(_code, names[start : start + _NAMES_PER_LINE])), ()
-
-
-def _near_end(path: str) -> str:
-    is_absolute = posixpath.isabs(path) or path[1:2] == ":"
-    return "/".join(path.split("/")[-2:]) if is_absolute and path.count("/") > 3 else path
-
-
-def _commands(turns: dict[int, Turn]) -> Iterator[_Row]:
-    """The most often run first; those that only look at something come last."""
-    run = Counter(
-        _subject(turn) for turn in turns.values() if turn.speaker == TOOL and _SHELL.search(turn.tool)
-    )
-    for command in sorted(run, key=lambda command: (bool(_ONLY_LOOKS.match(command)), -run[command])):
-        if command and not _COMMIT_MESSAGE.search(command):
-            yield _code(_shortened(command, _COMMAND)), ()

@@ -1,18 +1,18 @@
-"""Gets a page's facts from the model."""
+"""Gets a page's facts from the model, and has code and then the model check them."""
 
 from collections.abc import Sequence
 from typing import NamedTuple
 
 from indexer.text.tokens import estimated_tokens
-from memkit.compaction import protocol
 from memkit.compaction.carried import carried_lines
-from memkit.compaction.gate import Draft, sift
-from memkit.compaction.material import Dropped, Material
+from memkit.compaction.checks import Finding, source_doubts, wording_doubts
+from memkit.compaction.gate import NOT_VERIFIED, Draft, sift
+from memkit.compaction.material import Material
+from memkit.compaction.protocol import task_for, with_plain_kind
+from memkit.compaction.verifying import Answer, verify
 from memkit.llm import Model
 from memkit.llm.citations import Line
 from memkit.llm.turns import batches, lines_about, prompt_for
-
-_TOKENS_PER_CLAIM = 700
 
 
 class Cost(NamedTuple):
@@ -22,32 +22,39 @@ class Cost(NamedTuple):
 
 def cost_of(materials: Sequence[Material], model: Model) -> Cost:
     """Return what drafting would send, cached replies left out."""
-    runs = (
-        rows for material in materials for rows in batches(protocol.TASK, material.shown, model.prompt_tokens)
-    )
-    prompts = [prompt for rows in runs if model.cached(prompt := prompt_for(protocol.TASK, rows)) is None]
-    return Cost(len(prompts), sum(estimated_tokens("".join(prompt)) for prompt in prompts))
+    prompts = [
+        prompt_for(task_for(material), rows)
+        for material in materials
+        for rows in batches(task_for(material), material.shown, model.prompt_tokens)
+    ]
+    unsent = [prompt for prompt in prompts if model.cached(prompt) is None]
+    return Cost(len(unsent), sum(estimated_tokens("".join(prompt)) for prompt in unsent))
 
 
-def draft_page(material: Material, model: Model, *, verify: bool) -> Draft:
-    facts, dropped = sift(material, lines_about(model, protocol.TASK, material.shown))
-    if verify:
-        doubted = _doubted(facts, material, model)
-        facts = [fact for fact in facts if fact not in {drop.line for drop in doubted}]
-        dropped += doubted
-    return Draft(material, [*facts, *carried_lines(material, facts)] if facts else [], dropped)
+def draft_page(material: Material, model: Model, *, verified: bool) -> Draft:
+    written = lines_about(model, task_for(material), material.shown)
+    candidates, dropped = sift(material, [with_plain_kind(line) for line in written])
+    answers = verify(material, candidates, model) if verified else {}
+    facts, flagged = [], []
+    for fact in candidates:
+        answer = answers.get(fact)
+        if answer and answer.word == "no":
+            dropped.append(Finding(fact, _in_its_words("the verifier rejects it", answer)))
+            continue
+        facts.append(fact)
+        if doubts := _doubts(material, fact, answer) + [NOT_VERIFIED] * (verified and not answer):
+            flagged.append(Finding(fact, "; ".join(doubts)))
+    return Draft(material, [*facts, *carried_lines(material, facts)] if facts else [], dropped, flagged)
 
 
-def _doubted(facts: Sequence[Line], material: Material, model: Model) -> list[Dropped]:
-    """The facts that a second call does not confirm. No answer counts as no."""
-    doubted = []
-    per_call = max(1, model.prompt_tokens // _TOKENS_PER_CLAIM)
-    for start in range(0, len(facts), per_call):
-        group = facts[start : start + per_call]
-        verdicts = protocol.parse_verdicts(model.ask(protocol.checking_prompt(group, material.shown)))
-        doubted += [
-            Dropped(fact, "a second model call did not confirm its meaning")
-            for number, fact in enumerate(group, 1)
-            if not verdicts.get(number)
-        ]
-    return doubted
+def _doubts(material: Material, fact: Line, answer: Answer | None) -> list[str]:
+    """Return why to look at the fact. A yes settles how the session went on; a small model misses a swap."""
+    doubts = list(wording_doubts(material, fact))
+    if answer and answer.word == "yes":
+        return doubts
+    unsure = [_in_its_words("the verifier is unsure", answer)] if answer else []
+    return [*unsure, *doubts, *source_doubts(material, fact)]
+
+
+def _in_its_words(verdict: str, answer: Answer) -> str:
+    return f"{verdict}: {answer.reason}" if answer.reason else verdict

@@ -1,19 +1,18 @@
 """Judges rewrites: are they faithful to their turns, and do searches still find them?"""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Collection, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
 from indexer.search.trial import Place, trial_rankings
-from indexer.syntax.compacted import FACTS
-from indexer.syntax.header import list_of
+from indexer.syntax.compacted import FACTS, FLAGGED, UNVERIFIED
 from indexer.syntax.page import parse_page
-from memkit.compaction.carried import candidates
-from memkit.compaction.material import Dropped, Material
+from memkit.compaction.checks import VAGUE, Finding, fault_in
+from memkit.compaction.material import Material
 from memkit.compaction.probes import Probe, probes_for
 from memkit.compaction.rendering import render_page
-from memkit.llm.citations import Line, cite
-from memkit.llm.faithfulness import is_vague, why_unsupported
+from memkit.llm.citations import Line, citation_fault, cite
+from memkit.llm.faithfulness import FEW_WORDS
 from memkit.store.originals import original_path
 from memkit.workspace.workspace import Workspace
 
@@ -26,15 +25,29 @@ _COVERAGE_KEPT = 0.6
 _PAGE_PROBES_KEPT = 1 / 3
 _FACTS_KEPT = 1 / 3
 _ALWAYS_SMALL_ENOUGH = 4096
-_VAGUE = "it could be said of any session"
+
+AGEING = "Earlier facts"  # the section of a plan, and of no page, that says which facts follow which
+NOT_VERIFIED = "unverified: the verifier's reply could not be read"
 
 
 class Draft(NamedTuple):
     material: Material
     lines: list[Line]
-    dropped: list[Dropped]  # by an earlier look
+    dropped: list[Finding]  # by an earlier look
+    flagged: Sequence[Finding] = ()  # of the `lines`
+    own: Mapping[Line, str] = {}  # the lines that a person answers for, as KEPT or WRITTEN
     edited: bool = False  # by the user, in the plan
     failure: str = ""  # why the model gave no reply
+
+    @property
+    def facts(self) -> list[Line]:
+        return [line for line in self.lines if line.section == FACTS]
+
+    @property
+    def origins(self) -> dict[Line, str]:
+        """Return who answers for each fact that is not simply the model's."""
+        flags = {line: UNVERIFIED if why == NOT_VERIFIED else FLAGGED for line, why in self.flagged}
+        return flags | dict(self.own)
 
 
 @dataclass
@@ -50,8 +63,9 @@ class Verdict:
         return self.draft.material.entry.ref
 
     @property
-    def risk(self) -> tuple[bool, float, int]:
-        return bool(self.reasons), len(self.lost) / max(1, len(self.probes)), len(self.draft.dropped)
+    def risk(self) -> tuple[bool, int, float]:
+        doubted = len(self.draft.dropped) + sum(flag.reason != NOT_VERIFIED for flag in self.draft.flagged)
+        return bool(self.reasons), doubted, len(self.lost) / max(1, len(self.probes))
 
 
 class Recall(NamedTuple):
@@ -63,39 +77,28 @@ class Recall(NamedTuple):
     probes: int = 0
 
 
-def sift(material: Material, lines: Sequence[Line]) -> tuple[list[Line], list[Dropped]]:
-    """Split the lines into those that their turns support, each once, and the others."""
+def sift(
+    material: Material, lines: Sequence[Line], own: Collection[Line] = ()
+) -> tuple[list[Line], list[Finding]]:
+    """Split the lines into the sound ones, each once, and the others. A person's `own` need only cite."""
     kept: dict[tuple[str, str], Line] = {}
     dropped = []
     for line in dict.fromkeys(lines):
-        if (reason := _fault(material, line)) and not _is_carried(material, line):
-            dropped.append(Dropped(line, reason))
+        if reason := _fault(material, line, is_own=line in own):
+            dropped.append(Finding(line, reason))
         else:
             kept.setdefault((line.section, line.text), line)
     return list(kept.values()), dropped
 
 
-def _is_carried(material: Material, line: Line) -> bool:
-    return line.section != FACTS and line in candidates(material)[line.section]
-
-
-def _is_quoted(material: Material, line: Line) -> bool:
-    """Outside the facts, a line holds only quotations and lists of names."""
-    source = " ".join(material.turns[label].text for label in line.labels or material.turns)
-    source = " ".join([*source.split(), *list_of(material.page.fields, "files")])
-    return all(piece.strip(" ,:…") in source for piece in line.text.split("`"))
-
-
-def _fault(material: Material, line: Line) -> str:
-    if unknown := [label for label in line.labels if label not in material.shown]:
+def _fault(material: Material, line: Line, *, is_own: bool) -> str:
+    if line.section == FACTS:
+        return (
+            citation_fault(line._replace(quotes=()), material.shown) if is_own else fault_in(material, line)
+        )
+    if unknown := [label for label in line.labels if label not in material.turns]:
         return f"there is no turn {cite(unknown)}"
-    if line.section != FACTS:
-        return "" if _is_quoted(material, line) else "its words are not in the page"
-    if not line.labels:
-        return "it cites no turn"
-    if is_vague(line.text):
-        return _VAGUE
-    return why_unsupported(line.text, [material.shown[label] for label in line.labels])
+    return ""
 
 
 def judge(workspace: Workspace, drafts: Sequence[Draft]) -> tuple[list[Verdict], Recall]:
@@ -118,17 +121,19 @@ def judge(workspace: Workspace, drafts: Sequence[Draft]) -> tuple[list[Verdict],
 
 def _judge_text(workspace: Workspace, draft: Draft) -> Verdict:
     material = draft.material
-    lines, dropped = sift(material, draft.lines)
-    draft = draft._replace(lines=lines, dropped=[*dropped, *draft.dropped])
-    facts = sum(line.section == FACTS for line in lines)
-    false = sum(drop.reason != _VAGUE for drop in draft.dropped)
-    rewrite = render_page(material, lines, original_path(workspace, material.entry.id))
+    lines, dropped = sift(material, draft.lines, draft.own)
+    flagged = [flag for flag in draft.flagged if flag.line in lines and flag.line not in draft.own]
+    draft = draft._replace(lines=lines, dropped=[*dropped, *draft.dropped], flagged=flagged)
+    facts = len(draft.facts)
+    supported = facts - sum(FEW_WORDS in flag.reason for flag in flagged)
+    stated = facts + sum(drop.reason != VAGUE for drop in draft.dropped)
+    rewrite = render_page(material, lines, draft.origins, original_path(workspace, material.entry.id))
     reasons = []
     if not facts:
         nothing = f"none of its {len(draft.dropped)} facts holds up" if draft.dropped else ""
         reasons.append(draft.failure or nothing or "the reply holds no fact that cites a turn")
-    elif not draft.edited and facts < _FACTS_KEPT * (facts + false):
-        reasons.append(f"only {facts} of its {facts + false} facts are borne out by their turns")
+    elif not draft.edited and supported < _FACTS_KEPT * stated:
+        reasons.append(f"only {supported} of its {stated} facts are borne out by their turns")
     elif len(rewrite) >= len(material.data) > _ALWAYS_SMALL_ENOUGH:
         reasons.append("the rewrite is no smaller than the page")
     if material.secret_line:

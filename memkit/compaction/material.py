@@ -4,31 +4,27 @@ import hashlib
 import re
 from dataclasses import dataclass
 from functools import cached_property
-from typing import NamedTuple
 
 from indexer.db.catalog import Entry, overrides_of
 from indexer.graph.links import cited_turns
 from indexer.syntax.compacted import COMPACTED
 from indexer.syntax.escaping import unescape_prose
-from indexer.syntax.header import text_of
+from indexer.syntax.header import list_of, text_of
 from indexer.syntax.page import Page, parse_page, read_bytes
-from indexer.syntax.turns import LABELS, PAGE, TOOL, Turn
+from indexer.syntax.turns import CLIENT, LABELS, PAGE, REWOUND, TOOL, Turn
+from indexer.text.phrasing import shortened
+from memkit.compaction.pieces import Pieces
 from memkit.format.ids import session_page_id
-from memkit.llm.citations import Line
 from memkit.store.records import Imported, text_check
 from memkit.store.versions import History, Known
 from memkit.workspace.workspace import Workspace
 
+_TITLE_CHARACTERS = 120
 # A call that only looked at something, and worked, holds nothing to remember.
 _LOOKUP = re.compile(r"(?i)read|grep|glob|list|^ls$|view|find|toolsearch")
 # The subjects of the commits in which memkit itself adds text to a task.
 _TASK_WRITTEN = re.compile(r"(?:Update|Finish) task |Import |Save captured ")
 _BLOCK_ID = re.compile(r"(?m) \^([\w-]+)[ \t]*$")
-
-
-class Dropped(NamedTuple):
-    line: Line
-    reason: str
 
 
 @dataclass(frozen=True)
@@ -38,6 +34,7 @@ class Material:
     page: Page
     turns: dict[int, Turn]  # by label; redacted, and without what was retracted
     kept: list[Turn]  # these stay on the page word for word
+    title: str  # redacted; empty if a turn was retracted, since it may be that turn's words
     secret_line: int  # 0 if the page holds none
 
     @property
@@ -49,12 +46,30 @@ class Material:
         """Return what the model reads of each turn, by label."""
         shown, calls = {}, set()
         for label, turn in self.turns.items():
+            if turn.speaker == CLIENT or turn.mark == REWOUND:
+                continue
             if turn.speaker != TOOL:
                 shown[label] = f"{LABELS.get(turn.speaker, 'Note')}: {turn.text}"
             elif (turn.failed or not _LOOKUP.search(turn.tool)) and (turn.text, turn.failed) not in calls:
                 calls.add((turn.text, turn.failed))
                 shown[label] = f"{turn.tool}{' failed' if turn.failed else ''}: {turn.text}"
         return shown
+
+    @cached_property
+    def pieces(self) -> Pieces:
+        return Pieces(self.shown, self.turns)
+
+    @property
+    def heading(self) -> str:
+        """Return the line that tells a model which page this is."""
+        title = f", titled: {shortened(self.title, _TITLE_CHARACTERS)}" if self.title else ""
+        return f"The {self.entry.type} of {self.entry.time[:10] or 'an unknown day'}{title}"
+
+    @cached_property
+    def all_text(self) -> str:
+        """Return every turn, shown or not, with what the header says of the session."""
+        header = (value for key in ("branch", "project", "files") for value in list_of(self.page.fields, key))
+        return "\n".join([self.heading, *header, *(turn.text for turn in self.turns.values())])
 
     @property
     def replaced(self) -> dict[int, Turn]:
@@ -86,7 +101,8 @@ def load_material(workspace: Workspace, entry: Entry, imported: Imported, histor
         for label, turn in enumerate(turns, 1)
         if not (turn.id and turn.id in retracted)
     }
-    return Material(entry, data, page, usable, kept, secrets[0].line if secrets else 0)
+    title = "" if retracted else redact(entry.title)
+    return Material(entry, data, page, usable, kept, title, secrets[0].line if secrets else 0)
 
 
 def first_page_id(page: Page) -> str:

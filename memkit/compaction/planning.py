@@ -1,15 +1,15 @@
 """Makes a compaction plan, and carries one out."""
 
 from collections.abc import Callable, Sequence
-from typing import NamedTuple
 
 from indexer.db.catalog import with_id
 from indexer.db.index import Progress
 from memkit.compaction.applying import CHANGED, apply_rewrites
 from memkit.compaction.drafting import Cost, cost_of, draft_page
-from memkit.compaction.gate import Draft, Recall, Verdict, judge
+from memkit.compaction.gate import Draft, judge
 from memkit.compaction.material import Material
 from memkit.compaction.plans import PlanFolder, Saved
+from memkit.compaction.review import Report, render_review
 from memkit.compaction.selection import DEFAULT_LIMIT, Decisions, Refusal, Selector
 from memkit.llm import Model, ModelError, UnusableModelError
 from memkit.llm.exchange import FilteredError, RejectedError
@@ -18,16 +18,6 @@ from memkit.workspace.workspace import Workspace
 NO_MODEL = "no model is configured"
 
 _FAILURES_IN_A_ROW = 3
-
-
-class Report(NamedTuple):
-    verdicts: list[Verdict]  # riskiest first
-    refusals: list[Refusal]
-    recall: Recall = Recall()
-
-    @property
-    def passing(self) -> list[Verdict]:
-        return [verdict for verdict in self.verdicts if not verdict.reasons]
 
 
 def make_plan(
@@ -53,7 +43,7 @@ def make_plan(
     for material in materials:
         saved = corrections.get(material.entry.id)
         if saved and saved.digest == material.digest:
-            drafts.append(Draft(material, saved.lines, saved.dropped, edited=True))
+            drafts.append(saved.draft_for(material))
         else:
             fresh.append(material)
     if before_sending and (cost := cost_of(fresh, model)).calls:
@@ -61,8 +51,9 @@ def make_plan(
     drafts += _draft_all(workspace, model, fresh, progress)
     workspace.refresh(progress, complete=True)  # the model may have taken an hour
     verdicts, recall = judge(workspace, drafts)
-    folder.write(verdicts)
-    return Report(verdicts, refusals, recall)
+    report = Report(verdicts, refusals, recall)
+    folder.write(verdicts, render_review(report, folder.file_for))
+    return report
 
 
 def _chosen(workspace: Workspace, refs: Sequence[str], limit: int | None) -> Sequence[Material | Refusal]:
@@ -81,7 +72,7 @@ def _draft_all(
         if progress:
             progress("Rewriting page", done + 1, len(materials))
         try:
-            drafts.append(draft_page(material, model, verify=workspace.settings["compact.verify"]))
+            drafts.append(draft_page(material, model, verified=workspace.settings["compact.verify"]))
             failures = 0
         except ModelError as error:
             # A rejection is about this page if a filter made it, or if the server took another page.
@@ -141,4 +132,4 @@ def _as_draft(workspace: Workspace, selector: Selector, saved: Saved) -> Draft |
         return page
     if saved.rejected or page.digest != saved.digest:
         return Refusal(found[0].path, "you rejected it" if saved.rejected else CHANGED, len(page.data))
-    return Draft(page, saved.lines, saved.dropped, saved.edited)
+    return saved.draft_for(page)

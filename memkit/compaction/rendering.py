@@ -1,9 +1,9 @@
 """Renders the compacted page: its header, its lines by section, and the text that stays as it was."""
 
 import re
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 
-from indexer.syntax.compacted import COMPACTED, FACTS, FROM_TOOL, SECTIONS
+from indexer.syntax.compacted import COMPACTED, FACTS, FROM_TOOL, MODEL, SECTIONS, origin_mark
 from indexer.syntax.escaping import escape_prose
 from indexer.syntax.files import decode
 from indexer.syntax.folding import unfolded
@@ -20,7 +20,9 @@ from memkit.llm.faithfulness import telling_words
 _FACT_ID_LENGTH = 7
 
 
-def render_page(material: Material, lines: Sequence[Line], original_path: str) -> bytes:
+def render_page(
+    material: Material, lines: Sequence[Line], origins: Mapping[Line, str], original_path: str
+) -> bytes:
     page = material.page
     blocks = [
         (turn.speaker == PAGE, unfolded(f"\n{page.text[turn.start : turn.end]}").strip("\n"))
@@ -30,7 +32,9 @@ def render_page(material: Material, lines: Sequence[Line], original_path: str) -
     prose = "\n\n".join(text for unmarked, text in blocks if unmarked)
     for section in SECTIONS:
         rows = dict.fromkeys(
-            _item(material, line, original_path) for line in lines if line.section == section
+            _item(material, line, origins.get(line, MODEL), original_path)
+            for line in lines
+            if line.section == section
         )
         prose = _with_items(prose, section, [row for row in rows if row not in prose.split("\n")])
     body = join_blocks(
@@ -41,14 +45,24 @@ def render_page(material: Material, lines: Sequence[Line], original_path: str) -
     return decoded.encode(f"{header}\n{body}".replace("\n", decoded.newline))
 
 
-def _item(material: Material, line: Line, original_path: str) -> str:
+def _item(material: Material, line: Line, origin: str, original_path: str) -> str:
     turns = dict.fromkeys(material.turns[label].id for label in line.labels)
     links = "".join(" " + wikilink(original_path, "↗", f"^{turn}" if turn else "") for turn in turns)
-    block = derived_id(_FACT_ID_LENGTH, material.entry.id, line.text, *turns)
     if line.section != FACTS:
         return f"- {escape_prose(line.text)}{links}"
     source = FROM_TOOL if _repeats_tool(material, line) else ""
-    return f"- {source}{escape_prose(line.text)}{links} ^{block}"
+    mark = origin_mark(fact_date(material, line), origin)
+    return f"- {source}{escape_prose(line.text)}{links}{mark} ^{fact_id(material, line)}"
+
+
+def fact_id(material: Material, fact: Line) -> str:
+    turns = dict.fromkeys(material.turns[label].id for label in fact.labels)
+    return derived_id(_FACT_ID_LENGTH, material.entry.id, fact.text, *turns)
+
+
+def fact_date(material: Material, fact: Line) -> str:
+    """Return the day of the last turn that the fact cites."""
+    return (max(material.turns[label].time for label in fact.labels) or material.entry.ended)[:10]
 
 
 def _repeats_tool(material: Material, fact: Line) -> bool:

@@ -41,7 +41,7 @@ SETTINGS: dict[str, Setting] = {
     "decay.note_days": Setting(365.0, "Half-life of decisions, references and other pages.", "value"),
     "decay.cold_below": Setting(0.25, "The score under which a page is cold.", "value"),
     "compact.archive": Setting(True, "Keep the originals of compacted pages in archive/."),
-    "compact.verify": Setting(False, "Have a second model call check the meaning of each fact.", "tighten"),
+    "compact.verify": Setting(True, "Have a second model call check the meaning of each fact.", "tighten"),
     "compact.questions": Setting("", "Your own questions file, for the gate and `memkit eval`."),
     "llm.url": Setting("", "Base address of the model's API.", variable="MEMKIT_LLM_URL"),
     "llm.model": Setting("", "The model's name.", variable="MEMKIT_LLM_MODEL"),

@@ -5,6 +5,7 @@ import re
 from indexer.db.catalog import of_session
 from indexer.syntax.page import read_page
 from memkit.compaction.planning import carry_out, make_plan, saved_plan
+from memkit.compaction.plans import PlanFolder
 from memkit.compaction.restoring import restore_pages
 from memkit.importing.report import ImportRequest
 from memkit.importing.run import import_logs
@@ -27,7 +28,9 @@ IMAGES = [
 
 
 def extracts(message):
-    """The first sentence of each of the agent's turns."""
+    """The first sentence of each of the agent's turns, and a yes to every claim."""
+    if claims := re.findall(r"(?m)^Claim (\d+):", message):
+        return "\n".join(f"{number}: yes" for number in claims)
     said = re.findall(r"(?m)^\[(t\d+)\] (?:Agent|Note): (.*?\.)(?: |$)", message)
     return "\n".join(f"- {sentence} [{label}]" for label, sentence in said)
 
@@ -49,9 +52,9 @@ class Shop:
     def text(self):
         return self.file.read_text(encoding="utf-8")
 
-    def add(self, **sessions):
+    def add(self, day="2020-03-04", **sessions):
         for name, texts in sessions.items():
-            claude_log(self.logs, name, texts, start="2020-03-04T10:00:00")
+            claude_log(self.logs, name, texts, start=f"{day}T10:00:00")
         import_logs(self.workspace, ImportRequest(paths=[self.logs]))
 
     def write(self, path, text):
@@ -79,3 +82,9 @@ class Shop:
         text = saved.file.read_text(encoding="utf-8")
         assert old in text
         saved.file.write_text(text.replace(old, new), encoding="utf-8")
+
+    def edit_review(self, old, new):
+        file = PlanFolder(self.workspace).review
+        text = file.read_text(encoding="utf-8")
+        assert old in text
+        file.write_text(text.replace(old, new), encoding="utf-8")

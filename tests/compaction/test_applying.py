@@ -40,8 +40,9 @@ def test_a_compacted_page_cites_its_original_which_search_still_reads(shop, serv
     assert "prepared statements" in open_ref(shop.workspace, fact.ref).text
 
 
-def test_commands_failures_and_commits_are_carried_by_code(shop):
+def test_failures_and_commits_are_carried_by_code_and_routine_commands_are_not(shop):
     calls = [
+        Turn("call0000", "tool", "`make lint`", tool="Bash"),
         Turn(
             "call0001", "tool", "`make bench`\nExit code 2\nerror: too many clients", tool="Bash", failed=True
         ),
@@ -53,9 +54,9 @@ def test_commands_failures_and_commits_are_carried_by_code(shop):
     assert "call0001" in Imported(shop.root).turns(shop.id)
     shop.compact("pool")
     assert all(
-        line in shop.text for line in ("- Release early [[", "- `make bench`\n", ": error: too many clients")
+        line in shop.text for line in ("- Release early [[", "- `make bench`: error: too many clients")
     )
-    assert "**Bash" not in shop.text
+    assert not any(part in shop.text for part in ("**Bash", "make lint"))
 
 
 def test_a_persons_text_and_linked_turns_stay(shop):
@@ -100,10 +101,9 @@ def test_a_correction_survives_another_dry_run_and_is_applied(shop):
     assert "- Each checkout holds a connection; the pool" in shop.text
 
 
-@pytest.mark.parametrize(("old", "new"), [("capped at 20", "capped at 90"), ("`ECONNRESET`", "`ENOSPC`")])
-def test_a_correction_goes_through_the_gate(shop, old, new):
+def test_a_correction_must_cite_a_turn_of_the_page(shop):
     shop.plan("pool")
-    shop.edit_plan(old, new)
+    shop.edit_plan("db/pool.py. [t2]", "db/pool.py. [t92]")
     assert "does not hold up" in shop.apply().verdicts[0].reasons[0]
     assert shop.file.read_bytes() == shop.original
 
