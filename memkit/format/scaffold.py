@@ -25,7 +25,10 @@ _TEMPLATES: dict[str, tuple[dict[str, Value], str]] = {
     "Task": ({"type": "task", "status": "open", "priority": 2}, "\n"),
 }
 
-_LIVE_PAGES = ('!file.path.lower().contains("templates/")', '!file.path.endsWith(".original.md")')
+# At any depth, since the wiki may be a folder of a vault. A project's folder may have that name too.
+_NO_TEMPLATE = 'note.project == "templates" || !("/" + file.path.lower()).contains("/templates/")'
+_FIRST_NO_TEMPLATE = '!file.path.lower().contains("templates/")'  # also hid a project `email-templates`
+_LIVE_PAGES = (_NO_TEMPLATE, '!file.path.endsWith(".original.md")')
 _SESSION = 'note.type == "session"'
 _NOTE = '["user", "feedback", "project", "reference", "decision"].contains(note.type)'
 _IN_USE = 'note.status != "retired"'
@@ -40,6 +43,11 @@ def starting_files() -> dict[str, str]:
     for name, (fields, body) in _TEMPLATES.items():
         files[f"templates/{name}.md"] = render_header({**fields, "up": "[[Home]]"}) + body
     return files
+
+
+def mended_view(view: bytes) -> bytes:
+    """Return a view with today's filter for templates in place of the first release's."""
+    return view.replace(_FIRST_NO_TEMPLATE.encode(), _NO_TEMPLATE.encode())
 
 
 def home_page() -> str:

@@ -23,3 +23,12 @@ def test_a_new_wiki_is_clean_and_its_boilerplate_is_no_answer(memkit, tmp_path):
     memkit("import", claude_log(tmp_path, "s1", ["Hello", text]))
     assert memkit.json("lint") == []
     assert memkit.json("search", "notes and tasks of a shop session")[0]["type"] == "session"
+
+
+def test_init_mends_the_view_filter_that_hid_a_project_ending_in_templates(home, memkit):
+    memkit("init")
+    view = home / "memkit/views/Notes.base"
+    view.write_text("# mine\nfilters:\n  and:\n    - '!file.path.lower().contains(\"templates/\")'\n")
+    memkit("init")
+    [condition] = yaml.safe_load(view.read_text())["filters"]["and"]
+    assert condition.endswith('.contains("/templates/")') and view.read_text().startswith("# mine")

@@ -16,6 +16,7 @@ class Caller(Reader):
         self.agent = agent
         self.project = project
         self.cwd = cwd
+        self.hides_folder = False  # the client has roots, and did not give them
 
     @property
     def named_project(self) -> str | None:
@@ -31,8 +32,16 @@ class Caller(Reader):
         state = "" if note.state in ("", "superseded", "retracted") else f"({note.state})"
         return " ".join(filter(None, (f"{page.type} note", note.label, state)))
 
-    def require_recording(self) -> None:
+    def require_recording(self, *, is_about_user: bool = False) -> None:
+        """Refuse to write while memory is off, or if the words may come from a project that is excluded."""
         if not self.track:
             raise MemkitError(
                 "Nothing was saved: the user has turned memory off for now. Carry on without it."
+            )
+        settings = self.workspace.settings
+        excludes = settings["capture.exclude_projects"] or settings["capture.exclude_paths"]
+        if self.hides_folder or (excludes and not self.project and not is_about_user):
+            raise MemkitError(
+                "Nothing was saved: this client does not say which project is open. "
+                "Tell the user to add `--project NAME` to `memkit mcp` in its settings."
             )

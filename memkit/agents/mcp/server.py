@@ -2,14 +2,12 @@
 
 import os
 import re
-import warnings
+from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
-from urllib.parse import urlparse
-from urllib.request import url2pathname
 
 import anyio
-from mcp import MCPError, types
+from mcp import types
 from mcp.server.context import ServerRequestContext
 from mcp.server.lowlevel import Server
 from mcp.server.stdio import stdio_server
@@ -19,17 +17,15 @@ from indexer.errors import MemkitError
 from memkit.agents.hooks.events import AGENTS
 from memkit.agents.hooks.log import describe, log_fault
 from memkit.agents.mcp.caller import Caller
+from memkit.agents.mcp.roots import open_folders
 from memkit.agents.mcp.tools import INSTRUCTIONS, available_tools
 from memkit.format.quoting import inert
-from memkit.git.files import find_checkout
-from memkit.machine.paths import is_same
 from memkit.machine.version import __version__
 from memkit.workspace.identity import project_name
 from memkit.workspace.projects import Projects, bound_wiki
 from memkit.workspace.settings import Settings
 from memkit.workspace.workspace import Workspace, working_folder
 
-_ROOTS_SECONDS = 2
 _LAST_ANSWERS_SECONDS = 30
 
 
@@ -42,12 +38,15 @@ class Memory:
         self._wiki = wiki.expanduser().resolve() if wiki else None
         self._last: Workspace | None = None
 
-    def call(self, name: str, arguments: dict[str, Any], agent: str = "mcp", cwd: str = "") -> str:
+    def call(
+        self, name: str, arguments: dict[str, Any], agent: str = "mcp", cwd: str = "", others: Sequence[str] | None = ()
+    ) -> str:
+        """Run a tool. `others` are the client's further open folders; None if it would not name any."""
         if name not in self.tools:
             raise MemkitError(f"There is no tool `{name[:40]}`. Call one of: {', '.join(self.tools)}.")
         tool, notices = self.tools[name], list[str]()
         checked = tool.checked(arguments)
-        caller = self._caller(agent, cwd or working_folder())
+        caller = self._caller(agent, cwd or working_folder(), others)
         caller.workspace.notify = notices.append
         if tool.read_only and not caller.workspace.root.is_dir() and name != "code":
             raise MemkitError(
@@ -56,7 +55,7 @@ class Memory:
         text = tool.run(caller, **checked)
         return inert(caller.workspace.redactor.redact("\n".join([text, *dict.fromkeys(notices)])))
 
-    def _caller(self, agent: str, cwd: str) -> Caller:
+    def _caller(self, agent: str, cwd: str, others: Sequence[str] | None) -> Caller:
         wiki = self._wiki
         if self.project and not wiki and not os.environ.get("MEMKIT_WIKI"):
             wiki = bound_wiki(Settings(), "", project=self.project) or Path(Settings()["wiki"])
@@ -65,9 +64,12 @@ class Memory:
             workspace.index = self._last.index  # its connection, and whatever is cached with it
         self._last = workspace
         project = Projects(workspace.root).current_name(self.project) or workspace.agent_project(cwd)
-        if workspace.is_excluded(cwd, project):
+        places = [(cwd, project), *((folder, workspace.agent_project(folder)) for folder in others or ())]
+        if any(workspace.is_excluded(*place) for place in places):
             raise MemkitError("The user keeps this project out of memory. Carry on without these tools.")
-        return Caller(workspace, agent, project, cwd if project and not self.project else "")
+        caller = Caller(workspace, agent, project, cwd if project and not self.project else "")
+        caller.hides_folder = others is None
+        return caller
 
 
 def agent_name(client: str) -> str:
@@ -97,12 +99,14 @@ def build_server(memory: Memory) -> Server[Any]:
 
     async def call_tool(
         context: ServerRequestContext[Any], params: types.CallToolRequestParams
-    ) -> types.CallToolResult:
+    ) -> types.CallToolResult | types.InputRequiredResult:
         client = context.session.client_params
         agent = agent_name(client.client_info.name if client else "")
         async with one_at_a_time:
-            cwd = "" if memory.project else await _project_folder(context)
-            text, failed = await anyio.to_thread.run_sync(_answer, memory, params, agent, cwd)
+            folders = [""] if memory.project else await open_folders(context, params)
+            if isinstance(folders, types.InputRequiredResult):
+                return folders
+            text, failed = await anyio.to_thread.run_sync(_answer, memory, params, agent, folders)
         return types.CallToolResult(content=[types.TextContent(type="text", text=text)], is_error=failed)
 
     return Server(
@@ -114,28 +118,15 @@ def build_server(memory: Memory) -> Server[Any]:
     )
 
 
-def _answer(memory: Memory, params: types.CallToolRequestParams, agent: str, cwd: str) -> tuple[str, bool]:
+def _answer(memory: Memory, params: types.CallToolRequestParams, agent: str, folders: list[str] | None) -> tuple[str, bool]:
+    cwd, others = (folders[0], folders[1:]) if folders else ("", None)
     try:
-        return memory.call(params.name, params.arguments or {}, agent, cwd), False
+        return memory.call(params.name, params.arguments or {}, agent, cwd, others), False
     except MemkitError as error:
         return inert(re.sub(r", or add --force", "", str(error))), True  # only a person may force
     except Exception as error:
         log_fault("mcp", describe(error))
         return f"{inert(describe(error))} Carry on without this call; the user can run `memkit doctor`.", True
-
-
-async def _project_folder(context: ServerRequestContext[Any]) -> str:
-    """The working folder. An editor starts its servers anywhere, and names the open project as a root."""
-    cwd, client = working_folder(), context.session.client_params
-    in_repository = (checkout := find_checkout(cwd)) and not is_same(checkout.top, "~")
-    if in_repository or not client or client.capabilities.roots is None:
-        return cwd
-    try:
-        with anyio.fail_after(_ROOTS_SECONDS), warnings.catch_warnings(action="ignore"):
-            roots = [urlparse(str(root.uri)) for root in (await context.session.list_roots()).roots]
-    except (TimeoutError, MCPError, ValueError):
-        return cwd
-    return next((url2pathname(root.path).rstrip("/\\") for root in roots if root.scheme == "file"), cwd)
 
 
 async def _serve_stdio(server: Server[Any]) -> None:

@@ -27,7 +27,7 @@ def remember(
     supersedes: str = "",
     cites: Sequence[str] = (),
 ) -> str:
-    caller.require_recording()
+    caller.require_recording(is_about_user=type == "user")
     if supersedes or cites:
         caller.workspace.refresh()
         for ref in filter(None, (supersedes, *cites)):

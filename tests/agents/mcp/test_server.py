@@ -234,3 +234,45 @@ def test_the_type_note_means_every_kind_of_note(workspace, call):
     note = remember(workspace, "We run pgbouncer in staging", note_type="decision")
     text = call("search", query="pgbouncer", type="note")
     assert note.ref in text and e.POOL not in text
+
+
+def call_in_the_2026_revision(home, roots, tool, **arguments):
+    """The reply to one call from the home folder. Asked for its roots, the client names these, or none."""
+    meta = {
+        "io.modelcontextprotocol/protocolVersion": "2026-07-28",
+        "io.modelcontextprotocol/clientCapabilities": {"roots": {}},
+    }
+    params = {"name": tool, "arguments": arguments, "_meta": meta}
+    pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE, "text": True}
+    with subprocess.Popen([sys.executable, "-m", "memkit", "mcp"], cwd=home, **pipes) as server:
+
+        def ask(number, **more):
+            request = {"jsonrpc": "2.0", "id": number, "method": "tools/call", "params": params | more}
+            print(json.dumps(request), file=server.stdin, flush=True)
+            return json.loads(server.stdout.readline())["result"]
+
+        question = ask(1)
+        [(key, asked)] = question["inputRequests"].items()
+        assert asked["method"] == "roots/list"
+        answers = {key: {"roots": [{"uri": f"file://{root}"} for root in roots]}} if roots else {}
+        return ask(2, inputResponses=answers, requestState=question["requestState"])["content"][0]["text"]
+
+
+def test_a_client_of_the_2026_revision_is_asked_for_its_project(home, workspace):
+    assert e.POOL in call_in_the_2026_revision(home, [e.SHOP], "search", query="pgbouncer")
+
+
+@pytest.mark.parametrize(
+    ("roots", "cause"), [([e.SHOP, "/work/merger"], "out of memory"), ([], "which project is open")]
+)
+def test_nothing_is_saved_from_an_excluded_root_or_an_unnamed_one(home, workspace, roots, cause):
+    configure('capture.exclude_projects = ["merger"]')
+    assert cause in call_in_the_2026_revision(home, roots, "remember", text="It closes in May.", type="user")
+    assert not list(workspace.root.glob("notes/**/*.md"))
+
+
+def test_with_exclusions_a_client_without_a_project_saves_only_what_is_about_the_user(home, workspace, call):
+    configure('capture.exclude_projects = ["merger"]')
+    with pytest.raises(MemkitError, match="--project NAME"):
+        call("remember", cwd=str(home), text="The deal closes in May.", type="reference")
+    assert "Saved" in call("remember", cwd=str(home), text="Works in Lisbon.", type="user")
