@@ -1,4 +1,4 @@
-"""Finds the folders that a client has open. An editor starts its servers anywhere, and names them as roots."""
+"""Finds the folders that a client has open. An editor starts servers anywhere, and names these as roots."""
 
 import warnings
 from typing import Any

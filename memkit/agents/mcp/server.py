@@ -39,7 +39,12 @@ class Memory:
         self._last: Workspace | None = None
 
     def call(
-        self, name: str, arguments: dict[str, Any], agent: str = "mcp", cwd: str = "", others: Sequence[str] | None = ()
+        self,
+        name: str,
+        arguments: dict[str, Any],
+        agent: str = "mcp",
+        cwd: str = "",
+        others: Sequence[str] | None = (),
     ) -> str:
         """Run a tool. `others` are the client's further open folders; None if it would not name any."""
         if name not in self.tools:
@@ -118,7 +123,9 @@ def build_server(memory: Memory) -> Server[Any]:
     )
 
 
-def _answer(memory: Memory, params: types.CallToolRequestParams, agent: str, folders: list[str] | None) -> tuple[str, bool]:
+def _answer(
+    memory: Memory, params: types.CallToolRequestParams, agent: str, folders: list[str] | None
+) -> tuple[str, bool]:
     cwd, others = (folders[0], folders[1:]) if folders else ("", None)
     try:
         return memory.call(params.name, params.arguments or {}, agent, cwd, others), False
