@@ -9,7 +9,7 @@ from unicodedata import normalize
 from indexer.db.index import Index, rebuild_on_damage
 from indexer.errors import MemkitError, NotFoundError
 from indexer.syntax.names import name_key, page_name, split_ref, without_suffix
-from indexer.syntax.passages import PER_CHUNK, Passage, unpack
+from indexer.syntax.passages import PER_CHUNK, Passage, unpack, unpack_at
 
 _COLUMNS = "number, path, id, title, type, project, agent, session, branch, time, ended, archived"
 
@@ -170,8 +170,11 @@ def passages_at(index: Index, number: int, places: set[int]) -> dict[int, Passag
     """Return those of a page's passages that stand at these places."""
     parts = json.dumps(list({place // PER_CHUNK for place in places}))
     sql = "SELECT part, packed FROM chunks WHERE page = ? AND part IN (SELECT value FROM json_each(?))"
-    chunks = (enumerate(unpack(chunk), part * PER_CHUNK) for part, chunk in index.rows(sql, number, parts))
-    return {place: passage for chunk in chunks for place, passage in chunk if place in places}
+    found: dict[int, Passage] = {}
+    for part, chunk in index.rows(sql, number, parts):
+        inside = [place for place in places if place // PER_CHUNK == part]
+        found |= unpack_at(chunk, part * PER_CHUNK, inside)
+    return found
 
 
 def unique_ref(index: Index, entry: Entry) -> str:

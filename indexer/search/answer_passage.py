@@ -1,6 +1,7 @@
 """Picks the passages that answer a question. Search, `ask`, MCP and the hooks all pick here."""
 
 from collections.abc import Mapping
+from heapq import nlargest
 from typing import NamedTuple
 
 from indexer.db.catalog import Entry, passages
@@ -13,9 +14,10 @@ from indexer.search.pages import Match
 from indexer.search.questions import Kind, Question
 from indexer.syntax.passages import Passage
 
-# Passages whose text is read, on the first page and on each other.
-_READ_FIRST, _READ = 10, 4
-_FLOOR = 5.0  # log-odds below the best, past which more text is not worth reading
+_READ_FIRST, _READ_ANYWHERE = 6, 6
+_CONTENDING = 0.55  # of the first page's score
+_AS_LIKELY = 1.0
+_FLOOR = 4.5  # log-odds below the best, past which more text is not worth reading
 _LEAST_NEW = 0.6
 _WEIGHTS = AnswerWeights()
 
@@ -54,17 +56,17 @@ def pick_passages(
     """
     if not matches or (question.kind is Kind.LOOK_UP and budget.line):
         return {match.entry: [_matched(index, question, match, budget.look_up)] for match in matches}
-    ranked: list[Extract] = []
-    for place, match in enumerate(matches):
-        lift = weights.page * match.score / (matches[0].score or 1)
-        wanted = _READ if place else _READ_FIRST
-        likely = places[match.entry] if places else likely_places(question, match, wanted, weights)
-        ranked += candidates(index, question, match.entry, likely, lift, allowed, weights)
+    ranked = [
+        extract
+        for page, likely in (places or _places(question, matches, weights)).items()
+        for extract in candidates(index, question, page, likely, allowed, weights)
+    ]
     ranked = later_first(question, sorted(ranked, key=lambda extract: -extract.score))
     best = {extract.page: extract for extract in reversed(ranked)}
     picked: Picked = {}
-    if (leader := best.get(matches[0].entry)) and leader.changed_by:
-        picked[leader.changed_by.page] = []
+    for extract in ranked:
+        if extract.page == matches[0].entry and extract.score > best[extract.page].score - _AS_LIKELY:
+            picked |= {extract.changed_by.page: []} if extract.changed_by else {}
     for match in matches:
         shows_words = budget.line and not (question.is_asked and match.entry in best)
         picked[match.entry] = [_matched(index, question, match, budget.line)] if shows_words else []
@@ -73,6 +75,20 @@ def pick_passages(
         if not chosen and budget.line:
             chosen.append(_shortened(best[page], budget.line))
     return {page: chosen for page, chosen in picked.items() if chosen}
+
+
+def _places(question: Question, matches: list[Match], weights: AnswerWeights) -> dict[Entry, list[Place]]:
+    """Return the passages worth reading: the first page's best few, each page's best, and the best of all."""
+    found = {}
+    for order, match in enumerate(matches):
+        share = match.score / (matches[0].score or 1)
+        wanted = _READ_FIRST + _READ_ANYWHERE if not order else _READ_ANYWHERE if share > _CONTENDING else 1
+        found[match.entry] = likely_places(question, match, weights.page * share, wanted, weights)
+    kept = {page: likely[: 1 if order else _READ_FIRST] for order, (page, likely) in enumerate(found.items())}
+    rest = [(place, page) for page, likely in found.items() for place in likely[len(kept[page]) :]]
+    for place, page in nlargest(_READ_ANYWHERE, rest, key=lambda pair: pair[0].promise):
+        kept[page].append(place)
+    return kept
 
 
 def _matched(index: Index, question: Question, match: Match, size: int) -> Extract:
@@ -103,8 +119,8 @@ def _add(chosen: list[Extract], extract: Extract, room: int, label: int) -> int:
     size = extract.size
     if _LEAST_NEW * size + label > room:
         return 0
-    shown = " ".join([earlier.text for earlier in chosen])
-    new = [place for place, sentence in enumerate(extract.sentences) if sentence.text not in shown]
+    shown = "".join([sentence.text for earlier in chosen for sentence in earlier.sentences])
+    new = [place for place, sentence in enumerate(extract.sentences) if sentence.text.strip() not in shown]
     if sum([extract.sentences[place].size for place in new]) < _LEAST_NEW * size:
         return 0
     extract = extract._replace(sentences=extract.sentences[new[0] : new[-1] + 1])

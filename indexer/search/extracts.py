@@ -12,12 +12,14 @@ from indexer.search.excerpts import excerpt_in_bytes
 from indexer.search.exchanges import AnswerWeights, Place
 from indexer.search.questions import Kind, Question
 from indexer.syntax.passages import Passage
-from indexer.text.sentences import sentences
+from indexer.text.sentences import quotable_pieces
 
 # Takes a page and some of its passages by number, and returns what may be shown of them.
 Allowed = Callable[[Entry, dict[int, Passage]], dict[int, Passage]]
 
-RUN_BYTES, _LONGEST = 280, 450
+RUN_BYTES, _LONGEST, _PASSAGE_BYTES = 280, 440, 450
+# A sentence's traits. One that leads on is a heading or ends in a colon: it says nothing without the next.
+_CUED, _PROSE, _NARRATES, _ANNOUNCES, _LEADS_ON = 1, 2, 4, 8, 16
 _REASON = (
     r"\b(?:because|since|reason|cause|due to|so that|otherwise|why|the (?:issue|problem|bug) (?:is|was)"
     r"|found (?:it|the)|would|avoid|prevent)"
@@ -29,7 +31,7 @@ _ANNOUNCEMENT = (
     r"(?:now,? |ok,? )?(?:let me|let's|i'll|i will) (?:now |also |first )?"
     r"(?:check|look|read|search|see|run|verify|examine|investigate|start|fix th|update th).{0,120}$"
 )
-_NARRATION = ("let me ", "let's ", "i'll ", "i will ", "i need to ", "(rewound) ")
+_NARRATION = r"let me |let's |i'll |i will |i need to |\(rewound\) "
 _ASSENT = (
     r"\W*(?:you're (?:absolutely )?right|good (?:point|catch|question|idea|call)|yes|no|right|exactly"
     r"|got it|agreed)\b"
@@ -38,9 +40,9 @@ _ASSENT = (
 
 class Sentence(NamedTuple):
     key: tuple[int, int, int]  # its page, the passage that its stretch of text starts with, its place there
-    text: str
+    text: str  # with the space or line break before it
     terms: int  # see `Question`
-    size: int  # in bytes, with a space
+    size: int  # in bytes
 
 
 class Extract(NamedTuple):
@@ -54,7 +56,7 @@ class Extract(NamedTuple):
 
     @property
     def text(self) -> str:
-        return " ".join([sentence.text for sentence in self.sentences])
+        return "".join([sentence.text for sentence in self.sentences]).strip()
 
     @property
     def size(self) -> int:
@@ -66,11 +68,10 @@ def candidates(
     question: Question,
     page: Entry,
     likely: list[Place],
-    lift: float,
     allowed: Allowed | None,
     weights: AnswerWeights,
 ) -> Iterator[Extract]:
-    """Yield the runs of sentences at these places of a page, each score raised by `lift`. They overlap."""
+    """Yield the runs of sentences that start at these places of a page. They overlap."""
     places = {place.number: place for place in likely}
     # A list or a code block may go on in the next passage of its turn.
     found = passages_at(index, page.number, {number + step for number in places for step in (0, 1)})
@@ -78,53 +79,56 @@ def candidates(
     for _, group in groupby(enumerate(sorted(found)), lambda at: (at[1] - at[0], found[at[1]][:3])):
         if numbers := list(dropwhile(lambda number: number not in places, (number for _, number in group))):
             source, place = found[numbers[0]], places[numbers[0]]
-            pieces = sentences("\n".join([found[number].text for number in numbers]))
-            cut = [
-                _sentence(index, question, (page.number, place.number, n), text)
-                for n, text in enumerate(pieces)
-            ]
+            cut = []
+            for n, text in enumerate(quotable_pieces("\n".join([found[number].text for number in numbers]))):
+                if (size := len(text.encode())) > _LONGEST:
+                    text = " " + excerpt_in_bytes(index, text, question.worth, RUN_BYTES)
+                    size = len(text.encode())
+                cut.append(Sentence((page.number, place.number, n), text, question.terms_in(text), size))
             for run, score in _runs(question, cut, place, weights):
-                yield Extract(page, source, run, lift + score)
-
-
-def _sentence(index: Index, question: Question, key: tuple[int, int, int], text: str) -> Sentence:
-    """A sentence too long to quote is cut to the part that matches."""
-    if len(text.encode()) > _LONGEST:
-        text = excerpt_in_bytes(index, text, question.worth, RUN_BYTES)
-    return Sentence(key, text, question.terms_in(text), len(text.encode()) + 1)
+                yield Extract(page, source, run, score)
 
 
 def _runs(
     question: Question, cut: list[Sentence], place: Place, weights: AnswerWeights
 ) -> Iterator[tuple[list[Sentence], float]]:
-    lowered = [sentence.text.lower() for sentence in cut]
+    """Yield the run that starts with each sentence, and its score."""
     cue = re.compile(_CUES.get(question.kind, _DEED))
-    cued = [bool(cue.search(text)) for text in lowered]
-    narrates = [any(map(text.__contains__, _NARRATION)) for text in lowered]
-    is_prose = [question.kind is Kind.WHY and len(text) > 40 and text[-1] in ".!。" for text in lowered]
-    assents = bool(cut and not place.depth and re.match(_ASSENT, lowered[0]))
-    announces = [
-        told and bool(re.match(_ANNOUNCEMENT, text)) for told, text in zip(narrates, lowered, strict=True)
-    ]
-    depth = 450 * place.depth
-    for start, first in enumerate(cut):
-        if announces[start]:
+    traits = [_traits(sentence.text.strip().lower(), cue) for sentence in cut]
+    base = place.score
+    if cut and not place.depth and re.match(_ASSENT, cut[0].text.lower()):
+        base += weights.assent
+    prose = weights.prose * (question.kind is Kind.WHY)
+    depth = _PASSAGE_BYTES * place.depth
+    for start, (_, _, terms, size) in enumerate(cut):
+        if traits[start] & _ANNOUNCES:
             continue
-        stop, size, terms = start + 1, first.size, first.terms
-        while stop < len(cut) and size + cut[stop].size <= RUN_BYTES * (
-            1.5 if _leads_on(cut[stop - 1]) else 1
+        stop, held = start + 1, traits[start]
+        while stop < len(cut) and size + cut[stop].size <= (
+            _LONGEST if traits[stop - 1] & _LEADS_ON else RUN_BYTES
         ):
-            size, terms, stop = size + cut[stop].size, terms | cut[stop].terms, stop + 1
-        while stop - start > 1 and (announces[stop - 1] or _leads_on(cut[stop - 1])):
+            size, terms, held, stop = (
+                size + cut[stop].size,
+                terms | cut[stop].terms,
+                held | traits[stop],
+                stop + 1,
+            )
+        while stop - start > 1 and traits[stop - 1] & (_ANNOUNCES | _LEADS_ON):
             stop -= 1
             size -= cut[stop].size
-        score = place.score + weights.words * question.share(terms) + weights.assent * assents
-        score += weights.fullness * min(1, size / RUN_BYTES) - weights.depth * log(1 + depth / 300)
-        score += weights.cue * any(cued[start:stop]) + weights.prose * any(is_prose[start:stop])
-        yield cut[start:stop], score - weights.narration * any(narrates[start:stop])
-        depth += first.size
+        score = base + weights.words * question.share(terms) + weights.fullness * min(1, size / RUN_BYTES)
+        score += weights.cue * bool(held & _CUED) + prose * bool(held & _PROSE)
+        yield (
+            cut[start:stop],
+            score - weights.narration * bool(held & _NARRATES) - weights.depth * log(1 + depth / 300),
+        )
+        depth += cut[start].size
 
 
-def _leads_on(sentence: Sentence) -> bool:
-    """Tell whether this is a heading, or ends in a colon: it says nothing without what follows."""
-    return sentence.text.startswith("#") or sentence.text.rstrip("*").endswith(":")
+def _traits(text: str, cue: re.Pattern[str]) -> int:
+    traits = _CUED if cue.search(text) else 0
+    if re.search(_NARRATION, text):
+        traits |= _NARRATES | (_ANNOUNCES if re.match(_ANNOUNCEMENT, text) else 0)
+    if text[0] == "#" or text.rstrip("*").endswith(":"):
+        return traits | _LEADS_ON
+    return traits | (_PROSE if len(text) > 40 and text[-1] in ".!。" else 0)

@@ -53,7 +53,7 @@ class Found(NamedTuple):
         for quote in self.quotes:
             pieces += ["…" if quote.speaker == speaker else f"[{quote.speaker}:]"] if pieces else []
             pieces += [f"[changed later: {quote.changed_later}]"] if quote.changed_later else []
-            pieces.append(quote.text)
+            pieces += quote.text.split()
             speaker = quote.speaker
         return " ".join(pieces)
 

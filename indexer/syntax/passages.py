@@ -35,6 +35,12 @@ def unpack(chunk: bytes) -> list[Passage]:
     return [Passage._make(row.split("\x1f")) for row in zlib.decompress(chunk).decode().split("\x1e")]
 
 
+def unpack_at(chunk: bytes, first: int, places: list[int]) -> dict[int, Passage]:
+    """Return only the passages at these places, of a chunk whose own start at `first`."""
+    rows = dict(enumerate(zlib.decompress(chunk).split(b"\x1e"), first))
+    return {place: Passage._make(rows[place].decode().split("\x1f")) for place in places if place in rows}
+
+
 def packable(text: str) -> str:
     """Remove control characters, which separate the packed fields and must not reach a prompt."""
     return printable(text.replace("\x0c", "\n").replace("\x0b", "\n"))

@@ -74,14 +74,14 @@ def _said_about(viewer: Viewer, question: Question, match: Match) -> list[Place]
     if at is None:
         return []
     if found[at].speaker not in ("tool", "user"):
-        return [Place(match.first + at, 0.0, 1.0, 0)]
+        return [Place(match.first + at, 0.0)]
     later = ((n, passage) for n, passage in enumerate(found[at:], at) if passage.turn != found[at].turn)
     reply = list(takewhile(lambda pair: pair[1].speaker != "user", later))
     soon = takewhile(lambda pair: not _is_failure(pair[1]) or names_error(pair[1]), reply[:_PASSAGES_AFTER])
     near = [n for n, passage in soon if passage.speaker == "agent"]
     # Further on, other things were done too, so only a passage that names this error tells its fix.
     far = [n for n, p in reply if p.speaker == "agent" and n not in near and share(p.text) >= _NAMES_ERROR]
-    return [Place(match.first + n, -_NEARNESS * order, 0.0, 0) for order, n in enumerate(near + far[-2:])]
+    return [Place(match.first + n, -_NEARNESS * order) for order, n in enumerate(near + far[-2:])]
 
 
 def _is_failure(passage: Passage) -> bool:
