@@ -16,6 +16,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from evals.harness import Labels, Parts, RecallSet, chosen, print_table, run, scratch_home
+from evals.phrases import holds, plain
 from evals.recall_sets import imported
 from indexer.db.catalog import Scope, entries
 from indexer.syntax.page import read_page
@@ -62,11 +63,7 @@ class Rule(NamedTuple):
     is_kept_aside: bool
 
     def is_in(self, text: str) -> bool:
-        return any(all(_plain(phrase) in _plain(text) for phrase in phrases) for phrases in self.said)
-
-
-def _plain(text: str) -> str:
-    return " ".join(re.sub(r"[\\`*_\"“”'’|]", "", text).casefold().split())
+        return holds(text, self.said)
 
 
 def read_rules(file: Path) -> list[Rule]:
@@ -168,7 +165,7 @@ class Bench:
         for count, texts in ((len(own), own), (_CROWD, crowd[: _CROWD - len(own)])):
             for text in texts:
                 remember(self.workspace, text, note_type="feedback", project=self.sessions[0].project)
-            told = {r.text: _plain(r.text) in _plain("".join(self.told(r.prompt))) for r in self.rules}
+            told = {r.text: plain(r.text) in plain("".join(self.told(r.prompt))) for r in self.rules}
             for kind, rules in (("clear", self.clear), ("all", self.rules)):
                 what = f"{count} saved: {kind} rules given at the start or on the prompt"
                 yield _count(what, rules, lambda rule, told=told: told[rule.text])
