@@ -1,1 +1,1 @@
-"""The five real clients, connected to one wiki and run against a stand-in model on loopback."""
+"""The real clients, connected to one wiki and run against a stand-in model on loopback."""

@@ -1,4 +1,4 @@
-"""A stand-in model in four API dialects. It says "Noted.", after one call of memkit's search if told to."""
+"""A stand-in model in four API dialects. It says "Noted.", after one call of a memkit tool if told to."""
 
 import gzip
 import json
@@ -13,8 +13,8 @@ from typing import Any, NamedTuple
 
 Json = dict[str, Any]
 REPLY = "Noted."
-# Claude Code and Codex go ahead without a server that is slow to start. These calls pass the time.
-_WAITING_CALLS = {"ToolSearch": {"query": "memkit"}, "list_mcp_resources": {}}
+# Some clients go ahead without a server that is slow to start. These calls pass the time.
+_WAITING_CALLS = {"ToolSearch": {"query": "memkit"}, "list_mcp_resources": {}, "glob": {"pattern": "*.md"}}
 _MOST_WAITS = 15
 
 
@@ -95,7 +95,7 @@ class Model(ThreadingHTTPServer):
         super().__init__(("127.0.0.1", 0), _Handler)
         self.url = f"http://127.0.0.1:{self.server_address[1]}"
         self.requests: list[str] = []  # those of the agent's own loop, as JSON; titles and the like are not
-        self.search_for = ""
+        self.to_call: tuple[str, Json] | None = None  # one of memkit's tools, and its arguments
 
     def call_for(self, body: Json) -> Call | None:
         inline = [item for item in body.get("input", ()) if isinstance(item, dict) and "tools" in item]
@@ -103,11 +103,11 @@ class Model(ThreadingHTTPServer):
         if tools:
             self.requests.append(json.dumps(body, ensure_ascii=False))
         for name, namespace in tools:
-            if self.search_for and re.search("memkit.*search$", f"{namespace} {name}"):
-                query, self.search_for = self.search_for, ""
-                return Call(name, namespace, {"query": query})
+            if self.to_call and re.search(f"memkit.*{self.to_call[0]}$", f"{namespace} {name}"):
+                (_, arguments), self.to_call = self.to_call, None
+                return Call(name, namespace, arguments)
         for name, namespace in tools:
-            if self.search_for and name in _WAITING_CALLS and len(self.requests) <= _MOST_WAITS:
+            if self.to_call and name in _WAITING_CALLS and len(self.requests) <= _MOST_WAITS:
                 time.sleep(2)
                 return Call(name, namespace, _WAITING_CALLS[name])
         return None

@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 
 class Setup(NamedTuple):
-    agent: str
+    name: str
     package: str
     command: list[str]  # the prompt follows
     environment: dict[str, str]
@@ -30,6 +30,20 @@ base_url = "{url}/v1"
     }
     provider = {"npm": "@ai-sdk/openai-compatible", "options": {"baseURL": f"{url}/v1"}, "models": {"m": {}}}
     pi = {"baseUrl": f"{url}/v1", "api": "openai-completions", "apiKey": "none", "models": [{"id": "m"}]}
+    opencode = {
+        "OPENCODE_DISABLE_AUTOUPDATE": "1",
+        "OPENCODE_DISABLE_MODELS_FETCH": "1",
+        "npm_config_offline": "true",
+    }
+    opencode_files = {
+        ".config/opencode/opencode.json": json.dumps({"model": "local/m", "provider": {"local": provider}})
+    }
+    qwen = {
+        "security": {"auth": {"selectedType": "openai"}},
+        "privacy": {"usageStatisticsEnabled": False},
+        "general": {"enableAutoUpdate": False},
+        "memory": {"enableManagedAutoMemory": False},
+    }
     return [
         Setup(
             "claude-code",
@@ -57,20 +71,22 @@ base_url = "{url}/v1"
             {"GOOGLE_GEMINI_BASE_URL": url, "GEMINI_API_KEY": "none", "GEMINI_CLI_TRUST_WORKSPACE": "true"},
             {".gemini/settings.json": json.dumps(gemini)},
         ),
+        # The two share their settings and their store, so the second one's first run is an upgrade.
+        Setup("opencode-1", "opencode-ai", ["opencode", "run"], opencode, opencode_files),
+        Setup("opencode-2", "@opencode/cli", ["opencode", "run", "--standalone"], opencode, opencode_files),
         Setup(
-            "opencode",
-            "opencode-ai",
-            ["opencode", "run"],
-            {
-                "OPENCODE_DISABLE_AUTOUPDATE": "1",
-                "OPENCODE_DISABLE_MODELS_FETCH": "1",
-                "npm_config_offline": "true",
-            },
-            {
-                ".config/opencode/opencode.json": json.dumps(
-                    {"model": "local/m", "provider": {"local": provider}}
-                )
-            },
+            "copilot",
+            "@github/copilot",
+            ["copilot", "--allow-tool=memkit", "-p"],
+            {"COPILOT_OFFLINE": "true", "COPILOT_PROVIDER_BASE_URL": f"{url}/v1", "COPILOT_MODEL": "m"},
+            {".copilot/config.json": "{}"},
+        ),
+        Setup(
+            "qwen",
+            "@qwen-code/qwen-code",
+            ["qwen"],
+            {"OPENAI_BASE_URL": f"{url}/v1", "OPENAI_API_KEY": "none", "OPENAI_MODEL": "m"},
+            {".qwen/settings.json": json.dumps(qwen)},
         ),
         Setup(
             "pi",

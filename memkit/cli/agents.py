@@ -133,7 +133,7 @@ def _print_last(workspace: "Workspace", session: str, as_json: bool) -> None:
 
 @app.command(context_settings={"allow_extra_args": True, "ignore_unknown_options": True})
 def hook(
-    agent: Annotated[str, typer.Argument(help="claude-code, codex, gemini, opencode or pi.")] = "",
+    agent: Annotated[str, typer.Argument(help="The agent, as `connect` names it.")] = "",
     wiki: WikiOption = None,
 ) -> None:
     """Handle one event of an agent, given as JSON on stdin. `connect` sets this up.

@@ -24,6 +24,7 @@ CONNECT = "connect"
 HOOK_LOG = "hooks.log"
 JOBS = "jobs"
 PAUSES = "pauses.txt"
+RUNS = "runs"
 SETTINGS_LOCK = "settings.lock"
 
 # Of a wiki's files, `forget` erases all but these and the locks, so one that is added later is covered too.

@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from pathlib import Path
 
 from memkit.machine.paths import absolute
-from memkit.sources import claude_files
+from memkit.sources import claude_files, qwen
 from memkit.sources.claude_transcript import Transcript
 from memkit.sources.jsonl import file_log, json_lines
 from memkit.sources.model import Log, Said, Session, Source
@@ -46,8 +46,8 @@ def _homes() -> list[Path]:
     return [folder / "projects" for folder in folders]
 
 
-def _recognises(_path: str, head: bytes) -> bool:
-    return any(
+def _recognises(path: str, head: bytes) -> bool:
+    return not qwen.recognises(path, head) and any(
         _SIGNATURE.search(line) or (b'"sessionId"' in line and b'"message"' in line and _MESSAGE.search(line))
         for line in json_lines(head)
     )

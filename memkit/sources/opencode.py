@@ -1,12 +1,16 @@
-"""OpenCode: one SQLite database of sessions, their messages, and the parts of each message."""
+"""OpenCode 1 and 2: one SQLite database of sessions, their messages, and the parts of each message."""
 
+import heapq
 import os
 import re
 from collections import Counter
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from datetime import datetime
+from itertools import chain, pairwise
 from pathlib import Path
 from typing import Any
+
+import apsw
 
 from indexer.errors import MemkitError
 from indexer.syntax.turns import ANSWER
@@ -14,6 +18,7 @@ from memkit.format.injected import without_injected
 from memkit.machine.paths import folder_in
 from memkit.sources.corrections import STOPPED
 from memkit.sources.model import Log, Said, Session, Source, sides
+from memkit.sources.opencode_2 import as_version_1
 from memkit.sources.shapes import (
     UNKNOWN_RECORD,
     Record,
@@ -25,7 +30,7 @@ from memkit.sources.shapes import (
     text_of,
     texts,
 )
-from memkit.sources.sqlite_store import first_row, is_store_with, read_only
+from memkit.sources.sqlite_store import first_row, has_table, is_store_with, read_only
 from memkit.sources.times import parse_time
 from memkit.sources.tools import Calls
 
@@ -45,15 +50,22 @@ _NOISE = (
 )
 _UNTITLED = re.compile(r"(?:New|Child) session - \d{4}-")
 _QUOTED = re.compile(r'"((?:[^"\\]|\\.)*+)"', re.DOTALL)
+# The tables of sessions and of messages. An upgrade copies the first pair, which version 1 may go on using.
+_VERSION_1, _VERSION_2 = ("session", "message"), ("session_v2", "session_message")
 _SESSIONS = """
     SELECT s.id, s.time_updated, s.title, count(*), max(m.time_updated)
-    FROM session s JOIN message m ON m.session_id = s.id GROUP BY s.id"""
+    FROM {} s JOIN {} m ON m.session_id = s.id GROUP BY s.id"""
 _MESSAGES = "SELECT id, time_created, CAST(data AS BLOB) FROM message WHERE session_id = ? ORDER BY 2, 1"
 _PARTS = "SELECT CAST(data AS BLOB) FROM part WHERE message_id = ? ORDER BY id"
+_MESSAGES_2 = """
+    SELECT id, time_created, type, CAST(data AS BLOB) FROM session_message
+    WHERE session_id = ? ORDER BY seq"""
+
+_Message = tuple[Record, object, Iterable[Record]]  # its details, when it was made, and its parts
 
 
 class _Conversation:
-    def __init__(self, session: Session, row: Record) -> None:
+    def __init__(self, session: Session, row: Record, quotes_prompts: bool) -> None:
         session.id, session.cwd = string(row.get("id")), string(row.get("directory"))
         session.parent, session.started = string(row.get("parent_id")), parse_time(row.get("time_created"))
         title = string(row.get("title"))
@@ -61,11 +73,10 @@ class _Conversation:
         self._session = session
         self._calls = Calls(session)
         self._keys: Counter[str] = Counter()
-        # `opencode run` puts quotes around the prompt, and is known by the rule that it adds.
-        self._quotes_prompts = "plan_enter" in string(row.get("permission")) and not session.parent
+        self._quotes_prompts = quotes_prompts and not session.parent
 
     def message(
-        self, message: Record, created: object, parts: Iterator[Record], last: bool
+        self, message: Record, created: object, parts: Iterable[Record], last: bool
     ) -> Iterator[Said]:
         times = mapping(message.get("time"))
         time = parse_time(times.get("created", created))
@@ -135,15 +146,47 @@ class _Conversation:
 
 def _read(log: Log, session: Session) -> Iterator[Said]:
     with read_only(log.path) as database:
-        row = first_row(database, "SELECT * FROM session WHERE id = ?", log.key)
-        if not row:
+        old, new = (
+            first_row(database, f"SELECT * FROM {table} WHERE id = ?", log.key)
+            if has_table(database, table)
+            else {}
+            for table, _ in (_VERSION_1, _VERSION_2)
+        )
+        if not (old or new):
             raise MemkitError(f"{log.path} no longer holds the session {log.key}. Import again.")
-        conversation = _Conversation(session, row)
-        count = database.execute("SELECT count(*) FROM message WHERE session_id = ?", (log.key,)).get
-        for number, (message, created, data) in enumerate(database.execute(_MESSAGES, (log.key,)), 1):
-            parts = (part for (raw,) in database.execute(_PARTS, (message,)) if (part := _row(raw, session)))
-            if details := _row(data, session):
-                yield from conversation.message(details, created, parts, number == count)
+        conversation = _Conversation(session, new or old, _quotes_prompts(old))
+        query = "SELECT id FROM message WHERE session_id = ?"
+        copied = {key for (key,) in database.execute(query, (log.key,))} if old else set()
+        messages = heapq.merge(
+            _old_messages(database, session) if old else (),
+            _new_messages(database, session, copied) if new else (),
+            key=lambda message: message[1] if isinstance(message[1], int) else 0,
+        )
+        for message, following in pairwise(chain(messages, [None])):
+            if message:
+                yield from conversation.message(*message, following is None)
+
+
+def _quotes_prompts(old: Record) -> bool:
+    """Tell whether `opencode run` may have put quotes around the prompts. Version 1 marks that by a rule."""
+    return not old or "plan_enter" in string(old.get("permission"))
+
+
+def _old_messages(database: apsw.Connection, session: Session) -> Iterator[_Message]:
+    for message, created, data in database.execute(_MESSAGES, (session.id,)):
+        if details := _row(data, session):
+            yield details, created, _parts(database, message, session)
+
+
+def _parts(database: apsw.Connection, message: str, session: Session) -> Iterator[Record]:
+    return (part for (raw,) in database.execute(_PARTS, (message,)) if (part := _row(raw, session)))
+
+
+def _new_messages(database: apsw.Connection, session: Session, copied: set[str]) -> Iterator[_Message]:
+    for message, created, kind, data in database.execute(_MESSAGES_2, (session.id,)):
+        if message not in copied and (fields := _row(data, session)):
+            details, parts = as_version_1(str(kind), fields)
+            yield details, created, parts
 
 
 def _row(data: bytes | None, session: Session) -> Record:
@@ -160,19 +203,22 @@ def _homes() -> list[Path]:
 
 
 def _recognises(path: str, head: bytes) -> bool:
-    return is_store_with(path, head, "session", "message", "part")
+    return is_store_with(path, head, *_VERSION_1, "part") or is_store_with(path, head, *_VERSION_2)
 
 
 def _logs(path: str) -> list[Log]:
     with read_only(path) as database:
-        rows: list[Any] = database.execute(_SESSIONS).fetchall()
-    logs = []
+        versions = [tables for tables in (_VERSION_1, _VERSION_2) if has_table(database, tables[0])]
+        rows: list[Any] = [row for tables in versions for row in database.execute(_SESSIONS.format(*tables))]
+    logs: dict[str, Log] = {}
     for key, updated, title, messages, last_message in rows:
         moments = filter(None, map(parse_time, (updated, last_message)))
         modified = max((moment.timestamp() for moment in moments), default=0.0)
         stamp = f"{updated}:{last_message}:{messages}:{fingerprint(str(title))}"
-        logs.append(Log(_NAME, path, stamp, modified, messages * _BYTES_PER_MESSAGE, str(key)))
-    return logs
+        if old := logs.get(key):
+            stamp, modified = f"{old.stamp} {stamp}", max(old.modified, modified)
+        logs[key] = Log(_NAME, path, stamp, modified, messages * _BYTES_PER_MESSAGE, str(key))
+    return list(logs.values())
 
 
 SOURCE = Source(_NAME, "OpenCode", _homes, _recognises, _logs, _read)

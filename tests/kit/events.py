@@ -24,6 +24,12 @@ _EXTRA = {
 
 
 def _event(agent, name, session="new", cwd=SHOP, **fields):
+    if agent == "copilot":
+        return {"sessionId": session, "timestamp": 1772701200000, "cwd": str(cwd), **fields}
+    if agent == "cursor":
+        name = "beforeSubmitPrompt" if name == "UserPromptSubmit" else name[0].lower() + name[1:]
+        place = {"conversation_id": session, "workspace_roots": [str(cwd)], "cursor_version": "3.2.16"}
+        return {"hook_event_name": name, **place, **fields}
     return {
         "hook_event_name": name,
         "session_id": session,
@@ -50,6 +56,17 @@ def session_end(log, agent="claude-code", **fields):
 
 
 def failure(output, agent="claude-code", **fields):
+    if agent == "copilot":
+        result = {
+            "resultType": "success",
+            "textResultForLlm": f"{output}\n<shellId: 0 completed with exit code 2>",
+        }
+        return _event(agent, "", toolName="bash", toolArgs={"command": "make"}, toolResult=result, **fields)
+    if agent == "cursor":
+        fields |= {"tool_name": "Shell", "tool_input": {"command": "make"}}
+        return _event(
+            agent, "PostToolUse", tool_output=json.dumps({"output": output, "exitCode": 2}), **fields
+        )
     fields |= {"tool_name": "Bash", "tool_input": {"command": "make"}}
     if agent == "codex":
         return _event(agent, "PostToolUse", tool_response=output, **fields)

@@ -112,6 +112,34 @@ def pi(home, texts):
     return write(home / f".pi/agent/sessions/--work-shop--/2026-03-04_{SESSION}.jsonl", as_lines(records))
 
 
+def copilot(home, texts, more=(), **start):
+    """`more` are further events: type, data and any other fields."""
+    events = [
+        ("session.start", {"sessionId": SESSION, "startTime": iso(0), "context": {"cwd": CWD}, **start})
+    ]
+    events += [(f"{role}.message", {"content": text}) for _, role, text in by_turns(texts)]
+    records = (
+        {"type": kind, "data": data, "id": f"e{number}", "timestamp": iso(number), **dict(rest)}
+        for number, (kind, data, *rest) in enumerate([*events, *more])
+    )
+    return write(home / ".copilot/session-state" / SESSION / "events.jsonl", as_lines(records))
+
+
+def qwen(home, texts, more=()):
+    """`more` are further records, each with its type and parts."""
+    said = [{"type": role, "parts": [{"text": text}]} for _, role, text in by_turns(texts)]
+    records = []
+    for number, record in enumerate(map(dict, [*said, *more])):
+        message = {"role": "model" if record["type"] == "assistant" else "user", "parts": record.pop("parts")}
+        place = {
+            "uuid": f"u{number}",
+            "parentUuid": f"u{number - 1}" if number else None,
+            "sessionId": SESSION,
+        }
+        records.append({**place, "timestamp": iso(number), "cwd": CWD, "message": message, **record})
+    return write(home / f".qwen/projects/-work-shop/chats/{SESSION}.jsonl", as_lines(records))
+
+
 def cursor_user_folder(home):
     base = {"darwin": "Library/Application Support", "win32": "AppData/Roaming"}.get(sys.platform, ".config")
     return home / base / "Cursor/User"
@@ -220,6 +248,7 @@ SAMPLES = {
     "antigravity": antigravity,
     "claude-code": claude_code,
     "codex": codex,
+    "copilot": copilot,
     "cursor": cursor,
     "cursor-cli": cursor_cli,
     "deepseek": deepseek,
@@ -229,6 +258,7 @@ SAMPLES = {
     "opencode": opencode,
     "pi": pi,
     "plain": plain,
+    "qwen": qwen,
     "second-mind": second_mind,
     "session-export": session_export,
 }

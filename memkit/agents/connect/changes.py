@@ -10,6 +10,7 @@ from indexer.errors import MemkitError
 from memkit.agents.connect import ledger
 from memkit.agents.connect.clients import Client
 from memkit.agents.connect.targets import Target
+from memkit.agents.hooks.runs import forget_runs
 from memkit.machine.atomic import write_atomically
 
 
@@ -106,6 +107,8 @@ def connect(client: Client) -> list[Change]:
         ledger.save(client.name, records)
         for change in changes:
             _write(change)
+        if changes:
+            forget_runs(client.name)  # they say nothing of the new wiring
     return changes
 
 
@@ -122,6 +125,7 @@ def disconnect(client: Client) -> list[Change]:
             with suppress(OSError):  # the client has put files of its own there
                 os.rmdir(folder)
         ledger.save(client.name, {})
+        forget_runs(client.name)
     return changes
 
 

@@ -10,7 +10,7 @@ from typing import Any
 
 from indexer.errors import MemkitError
 from memkit.agents.connect import launch
-from memkit.agents.connect.entries import SERVER_NAME, Entry, Hook, Permission, Server
+from memkit.agents.connect.entries import SERVER_NAME, Entry, FlatHook, Hook, HooksVersion, Permission, Server
 from memkit.agents.connect.targets import Script, SettingsFile, Target
 from memkit.machine.paths import folder_in
 
@@ -116,9 +116,54 @@ def _pi(folder: Path) -> list[Target]:
     ]
 
 
-def _mcp_only(file: str, table: str = "mcpServers", **extra: Any) -> Callable[[Path], list[Target]]:
+def _qwen(folder: Path) -> list[Target]:
+    line, milliseconds = launch.hook_line("qwen"), _HOOK_SECONDS * 1000
+    entries: tuple[Entry, ...] = (
+        *(Hook(event, line, milliseconds) for event in (*_SHARED_EVENTS, "SessionEnd")),
+        # Not PreToolUse, whose text never reaches the model.
+        Hook("PostToolUse", line, milliseconds, "run_shell_command|write_file|edit"),
+        Hook("PostToolUseFailure", line, milliseconds, "run_shell_command"),
+        _server(trust=True, alwaysLoadTools=True),
+    )
+    return [SettingsFile(folder / "settings.json", entries)]
+
+
+def _flat_hooks(file: Path, field: str, handler: dict[str, Any], events: dict[str, str]) -> Target:
+    """`events` gives each one's matcher, if it has any."""
+    hooks = (
+        FlatHook(event, field, handler | ({"matcher": matcher} if matcher else {}))
+        for event, matcher in events.items()
+    )
+    return SettingsFile(file, (HooksVersion(), *hooks))
+
+
+def _copilot(folder: Path) -> list[Target]:
+    shell = "powershell" if sys.platform == "win32" else "bash"
+    handler = {"type": "command", shell: launch.hook_line("copilot"), "timeoutSec": _HOOK_SECONDS}
+    events = dict.fromkeys(
+        ("sessionStart", "userPromptSubmitted", "preCompact", "agentStop", "sessionEnd"), ""
+    )
+    events |= {"preToolUse": "bash|powershell|edit|create|apply_patch", "postToolUse": "bash|powershell"}
+    server = _mcp_only("mcp-config.json", type="stdio", tools=["*"])
+    return [*server(folder), _flat_hooks(folder / "hooks/memkit.json", shell, handler, events)]
+
+
+def _cursor(folder: Path) -> list[Target]:
+    handler = {"command": launch.hook_line("cursor"), "timeout": _HOOK_SECONDS}
+    events = dict.fromkeys(("sessionStart", "beforeSubmitPrompt", "preCompact", "stop", "sessionEnd"), "")
+    # Not preToolUse, whose reply allows or denies the call.
+    events |= {"postToolUse": "Shell|Write", "postToolUseFailure": "Shell"}
+    server = _mcp_only("mcp.json", type="stdio")
+    return [*server(folder), _flat_hooks(folder / "hooks.json", "command", handler, events)]
+
+
+def _mcp_only(
+    file: str, table: str = "mcpServers", name: str = "", **extra: Any
+) -> Callable[[Path], list[Target]]:
+    """`name` is for a client that does not tell the server its own."""
+
     def targets_in(folder: Path) -> list[Target]:
-        places = launch.pinned_places()
+        places = launch.pinned_places() | ({"MEMKIT_CLIENT": name} if name else {})
         return [
             SettingsFile(folder / file, (_server(table, **extra, **({"env": places} if places else {})),))
         ]
@@ -151,15 +196,11 @@ _ALL = (
     ),
     Client("opencode", "OpenCode", lambda: _xdg_config() / "opencode", _opencode, program="opencode"),
     Client("pi", "pi", lambda: folder_in("PI_CODING_AGENT_DIR", "~/.pi/agent"), _pi),
-    Client("cursor", "Cursor", lambda: Path.home() / ".cursor", _mcp_only("mcp.json", type="stdio")),
+    Client("copilot", "Copilot CLI", lambda: folder_in("COPILOT_HOME", "~/.copilot"), _copilot),
+    Client("qwen", "Qwen Code", lambda: folder_in("QWEN_HOME", "~/.qwen"), _qwen, program="qwen"),
+    Client("cursor", "Cursor", lambda: Path.home() / ".cursor", _cursor),
     Client(
         "vscode", "VS Code", lambda: _app_data() / "Code/User", _mcp_only("mcp.json", "servers", type="stdio")
-    ),
-    Client(
-        "copilot",
-        "Copilot CLI",
-        lambda: folder_in("COPILOT_HOME", "~/.copilot"),
-        _mcp_only("mcp-config.json", type="stdio", tools=["*"]),
     ),
     Client("windsurf", "Windsurf", lambda: Path.home() / ".codeium/windsurf", _mcp_only("mcp_config.json")),
     Client("zed", "Zed", _zed_folder, _mcp_only("settings.json", "context_servers")),
@@ -173,11 +214,17 @@ _ALL = (
         "hermes",
         "Hermes",
         lambda: folder_in("HERMES_HOME", "~/.hermes"),
-        _mcp_only("config.yaml", "mcp_servers"),
+        _mcp_only("config.yaml", "mcp_servers", "hermes"),
     ),
 )
 CLIENTS = {client.name: client for client in _ALL}
-_ALIASES = {"claude": "claude-code", "gemini-cli": "gemini", "vs-code": "vscode", "copilot-cli": "copilot"}
+_ALIASES = {
+    "claude": "claude-code",
+    "gemini-cli": "gemini",
+    "vs-code": "vscode",
+    "copilot-cli": "copilot",
+    "qwen-code": "qwen",
+}
 
 
 def client_named(name: str) -> Client:

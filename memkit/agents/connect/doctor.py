@@ -12,14 +12,17 @@ from indexer.db.catalog import counts_by, skipped_files
 from indexer.db.injection import is_sound
 from indexer.errors import MemkitError
 from indexer.text.phrasing import counted
+from memkit.agents.connect import drift
 from memkit.agents.connect.clients import CLIENTS
 from memkit.agents.connect.status import wiring_of
 from memkit.agents.hooks import log as hook_log
+from memkit.agents.hooks import runs
 from memkit.agents.hooks.events import AGENTS
 from memkit.git.journal import Journal
 from memkit.git.repository import Repository
 from memkit.git.runner import git_command
 from memkit.machine import pauses
+from memkit.sources.registry import SOURCES
 from memkit.workspace.workspace import Workspace, working_folder
 
 _RECENT_DAYS = 7
@@ -46,6 +49,7 @@ def examine(wiki: Path | None = None) -> list[Finding]:
         if workspace.root.is_dir():
             found += _run("repository", lambda: _repository(workspace))
             found += _run("index", lambda: _index(workspace))
+            found += _run("logs", lambda: _logs(workspace))
     for name, check in (("agents", _wiring), ("capture", _captures), ("hook log", _faults)):
         found += _run(name, check)
     return found
@@ -143,7 +147,7 @@ def _wiring() -> Iterator[Finding]:
         if status.problem:
             yield Finding(status.agent, "error" if status.wired else "warning", status.problem, status.fix)
         elif status.wired:
-            yield Finding(status.agent, "ok", "connected")
+            yield _evidence(status.agent)
         elif status.installed:
             yield Finding(status.agent, "warning", "installed, but not connected", status.fix)
     if not any(status.installed or status.wired for status in statuses):
@@ -152,12 +156,47 @@ def _wiring() -> Iterator[Finding]:
         )
 
 
+def _evidence(agent: str) -> Finding:
+    """Say that an agent is connected only if it has run memkit: settings alone prove nothing."""
+    hook, server = runs.last_run(agent, runs.HOOK), runs.last_run(agent, runs.SERVER)
+    if hook:
+        return Finding(agent, "ok", f"connected; a hook ran {ago(hook)}")
+    if server and agent not in AGENTS:
+        return Finding(agent, "ok", f"connected; the server ran {ago(server)}")
+    fix = "Restart it and send a prompt. If this stays, upgrade memkit: the agent may have changed."
+    if server:
+        return Finding(agent, "warning", f"the server ran {ago(server)}, but no hook has run", fix)
+    return Finding(agent, "warning", "set up, but it has not run memkit yet", fix)
+
+
+def _logs(workspace: Workspace) -> Iterator[Finding]:
+    logs, others = drift.newest_logs(workspace)
+    for agent in (agent for agent in AGENTS if wiring_of(CLIENTS[agent]).wired):
+        own = [log for source in logs if source.startswith(agent) for log in logs[source]]
+        if missed := drift.missed_log(workspace, agent, own):
+            message = f"{agent} was used {ago(missed.modified)}, and no capture has run since"
+            fix = (
+                f"`memkit import --agent {agent}` brings that in. Check that the agent still runs its hooks."
+            )
+            yield Finding("capture", "warning", message, fix)
+    upgrade = "Upgrade memkit, then run `memkit import`. If that does not help, please report it."
+    for source in SOURCES:
+        latest = logs.get(source, [])
+        if file := drift.unread_file(source, latest, others):
+            yield Finding("logs", "warning", f"{source}: {file} is in an unknown format", upgrade)
+        for log in latest:
+            if share := drift.unknown_share(log):
+                message = f"{source}: {share:.0%} of the records in {log.path} are of unknown kinds"
+                yield Finding("logs", "warning", message, upgrade)
+                break
+
+
 def _captures() -> Iterator[Finding]:
     if pauses.is_switched_off():
         yield Finding("capture", "warning", "MEMKIT_OFF is set here", "Unset it before you start an agent.")
     if pauses.paused_until() is not None:
         yield Finding("capture", "warning", "capture and injection are paused", "Run `memkit resume`.")
-    tried = {agent: hook_log.captures_of(agent) for agent in AGENTS}
+    tried = {agent: hook_log.captures_of(agent) for agent in CLIENTS}
     tried = {agent: captures for agent, captures in tried.items() if captures != hook_log.Captures()}
     for agent, captures in tried.items():
         if not captures.failures:

@@ -7,8 +7,10 @@ from typing import Any, Protocol
 from memkit.agents.connect.formats import Document
 from memkit.agents.connect.formats.keys import Keys, value_at
 from memkit.agents.connect.launch import SIGNATURE
+from memkit.agents.hooks.overlap import HOOK_COMMAND
 
 SERVER_NAME = "memkit"
+_OWN_HOOK = re.escape(f"{SIGNATURE} hook ")
 
 
 class Entry(Protocol):
@@ -38,7 +40,7 @@ class Hook:
     def label(self) -> str:
         return "hooks"
 
-    def find(self, data: Any, pattern: str = re.escape(f"{SIGNATURE} hook ")) -> Keys | None:
+    def find(self, data: Any, pattern: str = _OWN_HOOK) -> Keys | None:
         for group in range(_length(data, ("hooks", self.event))):
             handlers = ("hooks", self.event, group, "hooks")
             for handler in range(_length(data, handlers)):
@@ -50,7 +52,7 @@ class Hook:
         if keys := self.find(document.data):
             if value_at(document.data, (*keys, "command")) != self.command:
                 document.put((*keys, "command"), self.command)
-        elif not self.find(document.data, r"""\bmemkit(\.exe)?['"]? hook """):
+        elif not self.find(document.data, HOOK_COMMAND):
             # At the end, because Codex ties its trust in the other hooks to their positions.
             group: dict[str, Any] = {"matcher": self.matcher} if self.matcher else {}
             group["hooks"] = [{"type": "command", "command": self.command, "timeout": self.timeout}]
@@ -60,6 +62,50 @@ class Hook:
         keys = self.find(data)
         alone_in_group = keys and _length(data, keys[:-1]) == 1
         return keys[:-2] if keys and alone_in_group else keys
+
+
+@dataclass(frozen=True)
+class FlatHook:
+    """A hook of Copilot CLI or Cursor, which list handlers without groups. `field` holds the command."""
+
+    event: str
+    field: str
+    handler: dict[str, Any]
+
+    @property
+    def label(self) -> str:
+        return "hooks"
+
+    def _find(self, data: Any, pattern: str) -> Keys | None:
+        handlers = (("hooks", self.event, place) for place in range(_length(data, ("hooks", self.event))))
+        return next(
+            (keys for keys in handlers if re.search(pattern, str(value_at(data, (*keys, self.field))))), None
+        )
+
+    def add(self, document: Document) -> None:
+        if keys := self._find(document.data, _OWN_HOOK):
+            if value_at(document.data, (*keys, self.field)) != self.handler[self.field]:
+                document.put((*keys, self.field), self.handler[self.field])
+        elif not self._find(document.data, HOOK_COMMAND):
+            document.put(("hooks", self.event, _length(document.data, ("hooks", self.event))), self.handler)
+
+    def added(self, data: Any, original: Any) -> Keys | None:
+        return self._find(data, _OWN_HOOK)
+
+
+class HooksVersion:
+    """The version that a file of flat hooks must state. It stays for hooks that the user has added since."""
+
+    label = "hooks"
+
+    def add(self, document: Document) -> None:
+        if value_at(document.data, ("version",)) is None:
+            document.put(("version",), 1)
+
+    def added(self, data: Any, original: Any) -> Keys | None:
+        is_new = value_at(data, ("version",)) == 1 and value_at(original, ("version",)) is None
+        is_needed = value_at(data, ("hooks",)) != value_at(original, ("hooks",))
+        return ("version",) if is_new and not is_needed else None
 
 
 @dataclass(frozen=True)

@@ -29,6 +29,8 @@ def hook_line(agent: str) -> str:
     """Return a shell line that is silent and exits 0 even when memkit, or its whole environment, is gone."""
     if sys.platform == "win32" and agent != "claude-code":  # Claude Code runs hooks in Git Bash
         quoted = python().replace("'", "''")
+        if agent == "cursor":  # it pipes the event into the line, which must then be one command
+            return f"& '{quoted}' {SIGNATURE} hook {agent} 2>$null"
         return f"try {{ & '{quoted}' {SIGNATURE} hook {agent} 2>$null }} catch {{}}; exit 0"
     return f"{shlex.join(command('hook', agent))} 2>/dev/null || true"
 

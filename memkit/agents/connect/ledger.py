@@ -55,6 +55,14 @@ def records(agent: str) -> dict[Path, Record]:
         return {}
 
 
+def saved_at(agent: str) -> float:
+    """Return when `connect` last ran for the agent, or 0."""
+    try:
+        return (folder() / f"{agent}.json").stat().st_mtime
+    except OSError:
+        return 0.0
+
+
 def save(agent: str, kept: dict[Path, Record]) -> None:
     path = folder() / f"{agent}.json"
     if kept:

@@ -37,6 +37,8 @@ def wiring_of(client: Client) -> Wiring:
             return Wiring(client.name, installed, False, problem, f"Fix that file. {reconnect}")
         if not current:
             stale.append(target)
+    if not wired and client.name == "claude-code" and _has_plugin(client):
+        return Wiring(client.name, installed, True, *_why_hooks_are_off(client))
     if not wired:
         return Wiring(client.name, installed, False, fix=reconnect if installed else "")
     if stale:
@@ -45,11 +47,19 @@ def wiring_of(client: Client) -> Wiring:
     return Wiring(client.name, installed, True, *_why_hooks_are_off(client))
 
 
+def _has_plugin(client: Client) -> bool:
+    settings = SettingsFile(client.folder() / "settings.json", ())
+    plugins = settings.read(ledger.read_if_present(settings.path)).data.get("enabledPlugins")
+    return isinstance(plugins, dict) and any(
+        on and name.startswith("memkit@") for name, on in plugins.items()
+    )
+
+
 def _why_hooks_are_off(client: Client) -> tuple[str, str]:
     """Return what stops hooks that are in place from running, and the fix."""
     files = [target for target in client.targets() if isinstance(target, SettingsFile)]
     data = [file.read(ledger.read_if_present(file.path)).data for file in files]
-    if client.name == "claude-code" and data[0].get("disableAllHooks") is True:
+    if client.name in ("claude-code", "qwen") and data[0].get("disableAllHooks") is True:
         return "all hooks are turned off", f"Remove `disableAllHooks` from {files[0].path}."
     if client.name == "gemini" and value_at(data[0], ("hooksConfig", "enabled")) is False:
         return "all hooks are turned off", f"Remove `hooksConfig.enabled` from {files[0].path}."

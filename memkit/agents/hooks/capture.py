@@ -12,6 +12,7 @@ from indexer.errors import MemkitError
 from memkit.agents.context.given import forget_old_sessions, remove_old_files
 from memkit.agents.hooks.background import Job
 from memkit.agents.hooks.log import describe, log_error, log_fault, record_capture
+from memkit.importing.report import ImportRequest
 from memkit.machine import local_files, places
 from memkit.workspace.workspace import Workspace
 
@@ -38,18 +39,13 @@ def run(job: Job) -> None:
 
 def capture(workspace: Workspace, job: Job) -> bool:
     """Import the session's log. Return False if it has none, as when it ends before its first prompt."""
-    from memkit.importing.report import ImportRequest
     from memkit.importing.run import NoLogsError, import_logs
     from memkit.importing.watch import commit_captured
 
     if not workspace.root.parent.is_dir():  # a disk that is not mounted, say
         workspace.require()
-    if job.agent == "opencode":
-        request = ImportRequest(agent=job.agent, key=job.session, defer=True)
-    else:
-        request = ImportRequest([_log_of(job)], defer=True)
     try:
-        if request.paths and (not job.log or (job.final and not request.paths[0].exists())):
+        if (request := _request_for(job)) is None:
             return False
         report = import_logs(workspace, request)
     except NoLogsError:
@@ -65,10 +61,27 @@ def capture(workspace: Workspace, job: Job) -> bool:
     return True
 
 
-def _log_of(job: Job) -> Path:
-    """Return the log's path. After a resume, Gemini CLI can name a temporary file beside the real one."""
+def _request_for(job: Job) -> ImportRequest | None:
+    from memkit.sources.cursor import editor_has
+
+    if job.agent == "opencode" or (job.agent == "cursor" and editor_has(job.session)):
+        return ImportRequest(agent=job.agent, key=job.session, defer=True)
+    log = _log_of(job)
+    # An editor saves a chat when it likes, and the next capture brings it.
+    may_be_missing = job.final or job.agent in ("cursor", "vscode")
+    return ImportRequest([log], defer=True) if log and (log.exists() or not may_be_missing) else None
+
+
+def _log_of(job: Job) -> Path | None:
+    """Return the session's log, which is not always the file that the hook was told of."""
+    from memkit.sources import copilot
+
+    if not job.log:
+        return copilot.log_of(job.session) if job.agent == "copilot" else None
     log = Path(job.log)
-    if job.agent == "gemini" and not log.exists() and job.session[:8].isalnum():
+    if job.agent == "vscode":  # the chat's own file, beside the extension's folder with its transcripts
+        return log.parent.parent.parent / "chatSessions" / log.name
+    if job.agent == "gemini" and not log.exists() and job.session[:8].isalnum():  # a resume's temporary file
         return min(log.parent.glob(f"session-*-{job.session[:8]}.json*"), default=log)
     return log
 

@@ -19,7 +19,13 @@ _IDLE_SECONDS = 2 * 3600
 _MOST_SESSIONS = 4
 _LATEST_PROMPTS = 8
 # What a client sets for the commands that its agent runs.
-_SESSION_VARIABLES = ("CLAUDE_CODE_SESSION_ID", "CODEX_SESSION_ID", "PI_SESSION_ID")
+_SESSION_VARIABLES = (
+    "CLAUDE_CODE_SESSION_ID",
+    "CODEX_SESSION_ID",
+    "PI_SESSION_ID",
+    "QWEN_CODE_SESSION_ID",
+    "COPILOT_AGENT_SESSION_ID",
+)
 
 
 def latest_prompts(workspace: Workspace, project: str, agent: str = "") -> list[Said]:

@@ -13,14 +13,14 @@ from pathlib import Path
 from typing import NoReturn
 
 from indexer.errors import MemkitError
-from memkit.agents.hooks import events
+from memkit.agents.hooks import events, overlap, runs
 from memkit.machine import pauses
 
 _INPUT_SECONDS = 1.0
 _SECONDS = 3.0
 _START_SECONDS = 4.0  # the plugins give up after 5
 _CAPTURE_SECONDS = 9.0  # it only starts a process, and on an overloaded machine late is better than never
-_WITHOUT_MESSAGES = ("opencode", "pi")  # their plugins pass on only what is for the model
+_WITHOUT_MESSAGES = ("opencode", "pi", "copilot", "cursor")  # they pass on only what is for the model
 
 
 def main(arguments: list[str]) -> NoReturn:
@@ -42,14 +42,21 @@ class _Run:
         self._finishing = _thread.allocate_lock()
         self._agent = self._notice = ""
         self._reply: dict[str, object] = {}
+        self._silence = b""
 
     def respond(self, arguments: list[str]) -> None:
         payload = events.read_payload()  # also when off: a client may mind a pipe that nobody reads
+        if events.sender_of(payload, "") == "cursor":
+            self._silence = b"{}\n"  # its CLI has been seen to block a call whose hook printed no JSON
         if pauses.is_off():
             return
         self._limit = _SECONDS
         self._agent, wiki = _parse_arguments(arguments)
         event = events.parse_event(self._agent, payload)
+        if overlap.is_spare_hook(self._agent, event.agent, event.name):
+            return
+        self._agent = event.agent
+        runs.record_run(event.agent, runs.HOOK)
         if event.kind == events.IGNORED or (
             event.kind == events.TOOL and not (event.text or event.command or event.files)
         ):
@@ -68,8 +75,9 @@ class _Run:
         from memkit.agents.hooks.log import capture_warning
 
         if event.source != "compact" and (warning := capture_warning(event.agent)):
-            self._reply["systemMessage"] = warning
-            if event.agent in _WITHOUT_MESSAGES:
+            if event.agent not in _WITHOUT_MESSAGES:
+                self._reply["systemMessage"] = warning
+            else:
                 from memkit.agents.context.blocks import Item, Section, build
                 from memkit.format.quoting import one_line
 
@@ -79,7 +87,7 @@ class _Run:
 
     def _inject(self, event: events.Event, text: str) -> None:
         if text := "\n".join(filter(None, (self._notice, text))):
-            self._reply["hookSpecificOutput"] = {"hookEventName": event.name, "additionalContext": text}
+            self._reply |= events.reply_to(event, text)
 
     def enforce_deadline(self) -> None:
         while time.monotonic() - self._began < self._limit:
@@ -98,7 +106,7 @@ class _Run:
                 from memkit.agents.hooks.log import log_error
 
                 log_error(self._agent, error, capturing=self._limit == _CAPTURE_SECONDS)
-            output = json.dumps(self._reply).encode() + b"\n" if self._reply else b""
+            output = json.dumps(self._reply).encode() + b"\n" if self._reply else self._silence
             while output:
                 output = output[os.write(1, output) :]
         finally:

@@ -14,7 +14,7 @@ from memkit.reading.viewer import Level, Viewer
 from memkit.workspace.workspace import Workspace, working_folder
 
 # Past this many bytes, these clients cut injected text or swap it for a file.
-_CLIENT_BYTES = {"claude-code": 9900, "codex": 9900}
+_CLIENT_BYTES = {"claude-code": 9900, "codex": 9900, "cursor": 9900}
 _START_PATIENCE = 2.5
 _PUT_OFF = "SessionStart, put off"
 _RECENT_TOPICS = 3
@@ -25,7 +25,8 @@ def respond(event: Event, wiki: Path | None = None) -> str:
     cwd = event.cwd or working_folder()
     workspace = Workspace.locate(wiki, cwd=cwd, patient=False)
     project = workspace.agent_project(cwd)
-    if workspace.is_excluded(cwd, project):
+    places = [(cwd, project), *((folder, workspace.agent_project(folder)) for folder in event.other_folders)]
+    if any(workspace.is_excluded(*place) for place in places):
         return ""
     if event.kind in (events.TURN, events.END):
         _capture(workspace, event)
@@ -122,7 +123,7 @@ class _Responder:
             if event.text:
                 from memkit.agents.context.failures import error_lines, for_failure
 
-                if lines := error_lines(event.text, surely_failed=event.agent != "codex"):
+                if lines := error_lines(event.text, surely_failed=event.agent not in ("codex", "vscode")):
                     known = for_failure(viewer, lines, tokens, given)
             room, had = tokens - tokens_in(known.text), {*given, *known.reasons}
             return joined(known, for_call(viewer, event.command, event.files, room, had))

@@ -16,10 +16,13 @@ from mcp.shared.message import SessionMessage
 from indexer.errors import MemkitError
 from memkit.agents.hooks.events import AGENTS
 from memkit.agents.hooks.log import describe, log_fault
+from memkit.agents.hooks.overlap import is_spare_server
+from memkit.agents.hooks.runs import SERVER, record_run
 from memkit.agents.mcp.caller import Caller
 from memkit.agents.mcp.roots import open_folders
 from memkit.agents.mcp.tools import INSTRUCTIONS, available_tools
 from memkit.format.quoting import inert
+from memkit.machine import pauses
 from memkit.machine.version import __version__
 from memkit.workspace.identity import project_name
 from memkit.workspace.projects import Projects, bound_wiki
@@ -27,6 +30,13 @@ from memkit.workspace.settings import Settings
 from memkit.workspace.workspace import Workspace, working_folder
 
 _LAST_ANSWERS_SECONDS = 30
+# How the names start that clients give themselves.
+_CLIENT_NAMES = {
+    **{agent: agent for agent in (*AGENTS, "windsurf", "zed")},
+    "github-copilot": "copilot",
+    "visual-studio-code": "vscode",
+    "claude-ai": "claude-desktop",
+}
 
 
 class Memory:
@@ -80,13 +90,24 @@ class Memory:
 def agent_name(client: str) -> str:
     """memkit's name for the agent that calls itself `client`, as in `codex-mcp-client`."""
     name = project_name(client)
-    return next((agent for agent in AGENTS if re.match(rf"{agent}\b", name)), name[:40] or "mcp")
+    known = (agent for start, agent in _CLIENT_NAMES.items() if re.match(rf"{start}\b", name))
+    return next(known, name[:40] or "mcp")
+
+
+def _greet(context: ServerRequestContext[Any]) -> str:
+    """Return the calling agent, and note that it has run the server."""
+    client = context.session.client_params
+    agent = agent_name(os.environ.get("MEMKIT_CLIENT") or (client.client_info.name if client else ""))
+    if not pauses.is_off():
+        record_run(agent, SERVER)
+    return agent
 
 
 def build_server(memory: Memory) -> Server[Any]:
-    one_at_a_time = anyio.Lock()
+    one_at_a_time, is_spare = anyio.Lock(), is_spare_server()
 
     async def list_tools(context: ServerRequestContext[Any], params: object) -> types.ListToolsResult:
+        _greet(context)
         read_only, harmless = (
             types.ToolAnnotations(read_only_hint=True),
             types.ToolAnnotations(destructive_hint=False),
@@ -100,13 +121,12 @@ def build_server(memory: Memory) -> Server[Any]:
             )
             for tool in memory.tools.values()
         ]
-        return types.ListToolsResult(tools=listed)
+        return types.ListToolsResult(tools=[] if is_spare else listed)
 
     async def call_tool(
         context: ServerRequestContext[Any], params: types.CallToolRequestParams
     ) -> types.CallToolResult | types.InputRequiredResult:
-        client = context.session.client_params
-        agent = agent_name(client.client_info.name if client else "")
+        agent = _greet(context)
         async with one_at_a_time:
             folders = [""] if memory.project else await open_folders(context, params)
             if isinstance(folders, types.InputRequiredResult):
@@ -117,7 +137,7 @@ def build_server(memory: Memory) -> Server[Any]:
     return Server(
         "memkit",
         version=__version__,
-        instructions=INSTRUCTIONS,
+        instructions=None if is_spare else INSTRUCTIONS,
         on_list_tools=list_tools,
         on_call_tool=call_tool,
     )

@@ -231,3 +231,13 @@ def test_status_follows_codex_from_installed_to_trusted(home):
     assert wiring_of(CODEX).problem == ""
     (home / ".codex/hooks.json").unlink()
     assert wiring_of(CODEX).fix == "Run `memkit connect codex`."
+
+
+def test_cursors_file_keeps_its_version_for_a_hook_that_the_user_added(home):
+    connect(CURSOR)
+    path = home / ".cursor/hooks.json"
+    data = json.loads(path.read_text())
+    data["hooks"]["stop"].append({"command": "say done"})
+    put(path, json.dumps(data))
+    disconnect(CURSOR)
+    assert json.loads(path.read_text()) == {"version": 1, "hooks": {"stop": [{"command": "say done"}]}}

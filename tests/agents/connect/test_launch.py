@@ -39,9 +39,9 @@ print(json.dumps(event), file=open("events", "a"))
 print(json.dumps({"hookSpecificOutput": {"additionalContext": event["hook_event_name"]}}))
 """
 OPENCODE = """
-import { Memkit } from "./script.mjs";
+import memkit from "./script.mjs";
 const get = async ({ path }) => ({ data: { parentID: path.id === "child" ? "main" : undefined } });
-const plugin = await Memkit({ client: { session: { get } }, directory: "/p" });
+const plugin = await memkit.server({ client: { session: { get } }, directory: "/p" });
 const seen = [];
 for (const sessionID of ["main", "child"]) {
   const parts = [{ id: "p", type: "text", text: "why" }], system = [];
@@ -55,6 +55,32 @@ for (const sessionID of ["main", "child"]) {
 }
 await plugin.dispose();
 console.log(JSON.stringify(seen));
+"""
+OPENCODE_2 = """
+import memkit from "./script.mjs";
+await memkit.setup({});  // as version 1 calls it
+const hooks = {}, seen = [];
+const hook = (name, handler) => (hooks[name] = handler);
+const get = async ({ sessionID }) => ({ parentID: sessionID === "child" ? "main" : undefined });
+let resolve;
+const idle = new Promise((given) => (resolve = given));
+const event = { async *subscribe() { yield await idle; } };
+const context = { location: { directory: "/p" }, session: { hook, get }, tool: { hook }, event };
+const close = await memkit.setup(context);
+for (const sessionID of ["main", "child"]) {
+  const request = { sessionID, system: [], messages: [{ id: sessionID, content: [] }] };
+  const result = { content: [{ text: "boom" }], metadata: { exit: 1 } };
+  const call = { tool: "shell", sessionID, input: { command: "make" }, status: "completed", result };
+  await hooks.prompt({ sessionID, messageID: sessionID, prompt: { text: "why" } });
+  await hooks.context(request);
+  await hooks["execute.after"](call);
+  await hooks.compaction({ sessionID });
+  seen.push(...request.system, ...request.messages[0].content, ...call.result.content.slice(1));
+}
+resolve({ type: "session.execution.succeeded", data: { sessionID: "main" } });
+await new Promise(setImmediate);
+await close();
+console.log(JSON.stringify(seen.map((part) => part.text)));
 """
 PI = """
 import extension from "./script.mjs";
@@ -70,12 +96,12 @@ for (const name of ["session_before_compact", "agent_settled", "session_shutdown
 const seen = [turn.systemPrompt?.trim(), turn.message?.content, result?.content[1].text];
 console.log(JSON.stringify(seen.filter(Boolean)));
 """
-DRIVERS = {"opencode": OPENCODE, "pi": PI}
+DRIVERS = {"opencode": OPENCODE, "opencode 2": OPENCODE_2, "pi": PI}
 
 
 def injected_by(agent, command, home, monkeypatch):
     monkeypatch.setattr(launch, "command", lambda *_: command)
-    (home / "script.mjs").write_bytes(Script(home, agent, "").with_memkit(None))
+    (home / "script.mjs").write_bytes(Script(home, agent.split()[0], "").with_memkit(None))
     (home / "driver.mjs").write_text(DRIVERS[agent])
     return json.loads(subprocess.run(["node", "driver.mjs"], check=True, capture_output=True).stdout)
 

@@ -30,12 +30,16 @@ def logged():
 
 
 @pytest.mark.parametrize("agent", AGENTS)
-def test_each_client_gets_its_own_event_name_back(workspace, agent):
+def test_each_client_gets_a_reply_in_its_own_shape(workspace, agent):
     payload = e.prompt(e.POOL_PROMPT, agent)
     reply = e.run_hook(payload, agent)
-    assert list(reply) == ["hookSpecificOutput"]
-    assert reply["hookSpecificOutput"]["hookEventName"] == payload["hook_event_name"]
-    text = context_in(reply)
+    if field := {"copilot": "additionalContext", "cursor": "additional_context"}.get(agent):
+        text = reply.pop(field)
+        assert reply == ({"continue": True} if agent == "cursor" else {})
+    else:
+        assert list(reply) == ["hookSpecificOutput"]
+        assert reply["hookSpecificOutput"]["hookEventName"] == payload["hook_event_name"]
+        text = context_in(reply)
     assert text.startswith(f"{OPEN}\n") and text.endswith(CLOSE) and "pgbouncer" in text
 
 

@@ -41,8 +41,8 @@ function contextIn(output) {
 
 /** The fields of a finished call, or nothing if it neither ran a command nor changed a file. */
 function finishedCall(tool, input, failure) {
-  const isShell = ["bash", "powershell"].includes(tool);
-  if (!isShell && !["edit", "write", "apply_patch"].includes(tool)) return undefined;
+  const isShell = ["bash", "powershell", "shell"].includes(tool);
+  if (!isShell && !["edit", "write", "patch", "apply_patch"].includes(tool)) return undefined;
   return { tool_name: isShell ? "Bash" : tool, tool_input: input, error: String(failure).slice(-ERROR_CHARACTERS) };
 }
 

@@ -1,0 +1,74 @@
+"""A throw-away home in which the real clients run."""
+
+import json
+import os
+import subprocess
+import sys
+import time
+from pathlib import Path
+
+from evals.clients.model import REPLY, Json, Model
+from evals.clients.setups import Setup
+
+_RUN_SECONDS = 300
+_CAPTURE_SECONDS = 60
+
+
+def install(folder: Path, setup: Setup) -> str:
+    """Install the client unless it is there, and return its version. Each gets a folder: names clash."""
+    manifest = folder / setup.name / "node_modules" / setup.package / "package.json"
+    if not manifest.exists():
+        subprocess.run(["npm", "install", "--prefix", str(folder / setup.name), setup.package], check=True)
+    return str(json.loads(manifest.read_bytes())["version"])
+
+
+class Machine:
+    """A home with one project, and the clients' settings for the stand-in model."""
+
+    def __init__(self, home: Path, folder: Path, model: Model, clients: list[Setup]) -> None:
+        self.wiki, self.project, self.model, self._folder = home / "memkit", home / "shop", model, folder
+        self._environment = {"HOME": str(home), "TMPDIR": str(home / "tmp"), "LANG": "C.UTF-8"}
+        for made in (self.project, home / "tmp"):
+            made.mkdir()
+        for name, text in (file for setup in clients for file in setup.files.items()):
+            (home / name).parent.mkdir(parents=True, exist_ok=True)
+            (home / name).write_text(text, encoding="utf-8")
+        self.run(["git", "init", "--quiet"])
+
+    def run(self, command: list[str], setup: Setup | None = None) -> str:
+        programs = [str(self._folder / setup.name / "node_modules/.bin")] if setup else []
+        path = os.pathsep.join([*programs, os.path.dirname(sys.executable), os.environ["PATH"]])
+        done = subprocess.run(
+            command,
+            cwd=self.project,
+            env=self._environment
+            | {"PATH": path, "PWD": str(self.project)}
+            | (setup.environment if setup else {}),
+            stdin=subprocess.DEVNULL,
+            capture_output=True,
+            text=True,
+            timeout=_RUN_SECONDS,
+        )
+        if done.returncode and "doctor" not in command:
+            sys.exit(f"{' '.join(command)} failed:\n{done.stdout}{done.stderr}")
+        return done.stdout
+
+    def session(self, setup: Setup, prompt: str, to_call: tuple[str, Json] | None = None) -> list[str]:
+        """Return the requests that the model received, once the session is in the wiki."""
+        print(f"{setup.name}: {prompt[-60:]}", file=sys.stderr)
+        self.model.requests, self.model.to_call = [], to_call
+        self.run([*setup.command, prompt], setup)
+        deadline = time.monotonic() + _CAPTURE_SECONDS
+        while time.monotonic() < deadline and not self.has_captured(prompt):
+            time.sleep(0.2)
+        return self.model.requests or [""]
+
+    def has_captured(self, prompt: str) -> bool:
+        return [REPLY in page for page in self.pages_with(prompt)] == [True]
+
+    def pages_with(self, text: str) -> list[str]:
+        pages = (file.read_text(encoding="utf-8") for file in self.wiki.glob("sessions/**/*.md"))
+        return [page for page in pages if text in page]
+
+    def findings(self) -> list[Json]:
+        return list(json.loads(self.run(["memkit", "doctor", "--json"])))

@@ -1,0 +1,43 @@
+"""Tells when memkit reaches one client by two routes, so that only the one that `connect` made acts."""
+
+import json
+import os
+import re
+from pathlib import Path
+
+from memkit.machine.paths import folder_in
+
+HOOK_COMMAND = r"""\bmemkit(\.exe)?['"]? hook """  # as `connect` writes it, or a user
+_PLUGIN = "MEMKIT_PLUGIN"  # set by the hooks and the server of the Claude Code plugin
+
+
+def is_spare_hook(agent: str, sender: str, event: str) -> bool:
+    """Tell whether another hook gets the event that `sender` gave to `agent`'s."""
+    if sender == "cursor" != agent and _has_hook(Path.home() / ".cursor/hooks.json"):
+        return True
+    copilots = folder_in("COPILOT_HOME", "~/.copilot") / "hooks/memkit.json"
+    if sender == "vscode" and agent != "copilot" and _has_hook(copilots):
+        return True
+    return _PLUGIN in os.environ and _has_hook(
+        folder_in("CLAUDE_CONFIG_DIR", "~/.claude") / "settings.json", event
+    )
+
+
+def is_spare_server() -> bool:
+    """Tell whether this is the plugin's server, and Claude Code has memkit's own as well."""
+    if _PLUGIN not in os.environ:
+        return False
+    return "memkit" in _table(folder_in("CLAUDE_CONFIG_DIR", "~/") / ".claude.json", "mcpServers")
+
+
+def _has_hook(file: Path, event: str = "") -> bool:
+    hooks = _table(file, "hooks")
+    return bool(re.search(HOOK_COMMAND, str(hooks.get(event) if event else hooks)))
+
+
+def _table(file: Path, name: str) -> dict[str, object]:
+    try:
+        table = json.loads(file.read_bytes())[name]
+    except (OSError, ValueError, LookupError, TypeError, RecursionError):
+        return {}
+    return table if isinstance(table, dict) else {}

@@ -1,0 +1,118 @@
+"""Copilot CLI: `session-state/<id>/events.jsonl`, a line for each event of the agent and its sub-agents."""
+
+import re
+from collections.abc import Iterator
+from dataclasses import replace
+from datetime import datetime
+from pathlib import Path
+
+from memkit.format.injected import without_injected
+from memkit.machine.paths import folder_in
+from memkit.sources.corrections import STOPPED
+from memkit.sources.jsonl import Reader, file_log, json_lines
+from memkit.sources.model import Log, Said, Session, Source, sides
+from memkit.sources.paths import relative
+from memkit.sources.shapes import NO_CONTENT, UNKNOWN_RECORD, Record, decoded, mapping, mappings, string
+from memkit.sources.times import parse_time
+
+_NAME = "copilot"
+_EVENT = re.compile(rb'\{"type": ?"(?:session\.start|user\.message|assistant\.message)", ?"data": ?\{')
+# Of the kinds of event that are not read, the families that hold nothing said.
+_NOISE = re.compile(
+    r"(?:session|system|hook|permission|skill|subagent|mcp|external_tool|tool_search|human_response)\."
+    r"|assistant\.(?:turn|reasoning|fusion|intent|usage)|tool\.user_requested"
+)
+_HOOK_TEXT = re.compile(r'\n+Tool "[^"\n]*" \w+\. Additional guidance from ')
+
+
+class _Events(Reader):
+    noise = frozenset({"system.message", "hook.start", "hook.end"})
+
+    def take(self, record: Record) -> Iterator[Said]:
+        session, kind, data = self.session, string(record.get("type")), mapping(record.get("data"))
+        key, time = string(record.get("id")), parse_time(record.get("timestamp"))
+        asker, answerer = sides(record.get("agentId") or data.get("parentToolCallId"))
+        if self.memo.get("editor"):
+            session.agent, session.secondhand = "vscode", True
+        if kind == "session.start":
+            self._describe(data)
+        elif kind in ("user.message", "assistant.message") and not isinstance(data.get("content"), str):
+            session.skipped[NO_CONTENT] += 1
+        elif kind == "user.message":
+            if asker == "brief" or _is_typed(data):
+                yield Said(asker, without_injected(data["content"]), key, time)
+        elif kind == "assistant.message":
+            session.model = string(data.get("model")) or session.model
+            yield Said(answerer, data["content"], key, time)
+        elif kind == "tool.execution_start":
+            yield from self._start(key, data, time)
+        elif kind == "tool.execution_complete":
+            yield from self._finish(data)
+        elif kind == "session.task_complete":
+            yield Said(answerer, string(data.get("summary")), key, time)
+        elif kind == "session.compaction_complete":
+            yield Said("recap", string(data.get("summaryContent")), key, time)
+        elif kind in ("abort", "session.shutdown", "session.resume"):
+            yield from self.calls.abandon()
+            if kind == "abort":
+                yield STOPPED
+        elif not _NOISE.match(kind):
+            session.skipped[UNKNOWN_RECORD] += 1
+
+    def _describe(self, start: Record) -> None:
+        session, place = self.session, mapping(start.get("context"))
+        session.id, session.started = string(start.get("sessionId")), parse_time(start.get("startTime"))
+        session.cwd, session.branch = string(place.get("cwd")), string(place.get("branch"))
+        session.commit = string(place.get("headCommit"))
+        if start.get("vscodeVersion"):  # the editor writes such a transcript of its own chats for hooks
+            self.memo["editor"] = True
+
+    def _start(self, key: str, call: Record, time: datetime | None) -> Iterator[Said]:
+        name, given = string(call.get("toolName")), call.get("arguments")
+        arguments = decoded(given) or {"input": given}  # a patch is bare text
+        yield from self.calls.finish(string(call.get("toolCallId")))
+        yield from self.calls.start(key, name, arguments, time)
+        if key in self.calls.waiting:  # the event's id names the turn: some providers reuse a call's
+            self.calls.waiting[string(call.get("toolCallId"))] = self.calls.waiting.pop(key)
+
+    def _finish(self, outcome: Record) -> Iterator[Said]:
+        key = string(outcome.get("toolCallId"))
+        output = _HOOK_TEXT.split(string(mapping(outcome.get("result")).get("content")))[0]
+        error = None
+        if outcome.get("success") is False or mapping(outcome.get("shellExecution")).get("exitCode"):
+            error = string(mapping(outcome.get("error")).get("message")) or output
+        paths = (string(edit.get("path")) for edit in mappings(outcome.get("fileEdits")))
+        changed = tuple(relative(path, self.session.cwd) for path in paths if path)
+        if changed and key in self.calls.waiting:
+            self.calls.waiting[key] = replace(self.calls.waiting[key], changed=changed)
+        yield from self.calls.finish(key, error, output)
+
+
+def _is_typed(message: Record) -> bool:
+    """Tell a person's prompt from a skill's text, another agent's message or autopilot's nudge."""
+    return message.get("source") in (None, "", "user") and not message.get("isAutopilotContinuation")
+
+
+def _read(log: Log, session: Session) -> Iterator[Said]:
+    if Path(log.path).stem == "events":  # for a log that has lost its first line
+        session.id = Path(log.path).parent.name
+    return _Events(log, session).read()
+
+
+def _sessions_folder() -> Path:
+    return folder_in("COPILOT_HOME", "~/.copilot") / "session-state"
+
+
+def log_of(session: str) -> Path:
+    return _sessions_folder() / session / "events.jsonl"
+
+
+def _homes() -> list[Path]:
+    return sorted([*_sessions_folder().glob("*/events.jsonl"), *_sessions_folder().glob("*.jsonl")])
+
+
+def _recognises(_path: str, head: bytes) -> bool:
+    return any(_EVENT.match(line) for line in json_lines(head))
+
+
+SOURCE = Source(_NAME, "Copilot CLI", _homes, _recognises, lambda path: [file_log(_NAME, path)], _read)

@@ -1,0 +1,104 @@
+"""Qwen Code: `projects/<folder>/chats/<id>.jsonl`, Claude Code's records around Gemini's message parts."""
+
+import re
+from collections.abc import Iterator
+from pathlib import Path
+
+from memkit.format.injected import without_injected
+from memkit.machine.paths import folder_in
+from memkit.sources.corrections import STOPPED, parent_in
+from memkit.sources.jsonl import Reader, file_log, json_lines
+from memkit.sources.model import Log, Said, Session, Source, sides
+from memkit.sources.shapes import (
+    NO_CONTENT,
+    UNKNOWN_RECORD,
+    Record,
+    mapping,
+    mappings,
+    string,
+    text_of,
+    texts,
+)
+from memkit.sources.times import parse_time
+
+_NAME = "qwen"
+_PARTS = re.compile(rb'\s*\{\s*(?:"role":\s*"\w+",\s*)?"parts":')
+_FAILED = re.compile(r"^Exit Code: [1-9]", re.MULTILINE)
+_MID_TURN = "mid_turn_user_message"
+
+
+class _Records(Reader):
+    def take(self, record: Record) -> Iterator[Said]:
+        session, kind = self.session, record.get("type")
+        key, parent = string(record.get("uuid")), parent_in(record, "parentUuid")
+        session.id = session.id or string(record.get("sessionId"))
+        session.cwd = session.cwd or string(record.get("cwd"))
+        session.branch = string(record.get("gitBranch")) or session.branch
+        parts = mapping(record.get("message")).get("parts")
+        if kind == "system":
+            session.title = string(mapping(record.get("systemPayload")).get("customTitle")) or session.title
+        elif kind not in ("user", "assistant", "tool_result"):
+            session.skipped[UNKNOWN_RECORD] += 1
+        elif not isinstance(parts, list):
+            session.skipped[NO_CONTENT] += 1
+        elif kind == "tool_result":
+            yield from self._results(parts, mapping(record.get("toolCallResult")))
+        elif kind == "assistant":
+            yield from self._reply(record, parts)
+        elif _is_typed(record):
+            if record.get("subtype") != _MID_TURN:
+                self.exchanges.begin(key, parent)
+                yield from self.calls.abandon()
+            # Later parts are attached files and hooks' text, which older versions do not mark.
+            text = string(mapping(record.get("systemPayload")).get("displayText")) or "".join(
+                texts(parts)[:1]
+            )
+            speaker = sides(record.get("isSidechain"))[0]
+            yield Said(speaker, without_injected(text), key, parse_time(record.get("timestamp")))
+        (self.exchanges.reply if kind == "assistant" else self.exchanges.other)(key, parent)
+
+    def _reply(self, record: Record, parts: list[object]) -> Iterator[Said]:
+        time = parse_time(record.get("timestamp"))
+        self.session.model = string(record.get("model")) or self.session.model
+        self.memo["reply"] = key = string(record.get("uuid"))  # some providers number each reply's calls anew
+        yield from self.calls.abandon()
+        yield Said(sides(record.get("isSidechain"))[1], text_of(parts), key, time)
+        for part in mappings(parts):
+            if call := mapping(part.get("functionCall")):
+                name, arguments = string(call.get("name")), mapping(call.get("args"))
+                yield from self.calls.start(f"{key}:{call.get('id')}", name, arguments, time)
+
+    def _results(self, parts: list[object], outcome: Record) -> Iterator[Said]:
+        for result in (mapping(part.get("functionResponse")) for part in mappings(parts)):
+            response = mapping(result.get("response"))
+            output, error = string(response.get("output")), string(response.get("error"))
+            if result.get("name") == "run_shell_command" and _FAILED.search(output):
+                error = output
+            yield from self.calls.finish(
+                f"{self.memo.get('reply')}:{result.get('id')}", error or None, output
+            )
+        if outcome.get("status") == "cancelled":
+            yield STOPPED
+
+
+def _is_typed(record: Record) -> bool:
+    """Tell a person's prompt from a schedule's, a goal's or a notification, which have the same role."""
+    return record.get("subtype") in (None, _MID_TURN) and record.get("provenance") in (None, "real_user")
+
+
+def _read(log: Log, session: Session) -> Iterator[Said]:
+    return _Records(log, session).read()
+
+
+def _homes() -> list[Path]:
+    usual = folder_in("QWEN_HOME", "~/.qwen")
+    roots = {usual, folder_in("QWEN_RUNTIME_DIR", str(usual))}
+    return sorted(chats for root in roots for chats in root.glob("projects/*/chats"))
+
+
+def recognises(_path: str, head: bytes) -> bool:
+    lines = (line for line in json_lines(head) if b'"parts"' in line and b'"parentUuid"' in line)
+    return any(_PARTS.match(line.partition(b'"message":')[2]) for line in lines)
+
+
+SOURCE = Source(_NAME, "Qwen Code", _homes, recognises, lambda path: [file_log(_NAME, path)], _read)
