@@ -225,7 +225,7 @@ def test_status_follows_codex_from_installed_to_trusted(home):
     assert (status.installed, status.wired, status.problem) == (True, False, "")
     connect(CODEX)
     assert "not trusted" in wiring_of(CODEX).problem
-    events = "session_start user_prompt_submit pre_compact stop post_tool_use session_end"
+    events = "session_start user_prompt_submit pre_compact stop pre_tool_use post_tool_use session_end"
     keys = [f"{home / '.codex/hooks.json'}:{event}:0:0" for event in events.split()]
     put(config, config.read_text() + "".join(f"[hooks.state.'{key}']\ntrusted_hash = 'h'\n" for key in keys))
     assert wiring_of(CODEX).problem == ""
