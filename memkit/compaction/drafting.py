@@ -33,8 +33,13 @@ def cost_of(materials: Sequence[Material], model: Model) -> Cost:
 
 def draft_page(material: Material, model: Model, *, verified: bool) -> Draft:
     written = lines_about(model, task_for(material), material.shown)
+    return checked(material, written, model if verified else None)
+
+
+def checked(material: Material, written: Sequence[Line], verifier: Model | None) -> Draft:
+    """Return a draft of the facts that code, and then the verifier, do not drop."""
     candidates, dropped = sift(material, [with_plain_kind(line) for line in written])
-    answers = verify(material, candidates, model) if verified else {}
+    answers = verify(material, candidates, verifier) if verifier else {}
     facts, flagged = [], []
     for fact in candidates:
         answer = answers.get(fact)
@@ -42,7 +47,7 @@ def draft_page(material: Material, model: Model, *, verified: bool) -> Draft:
             dropped.append(Finding(fact, _in_its_words("the verifier rejects it", answer)))
             continue
         facts.append(fact)
-        if doubts := _doubts(material, fact, answer) + [NOT_VERIFIED] * (verified and not answer):
+        if doubts := _doubts(material, fact, answer) + [NOT_VERIFIED] * bool(verifier and not answer):
             flagged.append(Finding(fact, "; ".join(doubts)))
     return Draft(material, [*facts, *carried_lines(material, facts)] if facts else [], dropped, flagged)
 
