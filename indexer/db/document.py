@@ -8,6 +8,7 @@ from typing import Any, NamedTuple
 
 from indexer.db.body import body_text
 from indexer.db.catalog import PROPOSAL
+from indexer.db.facts import fact_rows
 from indexer.db.remark_rows import remark_rows
 from indexer.db.tie_rows import tie_rows
 from indexer.errors import MemkitError
@@ -174,6 +175,7 @@ def describe(page: Page, seen: int, checksum: int, problem: str) -> Document:
         "chunks": list(enumerate(pack(passages))),
         "aliases": [(name,) for name in {name_key(packable(alias)) for alias in page.aliases}],
         "overrides": list(_overrides(page)),
+        "facts": fact_rows(page),
         "citations": _citation_rows(page),
         "links": _link_rows(markup.links),
         "tags": [(tag,) for tag in set(map(packable, markup.tags))],

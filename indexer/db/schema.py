@@ -51,6 +51,13 @@ CREATE TABLE overrides(page INTEGER NOT NULL, kind TEXT NOT NULL, target TEXT NO
 CREATE INDEX overrides_by_page ON overrides(page);
 CREATE INDEX overrides_by_target ON overrides(target);
 
+-- The facts of a compacted page. `successor` is the later fact that its line names.
+CREATE TABLE facts(
+    page INTEGER NOT NULL, fact TEXT NOT NULL, time TEXT NOT NULL, text TEXT NOT NULL, origin TEXT NOT NULL,
+    cites TEXT NOT NULL, from_tool INTEGER NOT NULL, relation TEXT NOT NULL, successor TEXT NOT NULL,
+    UNIQUE(page, fact)
+);
+CREATE INDEX facts_by_id ON facts(fact);
 -- The turns that each fact of a compacted page rests on.
 CREATE TABLE citations(
     page INTEGER NOT NULL, fact TEXT NOT NULL, turn TEXT NOT NULL, PRIMARY KEY(page, fact, turn)
@@ -122,6 +129,7 @@ PAGE_TABLES = (
     "chunks",
     "aliases",
     "overrides",
+    "facts",
     "citations",
     "links",
     "tags",

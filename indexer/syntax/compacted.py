@@ -1,7 +1,11 @@
 """Reads a compacted page: its sections, and which turns each line stands for."""
 
 import re
+from collections.abc import Callable
 from typing import TYPE_CHECKING, NamedTuple
+
+from indexer.syntax.escaping import unescape_prose
+from indexer.syntax.link_syntax import Wikilink, parse_wikilink
 
 if TYPE_CHECKING:
     from indexer.syntax.page import Page
@@ -15,7 +19,9 @@ FROM_TOOL = "From a tool: "
 
 # What a fact may start with, before a colon. The first four say how far the thing got.
 DONE, DECIDED, PROPOSED, ABANDONED = "Done", "Decided", "Proposed", "Abandoned"
-KINDS = (DONE, DECIDED, PROPOSED, ABANDONED, "Cause", "Gotcha", "Procedure")
+CAUSE, GOTCHA, PROCEDURE = "Cause", "Gotcha", "Procedure"
+KINDS = (DONE, DECIDED, PROPOSED, ABANDONED, CAUSE, GOTCHA, PROCEDURE)
+FACT = "fact"  # its speaker in a hit
 # Who answers for a fact. It stands with the date after the fact's links.
 MODEL, FLAGGED, UNVERIFIED = "model", "model, flagged", "model, unverified"
 KEPT, WRITTEN = "model, kept by a person", "written by a person"
@@ -23,6 +29,10 @@ KEPT, WRITTEN = "model, kept by a person", "written by a person"
 SUPERSEDED, REPEATED = "superseded by", "repeated in"
 
 _ORIGIN = re.compile(rf" \((?:(\d{{4}}-\d\d-\d\d), )?({FLAGGED}|{UNVERIFIED}|{KEPT}|{WRITTEN}|{MODEL})\)")
+# An editor may have wrapped the line at any space.
+_RELATION = "|".join(words.replace(" ", r"\s+") for words in (SUPERSEDED, REPEATED))
+_SUCCESSOR = re.compile(rf"\s+\(({_RELATION})\s+(\[\[[^\[\]]*#\^(\w+)[^\[\]]*\]\])\)")
+_CITATION = re.compile(r" ?\[\[[^\[\]]*\|↗\]\]")
 _PART_START = rf"\n(?=[-*+] |#+ (?:{'|'.join(SECTIONS)})\n)|\n\s*\n(?![ \t])"
 _HEADING = r"#{1,6} +(.*?)[ #]*|(.*)\n(?:-{2,}|=+)"
 _ITEM = r"(?s)[-*+] +(.*?)(?:\s+\^([\w-]{1,64}))?\s*"
@@ -39,6 +49,8 @@ class Part(NamedTuple):
     from_tool: bool = False
     date: str = ""
     origin: str = MODEL
+    relation: str = ""  # SUPERSEDED or REPEATED
+    successor: str = ""  # the later fact's id
 
     @property
     def id(self) -> str:
@@ -54,6 +66,25 @@ def split_kind(fact: str) -> tuple[str, str]:
 
 def origin_mark(date: str, origin: str) -> str:
     return f" ({date}, {origin})" if date else f" ({origin})"
+
+
+def wording_of(fact: Part) -> str:
+    """Return what a fact says, without its bullet and its links to turns."""
+    return unescape_prose(_CITATION.sub("", fact.text.removeprefix("- ")))
+
+
+def with_successor(text: str, fact: str, relation: str, page: str, successor: str, label: str) -> str:
+    """Return a page's text with the line of `fact` marked, in place of any earlier such mark."""
+    mark = f" ({relation} [[{page}#^{successor}|{label or 'a later fact'}]])"
+    ending = rf"(?m)(?:{_SUCCESSOR.pattern})?(?=\s\^{re.escape(fact)}[ \t\r]*$)"
+    return re.sub(ending, lambda _: mark, text, count=1)
+
+
+def without_successors(text: str, is_gone: Callable[[Wikilink], bool]) -> str:
+    """Return the text without the marks whose link leads to something that is gone."""
+    return _SUCCESSOR.sub(
+        lambda mark: "" if is_gone(parse_wikilink(" ".join(mark[2].split()))) else mark[0], text
+    )
 
 
 def items_of(page: "Page") -> list[Part]:
@@ -87,6 +118,10 @@ def parts_of(text: str) -> list[Part]:
 
 def _without_marks(part: Part) -> Part:
     """Move what memkit noted about a fact from its text to its fields."""
+    if part.block and (later := _SUCCESSOR.search(part.text)):
+        cites = tuple(turn for turn in part.cites if turn != later[3])
+        text = part.text.replace(later[0], "")
+        part = part._replace(text=text, cites=cites, relation=later[1], successor=later[3])
     if not part.block or not (marks := list(_ORIGIN.finditer(part.text))):
         return part
     mark = marks[-1]  # an earlier one is the model's own wording

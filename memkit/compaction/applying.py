@@ -1,10 +1,12 @@
 """Writes passed rewrites to the wiki, as one commit."""
 
 import json
+from collections import defaultdict
 from collections.abc import Sequence
 
 from indexer.syntax.names import ARCHIVE_SUFFIX
 from memkit.compaction.gate import Verdict
+from memkit.compaction.marks import mark_in, write_marks
 from memkit.store.change import Change, EditedMeanwhileError, writing
 from memkit.store.originals import full_text, is_compacted, original_path
 from memkit.store.versions import History, Known
@@ -38,9 +40,22 @@ def apply_rewrites(workspace: Workspace, verdicts: Sequence[Verdict]) -> None:
                 verdict.reasons.append(CHANGED)
                 path = original_path(workspace, verdict.ref)
                 change.replace(path, change.read(path), displaced[verdict.ref])
+        _mark_earlier_facts(change, [verdict for verdict in verdicts if not verdict.reasons])
         if done and workspace.settings["compact.archive"]:
             _hide_originals(change, original_path(workspace, done[0].id).partition("/")[0])
         change.message = f"Compact {done[0].path}" if len(done) == 1 else f"Compact {len(done)} pages"
+
+
+def _mark_earlier_facts(change: Change, applied: Sequence[Verdict]) -> None:
+    by_project = defaultdict(list)
+    for verdict in applied:
+        for mark in filter(None, map(mark_in, verdict.draft.lines)):
+            by_project[verdict.draft.material.entry.project].append(mark)
+    if by_project:
+        change.flush()
+        change.workspace.refresh(complete=True)
+    for project, marks in by_project.items():
+        write_marks(change, project, marks)
 
 
 def _archive_original(change: Change, history: History, verdict: Verdict) -> bytes | None:

@@ -26,7 +26,6 @@ _PAGE_PROBES_KEPT = 1 / 3
 _FACTS_KEPT = 1 / 3
 _ALWAYS_SMALL_ENOUGH = 4096
 
-AGEING = "Earlier facts"  # the section of a plan, and of no page, that says which facts follow which
 NOT_VERIFIED = "unverified: the verifier's reply could not be read"
 
 

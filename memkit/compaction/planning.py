@@ -4,6 +4,7 @@ from collections.abc import Callable, Sequence
 
 from indexer.db.catalog import with_id
 from indexer.db.index import Progress
+from memkit.compaction.ageing import propose_marks
 from memkit.compaction.applying import CHANGED, apply_rewrites
 from memkit.compaction.drafting import Cost, cost_of, draft_page
 from memkit.compaction.gate import Draft, judge
@@ -52,6 +53,7 @@ def make_plan(
     workspace.refresh(progress, complete=True)  # the model may have taken an hour
     verdicts, recall = judge(workspace, drafts)
     report = Report(verdicts, refusals, recall)
+    propose_marks(workspace, report.passing, model if workspace.settings["compact.verify"] else None)
     folder.write(verdicts, render_review(report, folder.file_for))
     return report
 

@@ -14,7 +14,8 @@ from indexer.syntax.header import is_true, text_of
 from indexer.syntax.names import page_name
 from indexer.syntax.page import parse_page
 from memkit.compaction.checks import Finding
-from memkit.compaction.gate import AGEING, Draft, Verdict
+from memkit.compaction.gate import Draft, Verdict
+from memkit.compaction.marks import AGEING
 from memkit.compaction.material import Material
 from memkit.compaction.plan_text import (
     DROP,

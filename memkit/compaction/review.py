@@ -8,7 +8,8 @@ from urllib.parse import quote
 from indexer.syntax.compacted import SUPERSEDED
 from indexer.syntax.escaping import escape_prose
 from indexer.text.phrasing import counted, shortened
-from memkit.compaction.gate import AGEING, NOT_VERIFIED, Recall, Verdict
+from memkit.compaction.gate import NOT_VERIFIED, Recall, Verdict
+from memkit.compaction.marks import mark_in
 from memkit.compaction.material import Material
 from memkit.compaction.plan_text import DROP, DROPPED, FLAGGED, KEEP, Item, handle_of, render_item, sources_of
 from memkit.compaction.selection import Refusal
@@ -42,8 +43,8 @@ def totals(report: Report) -> list[str]:
         f"Passed: {len(passing)} of {pages}{f', from {before:,.1f} kB to {after:,.1f} kB' * bool(passing)}."
     ]
     flags = [flag.reason for draft in passing for flag in draft.flagged]
-    ageing = [line.text for draft in passing for line in draft.lines if line.section == AGEING]
-    superseded = sum(SUPERSEDED in text for text in ageing)
+    ageing = [mark.relation for draft in passing for mark in map(mark_in, draft.lines) if mark]
+    superseded = ageing.count(SUPERSEDED)
     counts = {
         "flagged": len(flags) - flags.count(NOT_VERIFIED),
         "unverified, as the verifier's reply could not be read": sum(NOT_VERIFIED in flag for flag in flags),
@@ -69,9 +70,8 @@ def items_to_review(verdict: Verdict) -> Iterator[tuple[Item, list[str]]]:
     for line, why in draft.flagged:
         if why != NOT_VERIFIED:  # the totals say so once
             items.append(Item(line, "flagged", FLAGGED, why.removesuffix(f"; {NOT_VERIFIED}")))
-    items += [
-        Item(line, "proposed") for line in draft.lines if line.section == AGEING and SUPERSEDED in line.text
-    ]
+    marks = ((line, mark_in(line)) for line in draft.lines)
+    items += [Item(line, "proposed") for line, mark in marks if mark and mark.relation == SUPERSEDED]
     for item in items:
         sources = sources_of(item.line, draft.material, _SOURCE_CHARACTERS)
         quoted = [

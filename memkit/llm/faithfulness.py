@@ -215,6 +215,10 @@ def is_translated(claim: str, evidence: Sequence[str]) -> bool:
     return all(_analysed(claim).language != _analysed(text).language for text in evidence)
 
 
+def is_negated(claim: str) -> bool:
+    return not _NEGATIONS.isdisjoint(_analysed(claim).words)
+
+
 def has_names(claim: str) -> bool:
     return bool(_names(_plain(claim)) or _NUMBER.search(claim))
 

@@ -2,6 +2,7 @@
 
 Copies of a turn (forks, originals, backups) share its id, and go by it.
 A line that cites a turn (a fact, a quotation in a handoff or a proposal) goes with the turn.
+A fact that a later one superseded stays when that one goes, without its mark.
 A client's recap goes with any turn before it, which it may retell.
 A summary or an overview that draws on what goes is emptied, to be made again from what is left.
 A proposed rule goes with the words that it was made of.
@@ -15,7 +16,7 @@ import re
 from collections.abc import Callable, Iterable
 from typing import NamedTuple
 
-from indexer.syntax.compacted import COMPACTED
+from indexer.syntax.compacted import COMPACTED, without_successors
 from indexer.syntax.derived import SUMMARY, derived_in, with_derived
 from indexer.syntax.header import list_of, read_header
 from indexer.syntax.link_syntax import WIKILINK_PATTERN, Wikilink, parse_wikilink
@@ -76,6 +77,7 @@ def is_drafted(page: Page) -> bool:
 
 def _without_citing_lines(page: Page, text: str, gone: Gone) -> str:
     is_compacted = COMPACTED in page.fields
+    text = without_successors(text, gone.is_cited_by) if is_compacted else text
 
     def rewrite(found: re.Match[str]) -> str:
         item, ending = found[0].rstrip("\r\n"), found[0][len(found[0].rstrip("\r\n")) :]

@@ -42,7 +42,7 @@ def derivation(
     index: Index, workspace: Workspace, repository: Repository | None, gaining: Collection[str] = ()
 ) -> Derivation:
     """Return the rewrites that are due on the index as it is. Pages in `gaining` count as having a block."""
-    hidden = _hidden_refs(workspace, repository)
+    hidden = hidden_refs(workspace, repository)
     # Either of these can change any page, and no tie says so.
     stale = stale_keys(index, "" if gaining else json.dumps([hidden, retractions(index)]))
     hubs: dict[str, list[str]] = {}
@@ -55,7 +55,7 @@ def derivation(
         return Derivation([found for update in updates if (found := _rewrite(workspace, update))], stale)
 
 
-def _hidden_refs(workspace: Workspace, repository: Repository | None) -> list[str]:
+def hidden_refs(workspace: Workspace, repository: Repository | None) -> list[str]:
     """Return the pages that no overview may quote: retracted, private to git, or excluded by the wiki.
 
     A user's own exclusions do not count, or two clones would undo each other's overviews at every sync.
