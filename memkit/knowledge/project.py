@@ -13,6 +13,7 @@ from memkit.knowledge.lines import Linker, Section, item, render_sections, words
 from memkit.knowledge.listings import latest_sessions, note_items, open_items, session_item
 from memkit.knowledge.pieces import Piece
 from memkit.knowledge.stories import span_of, state_of
+from memkit.knowledge.topics import fact_sections
 
 _MOST_LINKS = 140
 # Counted back from the project's last session: by the clock, two machines would differ.
@@ -41,6 +42,7 @@ def _notes(project: Project) -> Iterator[Section]:
     kinds = {"Rules": ["user", "feedback"], "Decisions": ["decision"], "Notes": ["project", "reference"]}
     for heading, types in kinds.items():
         yield Section(heading, note_items(project.links, project.accounts, project.name, types, _NOTES))
+    yield from fact_sections(project.links, project.accounts, project.name)
     yield Section("Open tasks and handoffs", open_items(project.links, project.accounts, project.name, _OPEN))
 
 
