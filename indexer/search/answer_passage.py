@@ -9,6 +9,7 @@ from indexer.db.index import Index
 from indexer.search.excerpts import EXCERPT_CHARACTERS, excerpt_in_bytes
 from indexer.search.exchanges import AnswerWeights, Place, likely_places
 from indexer.search.extracts import Allowed, Extract, Sentence, candidates
+from indexer.search.facts_first import with_facts_first
 from indexer.search.later import later_first
 from indexer.search.pages import Match
 from indexer.search.questions import Kind, Question
@@ -54,6 +55,19 @@ def pick_passages(
     question are first shown where they stand, unless there is a budget for answers only. A caller
     that knows where to look, as after an error, gives the `places`.
     """
+    picked = _pick(index, question, matches, budget, allowed, weights, places)
+    return with_facts_first(index, question, picked, allowed, total=budget.total, label=budget.label)
+
+
+def _pick(
+    index: Index,
+    question: Question,
+    matches: list[Match],
+    budget: Budget,
+    allowed: Allowed | None,
+    weights: AnswerWeights,
+    places: Mapping[Entry, list[Place]] | None,
+) -> Picked:
     if not matches or (question.kind is Kind.LOOK_UP and budget.line):
         return {match.entry: [_matched(index, question, match, budget.look_up)] for match in matches}
     ranked = [

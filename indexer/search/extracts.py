@@ -7,6 +7,7 @@ from math import log
 from typing import NamedTuple
 
 from indexer.db.catalog import Entry, passages_at
+from indexer.db.facts import Fact
 from indexer.db.index import Index
 from indexer.search.excerpts import excerpt_in_bytes
 from indexer.search.exchanges import AnswerWeights, Place
@@ -53,6 +54,7 @@ class Extract(NamedTuple):
     sentences: list[Sentence]
     score: float  # log-odds, comparable within one search
     changed_by: "Extract | None" = None  # a later one that says otherwise
+    fact: Fact | None = None  # if it is one
 
     @property
     def text(self) -> str:

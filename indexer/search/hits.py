@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 from indexer.db.catalog import Entry, Override, overrides_of, passages, unique_ref, with_id
 from indexer.db.index import Index
-from indexer.search.answer_passage import Budget, pick_passages
+from indexer.search.answer_passage import Budget, Picked, pick_passages
 from indexer.search.exchanges import AnswerWeights
 from indexer.search.extracts import Extract
 from indexer.search.pages import Match, Ranking
@@ -27,6 +27,13 @@ class Quote:
     text: str
     correction: str = ""  # why it was retracted
     changed_later: str = ""  # the ref of a later turn or note that says otherwise
+    origin: str = ""  # of a fact: who answers for it, such as "model" or "model, flagged"
+    rests_on: tuple[str, ...] = ()  # of a fact: the refs of its turns
+
+    @property
+    def source(self) -> str:
+        """Who said it, for a reader."""
+        return f"{self.speaker} ({self.origin})" if self.origin else self.speaker
 
 
 class Found(NamedTuple):
@@ -59,7 +66,7 @@ class Found(NamedTuple):
 
     @property
     def archived(self) -> bool:
-        return bool(self.match.entry.archived)
+        return bool(self.match.entry.archived) and not self.lead.origin
 
 
 def found_pages(
@@ -70,9 +77,16 @@ def found_pages(
     weights: AnswerWeights = AnswerWeights(),  # noqa: B008
 ) -> list[Found]:
     """Return the best `limit` pages with their passages. `budget` is for five pages."""
-    rows = {row.match.entry: row for row in _distinct(index, ranking.matches, limit)}
-    question, matches = Question(ranking), [row.match for row in rows.values()]
-    picked = pick_passages(index, question, matches, budget.for_pages(len(rows)), weights=weights)
+    question = Question(ranking)
+
+    def pick(ranked: list[Match]) -> tuple[dict[Entry, _Row], Picked]:
+        rows = {row.match.entry: row for row in _distinct(index, ranked, limit)}
+        matches = [row.match for row in rows.values()]
+        return rows, pick_passages(index, question, matches, budget.for_pages(len(rows)), weights=weights)
+
+    rows, picked = pick(ranking.matches)
+    if later := _missing_successors(picked, ranking.matches):
+        rows, picked = pick([*ranking.matches[: min(1, limit - 1)], *later, *ranking.matches])
     found = []
     for page, extracts in picked.items():
         entry, match, passage, overrides = rows[page]
@@ -81,21 +95,33 @@ def found_pages(
         # An excerpt has room for one correction, so other retracted turns are left out.
         corrections = ("", next(iter(quotes.values())).correction)
         quotes = {key: quote for key, quote in quotes.items() if quote.correction in corrections}
-        reply = _reply(index, match, passage, budget.look_up) if question.kind is Kind.LOOK_UP else ""
+        is_look_up = question.kind is Kind.LOOK_UP and not extracts[0].fact
+        reply = _reply(index, match, passage, budget.look_up) if is_look_up else ""
         successor = unique_ref(index, superseding[-1]) if superseding else ""
         found.append(Found(entry, match, list(quotes.values()), list(quotes), reply, successor))
     return found
 
 
+def _missing_successors(picked: Picked, matches: list[Match]) -> list[Match]:
+    """Return the matches of pages that were left out, though they supersede a fact of the first page."""
+    later = {extract.changed_by.page.id for extract in next(iter(picked.values()), []) if extract.changed_by}
+    later -= {page.id for page in picked}
+    return [match for match in matches if match.entry.id in later] if later else []
+
+
 def _quote(index: Index, rows: "dict[Entry, _Row]", extract: Extract) -> Quote:
-    row, source, later = rows[extract.page], extract.source, extract.changed_by
+    row, source, later, fact = rows[extract.page], extract.source, extract.changed_by, extract.fact
+    page = unique_ref(index, row.entry)
+    later_page = later and (rows[later.page].entry if later.page in rows else later.page)
     return Quote(
-        join_ref(unique_ref(index, row.entry), source.turn),
+        join_ref(page, source.turn),
         source.speaker,
         source.time or row.entry.time,
         extract.text,
         correction(index, row.overrides, source.turn),
-        join_ref(unique_ref(index, rows[later.page].entry), later.source.turn) if later else "",
+        join_ref(unique_ref(index, later_page), later.source.turn) if later and later_page else "",
+        fact.origin if fact else "",
+        tuple(join_ref(page, turn) for turn in fact.cites) if fact else (),
     )
 
 
@@ -129,6 +155,12 @@ def _distinct(index: Index, matches: list[Match], limit: int) -> list[_Row]:
         if not live or live[0].path in seen or (passage.turn and passage.time and passage in seen):
             continue
         seen.update((live[0].path, passage))
+        if passage.speaker == "page" and passage.turn and match.entry.id:
+            # A compacted page's facts are shown either way, and its turns are in its original.
+            originals = (
+                other for other in matches if other.entry.archived and other.entry.id == match.entry.id
+            )
+            match = next(originals, match)._replace(signals=match.signals, coverage=match.coverage)
         rows.append(_Row(live[0], match, passage, overrides_of(index, live[0])))
     return _successors_first(rows)[:limit]
 

@@ -106,12 +106,14 @@ def print_found(workspace: Workspace, number: int, found: Found, stems: set[str]
     for ref, same_turn in groupby(found.quotes, lambda quote: quote.ref):
         quotes = list(same_turn)
         quote, text = quotes[0], " … ".join(quote.text for quote in quotes)
-        speaker = f"{quote.speaker} said" if quote.speaker in ("user", "agent") else quote.speaker
+        speaker = f"{quote.speaker} said" if quote.speaker in ("user", "agent") else quote.source
         facts = [quote.time[:10], speaker if quote.speaker != "page" else ""]
         print(_INDENT + styled("".join(f"{x} · " for x in facts if x), dim=True) + styled(ref, fg="cyan"))
         text += f" [agent:] {found.reply}" if found.reply else ""
         for line in textwrap.wrap(text, max(width - 2, 20), break_long_words=False, break_on_hyphens=False):
             print(f"{_INDENT}  {_highlighted(workspace, line, stems)}")
+        if quote.rests_on:
+            print(_INDENT + styled(f"  From {', '.join(quote.rests_on)}", dim=True))
         for later in dict.fromkeys(quote.changed_later for quote in quotes if quote.changed_later):
             print(_INDENT + styled(f"  Changed later: see {later}", fg="yellow"))
     if found.lead.correction:

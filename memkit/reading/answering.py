@@ -80,7 +80,7 @@ def _fitting(evidence: Sequence[tuple[Found, list[Quote]]], room: int) -> dict[i
 
 def _line(found: Found, quote: Quote) -> str:
     """One line, so that no text can pass for another label. Retracted words give way to their correction."""
-    about = [quote.time[:10], found.entry.title if quote.speaker == "page" else quote.speaker]
+    about = [quote.time[:10], found.entry.title if quote.speaker == "page" else quote.source]
     text = quote.text
     if quote.correction:
         about, text = ["correction of a retracted statement"], quote.correction

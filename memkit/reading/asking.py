@@ -60,7 +60,8 @@ def _as_claim(quote: Quote, found: Found) -> Claim:
     if quote.correction:
         return Claim(f"Retracted: {quote.correction}", [quote.ref])
     later = found.superseded_by or quote.changed_later
-    return Claim(f"(changed later: {later}) {quote.text}" if later else quote.text, [quote.ref])
+    text = f"{quote.text} ({quote.time[:10]}, {quote.origin})" if quote.origin else quote.text
+    return Claim(f"(changed later: {later}) {text}" if later else text, [quote.ref, *quote.rests_on])
 
 
 def ask(reader: Reader, question: str, *, model: Model | None = None, limit: int = 5) -> Answer:
@@ -148,7 +149,7 @@ def _quotes(index: Index, found: Found) -> list[Quote]:
 
 def _prompt(index: Index, found: Found) -> dict[tuple[int, ...], Quote]:
     """Return, by its place, the prompt that the best quote replies to, unless it is quoted already."""
-    page = found.match.occurrences
+    page = None if found.lead.origin else found.match.occurrences  # a fact makes sense alone
     place = page.speakers.rfind("u", 0, found.places[0][0]) if page and found.lead.speaker != "user" else -1
     if place < 0:
         return {}

@@ -28,7 +28,7 @@ class Hit:
     time: str  # UTC, as 2026-03-04T10:00:00Z
     excerpt: str
     score: float  # comparable only within one search
-    speaker: str  # user, agent, brief, subagent, plan, tool, or page for a note's text
+    speaker: str  # user, agent, brief, subagent, plan, tool, fact, or page for a note's text
     archived: bool  # the words are from the original of a compacted page
     superseded_by: str  # the ref of a later note
     correction: str  # why it was retracted

@@ -147,7 +147,9 @@ def _card(viewer: Viewer, page: Entry, extracts: list[Extract], why: str) -> Ite
         passage = same_turn[0].source
         if day != (day := (passage.time or page.time)[:10]):
             pieces.append(day)
-        if page.type == "session":
+        if fact := same_turn[0].fact:
+            pieces.append(f"fact ({fact.origin})")
+        elif page.type == "session":
             pieces += [f"{one_line(page.agent, 60)},"] * (ref == next(iter(by_ref))) + [
                 _SPEAKERS[passage.speaker]
             ]

@@ -56,9 +56,10 @@ def _hit(caller: Caller, found: Found, changed: list[str], work: WorkState) -> s
         about = [f"[{quote.ref}]"] * (quote.ref != lead.ref) + [quote.time[:10]] * (
             quote.time[:10] != lead.time[:10]
         )
-        about += [f"{quote.speaker}:"] * (quote.speaker != PAGE)
+        about += [f"{quote.source}:"] * (quote.speaker != PAGE)
         text = f"{quote.text} [agent:] {found.reply}" if found.reply else quote.text
-        lines.append(" ".join([*about, one_line(text, _BUDGET.total)]))
+        sources = [f"From [{ref}]" for ref in quote.rests_on[-1:]]
+        lines.append(" ".join([*about, one_line(text, _BUDGET.total), *sources]))
         lines += [f"CHANGED LATER: see [{quote.changed_later}]"] if quote.changed_later else []
     lines += [f"RETRACTED: {one_line(lead.correction, 200)}"] if lead.correction else []
     lines += [f"SUPERSEDED by [{found.superseded_by}]"] if found.superseded_by else []
