@@ -12,7 +12,6 @@ import hashlib
 import json
 import os
 import random
-import re
 from collections import Counter
 from pathlib import Path
 from typing import Annotated, Any
@@ -21,6 +20,7 @@ import typer
 
 from evals.compaction import materials, plan_with, sessions
 from evals.harness import Labels, Parts, RecallSet, chosen, print_table, run, scratch_home
+from evals.phrases import holds
 from evals.recall_sets import imported
 from memkit import Wiki
 from memkit.compaction.drafting import checked
@@ -93,17 +93,16 @@ def review_row(root: Path, name: str, paths: list[str]) -> list[object]:
     return [name, len(paths), len(report.passing), sum(len(v.draft.facts) for v in report.verdicts), words]
 
 
-def hit_row(root: Path, state: str, questions: list[Row]) -> list[object]:
-    def plain(text: str) -> str:
-        return " ".join(re.sub(r"[\\`*_\"“”'’|]", "", text).casefold().split())
-
+def hit_row(root: Path, state: str, questions: list[Row], compacted: list[str]) -> list[object]:
     counts = Counter[str]()
     for row in questions:
         hits = Wiki(root).search(row["question"], limit=5, track=False)
+        shown = [hit.speaker == "fact" for hit in hits if hit.session in compacted]
+        counts.update(hits=len(shown), facts=sum(shown))
         for hit in [hit for hit in hits if hit.session in row["sessions"]][:1]:
-            answers = any(all(plain(part) in plain(hit.excerpt) for part in parts) for parts in row["answer"])
+            answers = holds(hit.excerpt, row["answer"])
             counts.update(found=1, fact=int(hit.speaker == "fact"), answer=int(answers))
-    return [state, len(questions), counts["found"], counts["fact"], counts["answer"]]
+    return [state, len(questions), *(counts[key] for key in ("found", "fact", "answer", "hits", "facts"))]
 
 
 def main(
@@ -145,11 +144,12 @@ def main(
                 print_table(["reply", "pages", "pass", "facts", "words in the review"], table)
             if "hits" in parts:
                 questions = [row for row in rows if "question" in row]
-                table = [hit_row(root, "before", questions)]
+                table = [hit_row(root, "before", questions, named)]
                 plan_with(root, "labelled true facts", named)
                 done = carry_out(Workspace(root), saved_plan(Workspace(root)))
-                table.append(hit_row(root, f"{len(done.passing)} pages compacted", questions))
-                print_table(["wiki", "questions", "page found", "a fact first", "answer shown"], table)
+                table.append(hit_row(root, f"{len(done.passing)} pages compacted", questions, named))
+                own = ["its page found", "a fact first", "answer shown"]
+                print_table(["wiki", "questions", *own, "hits on these pages", "a fact first"], table)
 
 
 if __name__ == "__main__":

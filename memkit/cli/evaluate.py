@@ -22,6 +22,7 @@ def evaluate(
     """Measure how often search finds the right page for your own questions.
 
     A line is {"question": "…", "refs": ["…"]}, or has "sessions" with the agents' own ids.
+    With "answer": "…", a hit must also show those words.
 
     Example: memkit eval questions.jsonl
     """
@@ -43,13 +44,17 @@ def evaluate(
         raise MemkitError(f"{file} holds no question. Add one; `memkit eval --help` shows the form.")
     if absent := sum(not question.answers for question in asked):
         warn(f"{absent} of the questions name no page that this wiki has; they count as missed.")
-    at_1, at_5 = (sum(0 < (rank or 0) <= k for _, rank in results) / len(results) for k in (1, 5))
-    missed = [question.text for question, rank in results if not 0 < (rank or 0) <= 5]
+    worded = [result for result in results if result.question.wordings]
+    ranks = {"hit": [result.rank for result in results], "answer": [result.answer_rank for result in worded]}
+    shares = {
+        f"{name}@{k}": round(sum(0 < (rank or 0) <= k for rank in found) / len(found), 4)
+        for name, found in ranks.items()
+        for k in ((1, 5) if found else ())
+    }
+    missed = [r.question.text for r in results if not (r.answer_rank if r.question.wordings else r.rank)]
     if as_json:
-        print_json(
-            {"questions": len(results), "hit@1": round(at_1, 4), "hit@5": round(at_5, 4), "missed": missed}
-        )
+        print_json({"questions": len(results), **shares, "missed": missed})
         return
     for text in missed:
         say(f"missed: {text}")
-    say(f"{len(results)} questions: hit@1 {at_1:.1%}, hit@5 {at_5:.1%}")
+    say(f"{len(results)} questions: {', '.join(f'{name} {share:.1%}' for name, share in shares.items())}")

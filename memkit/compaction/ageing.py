@@ -5,6 +5,7 @@ import re
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import suppress
+from itertools import chain, islice, zip_longest
 from typing import NamedTuple
 
 from indexer.db.facts import Fact, fact_time, project_facts
@@ -32,7 +33,7 @@ Reply with one line per pair and nothing else, or with the word none:
 2 superseded by 9
 4 repeated in 7"""
 
-_RELATED_PER_FACT = 8
+_RELATED_PER_FACT, _LISTED_PER_FACT = 40, 8
 _LEAST_IN_REPEAT = 0.3  # of the shorter fact's weight
 _PAIR = re.compile(r"(?im)^\W*(\d{1,4})\W+(?:is )?(superseded|repeated) (?:by|in)\W+(\d{1,4})\b")
 
@@ -131,9 +132,8 @@ def _by_words(related: dict[Fact, list[Fact]]) -> Iterator[_Pair]:
 
 def _by_model(related: dict[Fact, list[Fact]], judge: Model) -> list[_Pair] | None:
     """Return None if the call fails or its reply cannot be read."""
-    closest = (
-        other for place in range(_RELATED_PER_FACT) for f in related for other in related[f][place:][:1]
-    )
+    rounds = islice(zip_longest(*related.values()), _LISTED_PER_FACT)
+    closest = filter(None, chain.from_iterable(rounds))
     room, listed = judge.prompt_tokens - estimated_tokens(INSTRUCTIONS), []
     for fact in dict.fromkeys([*filter(related.get, related), *closest]):
         if (room := room - estimated_tokens(f"999 (2000-01-01): {fact.text}")) > 0:

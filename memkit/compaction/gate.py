@@ -6,6 +6,7 @@ from typing import NamedTuple
 
 from indexer.search.trial import Place, trial_rankings
 from indexer.syntax.compacted import FACTS, FLAGGED, UNVERIFIED
+from indexer.syntax.files import decode
 from indexer.syntax.page import parse_page
 from memkit.compaction.checks import VAGUE, Finding, fault_in
 from memkit.compaction.material import Material
@@ -170,7 +171,11 @@ def _judge_recall(verdict: Verdict, probes: Sequence[Probe], rankings: dict[str,
         if not rank or (probe.origin == "search" and (rank > _LED_TO_WITHIN or coverage < _LED_TO_COVERAGE)):
             continue
         verdict.probes.append(probe)
-        if not new_rank or (probe.origin != "page" and new_coverage < _COVERAGE_KEPT * coverage):
+        if probe.question and probe.question.is_answered_by(verdict.draft.material.page.body):
+            is_kept = probe.question.is_answered_by(decode(verdict.rewrite).text)
+        else:
+            is_kept = probe.origin == "page" or new_coverage >= _COVERAGE_KEPT * coverage
+        if not (new_rank and is_kept):
             verdict.lost.append(probe)
     names = {"search": "a past search", "question": "your question"}
     verdict.reasons += [

@@ -47,9 +47,7 @@ def write_marks(change: Change, project: str, marks: Collection[Mark]) -> None:
     for path, changes in edits.items():
         _edit(change, path, changes)
     if lapsed := len(marks) - sum(map(len, edits.values())):
-        change.workspace.notify(
-            f"Marks left out, as one of their facts was changed or not applied: {lapsed}."
-        )
+        change.workspace.notify(f"Marks left out, as their facts were changed or not applied: {lapsed}.")
 
 
 def remove_marks(change: Change, pages: Iterable[Entry], going: Collection[str]) -> None:
@@ -64,4 +62,5 @@ def _edit(change: Change, path: str, edits: Iterable[Callable[[str], str]]) -> N
         text = decoded.text
         for edit in edits:
             text = edit(text)
+        change.skip_backup([path])  # only a mark comes or goes
         change.replace(path, data, decoded.encode(text))

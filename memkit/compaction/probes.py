@@ -9,7 +9,7 @@ from typing import Literal, NamedTuple
 from indexer.search.trial import rarities
 from indexer.syntax.turns import TOOL
 from memkit.compaction.material import Material
-from memkit.compaction.questions import configured_file, read_questions
+from memkit.compaction.questions import Question, configured_file, read_questions
 from memkit.llm.faithfulness import SENTENCE_END, telling_words
 from memkit.retention.queries import past_queries
 from memkit.workspace.workspace import Workspace
@@ -26,6 +26,7 @@ class Probe(NamedTuple):
     query: str
     origin: Literal["page", "search", "question"]
     answers: frozenset[str]  # refs
+    question: Question | None = None  # the user's
 
 
 def probes_for(workspace: Workspace, materials: Sequence[Material]) -> list[Probe]:
@@ -34,7 +35,9 @@ def probes_for(workspace: Workspace, materials: Sequence[Material]) -> list[Prob
     if file := configured_file(workspace):
         questions = read_questions(workspace, file)
         probes += [
-            Probe(question.text, "question", question.answers) for question in questions if question.answers
+            Probe(question.text, "question", question.answers, question)
+            for question in questions
+            if question.answers
         ]
     searches = past_queries(workspace, [material.entry for material in materials])
     rarity: dict[str, float] = {}

@@ -10,6 +10,7 @@ from typing import Any, NamedTuple
 from indexer.db.catalog import Entry, of_session, resolve, with_id
 from indexer.errors import MemkitError
 from indexer.syntax.files import decode
+from memkit.llm.citations import holds_quotation
 from memkit.reading.retrieval import SearchRequest, search
 from memkit.workspace.workspace import Workspace
 
@@ -21,11 +22,16 @@ _EXAMPLE = '{"question": "why is the pool capped", "refs": ["REF"]}'
 class Question(NamedTuple):
     text: str
     answers: frozenset[str]  # the refs of the right pages; empty if the wiki has none of them
+    wordings: tuple[tuple[str, ...], ...] = ()  # of its answer, each as the phrases that make it
+
+    def is_answered_by(self, text: str) -> bool:
+        return any(all(holds_quotation(text, phrase) for phrase in phrases) for phrases in self.wordings)
 
 
 class Answered(NamedTuple):
     question: Question
     rank: int | None  # of the first right page
+    answer_rank: int | None  # of the first hit that shows the answer
 
 
 def configured_file(workspace: Workspace) -> Path | None:
@@ -49,8 +55,20 @@ def read_questions(workspace: Workspace, file: Path) -> list[Question]:
         if not names or not isinstance(asked := fields.get("question"), str) or not asked.strip():
             raise MemkitError(f"{file}:{line} needs a question and its pages. Write it like {_EXAMPLE}.")
         pages = frozenset(page.ref for name in names for page in _pages(workspace, str(name)))
-        questions.append(Question(asked.encode(errors="replace").decode(), pages))
+        questions.append(
+            Question(asked.encode(errors="replace").decode(), pages, _wordings(fields.get("answer")))
+        )
     return questions
+
+
+def _wordings(answer: object) -> tuple[tuple[str, ...], ...]:
+    """Read a phrase, a list of phrases that must all be there, or a list of such lists, of which one must."""
+    given = answer if isinstance(answer, list) else [answer]
+    lists = given if all(isinstance(each, list) for each in given) else [given]
+    phrases = (
+        [str(p) for p in each if isinstance(p, str | int | float) and str(p).strip()] for each in lists
+    )
+    return tuple(map(tuple, filter(None, phrases)))
 
 
 def _rows(text: str, file: Path) -> Iterator[tuple[int, Any]]:
@@ -74,10 +92,11 @@ def _pages(workspace: Workspace, name: str) -> list[Entry]:
     return []
 
 
-def answer(workspace: Workspace, question: Question, depth: int = 10) -> Answered:
+def answer(workspace: Workspace, question: Question, depth: int = 5) -> Answered:
     """Search for the question as a user would, without counting a use."""
     found = search(
         workspace, SearchRequest(question.text, limit=depth, mode="lexical", operators=False)
     ).found
     ranks = (rank for rank, hit in enumerate(found, 1) if hit.entry.ref in question.answers)
-    return Answered(question, next(ranks, None))
+    shown = (rank for rank, hit in enumerate(found, 1) if question.is_answered_by(hit.excerpt))
+    return Answered(question, next(ranks, None), next(shown, None))

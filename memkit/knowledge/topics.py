@@ -7,6 +7,7 @@ from collections.abc import Iterator
 from indexer.db.facts import Fact, project_facts
 from indexer.syntax.compacted import DECIDED, GOTCHA, PROCEDURE, REPEATED, split_kind
 from indexer.text.phrasing import counted
+from indexer.text.stemming import stem
 from indexer.text.subjects import subject_words
 from memkit.knowledge.accounts import Accounts
 from memkit.knowledge.lines import Linker, Section, item, plain
@@ -56,12 +57,12 @@ def _by_topic(facts: list[Fact]) -> Iterator[tuple[str, list[Fact]]]:
     """Yield the facts under the word that most of them share, again and again; then each other one alone."""
     words = {fact: _topic_words(fact) for fact in facts}
     while words:
-        counts = Counter(stem for held in words.values() for stem in held)
+        counts = Counter(key for held in words.values() for key in held)
         # Of words that are as common, the one that stands earliest in its facts is their subject.
-        places = {
-            stem: sum(list(held).index(stem) for held in words.values() if stem in held) for stem in counts
-        }
-        topic = min(counts, key=lambda stem: (-counts[stem], places[stem], stem), default="")
+        places = Counter[str]()
+        for held in words.values():
+            places.update({key: place for place, key in enumerate(held)})
+        topic = min(counts, key=lambda key: (-counts[key], places[key], key), default="")
         if counts[topic] < 2:
             break
         group = [fact for fact, held in words.items() if topic in held]
@@ -73,5 +74,5 @@ def _by_topic(facts: list[Fact]) -> Iterator[tuple[str, list[Fact]]]:
 def _topic_words(fact: Fact) -> dict[str, str]:
     """Return the words with which a fact opens, by their stems. Its subject is among them."""
     words = re.findall(r"[^\W\d]\w{2,}", split_kind(fact.text)[1])
-    named = [(stem, word) for word in words for stem in sorted(subject_words(word))[:1]]
-    return dict([(stem, word) for stem, word in named if word.lower() not in _NO_TOPICS][:_OPENING_WORDS])
+    named = [word for word in words if subject_words(word) and word.lower() not in _NO_TOPICS]
+    return {stem(word.lower()): word for word in named[:_OPENING_WORDS]}

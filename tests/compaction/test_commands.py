@@ -50,3 +50,11 @@ def test_a_bad_question_is_named_by_its_line(shop, home, row):
     (home / "q.jsonl").write_text(f'{{"question": "a", "ref": "b"}}\n{row}\n')
     with pytest.raises(MemkitError, match=r"q\.jsonl:2 "):
         read_questions(shop.workspace, home / "q.jsonl")
+
+
+def test_eval_scores_a_question_by_its_answer_where_it_gives_one(shop, memkit, home):
+    answers = ["zanzibar", ["staging", "Zanzibar"], [["kiwi"], ["zanzibar"]], ["zanzibar", "kiwi"], None]
+    rows = [{"question": "which replica?", "session": "pool", "answer": answer} for answer in answers]
+    (home / "q.jsonl").write_text(json.dumps(rows))
+    scores = memkit.json("eval", "q.jsonl")
+    assert (scores["hit@1"], scores["answer@1"], len(scores["missed"])) == (1, 0.75, 1)

@@ -64,6 +64,14 @@ def test_the_users_question_needs_more_than_a_shared_word(shop, home):
     assert "your question" in shop.plan("pool").verdicts[0].reasons[0]
 
 
+@pytest.mark.parametrize(("answer", "passes"), [("prepared statements", True), ("zanzibar", False)])
+def test_the_users_question_is_judged_by_its_answer(shop, home, answer, passes):
+    row = {"question": "why was pgbouncer rejected", "session": "pool", "answer": answer}
+    (home / "q.jsonl").write_text(json.dumps(row))
+    configure(f"[compact]\nquestions = {json.dumps(str(home / 'q.jsonl'))}")
+    assert bool(shop.plan("pool").passing) == passes
+
+
 def test_true_facts_that_miss_the_point_are_refused_by_probes(shop, server):
     point = [
         "Kafka rebalances stall the ledger consumer.",
