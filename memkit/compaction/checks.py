@@ -64,7 +64,7 @@ def wording_doubts(material: Material, fact: Line) -> Iterator[str]:
     """Yield the ways in which the fact's words differ from those of its turns."""
     claim, evidence = split_kind(fact.text)[1], _evidence(material, fact)
     shared = shared_words(claim, evidence)
-    if is_translated(claim, evidence):
+    if shared.are_few and is_translated(claim, evidence):
         if not fact.quotes:
             yield "it is in another language than its turns, and quotes none"
     elif shared.anywhere < _LOOSE * shared.words if fact.quotes else shared.are_few:

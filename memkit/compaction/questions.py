@@ -64,7 +64,7 @@ def read_questions(workspace: Workspace, file: Path) -> list[Question]:
 def _wordings(answer: object) -> tuple[tuple[str, ...], ...]:
     """Read a phrase, a list of phrases that must all be there, or a list of such lists, of which one must."""
     given = answer if isinstance(answer, list) else [answer]
-    lists = given if all(isinstance(each, list) for each in given) else [given]
+    lists: list[Any] = given if all(isinstance(each, list) for each in given) else [given]
     phrases = (
         [str(p) for p in each if isinstance(p, str | int | float) and str(p).strip()] for each in lists
     )

@@ -5,15 +5,16 @@ from pathlib import Path
 from typing import NamedTuple
 from urllib.parse import quote
 
-from indexer.syntax.compacted import SUPERSEDED
+from indexer.syntax.compacted import SUPERSEDED, split_kind
 from indexer.syntax.escaping import escape_prose
 from indexer.text.phrasing import counted, shortened
+from memkit.compaction.checks import VAGUE
 from memkit.compaction.gate import NOT_VERIFIED, Recall, Verdict
 from memkit.compaction.marks import mark_in
 from memkit.compaction.material import Material
 from memkit.compaction.plan_text import DROP, DROPPED, FLAGGED, KEEP, Item, handle_of, render_item, sources_of
 from memkit.compaction.selection import Refusal
-from memkit.llm.citations import holds_quotation
+from memkit.llm.citations import Line, holds_quotation
 
 _SOURCE_CHARACTERS = 160
 _TITLE_CHARACTERS = 60
@@ -74,12 +75,15 @@ def items_to_review(verdict: Verdict) -> Iterator[tuple[Item, list[str]]]:
     items += [Item(line, "proposed") for line, mark in marks if mark and mark.relation == SUPERSEDED]
     for item in items:
         sources = sources_of(item.line, draft.material, _SOURCE_CHARACTERS)
-        quoted = [
-            f'"{text}" {labels}'.strip()
-            for text, labels in sources
-            if item.line.quotes or not holds_quotation(text, item.line.text)  # it is its own quotation
-        ]
+        shown = () if item.reason == VAGUE or _is_verbatim(item.line, draft.material) else sources
+        quoted = [f'"{text}" {labels}'.strip() for text, labels in shown]
         yield item._replace(handle=handle_of(verdict.ref, item.line)), quoted
+
+
+def _is_verbatim(fact: Line, material: Material) -> bool:
+    """Tell whether the fact is its own quotation."""
+    words = split_kind(fact.text)[1]
+    return any(holds_quotation(material.shown.get(label, ""), words) for label in fact.labels)
 
 
 def render_review(report: Report, file_for: Callable[[Material], Path]) -> str:
