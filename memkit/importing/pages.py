@@ -105,6 +105,8 @@ class SessionPages:
                 if self._change:
                     self._change.skip_backup([path])  # only what memkit wrote, and nobody edited, changes
                     self._change.edit(path, correct)
+                    if path == self.path_of(first_id):  # its title may be the client's text
+                        self._retitle(self._change, read_page(self._workspace.root, path), session, [])
                 old = {turn.id: turn.text for turn in parse_turns(before)}
                 narrowed = (turn for turn in parse_turns(after) if turn.id and turn.text != old[turn.id])
                 self.imported.add(first_id, {turn.id: text_check(turn.text) for turn in narrowed})
