@@ -7,7 +7,8 @@ from typing import NamedTuple
 
 from indexer.db.catalog import Entry, Scope, entries, of_session, resolve, with_id
 from indexer.errors import MemkitError, NotFoundError
-from indexer.graph.links import links_of
+from indexer.graph.links import Links
+from indexer.syntax.derived import without_block
 from indexer.syntax.files import lines_of
 from indexer.syntax.header import text_of
 from indexer.syntax.names import is_archived, split_ref
@@ -219,11 +220,13 @@ class _Plan:
 
     def _citing(self) -> set[str]:
         own = {page.path for page in self._pages}
-        linking = {other.path for page in self._pages for other in links_of(self._index, page).incoming}
+        links = Links(self._index)  # without those of overviews, which are made again
+        linking = {edge.source.path for page in self._pages for edge in links.incoming(links.live(page))}
         refs = [page.id for page in self._pages if page.id][:100]
         found = set()
         for path, data in working_files(self._workspace.root):
             text = parse_page(path, data).text if is_page(path) and not is_archived(path) else ""
+            text = without_block(text)
             if self._turn:
                 cites = f"#^{self._turn}" in text or f"#{self._turn}" in text
             else:
