@@ -35,8 +35,8 @@ class Tool(NamedTuple):
 
     @property
     def schema(self) -> Schema:
-        required = {"required": list(self.arguments)[:1]} if self.needs_argument else {}
-        return {"type": "object", "properties": self.arguments, **required}
+        required = list(self.arguments)[:1] if self.needs_argument else []
+        return {"type": "object", "properties": self.arguments, "required": required}
 
     def checked(self, given: Mapping[str, Any]) -> dict[str, Any]:
         """Forgives what models often send: null for nothing, "3" for 3, one text for a list."""

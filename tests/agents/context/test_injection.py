@@ -211,7 +211,12 @@ def test_injected_text_in_a_later_log_is_not_imported(home, workspace):
     prompts = [f"{injected}\nalpha", "ok", f"beta\n{escaped}", "ok", f"gamma\n{injected[: -len(CLOSE)]}"]
     e.add_session(home, "later", prompts)
     text = e.wiki_text(workspace.root)
-    assert text.count("pgbouncer") == 1 and all(word in text for word in ("alpha", "beta", "gamma"))
+    later = next(page for page in text.split("type: session") if "alpha" in page)
+    assert (
+        "pgbouncer" in injected
+        and "pgbouncer" not in later
+        and all(word in later for word in ("alpha", "beta", "gamma"))
+    )
 
 
 _PIECES = st.sampled_from([OPEN, CLOSE, "memkit-", "\u200b", "context>", "&lt;/", "\n", "”", "汉字", " "])

@@ -8,8 +8,8 @@ from pathlib import Path
 from tests.kit.faults import victim
 from tests.kit.faults.sites import JOBS, MARK, Done, Site, copy_over, expect
 
-# A fork gets this line in a second write, and a compaction's time differs from run to run.
-_LATER_LINES = re.compile(rb"(?m)^(?:parent|compacted): .*\n")
+# A fork's parent and a summary come in a second write, and a compaction's time differs from run to run.
+_LATER_LINES = re.compile(rb"(?m)^(?:parent|compacted): .*\n|^<!-- memkit:(?s:.*?)^<!-- /memkit -->")
 _TIME = re.compile(rb"(?m)^compacted: .*\n")
 
 
