@@ -9,8 +9,8 @@ from typing import Any, NamedTuple
 from indexer.db.body import body_text
 from indexer.db.catalog import PROPOSAL
 from indexer.db.facts import fact_rows
-from indexer.db.remark_rows import remark_rows
-from indexer.db.tie_rows import tie_rows
+from indexer.db.remark_rows import rule_rows
+from indexer.db.tie_rows import Story, story_of, tie_rows
 from indexer.errors import MemkitError
 from indexer.syntax.compacted import COMPACTED, Part, items_of, parts_of
 from indexer.syntax.derived import OVERVIEW
@@ -21,6 +21,7 @@ from indexer.syntax.header import list_of, text_of
 from indexer.syntax.link_syntax import WIKILINK_PATTERN, parse_wikilink
 from indexer.syntax.markup import Link, markup_of
 from indexer.syntax.names import name_key, page_name, split_ref, without_suffix
+from indexer.syntax.outcome import Outcome, outcome_of
 from indexer.syntax.page import Page, parse_page, read_bytes
 from indexer.syntax.passages import SPEAKER_CODES, Passage, pack, packable
 from indexer.syntax.turns import CLIENT, PAGE, RECAP, REWOUND, TOOL, Turn, split_damaged_calls
@@ -47,6 +48,21 @@ class Document(NamedTuple):
     body: str = ""
 
 
+class Content(NamedTuple):
+    """What the index holds of a page's text. It can be made before the page has a path or a project."""
+
+    speakers: str
+    chunks: list[bytes]
+    body: str
+    story: Story | None  # only a session has one
+    entities: list[Entity]
+    rule: dict[str, list[tuple[Any, ...]]]
+
+
+def content_checksum(data: bytes) -> int:
+    return zlib.crc32(data) | (len(data) << 32)
+
+
 def load_document(root: str, path: str, known_checksum: int | None) -> Document | None:
     """Read one file into its rows, or return None if it has gone."""
     problem, data, seen = "", b"", UNSETTLED
@@ -59,7 +75,7 @@ def load_document(root: str, path: str, known_checksum: int | None) -> Document 
         problem = f"{path} cannot be read ({error.strerror}) and is skipped. Check its permissions."
     except MemkitError as error:
         problem = str(error)
-    checksum = -1 if problem else zlib.crc32(data) | (len(data) << 32)
+    checksum = -1 if problem else content_checksum(data)
     if checksum == known_checksum:
         return Document(path, seen, checksum, {}, {})
     return describe(parse_page(path, data), seen, checksum, problem)
@@ -142,18 +158,27 @@ def _link_rows(links: list[Link]) -> list[tuple[Any, ...]]:
     ]
 
 
-def _entity_rows(page: Page, passages: list[Passage]) -> list[tuple[Any, ...]]:
-    in_session = page.type == "session"
-    entities = [Entity("file", plain_path(packable(path))) for path in list_of(page.fields, "files")]
-    if not in_session:
-        entities += entities_in("\n".join([passage.text for passage in passages[:_PASSAGES_WITH_ENTITIES]]))
-    return [(key, in_session) for key in {entity.key for entity in entities}]
+def _entity_rows(page: Page, named: list[Entity]) -> list[tuple[Any, ...]]:
+    files = [Entity("file", plain_path(packable(path))) for path in list_of(page.fields, "files")]
+    return [(key, page.type == "session") for key in {entity.key for entity in files + named}]
 
 
-def describe(page: Page, seen: int, checksum: int, problem: str) -> Document:
-    passages = passages_of(page)
+def content_of(page: Page, outcome: Outcome | None = None) -> Content:
+    """Work out a page's content. A caller that has its `outcome` already can spare that work."""
+    passages, story, entities = passages_of(page), None, []
+    if page.type == "session":
+        story = story_of(page, outcome or outcome_of(page.turns))
+    else:
+        entities = entities_in("\n".join([passage.text for passage in passages[:_PASSAGES_WITH_ENTITIES]]))
+    speakers = "".join([SPEAKER_CODES[passage.speaker] for passage in passages])
+    return Content(speakers, pack(passages), body_text(passages), story, entities, rule_rows(page, passages))
+
+
+def describe(page: Page, seen: int, checksum: int, problem: str, content: Content | None = None) -> Document:
+    """Make a page's rows. With the `content` of a text that holds no link or tag, its header is enough."""
+    speakers, chunks, body, story, entities, rule = content or content_of(page)
     # An overview is found only by what a person wrote on it.
-    labels, body = _labels(page) if passages or page.type != OVERVIEW else "", body_text(passages)
+    labels = _labels(page) if speakers or page.type != OVERVIEW else ""
     columns = {
         "id": page.id,
         "name": name_key(page_name(page.path)),
@@ -165,22 +190,21 @@ def describe(page: Page, seen: int, checksum: int, problem: str) -> Document:
         "ended": page.ended,
         "archived": page.archived,
         "length": len(body),
-        "passages": len(passages),
+        "passages": len(speakers),
         "problem": problem,
     }
-    speakers = "".join([SPEAKER_CODES[passage.speaker] for passage in passages])
     markup = markup_of(page)
     rows: dict[str, list[tuple[Any, ...]]] = {
         "details": [(speakers, json.dumps(page.fields), labels)],
-        "chunks": list(enumerate(pack(passages))),
+        "chunks": list(enumerate(chunks)),
         "aliases": [(name,) for name in {name_key(packable(alias)) for alias in page.aliases}],
         "overrides": list(_overrides(page)),
         "facts": fact_rows(page),
         "citations": _citation_rows(page),
         "links": _link_rows(markup.links),
         "tags": [(tag,) for tag in set(map(packable, markup.tags))],
-        "entities": _entity_rows(page, passages),
-        **tie_rows(page),
-        **remark_rows(page, passages),
+        "entities": _entity_rows(page, entities),
+        **tie_rows(page, story),
+        **rule,
     }
     return Document(page.path, seen, checksum, columns, rows, labels, body)

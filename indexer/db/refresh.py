@@ -9,8 +9,9 @@ from typing import TYPE_CHECKING
 
 from indexer.db.catalog import passages
 from indexer.db.index import Index, IndexUnavailableError, Progress, rebuild_on_damage
+from indexer.db.recent_corrections import Rows, sessions_to_weigh, weighed
 from indexer.db.schema import PAGE_TABLES
-from indexer.syntax.files import is_placeholder, is_storable, scan, stamp
+from indexer.syntax.files import UNSETTLED, is_placeholder, is_storable, scan, settled_stamp, stamp
 from indexer.text.analysis import page_word
 
 if TYPE_CHECKING:
@@ -90,6 +91,47 @@ def _begin_bulk(index: Index) -> None:
     index.set_meta("bulk", 1)
 
 
+class Intake:
+    """Takes the rows of pages that a writer has just made, so that the next refresh need not read them."""
+
+    def __init__(self, index: Index) -> None:
+        self._index = index
+        self._documents: list[Document] = []
+        self._characters = 0
+
+    def add(self, document: "Document") -> None:
+        self._documents.append(document)
+        self._characters += len(document.body)
+        if self._characters > _BATCH_CHARACTERS:
+            self.flush()
+
+    def flush(self) -> None:
+        if self._documents:
+            _store_written(self._index, self._documents)
+            self._documents, self._characters = [], 0
+
+
+@rebuild_on_damage
+def _store_written(index: Index, documents: list["Document"]) -> None:
+    _acquire(index, complete=True)
+    try:
+        index.reopen_if_replaced()
+        with index.db:
+            index.set_meta("digest", "")
+            index.set_meta("taken", (index.meta("taken") or 0) + len(documents))
+            _store_batch(index, [each._replace(stamp=_stamp_if_kept(index.root, each)) for each in documents])
+    finally:
+        index.lock.release()
+
+
+def _stamp_if_kept(root: str, document: "Document") -> int:
+    """Return the document's stamp if its file has not changed since, and is old enough to tell."""
+    with suppress(OSError):
+        if settled_stamp(os.stat(os.path.join(root, document.path))) == document.stamp:
+            return document.stamp
+    return UNSETTLED
+
+
 def _stamps(index: Index, written: Collection[str]) -> dict[str, int]:
     if written and index.last_scan:
         pages = (path for path in written if path.endswith(".md"))
@@ -131,8 +173,11 @@ def _update(index: Index, stamps: dict[str, int], progress: Progress | None) -> 
     else:
         with bulk_change(index):
             settled = _store_all(index, changed, progress)
+    index.rows(_REFILE_ORIGINALS)
+    _store_corrections(index)
+    is_bulk = len(changed) + (index.meta("taken") or 0) >= _BULK_PAGES
     with index.db:
-        index.rows(_REFILE_ORIGINALS)
+        index.set_meta("taken", 0)
         totals = index.rows(
             "SELECT count(*), total(length), total(passages) FROM pages WHERE passages OR type != 'overview'"
         )[0]
@@ -140,7 +185,7 @@ def _update(index: Index, stamps: dict[str, int], progress: Progress | None) -> 
             index.set_meta(key, value)
         if settled and len(known.keys() - stamps.keys()) == len(gone):
             index.set_meta("digest", _digest(stamps))
-    if len(changed) >= _BULK_PAGES:
+    if is_bulk:
         index.rows("INSERT INTO words(words) VALUES ('optimize')")  # one segment is the quickest to search
         index.db.pragma("wal_checkpoint", "truncate")
 
@@ -187,6 +232,13 @@ def _store_all(index: Index, paths: list[str], progress: Progress | None) -> boo
     return settled
 
 
+def _store_corrections(index: Index) -> None:
+    sessions = sessions_to_weigh(index)
+    with index.db:
+        for number, path in sessions:
+            _insert_rows(index, number, weighed(index.root, path))
+
+
 def _load(root: str, job: tuple[str, int | None]) -> "Document | None":
     from indexer.db.document import load_document
 
@@ -221,7 +273,11 @@ def insert_document(index: Index, document: "Document") -> None:
         f"{document.labels} {page_word(number)}",
         document.body,
     )
-    for table, rows in document.rows.items():
+    _insert_rows(index, number, document.rows)
+
+
+def _insert_rows(index: Index, number: int, tables: Rows) -> None:
+    for table, rows in tables.items():
         if rows:
             insert = f"INSERT INTO {table} VALUES ({_marks(len(rows[0]) + 1)})"
             index.db.executemany(insert, [(number, *row) for row in rows])

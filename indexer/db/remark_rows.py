@@ -17,8 +17,8 @@ _INTERRUPTING_WEIGHT = 1.0
 _OCCASION_CHARACTERS = 300
 
 
-def remark_rows(page: Page, passages: list[Passage]) -> dict[str, list[tuple[Any, ...]]]:
-    """Return the rows by table. A rule has place 0, and corrections count from 1."""
+def rule_rows(page: Page, passages: list[Passage]) -> dict[str, list[tuple[Any, ...]]]:
+    """Return a note's rows by table. A rule has place 0."""
     if page.type in RULE_TYPES and not page.archived:
         text = "\n".join(passage.text for passage in passages if passage.speaker == PAGE)
         words = subject_words(f"{page.title}\n{statement_of(text)}")
@@ -28,9 +28,14 @@ def remark_rows(page: Page, passages: list[Passage]) -> dict[str, list[tuple[Any
         return {"remarks": [row], "remark_words": word_rows(0, words, occasion) + _settled_rows(page)}
     if page.type == PROPOSAL and text_of(page.fields, "status"):
         return {"remark_words": _settled_rows(page)}
+    return {}
+
+
+def correction_rows(page: Page) -> dict[str, list[tuple[Any, ...]]]:
+    """Return a session's rows by table. Their places count from 1."""
     rows: dict[str, list[tuple[Any, ...]]] = {"remarks": [], "remark_words": []}
     request = ""
-    for turn in page.turns if page.type == "session" else ():
+    for turn in page.turns:
         if turn.speaker != "user" or turn.mark in (ANSWER, REWOUND):
             continue
         for text, weight in remarks_in(packable(split_damaged_calls(turn.text)[0])):

@@ -34,7 +34,7 @@ def word_rows(place: int, words: Collection[str], occasion: Collection[str] = ()
 
 
 def corrections(index: Index, scope: Scope, limit: int = -1) -> list[Remark]:
-    """Return what users typed in the sessions of `scope` that may be a correction, newest first."""
+    """Return what users typed in the newest sessions of `scope` that may be a correction, newest first."""
     condition, values = scope.where()
     pages = f"SELECT number FROM pages WHERE {condition}"
     return _select(index, f"turn != '' AND page IN ({pages}) ORDER BY time DESC LIMIT ?", *values, limit)
@@ -79,7 +79,8 @@ def settled_turns(index: Index, turns: Collection[str]) -> set[str]:
 def _select(index: Index, condition: str, *values: Any) -> list[Remark]:
     rows = index.rows(f"SELECT page, turn, time, weight, text, words FROM remarks WHERE {condition}", *values)
     pages = by_number(index, {row[0] for row in rows})
-    return [
-        Remark(pages[page], turn, time, weight, text, frozenset(words.split("\t")))
-        for page, turn, time, weight, text, words in rows
-    ]
+    return [remark_on(pages[row[0]], *row[1:]) for row in rows]
+
+
+def remark_on(page: Entry, turn: str, time: str, weight: float, text: str, words: str) -> Remark:
+    return Remark(page, turn, time, weight, text, frozenset(words.split("\t")))

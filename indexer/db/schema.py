@@ -111,6 +111,8 @@ CREATE TABLE remarks(
     words TEXT NOT NULL,
     PRIMARY KEY(page, place)
 );
+-- The sessions whose corrections are in `remarks`; see `recent_corrections`.
+CREATE TABLE remarked(page INTEGER PRIMARY KEY);
 CREATE TABLE remark_words(
     page INTEGER NOT NULL, place INTEGER NOT NULL, word TEXT NOT NULL, share REAL NOT NULL,
     PRIMARY KEY(word, place, page)
@@ -138,6 +140,7 @@ PAGE_TABLES = (
     "ties",
     "remarks",
     "remark_words",
+    "remarked",
 )
 
 VERSION = zlib.crc32(f"{SCHEMA}{_ANALYSIS}{unicodedata.unidata_version}".encode()) >> 1

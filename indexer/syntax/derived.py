@@ -18,7 +18,7 @@ _CLOSING_LINE = re.compile(rf"(?m)^{_CLOSING}(?=[ \t]*\r?$)")
 _LINK = re.compile(r"\]\(<(\.\.?/[^<>#\n]+)#?([^<>\n]*)>\)")
 # An editor that wraps lines, escapes a character or follows a rename changes none of the words.
 _LINK_ADDRESS = re.compile(r"\]\([^\n\]]{1,900}?\.md[^\n)]*\)")
-_LAYOUT = dict.fromkeys(map(ord, " \t\n\\*+-_"))
+_LAYOUT = b" \t\n\\*+-_"
 
 
 class Derived(NamedTuple):
@@ -67,4 +67,5 @@ def checksum_of(text: str) -> int:
 
 
 def _check(text: str) -> str:
-    return f"{checksum_of(_LINK_ADDRESS.sub('', text).translate(_LAYOUT)):08x}"
+    words = _LINK_ADDRESS.sub("", text).encode(errors="replace").translate(None, _LAYOUT)
+    return f"{zlib.crc32(words):08x}"

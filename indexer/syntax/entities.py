@@ -48,6 +48,7 @@ _ISSUE = re.compile(
     r"(?:[\w.-]+/[\w.-]+|PR)?(#[1-9]\d{0,5})|https?://.*/(?:issues|pull|merge_requests)/(\d+)"
 )
 _TICKET = re.compile(r"([A-Z]{2,10})-\d{1,6}")
+_DASH_AND_DIGIT = re.compile(r"-\d")
 _TICKET_IN_TEXT = re.compile(
     r"(?<![\w-])(?:(?i:(?:linear|jira|ticket|issue) ([a-z]{2,10}))|([A-Z]{2,10}))-(\d{1,6})(?![\w-]|\.\d)"
 )
@@ -104,7 +105,9 @@ def entities_in(text: str) -> list[Entity]:
 
 def tickets_in(text: str, *, in_branch: bool = False) -> list[str]:
     """Return the tickets named, such as ENT-53. A branch's name has one in any case, at a part's start."""
-    found = (_TICKET_IN_BRANCH if in_branch else _TICKET_IN_TEXT).findall(text) if "-" in text else []
+    if not _DASH_AND_DIGIT.search(text):
+        return []
+    found = (_TICKET_IN_BRANCH if in_branch else _TICKET_IN_TEXT).findall(text)
     names = (f"{key or keyed}-{number}".upper() for keyed, key, number in found)
     return [
         name for name in dict.fromkeys(names) if name.partition("-")[0] not in _STANDARDS | _BEFORE_A_NUMBER

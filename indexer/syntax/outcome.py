@@ -98,10 +98,11 @@ def outcome_of(turns: Sequence[Turn]) -> Outcome:
     turns = standing(turns)
     prompts = [turn for turn in turns if turn.speaker == "user"]
     recaps = [turn for turn in turns if turn.speaker == RECAP]
+    beginning = list(_beginning(turns))
     return Outcome(
         [
-            *_beginning(turns),
-            *_ending(turns),
+            *beginning,
+            *_ending(turns, {quote.turn for quote in beginning}),
             *commits_of(turns)[-_MOST_COMMITS:],
             *_names(turns, prompts),
             *(quote_of(RECAP, turn, gist_of(_retold(turn.text), _RESULT_SIZE)) for turn in recaps[-1:]),
@@ -125,7 +126,7 @@ def _beginning(turns: list[Turn]) -> Iterator[Quote]:
         yield quote_of(ASKED, turn, opening_of(turn.text, _REQUEST_SIZE))
 
 
-def _ending(turns: list[Turn]) -> Iterator[Quote]:
+def _ending(turns: list[Turn], quoted: set[str]) -> Iterator[Quote]:
     """Yield the last reply that reports something, the request before it, and what stayed open."""
     exchanges: list[list[Turn]] = [[]]
     for turn in turns:
@@ -136,7 +137,7 @@ def _ending(turns: list[Turn]) -> Iterator[Quote]:
         reply = _closing_reply(exchanges[number])
         if reply and (gist := gist_of(reply.text, _RESULT_SIZE)):
             asked = (e[0] for e in exchanges[number:0:-1] if len(e[0].text[:200].split()) > 3)
-            if (request := next(asked, None)) and request.id not in [q.turn for q in _beginning(turns)]:
+            if (request := next(asked, None)) and request.id not in quoted:
                 yield quote_of(LAST_ASKED, request, opening_of(request.text, _SHORT_SIZE))
             yield quote_of(RESULT, reply, gist)
             if number == len(exchanges) - 1 and (rest := left_open_in(reply.text, _REQUEST_SIZE)):

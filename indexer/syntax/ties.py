@@ -58,7 +58,13 @@ def session_key(path: str) -> str:
     return f"{SESSION}:{name_key(page_name(path))}"
 
 
+def family_keys(page: Page) -> set[str]:
+    """Return the keys of the page's own name and of its parent's."""
+    return {session_key(path) for path in (page.path, split_ref(text_of(page.fields, "parent"))[0]) if path}
+
+
 def ties_of(page: Page, outcome: Outcome) -> Ties:
+    """Return the ties that rest on the page's turns, branch and files."""
     turns = standing(page.turns)
     ties: Ties = {key: [] for key in _work_keys(page, outcome)}
     ties |= _plans(turns)
@@ -69,9 +75,6 @@ def ties_of(page: Page, outcome: Outcome) -> Ties:
 
 def _work_keys(page: Page, outcome: Outcome) -> Iterator[str]:
     """A session that is given several tickets or pull requests is about none, and would chain them all."""
-    yield session_key(page.path)
-    if parent := split_ref(text_of(page.fields, "parent"))[0]:
-        yield session_key(parent)
     branch = text_of(page.fields, "branch")
     if is_feature_branch(branch):
         yield branch_key(branch)

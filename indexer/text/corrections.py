@@ -4,6 +4,7 @@ The prompt hook runs this, so the cues are looked up in tables: large patterns t
 """
 
 import re
+from itertools import pairwise
 from typing import NamedTuple
 
 from indexer.text.typed import typed_paragraphs
@@ -74,7 +75,7 @@ _CUES = {
     for kind, (_, cues) in enumerate(_KINDS)
     for cue in cues.split(",")
 }
-_FIRST_WORDS = {cue.partition(" ")[0] for cue in _CUES}
+_FIRST_PAIRS = {tuple(cue.split()[:2]) for cue in _CUES}
 _LONGEST_CUE = 4
 _FEWEST_WORDS = 3
 _REMARK_CHARACTERS = 320
@@ -114,6 +115,6 @@ def _weight(text: str) -> float:
             words.append(word if word[0].isalnum() else "^")
     if len(words) - words.count("^") < _FEWEST_WORDS - (words[1:2] in (["never"], ["always"], ["dont"])):
         return 0.0
-    starts = [place for place, word in enumerate(words) if word in _FIRST_WORDS]
-    phrases = (" ".join(words[start : start + n]) for start in starts for n in range(1, _LONGEST_CUE + 1))
-    return max(0.0, sum(_KINDS[kind][0] for kind in {_CUES[cue] for cue in phrases if cue in _CUES}))
+    starts = [place for place, pair in enumerate(pairwise(words)) if pair in _FIRST_PAIRS]
+    phrases = [" ".join(words[start : start + n]) for start in starts for n in range(2, _LONGEST_CUE + 1)]
+    return max(0.0, sum(_KINDS[kind][0] for kind in {_CUES[cue] for cue in _CUES.keys() & (words + phrases)}))

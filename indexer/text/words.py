@@ -17,7 +17,7 @@ def words_in(text: str) -> list[str]:
     """
     if text.isascii():
         return [word for run in re.findall("[A-Za-z0-9]+", text) for word in _with_parts(run)]
-    spaced = "".join(c if unicodedata.category(c)[0] in "LNM" else " " for c in normalise(text))
+    spaced = re.sub(r"[^\w ]|_", _mark_or_space, normalise(text))
     runs = re.findall(f"([{UNSPACED}]+)|([^ {UNSPACED}]+)", spaced)
     return [word for unspaced, run in runs for word in (_pairs(unspaced) if unspaced else _with_parts(run))]
 
@@ -45,10 +45,16 @@ def language_of(text: str) -> str:
     return next(iter(languages_of(words_in(text), at_least=2)), "")
 
 
+def _mark_or_space(found: re.Match[str]) -> str:
+    return found[0] if unicodedata.category(found[0])[0] == "M" else " "
+
+
 def _pairs(run: str) -> list[str]:
     return [" ".join(run[start : start + 2]) for start in range(max(1, len(run) - 1))]
 
 
 def _with_parts(run: str) -> list[str]:
+    if run.islower():
+        return [run]
     parts = identifier_parts(run)
     return [word.lower() for word in (parts if len(parts) == 1 else [run, *parts])]

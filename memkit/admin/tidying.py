@@ -10,6 +10,7 @@ from indexer.db.outcomes import mark_all_stale, session_counts
 from indexer.syntax.compacted import COMPACTED
 from indexer.syntax.derived import OVERVIEW, SUMMARY
 from indexer.syntax.folding import folded
+from indexer.syntax.outcome import outcome_of
 from indexer.syntax.page import Page, parse_page, read_page
 from memkit.format.filenames import Names
 from memkit.format.scaffold import home_page, is_only_generated, project_page, project_path, with_block
@@ -89,7 +90,7 @@ def _tidied(workspace: Workspace, page: Page, text: str) -> tuple[str, list[str]
     title = redact(better_title(page))
     steps = {
         TITLE: lambda text: with_title(text, page.title, title) if title else text,
-        SUMMARY: lambda text: text if page.derived else with_summary(text, page.turns, redact),
+        SUMMARY: lambda text: text if page.derived else with_summary(text, outcome_of(page.turns), redact),
         FOLDS: folded,
     }
     changes = []

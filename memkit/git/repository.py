@@ -175,14 +175,27 @@ class Repository(Runner):
         self.check_ready()
         if not paths:
             return None
+        paths, is_private = self.stage(paths, removed)
+        message = private_message(message) if is_private else message
+        full = {self.prefix + path for path in (*paths, *removed)}
+        parent = self.head()
+        tree = self._tree_with(full, parent or self.empty_tree)
+        if tree is None:
+            return None
+        commit = self.commit_tree(tree, [parent] if parent else [], message)
+        self.run("update-ref", "-m", "memkit", "HEAD", commit, parent or "")
+        self.pack_if_needed()
+        return commit
+
+    def stage(self, paths: Collection[str], removed: Collection[str] = ()) -> tuple[set[str], bool]:
+        """Put the files in git's index. Return those not ignored, and whether any is ignored or filtered."""
+        self.check_ready()
         if removed:
             gone = nul_separated(self.prefix + path for path in removed)
             self.run("update-index", "--force-remove", "-z", "--stdin", stdin=gone)
         ignored = self.attributes.ignored(paths)
         paths = set(paths) - ignored
         filters = self.attributes.filters(paths)
-        if ignored or filters:
-            message = private_message(message)
         present = {path: name for path, name in filters.items() if os.path.lexists(self.root / path)}
         # With this threshold git streams every blob into one pack instead of a file each.
         in_bulk = ("-c", "core.bigFileThreshold=1", "-c", "pack.compression=1")
@@ -193,15 +206,7 @@ class Repository(Runner):
             *("update-index", "--add", "--remove", "-z", "--stdin"),
             stdin=nul_separated(self.prefix + path for path in sorted(paths)),
         )
-        full = {self.prefix + path for path in (*paths, *removed)}
-        parent = self.head()
-        tree = self._tree_with(full, parent or self.empty_tree)
-        if tree is None:
-            return None
-        commit = self.commit_tree(tree, [parent] if parent else [], message)
-        self.run("update-ref", "-m", "memkit", "HEAD", commit, parent or "")
-        self.pack_if_needed()
-        return commit
+        return paths, bool(ignored or filters)
 
     def _is_bulk(self, paths: Collection[str]) -> bool:
         """Return whether a repack of these files would take longer than the command."""

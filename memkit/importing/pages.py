@@ -1,27 +1,30 @@
 """Putting a session's turns on its page, which a person may have edited, moved or deleted."""
 
+import os
 from collections.abc import Iterator
+from contextlib import suppress
 from datetime import UTC, datetime
 from functools import partial
 from itertools import count
 from typing import Literal, NamedTuple
 
 from indexer.db.catalog import has_sessions, with_id
-from indexer.syntax.escaping import escape_prose
-from indexer.syntax.folding import folded
-from indexer.syntax.header import text_of
+from indexer.db.document import content_checksum, describe
+from indexer.db.refresh import Intake
+from indexer.syntax.files import stamp
+from indexer.syntax.header import read_header, text_of
 from indexer.syntax.names import page_name, wikilink
 from indexer.syntax.page import Page, read_page
-from indexer.syntax.turns import CLIENT, RECAP, Turn, join_blocks, parse_turns
+from indexer.syntax.turns import CLIENT, RECAP, join_blocks, parse_turns
 from indexer.text.dates import iso
 from memkit.format.headers import Value, render_header, set_fields
 from memkit.format.ids import session_page_id
 from memkit.format.scaffold import project_link, project_page, project_path
-from memkit.format.titles import TITLED_BY, better_title, session_title
-from memkit.importing.appending import changed_files, said_under_other_ids, with_turns
+from memkit.format.titles import TITLED_BY, better_title
+from memkit.importing.appending import said_under_other_ids, with_turns
 from memkit.importing.correcting import corrected, may_correct
+from memkit.importing.drafts import Draft, draft_of
 from memkit.importing.reading import BATCH_CHARACTERS, Block
-from memkit.knowledge.summaries import with_summary
 from memkit.sources.model import Session
 from memkit.store.change import Change
 from memkit.store.page_text import with_fields, with_title
@@ -42,6 +45,7 @@ class Arrival(NamedTuple):
     blocks: list[Block]
     modified: float  # the log's time, for a session that tells none
     resumed: bool  # the read began where an earlier one stopped
+    draft: Draft | None = None  # of a page with these turns, if a worker has made one
 
 
 class SessionPages:
@@ -58,6 +62,7 @@ class SessionPages:
         self._hubs: set[str] = set()
         self.begun: set[str] = set()  # sessions that no finished import has recorded
         self._had_pages = workspace.root.is_dir() and has_sessions(workspace.index)
+        self.intake = Intake(workspace.index)
         self.imported = Imported(workspace.root)
         self.forgotten = Forgotten(workspace.root)
 
@@ -187,14 +192,11 @@ class SessionPages:
         fallback = iso(session.started or datetime.fromtimestamp(arrival.modified, UTC))
         started = min(times, default=fallback)
         previous = self.path_of(session_page_id(session.agent, session.id, part - 1)) if part > 1 else None
-        redact = self._workspace.redactor.redact
-        said = join_blocks([block.markdown for block in blocks])
-        turns = parse_turns(said)
-        title = self._title(session, turns, part)
+        draft = self._draft(arrival, blocks, part)
         fields: dict[str, Value | None] = {
             "type": "session",
             "id": page_id,
-            "title": title,
+            "title": draft.title,
             TITLED_BY: "client" if session.title else None,
             "date": started[:10],
             "started": started,
@@ -204,25 +206,32 @@ class SessionPages:
             "project": project,
             "branch": session.branch,
             "commit": session.commit,
-            "folder": redact(session.cwd),
+            "folder": self._workspace.redactor.redact(session.cwd),
             "session": session.id,
             "source": _EXPORT if session.secondhand else None,
             "up": project_link(project) if project else None,
             "parent": _link_to(previous) if previous else None,
-            "files": changed_files([], blocks),
+            "files": draft.files,
         }
-        top = with_summary(f"# {escape_prose(title)}\n", turns, redact)
         folder = f"sessions/{project or 'general'}/{started[:7]}"
-        path = self._change.names.free_path(folder, f"{started[:10]} {title}", page_id)
-        self._change.create(path, f"{render_header(fields)}\n{top}" + folded(f"\n{said}"))
+        path = self._change.names.free_path(folder, f"{started[:10]} {draft.title}", page_id)
+        header = render_header(fields)
+        data = header.encode() + draft.text
+        self._change.create(path, data)
         self._paths[page_id] = path
+        with suppress(FileNotFoundError):
+            seen = stamp(os.stat(os.path.join(self._workspace.root, path)))
+            page = Page(path, header, read_header(header), [])
+            self.intake.add(describe(page, seen, content_checksum(data), "", draft.content))
 
-    def _title(self, session: Session, turns: list[Turn], part: int) -> str:
-        """Return the client's title, else one made of the turns. A later part takes that of the first."""
+    def _draft(self, arrival: Arrival, blocks: list[Block], part: int) -> Draft:
+        """Return the worker's draft if it has just these turns. A later part takes the first one's title."""
+        session, made = arrival.session, arrival.draft
+        if made and part == 1 and made.turns == [block.id for block in blocks]:
+            return made
         first = self.path_of(session_page_id(session.agent, session.id)) if part > 1 else None
-        title = read_page(self._workspace.root, first).title if first else session.title
-        title = title or self._workspace.redactor.redact(session_title(turns, session.branch))
-        return title if part == 1 else f"{title} (part {part})"
+        title = read_page(self._workspace.root, first).title if first else ""
+        return draft_of(session, blocks, self._workspace.redactor.redact, title, part)
 
     def _retitle(self, change: Change, page: Page, session: Session, unseen: list[Block]) -> None:
         """A session is first captured after its first prompt, which may be "hi"."""

@@ -2,11 +2,11 @@
 
 import os
 from collections import Counter
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import ExitStack
 from functools import partial
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 from indexer.db.index import Progress
 from indexer.db.parallel import parallel_map
@@ -15,6 +15,7 @@ from indexer.errors import MemkitError
 from indexer.syntax.turns import CLIENT
 from indexer.text.dates import iso
 from memkit.format.ids import session_page_id
+from memkit.importing.drafts import Draft, draft_of
 from memkit.importing.other_files import OtherFiles
 from memkit.importing.pages import Arrival, SessionPages
 from memkit.importing.reading import Batch, Rules, read_batches, redactor_for
@@ -78,8 +79,19 @@ def import_everywhere(
     return reports
 
 
-def _read_small(rules: Rules, job: tuple[Log, dict[str, Any]]) -> list[Batch] | None:
-    return list(read_batches(*job, rules)) if job[0].size <= _STREAMED_BYTES else None
+class _Job(NamedTuple):
+    log: Log
+    bookmark: dict[str, Any]
+    wants_draft: bool
+
+
+def _read_small(rules: Rules, job: _Job) -> tuple[list[Batch], Draft | None]:
+    """Read a log and draft its page; do neither if it is large."""
+    batches = list(read_batches(job.log, job.bookmark, rules)) if job.log.size <= _STREAMED_BYTES else []
+    blocks = [block for block in batches[0].blocks if block.speaker != CLIENT] if len(batches) == 1 else []
+    if not (blocks and job.wants_draft):
+        return batches, None
+    return batches, draft_of(batches[0].session, blocks, redactor_for(rules).redact)
 
 
 class _Import:
@@ -134,27 +146,36 @@ class _Import:
         if self.workspace.root.is_dir():
             self.workspace.refresh(self.progress, complete=True)
         pages = SessionPages(self.workspace, change, again=self.request.again)
-        for done, (log, batches) in enumerate(self._read(logs), 1):
+        for done, (log, batches, draft) in enumerate(self._read(logs), 1):
             try:
-                self._take(log, batches, pages)
+                self._take(log, batches, draft, pages)
             except MemkitError as error:
                 self.report.failures.append(f"{log.path}: {error}")
             if self.progress:
                 self.progress("Reading log", done, len(logs))
             if change and done == _SEARCHABLE_AFTER:
+                pages.intake.flush()
                 self.workspace.refresh(complete=True)
         if change:
             self._finish(pages, change)
 
-    def _read(self, logs: list[Log]) -> Iterator[tuple[Log, Iterator[Batch]]]:
-        rules = Rules(self.workspace.redaction_rules, () if self.request.again else periods())
+    def _read(self, logs: list[Log]) -> Iterator[tuple[Log, Iterable[Batch], Draft | None]]:
+        again = self.request.again
+        rules = Rules(self.workspace.redaction_rules, () if again else periods())
         redactor_for(rules)  # names a bad pattern before any worker starts
-        jobs = [(log, {} if self.request.again else self.seen.bookmark(log)) for log in logs]
-        results = parallel_map(partial(_read_small, rules), jobs, lambda job: job[0].size)
-        for job, batches in zip(jobs, results, strict=True):
-            yield job[0], read_batches(*job, rules) if batches is None else iter(batches)
+        jobs = [
+            _Job(
+                log,
+                {} if again else self.seen.bookmark(log),
+                not (self.request.dry_run or self.seen.get(log)),
+            )
+            for log in logs
+        ]
+        results = parallel_map(partial(_read_small, rules), jobs, lambda job: job.log.size)
+        for job, (batches, draft) in zip(jobs, results, strict=True):
+            yield job.log, batches or read_batches(job.log, job.bookmark, rules), draft
 
-    def _take(self, log: Log, batches: Iterator[Batch], pages: SessionPages) -> None:
+    def _take(self, log: Log, batches: Iterable[Batch], draft: Draft | None, pages: SessionPages) -> None:
         page_id = first_turn = ""
         for batch in batches:
             session_id = session_page_id(batch.session.agent, batch.session.id)
@@ -164,7 +185,7 @@ class _Import:
                     self.report.left_out[refusal] += 1
                     return
                 first_turn = first_turn or batch.blocks[0].id
-                page_id = self._write(log, batch, pages)
+                page_id = self._write(log, batch, draft, pages)
         if pages.correct(batch.session, batch.rewound) and self._outcomes.get(session_id) != "new":
             self._outcomes[session_id] = "updated"
         self.report.skipped_records += batch.session.skipped
@@ -198,12 +219,12 @@ class _Import:
             return "older than --since"
         return ""
 
-    def _write(self, log: Log, batch: Batch, pages: SessionPages) -> str:
+    def _write(self, log: Log, batch: Batch, draft: Draft | None, pages: SessionPages) -> str:
         session = batch.session
         project = self.admission.judge(session.cwd, session.remote).project
         page_id = session_page_id(session.agent, session.id)
         resumed = not self.request.again and bool(self.seen.bookmark(log))
-        outcome = pages.add(Arrival(session, project, batch.blocks, log.modified, resumed))
+        outcome = pages.add(Arrival(session, project, batch.blocks, log.modified, resumed, draft))
         if self._outcomes.get(page_id) not in ("new", "updated"):
             self._outcomes[page_id] = outcome
             self.report.projects[project] += outcome in ("new", "updated")
@@ -226,4 +247,6 @@ class _Import:
         change.append_lines(RECORD, self.admission.lines_to_record())
         pages.imported.save(change)
         self.seen.save(pages.imported.size())
-        change.index_writes(self.progress)
+        with change.staging():
+            pages.intake.flush()
+            change.index_writes(self.progress)

@@ -4,8 +4,7 @@ from collections.abc import Callable, Sequence
 
 from indexer.db.catalog import Entry
 from indexer.syntax.derived import SUMMARY
-from indexer.syntax.outcome import Outcome, outcome_of
-from indexer.syntax.turns import Turn
+from indexer.syntax.outcome import Outcome
 from memkit.format.scaffold import with_block
 from memkit.knowledge.lines import Linker, label_of, words_of
 
@@ -21,6 +20,6 @@ def summary_of(outcome: Outcome, path: str = "", planned_in: Sequence[Entry] = (
     return "\n".join(lines)
 
 
-def with_summary(text: str, turns: Sequence[Turn], redact: Callable[[str], str]) -> str:
-    """Return the text of a page that has no summary yet with that of its `turns`."""
-    return with_block(text, SUMMARY, redact(summary_of(outcome_of(turns))))
+def with_summary(text: str, outcome: Outcome, redact: Callable[[str], str]) -> str:
+    """Return the text of a page that has no summary yet with that of its `outcome`."""
+    return with_block(text, SUMMARY, redact(summary_of(outcome)))

@@ -3,6 +3,7 @@
 from collections.abc import Collection, Iterator, Sequence
 from itertools import groupby
 
+from indexer.db.recent_corrections import older_corrections
 from indexer.db.remarks import Remark, corrections
 from memkit.learning.history import Finding, History
 from memkit.notes.evidence import Said
@@ -19,9 +20,10 @@ _LEAST_SCORE = 2.0
 def own_corrections(history: History) -> list[Remark]:
     """Return the possible corrections in the user's sessions, oldest first, each on its live page."""
     sessions = {page.ref: page for page in history.sessions}
+    index, scope = history.workspace.index, history.scope
     found = {
         (remark.turn, remark.text): remark._replace(page=sessions[remark.page.ref])
-        for remark in corrections(history.workspace.index, history.scope)
+        for remark in corrections(index, scope) + older_corrections(index, scope)
         if remark.page.ref in sessions and remark.turn not in history.retracted
     }
     return sorted(found.values(), key=lambda remark: (remark.time, remark.turn, remark.text))

@@ -30,6 +30,7 @@ from memkit.workspace.workspace import FORMAT, Workspace
 
 _DURABLE_ONE_BY_ONE = 50
 _INDEXED_BY_NAME = 300
+_STAGED_EARLY = 1000
 _LEFT_TO_THE_NEXT_READER = 10  # so few pages are indexed in no time
 _NEW_WIKI_FILE = f"""\
 # This folder is a memkit wiki. Settings that a team shares can follow; see `memkit config`.
@@ -279,6 +280,19 @@ class Change:
         self.workspace.refresh(progress, complete=True, written=self.journal.checksums if few else ())
         self._is_indexed = True
 
+    @contextmanager
+    def staging(self) -> Iterator[None]:
+        """Let git store many new files while the block runs. The block must not write or start git."""
+        paths = self._written - self._unchecked - self._withheld
+        if not self._uses_git or len(paths) < _STAGED_EARLY:
+            yield
+            return
+        from concurrent.futures import ThreadPoolExecutor
+
+        with ThreadPoolExecutor(1) as pool:
+            pool.submit(self.repository.stage, paths)  # if it fails, the commit tries again and says why
+            yield
+
     def derive(self) -> dict[str, str]:
         """Rewrite the outdated summaries and overviews, as each commit does. Return their kinds by path."""
         if not self.needs_deriving or not self.workspace.initialised:
@@ -298,7 +312,8 @@ class Change:
             if len(rewrites) > _LEFT_TO_THE_NEXT_READER:
                 self.index_writes()
         except MemkitError as error:  # the command's own work is done, and must be committed
-            self.workspace.notify(f"The overviews stay as they are until the next change: {error}")
+            if not (self._uses_git and isinstance(error, GitError)):  # else the commit names it
+                self.workspace.notify(f"The overviews stay as they are until the next change: {error}")
             return {}
         self.needs_deriving = False
         return {each.path: each.kind for each in rewrites}

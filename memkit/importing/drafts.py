@@ -1,0 +1,42 @@
+"""Makes all of a new session page that needs no look at the wiki. Runs in worker processes."""
+
+from collections.abc import Callable
+from typing import NamedTuple
+
+from indexer.db.document import Content, content_of
+from indexer.syntax.escaping import escape_prose
+from indexer.syntax.folding import folded
+from indexer.syntax.header import Header
+from indexer.syntax.outcome import outcome_of
+from indexer.syntax.page import Page
+from indexer.syntax.turns import join_blocks, parse_turns
+from memkit.format.titles import session_title
+from memkit.importing.appending import changed_files
+from memkit.importing.reading import Block
+from memkit.knowledge.summaries import with_summary
+from memkit.sources.model import Session
+
+
+class Draft(NamedTuple):
+    turns: list[str]  # ids
+    title: str
+    files: list[str]
+    text: bytes  # all that follows the header
+    content: Content
+
+
+def draft_of(
+    session: Session, blocks: list[Block], redact: Callable[[str], str], title: str = "", part: int = 1
+) -> Draft:
+    """Draft the page of these turns. Its title is the one given, else the client's, else made of them."""
+    said = join_blocks([block.markdown for block in blocks])
+    turns = parse_turns(said)
+    title = title or session.title or redact(session_title(turns, session.branch))
+    title = title if part == 1 else f"{title} (part {part})"
+    heading, outcome, files = f"# {escape_prose(title)}\n", outcome_of(turns), changed_files([], blocks)
+    top = with_summary(heading, outcome, redact)
+    header = Header({"type": "session", "title": title, "branch": session.branch, "files": files})
+    placed = [turn._replace(start=len(top)) for turn in turns[:1]]  # the summary is sought before it
+    content = content_of(Page("", top, header, [*parse_turns(heading), *placed, *turns[1:]]), outcome)
+    text = f"\n{top}" + folded(f"\n{said}")
+    return Draft([block.id for block in blocks], title, files, text.encode(), content)
