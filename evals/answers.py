@@ -131,7 +131,7 @@ def search_figures(workspace: Workspace, searcher: Searcher, labels: list[Label]
 
 
 def ask_and_card_figures(workspace: Workspace, project: str, labels: list[Label]) -> list[str]:
-    answers = [(label, ask(Reader(Viewer(workspace)), label.question)) for label in labels]
+    answers = [(label, ask(Reader(Viewer(workspace)), label.question, limit=3)) for label in labels]
     answerable = [(label, answer) for label, answer in answers if label.answer]
     viewer = Viewer(workspace, Level.UNASKED, project)
     cards = [(label, context_for(viewer, label.question).text) for label, _ in answerable]

@@ -15,10 +15,10 @@ from indexer.search.pages import Match
 from indexer.search.questions import Kind, Question
 from indexer.syntax.passages import Passage
 
-_READ_FIRST, _READ_ANYWHERE = 6, 6
+_READ_FIRST, _READ_ANYWHERE = 6, 10
 _CONTENDING = 0.55  # of the first page's score
 _AS_LIKELY = 1.0
-_FLOOR = 4.5  # log-odds below the best, past which more text is not worth reading
+_FLOOR = 6.0  # log-odds below the best, past which more text is not worth reading
 _LEAST_NEW = 0.6
 _WEIGHTS = AnswerWeights()
 
@@ -31,7 +31,7 @@ class Budget(NamedTuple):
 
     total: int = 3650
     first: int = 1130  # for the first page, before the others compete for the rest
-    line: int = 150  # for a long shot; with 0 it is left out
+    line: int = 120  # for a long shot; with 0 it is left out
     label: int = 10  # what each passage costs besides its text
     look_up: int = EXCERPT_CHARACTERS  # for each page, when the query is a word or two
 
@@ -69,26 +69,37 @@ def _pick(
     places: Mapping[Entry, list[Place]] | None,
 ) -> Picked:
     if not matches or (question.kind is Kind.LOOK_UP and budget.line):
-        return {match.entry: [_matched(index, question, match, budget.look_up)] for match in matches}
+        return _looked_up(index, question, matches, budget.look_up)
     ranked = [
         extract
         for page, likely in (places or _places(question, matches, weights)).items()
         for extract in candidates(index, question, page, likely, allowed, weights)
     ]
     ranked = later_first(question, sorted(ranked, key=lambda extract: -extract.score))
+    changed = {(e.page, e.source): e.changed_by for e in reversed(ranked) if e.changed_by}
     best = {extract.page: extract for extract in reversed(ranked)}
     picked: Picked = {}
     for extract in ranked:
         if extract.page == matches[0].entry and extract.score > best[extract.page].score - _AS_LIKELY:
             picked |= {extract.changed_by.page: []} if extract.changed_by else {}
     for match in matches:
-        shows_words = budget.line and not (question.is_asked and match.entry in best)
-        picked[match.entry] = [_matched(index, question, match, budget.line)] if shows_words else []
+        picked[match.entry] = []
+        if budget.line and not (question.is_asked and match.entry in best):
+            line = _matched(index, question, match, budget.line)
+            picked[match.entry].append(line._replace(changed_by=changed.get((line.page, line.source))))
     _spend(ranked, picked, budget)
     for page, chosen in picked.items():
         if not chosen and budget.line:
             chosen.append(_shortened(best[page], budget.line))
     return {page: chosen for page, chosen in picked.items() if chosen}
+
+
+def _looked_up(index: Index, question: Question, matches: list[Match], size: int) -> Picked:
+    """Return where each page has the words. A page that changes another goes just ahead of it."""
+    lines = [_matched(index, question, match, size)._replace(score=-n) for n, match in enumerate(matches)]
+    ranked = later_first(question, lines)
+    marked = {line.page: line for line in ranked}  # one that moved ahead is also still in its place
+    return {line.page: [marked[line.page]] for line in ranked}
 
 
 def _places(question: Question, matches: list[Match], weights: AnswerWeights) -> dict[Entry, list[Place]]:
@@ -110,7 +121,9 @@ def _matched(index: Index, question: Question, match: Match, size: int) -> Extra
     found = passages(index, match.entry.number, match.passage, match.passage + 1)
     source = found[0] if found else Passage("", "page", "", match.entry.title)
     text = excerpt_in_bytes(index, source.text, question.worth, size)
-    sentence = Sentence((match.entry.number, match.passage, -2), text, 0, len(text.encode()))
+    sentence = Sentence(
+        (match.entry.number, match.passage, -2), text, question.terms_in(text), len(text.encode())
+    )
     return Extract(match.entry, source, [sentence], 0.0)
 
 
@@ -159,4 +172,4 @@ def _follows(before: Extract, after: Extract) -> bool:
 def _shortened(extract: Extract, size: int) -> Extract:
     while len(extract.sentences) > 1 and extract.size > size:
         extract = extract._replace(sentences=extract.sentences[:-1])
-    return extract
+    return extract._replace(is_long_shot=True)

@@ -55,6 +55,7 @@ class Extract(NamedTuple):
     score: float  # log-odds, comparable within one search
     changed_by: "Extract | None" = None  # a later one that says otherwise
     fact: Fact | None = None  # if it is one
+    is_long_shot: bool = False  # shown only so that its page has a line
 
     @property
     def text(self) -> str:

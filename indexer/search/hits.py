@@ -1,6 +1,6 @@
 """From ranked matches to the rows that a person or an agent reads: one per page, with its evidence."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import NamedTuple
 
 from indexer.db.catalog import Entry, Override, overrides_of, passages, unique_ref, with_id
@@ -43,6 +43,7 @@ class Found(NamedTuple):
     places: list[tuple[int, ...]]  # of each quote: its passage, and its sentence there
     reply: str  # after a look-up that found a short prompt, the start of the agent's answer
     superseded_by: str  # a ref
+    is_long_shot: bool = False  # the answer is far more likely on another page
 
     @property
     def lead(self) -> Quote:
@@ -63,6 +64,21 @@ class Found(NamedTuple):
             pieces += quote.text.split()
             speaker = quote.speaker
         return " ".join(pieces)
+
+    @property
+    def by_turn(self) -> list[Quote]:
+        """The quotes joined to one for each turn, the likeliest turn first, each in the order said."""
+        turns: dict[str, list[Quote]] = {quote.ref: [] for quote in self.quotes}
+        for _, quote in sorted(zip(self.places, self.quotes, strict=True), key=lambda placed: placed[0]):
+            turns[quote.ref].append(quote)
+        return [
+            replace(
+                quotes[0],
+                text=" … ".join(quote.text for quote in quotes),
+                changed_later=max(quote.changed_later for quote in quotes),
+            )
+            for quotes in turns.values()
+        ]
 
     @property
     def archived(self) -> bool:
@@ -98,7 +114,8 @@ def found_pages(
         is_look_up = question.kind is Kind.LOOK_UP and not extracts[0].fact
         reply = _reply(index, match, passage, budget.look_up) if is_look_up else ""
         successor = unique_ref(index, superseding[-1]) if superseding else ""
-        found.append(Found(entry, match, list(quotes.values()), list(quotes), reply, successor))
+        shown = list(quotes.values()), list(quotes)
+        found.append(Found(entry, match, *shown, reply, successor, extracts[0].is_long_shot))
     return found
 
 

@@ -30,7 +30,8 @@ _ASKS = r"[?？]|^(?:who|what|when|where|which|why|how|did|does|is|are|was)\b"
 # These words shape a question. Its answer seldom repeats them.
 _FRAMING = """actually again behind came cause conclude currently days decide didn doesn don end first get got
     go happened instead isn keep leave made manage now out rather really reject root settle still turn up use
-    using verdict way went wrong"""
+    using verdict way went wrong
+    although anymore big choose chose come every exactly finally long many much often onto pick rid solve"""
 _FRAMING_SHARE = 0.3
 
 
@@ -42,8 +43,13 @@ def kind_of(text: str) -> Kind:
 
 
 @cache
-def framing_stems() -> frozenset[str]:
+def _framing_stems() -> frozenset[str]:
     return frozenset(indexed_stems(_FRAMING))
+
+
+def framing_share(word_stem: str) -> float:
+    """Return how much of its weight a question's word keeps."""
+    return _FRAMING_SHARE if word_stem in _framing_stems() else 1.0
 
 
 class Question:
@@ -53,10 +59,7 @@ class Question:
         terms = ranking.terms
         self.kind = kind or kind_of(ranking.text)
         self.is_asked = self.kind not in (Kind.LOOK_UP, Kind.TOPIC)
-        self.worth = {
-            term.stem: term.passage_weight * (_FRAMING_SHARE if term.stem in framing_stems() else 1)
-            for term in terms.known
-        }
+        self.worth = {term.stem: term.passage_weight * framing_share(term.stem) for term in terms.known}
         self._bits = {stem(word): 1 << n for n, term in enumerate(terms.known) for word in term.relatives}
         self._bits |= {term.stem: 1 << n for n, term in enumerate(terms.known)}
         self._pairs = [pair for pair in self._bits if " " in pair]  # of an unspaced script

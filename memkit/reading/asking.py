@@ -1,6 +1,5 @@
 """Answering a question from the wiki, or saying that it holds no answer. Nothing here writes a page."""
 
-import re
 from dataclasses import replace
 from itertools import groupby
 from typing import NamedTuple
@@ -11,10 +10,9 @@ from indexer.db.injection import retracted_turns
 from indexer.errors import MemkitError
 from indexer.search.answer_passage import Budget
 from indexer.search.hits import Found, Quote, correction
+from indexer.search.support import names_in, support
 from indexer.syntax.names import join_ref, split_ref
-from indexer.text.analysis import STOP_WORDS
 from indexer.text.phrasing import shortened
-from indexer.text.timewords import CALENDAR_WORDS
 from memkit.llm import Model, ModelError
 from memkit.reading import retrieval, vectors
 from memkit.reading.answering import Claim, write_answer
@@ -24,15 +22,14 @@ from memkit.workspace.workspace import Workspace
 
 # The share of the question's weight that one of the best passages must hold. A model can still
 # decline, so weaker evidence is worth showing to one.
-_BAR, _BAR_FOR_A_MODEL = 0.45, 0.3
+_BAR, _BAR_FOR_A_MODEL = 0.47, 0.3
+_FURTHER_EVIDENCE = 0.7  # of the bar, once one page has cleared it
 _CLOSE_IN_MEANING = 0.45
-_JUDGED = 3
+_SEARCHED, _JUDGED = 5, 3
 _NEAREST = 3
 _PROMPT_CHARACTERS = 300
 _FOR_A_MODEL = Budget(total=9000, first=2500, line=400)
 _RETRACTED_ELSEWHERE = "It was withdrawn in another session that holds the same turn."
-_NAME = re.compile(r"(?<=\w )[A-Z][a-z]{2,}\b")
-_NO_NAMES = STOP_WORDS | CALENDAR_WORDS
 
 
 class Evidence(NamedTuple):
@@ -49,10 +46,9 @@ class Answer(NamedTuple):
 
     @property
     def text(self) -> str:
-        """A model's claims or, without them, the best page's own words. Each line ends in its refs."""
-        lines = self.claims or [
-            _as_claim(q, item.found) for item in self.evidence[:1] for q in item.found.quotes
-        ]
+        """A model's claims or, without them, the likeliest passages. Each ends in its refs."""
+        pages = [item.found for n, item in enumerate(self.evidence) if not (n and item.found.is_long_shot)]
+        lines = self.claims or [_as_claim(quote, found) for found in pages for quote in found.quotes]
         return "\n".join(f"{claim.text} [{', '.join(claim.refs)}]" for claim in lines)
 
 
@@ -84,19 +80,25 @@ def ask(reader: Reader, question: str, *, model: Model | None = None, limit: int
 def _gather(index: Index, viewer: Viewer, question: str, limit: int, bar: float) -> Answer:
     budget = _FOR_A_MODEL if bar == _BAR_FOR_A_MODEL else Budget()
     asked = f"{question}?"  # it is a question, however it was typed
-    request = retrieval.SearchRequest(asked, limit=max(limit, _JUDGED), operators=False, budget=budget)
+    request = retrieval.SearchRequest(asked, limit=max(limit, _SEARCHED), operators=False, budget=budget)
     with index.snapshot():
         results = Reader(viewer).search(request)
         found = results.found
-        strong = _strong(viewer.workspace, question, found, bar)
+        held = [support(index, results.ranking, hit.match) for hit in found]
+        held = _with_meaning(viewer.workspace, question, found, held, bar)
         if absent := _absent_names(question, results.ranking.terms.unknown):
             return _abstain(f"No page mentions {' or '.join(absent)}.", found)
-        if not any(hit in strong for hit in found[:_JUDGED]):
+        if max(held[:_JUDGED], default=0.0) < bar:
             return _abstain("No passage holds enough of the question.", found)
-        # A later note may word things otherwise than the page that it supersedes.
+        strong = [
+            hit
+            for hit, share in zip(found, held, strict=True)
+            if share >= (bar if hit.is_long_shot else _FURTHER_EVIDENCE * bar)
+        ]
+        # What supersedes or changes a page may be worded quite differently.
         later = {hit.superseded_by for hit in strong}
+        later |= {split_ref(quote.changed_later)[0] for hit in strong for quote in hit.quotes}
         kept = [hit for hit in found if hit in strong or split_ref(hit.ref)[0] in later]
-        kept += [hit for hit in found[:1] if hit not in kept]  # the likeliest page, if there is room
         return Answer(True, "", [], [Evidence(hit, _quotes(index, hit)) for hit in kept[:limit]], [])
 
 
@@ -104,12 +106,15 @@ def _abstain(reason: str, found: list[Found]) -> Answer:
     return Answer(False, reason, [], [], found[:_NEAREST])
 
 
-def _strong(workspace: Workspace, question: str, found: list[Found], bar: float) -> list[Found]:
-    """Those that hold enough of the question's words or, where there are vectors, of its meaning."""
-    close: set[int] = set()
-    if any(hit.match.signals.get("meaning") and hit.match.coverage < bar for hit in found):
-        close = _close_pages(workspace, question, [hit.match.entry.number for hit in found])
-    return [hit for hit in found if hit.match.coverage >= bar or hit.match.entry.number in close]
+def _with_meaning(
+    workspace: Workspace, question: str, found: list[Found], held: list[float], bar: float
+) -> list[float]:
+    """Return the shares `held`, raised to the bar for each page that vectors find close in meaning."""
+    hits = list(zip(found, held, strict=True))
+    if not any(hit.match.signals.get("meaning") and share < bar for hit, share in hits):
+        return held
+    close = _close_pages(workspace, question, [hit.match.entry.number for hit in found])
+    return [max(share, bar) if hit.match.entry.number in close else share for hit, share in hits]
 
 
 def _close_pages(workspace: Workspace, question: str, pages: list[int]) -> set[int]:
@@ -123,7 +128,7 @@ def _close_pages(workspace: Workspace, question: str, pages: list[int]) -> set[i
 
 def _absent_names(question: str, unknown: list[str]) -> list[str]:
     """The question's proper names, if the wiki has heard of none of them."""
-    names = [name for name in dict.fromkeys(_NAME.findall(question)) if name.lower() not in _NO_NAMES]
+    names = [name for name in names_in(question) if name.istitle() and len(name) > 2]  # not "DB" or "URL"
     return names if all(name.lower() in unknown for name in names) else []
 
 
