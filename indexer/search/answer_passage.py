@@ -18,7 +18,7 @@ from indexer.syntax.passages import Passage
 _READ_FIRST, _READ_ANYWHERE = 6, 10
 _CONTENDING = 0.55  # of the first page's score
 _AS_LIKELY = 1.0
-_FLOOR = 6.0  # log-odds below the best, past which more text is not worth reading
+_FLOOR = 4.5  # log-odds below the best, past which more text is not worth reading
 _LEAST_NEW = 0.6
 _WEIGHTS = AnswerWeights()
 
@@ -75,7 +75,7 @@ def _pick(
         for page, likely in (places or _places(question, matches, weights)).items()
         for extract in candidates(index, question, page, likely, allowed, weights)
     ]
-    ranked = later_first(question, sorted(ranked, key=lambda extract: -extract.score))
+    ranked = later_first(index, question, sorted(ranked, key=lambda extract: -extract.score))
     changed = {(e.page, e.source): e.changed_by for e in reversed(ranked) if e.changed_by}
     best = {extract.page: extract for extract in reversed(ranked)}
     picked: Picked = {}
@@ -97,7 +97,7 @@ def _pick(
 def _looked_up(index: Index, question: Question, matches: list[Match], size: int) -> Picked:
     """Return where each page has the words. A page that changes another goes just ahead of it."""
     lines = [_matched(index, question, match, size)._replace(score=-n) for n, match in enumerate(matches)]
-    ranked = later_first(question, lines)
+    ranked = later_first(index, question, lines)
     marked = {line.page: line for line in ranked}  # one that moved ahead is also still in its place
     return {line.page: [marked[line.page]] for line in ranked}
 

@@ -22,6 +22,7 @@ class AnswerWeights(NamedTuple):
     page: float = 5.5  # the page's score, as a share of the best page's
     crowding: float = 0.5  # per doubling or so of the page's length
     words: float = 2.7  # the share of the question that the sentences hold
+    heading: float = 1.5  # that the heading which they start with holds
     message: float = 2.5  # that the best passage of their message holds
     prompt: float = 3.5  # that the prompt which they reply to holds
     follow_up: float = 2.5  # that the exchange before holds: "do that" does not name its subject

@@ -18,6 +18,7 @@ from indexer.text.sentences import quotable_pieces
 # Takes a page and some of its passages by number, and returns what may be shown of them.
 Allowed = Callable[[Entry, dict[int, Passage]], dict[int, Passage]]
 
+_ON_THE_SUBJECT = 0.2
 RUN_BYTES, _LONGEST, _PASSAGE_BYTES = 280, 440, 450
 # A sentence's traits. One that leads on is a heading or ends in a colon: it says nothing without the next.
 _CUED, _PROSE, _NARRATES, _ANNOUNCES, _LEADS_ON = 1, 2, 4, 8, 16
@@ -106,6 +107,9 @@ def _runs(
     for start, (_, _, terms, size) in enumerate(cut):
         if traits[start] & _ANNOUNCES:
             continue
+        headed = question.share(terms) if cut[start].text.startswith("\n#") else 0.0
+        if headed >= _ON_THE_SUBJECT:
+            depth = 0  # a section on the question's subject is as good as a message of its own
         stop, held = start + 1, traits[start]
         while stop < len(cut) and size + cut[stop].size <= (
             _LONGEST if traits[stop - 1] & _LEADS_ON else RUN_BYTES
@@ -120,6 +124,7 @@ def _runs(
             stop -= 1
             size -= cut[stop].size
         score = base + weights.words * question.share(terms) + weights.fullness * min(1, size / RUN_BYTES)
+        score += weights.heading * headed
         score += weights.cue * bool(held & _CUED) + prose * bool(held & _PROSE)
         yield (
             cut[start:stop],

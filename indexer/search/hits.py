@@ -114,8 +114,8 @@ def found_pages(
         is_look_up = question.kind is Kind.LOOK_UP and not extracts[0].fact
         reply = _reply(index, match, passage, budget.look_up) if is_look_up else ""
         successor = unique_ref(index, superseding[-1]) if superseding else ""
-        shown = list(quotes.values()), list(quotes)
-        found.append(Found(entry, match, *shown, reply, successor, extracts[0].is_long_shot))
+        is_long_shot = extracts[0].is_long_shot
+        found.append(Found(entry, match, list(quotes.values()), list(quotes), reply, successor, is_long_shot))
     return found
 
 

@@ -3,10 +3,14 @@
 from collections.abc import Iterator
 from typing import NamedTuple
 
+from indexer.db.catalog import Entry, fields_of
+from indexer.db.index import Index
 from indexer.search.extracts import Extract, Sentence
 from indexer.search.questions import Question
+from indexer.syntax.header import Fields, list_of
 from indexer.text.changes import changes
 
+HOLDS_DESPITE = "holds-despite"  # in a header: the later notes that a person found not to change this one
 _CHECKED = 8  # of the likeliest sentences that bear on the question
 _SHARED = 0.25  # of the question, which both sentences must hold
 _DECIDING = ("user", "agent", "plan", "page")
@@ -17,12 +21,12 @@ class _Statement(NamedTuple):
     extract: Extract  # the likeliest that holds it
 
 
-def later_first(question: Question, ranked: list[Extract]) -> list[Extract]:
+def later_first(index: Index, question: Question, ranked: list[Extract]) -> list[Extract]:
     """Mark the likeliest extracts that a later one changes, and move that one just ahead of them."""
     statements = list(_statements(question, ranked))
     latest_first = sorted(statements, key=lambda statement: _moment(statement.extract), reverse=True)
     for old in statements[:_CHECKED]:
-        if new := next((new for new in latest_first if _changes(question, old, new)), None):
+        if new := next((new for new in latest_first if _changes(index, question, old, new)), None):
             ahead = new.extract._replace(score=max(new.extract.score, old.extract.score + 0.01))
             ranked = [
                 extract._replace(changed_by=ahead) if old.sentence in extract.sentences else extract
@@ -45,16 +49,22 @@ def _moment(extract: Extract) -> tuple[str, int]:
     return extract.source.time or extract.page.time, extract.sentences[0].key[1]
 
 
-def _changes(question: Question, old: _Statement, new: _Statement) -> bool:
+def may_change(later: Entry, earlier: Entry, earlier_header: Fields) -> bool:
+    """Tell whether one page has a say over another. A project's page changes nothing outside it."""
+    return later.project in ("", earlier.project) and later.ref not in list_of(earlier_header, HOLDS_DESPITE)
+
+
+def _changes(index: Index, question: Question, old: _Statement, new: _Statement) -> bool:
     before, after = old.extract, new.extract
     if before.page == after.page:
         is_later = before.source.turn != after.source.turn and after.source.speaker != "page"
         is_later &= _moment(after) > _moment(before)
     else:
-        is_later = _moment(after)[0] > _moment(before)[0] and after.page.project in ("", before.page.project)
+        is_later = _moment(after)[0] > _moment(before)[0]
     return (
         is_later
         and after.source.speaker in _DECIDING
         and question.share(old.sentence.terms & new.sentence.terms) >= _SHARED
         and changes(old.sentence.text, new.sentence.text)
+        and may_change(after.page, before.page, fields_of(index, [before.page])[before.page.path])
     )

@@ -36,6 +36,7 @@ class Vectors:
         self._file, self._model, self._scope = file, model, scope
         self._stamp: int | None = None
         self._index_state: object = None
+        self.unfinished: set[int] = set()
 
     def catch_up(self, index: Index) -> bool:
         """Reload what has changed. Return False if the model has no vectors."""
@@ -63,7 +64,7 @@ class Vectors:
         owners = np.repeat(np.array([page.entry.number for page in pages], np.int64), counts)
         rows = np.searchsorted(self._keys, windows["key"]).clip(max=len(self._keys) - 1)
         embedded = self._keys[rows] == windows["key"]
-        self.unfinished: set[int] = set(np.unique(owners[~embedded]).tolist())
+        self.unfinished = set(np.unique(owners[~embedded]).tolist())
         self._windows, self._rows = windows[embedded], rows[embedded]
         self._pages, starts = np.unique(owners[embedded], return_index=True)
         self._bounds = np.append(starts, len(self._rows))

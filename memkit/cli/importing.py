@@ -37,6 +37,8 @@ def import_(
     from indexer.text.dates import parse_moment
     from memkit.importing.report import ImportRequest
     from memkit.importing.run import import_everywhere
+    from memkit.reading.background_embedding import embed_in_background
+    from memkit.workspace.workspace import Workspace
 
     workspace = open_wiki(must_exist=False)
     request = ImportRequest(
@@ -53,6 +55,9 @@ def import_(
     with progress() as report_progress:
         reports = import_everywhere(workspace, request, report_progress)
     render_reports(reports, as_json=as_json, dry_run=dry_run)
+    for root, report in reports.items():
+        if (report.new or report.updated) and not dry_run:
+            embed_in_background(workspace if root == workspace.root else Workspace(root))
     if any(report.failures for report in reports.values()):
         raise typer.Exit(1)
 

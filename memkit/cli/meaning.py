@@ -19,6 +19,7 @@ from memkit.cli.common import (
 )
 from memkit.cli.results import AllOption, ProjectOption, chosen_project, print_found
 from memkit.reading import vectors
+from memkit.reading.background_embedding import embed_if_behind
 from memkit.reading.reader import Reader
 from memkit.reading.retrieval import as_hit
 from memkit.reading.viewer import Viewer
@@ -55,6 +56,7 @@ def ask(
     viewer = Viewer(workspace, project=chosen_project(workspace, project, everywhere))
     model = None if no_model else configured_model(workspace)
     answer = asking.ask(Reader(viewer, track=not no_track), text, model=model, limit=limit)
+    embed_if_behind(workspace)
     if as_json:
         print_json(_as_json(answer))
         return

@@ -3,7 +3,7 @@
 import shlex
 import shutil
 import textwrap
-from itertools import groupby
+from itertools import chain
 from typing import Annotated
 
 import typer
@@ -103,19 +103,20 @@ def print_found(workspace: Workspace, number: int, found: Found, stems: set[str]
         + styled("".join(f" · {x}" for x in about if x), dim=True)
     )
     width = min(shutil.get_terminal_size((110, 24)).columns, 110) - len(_INDENT)
-    for ref, same_turn in groupby(found.quotes, lambda quote: quote.ref):
-        quotes = list(same_turn)
-        quote, text = quotes[0], " … ".join(quote.text for quote in quotes)
+    wrapper = textwrap.TextWrapper(max(width - 2, 20), break_long_words=False, break_on_hyphens=False)
+    for quote in found.by_turn:
         speaker = f"{quote.speaker} said" if quote.speaker in ("user", "agent") else quote.source
         facts = [quote.time[:10], speaker if quote.speaker != "page" else ""]
-        print(_INDENT + styled("".join(f"{x} · " for x in facts if x), dim=True) + styled(ref, fg="cyan"))
-        text += f" [agent:] {found.reply}" if found.reply else ""
-        for line in textwrap.wrap(text, max(width - 2, 20), break_long_words=False, break_on_hyphens=False):
+        print(
+            _INDENT + styled("".join(f"{x} · " for x in facts if x), dim=True) + styled(quote.ref, fg="cyan")
+        )
+        text = quote.text + (f" [agent:] {found.reply}" if found.reply else "")
+        for line in chain.from_iterable(map(wrapper.wrap, text.split("\n"))):
             print(f"{_INDENT}  {_highlighted(workspace, line, stems)}")
         if quote.rests_on:
             print(_INDENT + styled(f"  From {', '.join(quote.rests_on)}", dim=True))
-        for later in dict.fromkeys(quote.changed_later for quote in quotes if quote.changed_later):
-            print(_INDENT + styled(f"  Changed later: see {later}", fg="yellow"))
+        if quote.changed_later:
+            print(_INDENT + styled(f"  Changed later: see {quote.changed_later}", fg="yellow"))
     if found.lead.correction:
         print(_INDENT + styled(f"Retracted: {found.lead.correction}", fg="red"))
     if found.superseded_by:

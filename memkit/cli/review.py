@@ -50,7 +50,7 @@ def review(
     as_json: JsonOption = False,
     wiki: WikiOption = None,
 ) -> None:
-    """List proposed rules, and notes that are due, out of date or waiting for your approval.
+    """List proposed rules, and notes that are due, disagree or wait for your approval.
 
     Example: memkit review --approve k3v9x2m7qa,m2xq7c9d4e --dismiss proposed
     """

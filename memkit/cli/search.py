@@ -19,6 +19,7 @@ from memkit.cli.common import (
 )
 from memkit.cli.results import AllOption, ProjectOption, chosen_project, chosen_value, print_results
 from memkit.reading import retrieval
+from memkit.reading.background_embedding import embed_if_behind
 from memkit.reading.reader import Reader
 from memkit.reading.staleness import changed_files, work_states
 from memkit.reading.viewer import Viewer
@@ -68,6 +69,7 @@ def search(
     )
     request = retrieval.SearchRequest(text, scope, limit, mode, rerank)
     results = Reader(Viewer(workspace), track=not no_track).search(request)
+    embed_if_behind(workspace)
     if results.found and results.ranking.query.notice:
         warn(results.ranking.query.notice)
     changed = changed_files(workspace, results.found)

@@ -1,5 +1,6 @@
 """Lists the notes that a person should check, and confirms or retires them."""
 
+from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from datetime import date
 from functools import cache, partial
@@ -7,11 +8,14 @@ from typing import NamedTuple
 
 from indexer.db.catalog import NOTE_TYPES, PROPOSAL, RULE_TYPES, Entry, Scope, resolve
 from indexer.errors import MemkitError
+from indexer.search.later import HOLDS_DESPITE
+from indexer.syntax.header import list_of
 from indexer.syntax.reasons import statement_of
 from indexer.text.dates import iso, now
 from indexer.text.phrasing import counted
 from memkit.format.headers import Value, set_fields
 from memkit.notes.decisions import Decisions
+from memkit.notes.disagreements import disagreements
 from memkit.notes.named_files import ProjectFolder
 from memkit.notes.pages import REVIEW_AFTER
 from memkit.notes.proposals import DISMISSED, PROPOSED, approve_proposal, contradicted, read_proposals
@@ -41,13 +45,28 @@ def notes_to_review(workspace: Workspace, project: str | None = None, day: date 
     folder_of = cache(partial(ProjectFolder.find, workspace))
     found = []
     notes = read_notes(workspace, Viewer(workspace, Level.ASKING, project).scope_with_held_notes, day)
+    disputes = _disputes(notes)
     for note in reversed(notes):
         if note.state in ("", "expired", *WAITING):
             folder = folder_of(note.entry.project)
-            if reasons := _reasons(note, day) + (folder.changes(note) if folder else []):
+            if (
+                reasons := _reasons(note, day)
+                + disputes[note.entry.path]
+                + (folder.changes(note) if folder else [])
+            ):
                 found.append(Due(note, reasons))
     found.sort(key=lambda due: due.note.state not in WAITING)
     return [*_proposals_due(workspace, project, notes), *found]
+
+
+def _disputes(notes: list[Note]) -> defaultdict[str, list[str]]:
+    """Return, by path, a reason for both notes of each pair that disagrees."""
+    reasons = defaultdict[str, list[str]](list)
+    for earlier, later in ((pair.earlier.entry, pair.later.entry) for pair in disagreements(notes)):
+        verb = "changed later by" if later.time > earlier.time else "disagrees with"
+        reasons[earlier.path].append(f"{verb} {later.ref} ({later.title})")
+        reasons[later.path].append(f"disagrees with {earlier.ref} ({earlier.title})")
+    return reasons
 
 
 def _proposals_due(workspace: Workspace, project: str | None, notes: list[Note]) -> Iterator[Due]:
@@ -78,12 +97,13 @@ def decide(workspace: Workspace, decisions: Decisions, project: str | None = Non
         approved, dismissed = _chosen(workspace, decisions, project)
         wording = {resolve(workspace.index, ref)[0].path: text for ref, text in decisions.wording.items()}
         edits = {note.entry.path: _new_wording(workspace, note, wording) for note in approved}
-        paths = []
+        settled, paths = _settled(workspace, approved, dismissed), []
         for note in approved:
             if note.entry.type == PROPOSAL:
                 paths.append(approve_proposal(change, note, edits[note.entry.path]))
             else:
-                change.edit(note.entry.path, partial(set_fields, changes=_renewal(workspace, note)))
+                changes = _renewal(workspace, note) | settled.get(note.entry.path, {})
+                change.edit(note.entry.path, partial(set_fields, changes=changes))
                 paths.append(note.entry.path)
         done = []
         for note in dismissed:
@@ -97,6 +117,18 @@ def decide(workspace: Workspace, decisions: Decisions, project: str | None = Non
         only_id = (approved + dismissed)[0].entry.id if len(done) == 1 else ""
         change.message = f"{verb} {only_id or counted(len(done), 'note')}"
     return done
+
+
+def _settled(
+    workspace: Workspace, approved: list[Note], dismissed: list[Note]
+) -> dict[str, dict[str, Value]]:
+    """Return, by path, the header change by which an approved note holds beside those that disagree."""
+    leaving = {note.entry.path for note in dismissed}
+    standing = [n for n in read_notes(workspace, Scope()) if n.entry.path not in leaving] if approved else []
+    refs: dict[str, list[str]] = {}
+    for earlier, later in disagreements(standing):
+        refs.setdefault(earlier.entry.path, list_of(earlier.fields, HOLDS_DESPITE)[:]).append(later.entry.ref)
+    return {path: {HOLDS_DESPITE: later_refs} for path, later_refs in refs.items()}
 
 
 def _as_confirmed(note: Note, notes: list[Note]) -> Decided:

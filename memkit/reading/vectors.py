@@ -1,6 +1,7 @@
 """A wiki's vectors: making them, comparing a text with them, and deleting them."""
 
 import os
+from contextlib import suppress
 from importlib.util import find_spec
 from threading import Lock
 from typing import TYPE_CHECKING, NamedTuple
@@ -34,8 +35,12 @@ def vector_file(workspace: Workspace) -> str:
     return os.path.join(os.path.dirname(workspace.index.file), local_files.VECTORS)
 
 
+def has_extra() -> bool:
+    return all(map(find_spec, _EXTRA))
+
+
 def require_extra() -> None:
-    if not all(map(find_spec, _EXTRA)):
+    if not has_extra():
         raise MemkitError(
             "Search by meaning needs the `semantic` extra of memkit-wiki. "
             'In your clone, run: pip install ".[semantic]" (or `uv tool install`, if you used that)'
@@ -59,6 +64,12 @@ def compared(workspace: Workspace, text: str, *, asked: bool = False) -> "Compar
             pages = "1 page has" if waiting == 1 else f"{waiting:,} pages have"
             workspace.notify(f"{pages} new text that only words can find. Run `memkit embed`.")
         return vectors.compare(choice.load(download=asked).embed([text], query=True)[0])
+
+
+def met_new_text(workspace: Workspace) -> bool:
+    """Tell whether this process's last comparison met text that has no vector."""
+    loaded = _loaded.get(vector_file(workspace))
+    return bool(loaded and loaded[1].unfinished)
 
 
 def _visible_to(choice: "Choice") -> Scope:
@@ -96,13 +107,34 @@ def embed(workspace: Workspace, progress: Progress | None = None) -> Embedded:
         lock.release()
 
 
-def _embed(workspace: Workspace, progress: Progress | None) -> Embedded:
+def embed_unasked(workspace: Workspace) -> None:
+    """Embed until nothing is new, unless another process is at it or the model has no vectors yet."""
+    from filelock import FileLock, Timeout
+
+    from indexer.semantic.store import open_store
+    from memkit.llm.embedders import choose_embedder
+
+    file, choice = vector_file(workspace), choose_embedder(workspace)
+
+    def has_vectors() -> bool:
+        if not os.path.exists(file):  # `embed --clear` stops it
+            return False
+        with open_store(file) as store:
+            return store.stamp(choice.identity) is not None
+
+    with suppress(Timeout), FileLock(file + ".lock").acquire(blocking=False):
+        workspace.refresh(complete=True)
+        while not choice.is_remote and has_vectors() and _embed(workspace, None, download=False).new:
+            pass
+
+
+def _embed(workspace: Workspace, progress: Progress | None, *, download: bool = True) -> Embedded:
     from indexer.semantic.backlog import backlog, laid_out
     from indexer.semantic.embedding import embed_backlog
     from memkit.llm.embedders import choose_embedder
 
     index, file, choice = workspace.index, vector_file(workspace), choose_embedder(workspace)
-    embedder = choice.load(download=True)
+    embedder = choice.load(download=download)
     work = backlog(index, file, choice.identity, _visible_to(choice))
     new = embed_backlog(index, file, choice.identity, embedder, work, progress)
     drop_unused_vectors(workspace)  # also those of text that was forgotten meanwhile

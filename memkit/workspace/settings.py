@@ -53,6 +53,7 @@ SETTINGS: dict[str, Setting] = {
     "embed.model": Setting("", "Embedding model: english (default), multilingual, a hub name or a folder."),
     "embed.url": Setting("", "An OpenAI-compatible address to embed with, instead of a local model."),
     "embed.key": Setting("", "The API key for embed.url.", variable="MEMKIT_EMBED_KEY"),
+    "embed.auto": Setting(True, "Embed new text in the background, once a local model has made vectors."),
     "embed.reranker": Setting("", "Cross-encoder for --rerank: a hub name or a folder."),
     "claims.lease_minutes": Setting(240.0, "How long a claim lasts unless it is renewed.", "value"),
     "sync.auto": Setting(False, "Sync at the start and the end of each agent session."),

@@ -14,6 +14,7 @@ from memkit.agents.hooks.background import Job
 from memkit.agents.hooks.log import describe, log_error, log_fault, record_capture
 from memkit.importing.report import ImportRequest
 from memkit.machine import local_files, places
+from memkit.reading.background_embedding import embed_in_background
 from memkit.workspace.workspace import Workspace
 
 
@@ -28,6 +29,8 @@ def run(job: Job) -> None:
             if is_needed and captures:
                 if capture(workspace, job):
                     record_capture(job.agent)
+                    if job.final:
+                        embed_in_background(workspace)
             elif is_needed and not job.sync:
                 _repair(workspace)
     except Exception as error:

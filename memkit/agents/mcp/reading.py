@@ -17,6 +17,7 @@ from indexer.text.tokens import BYTES_PER_TOKEN
 from memkit.agents.mcp.caller import Caller
 from memkit.format.quoting import one_line
 from memkit.reading import retrieval
+from memkit.reading.background_embedding import embed_if_behind
 from memkit.reading.outline import is_long_session, outline
 from memkit.reading.reader import Reader
 from memkit.reading.showing import Opened, labelled
@@ -38,6 +39,7 @@ def search(caller: Caller, query: str, limit: int = 5, type: str = "", since: st
     scope = Scope(types=types, since=since and iso(parse_moment(since)))
     request = retrieval.SearchRequest(query, scope, limit, budget=_BUDGET)
     hits, ranking = caller.search(request)
+    embed_if_behind(workspace)
     if not hits:
         where = f"project {caller.project}" if caller.project else "the general notes (no project is open)"
         advice = "without type and since" if type or since else "fewer or other words, or a file name"
@@ -52,7 +54,7 @@ def search(caller: Caller, query: str, limit: int = 5, type: str = "", since: st
 def _hit(caller: Caller, found: Found, changed: list[str], work: WorkState) -> str:
     page, lead = found.entry, found.lead
     lines = [f"[{found.ref}] {lead.time[:10]} {caller.source_of(page)}: {one_line(page.title, 56)}"]
-    for quote in found.quotes:
+    for quote in found.by_turn:
         about = [f"[{quote.ref}]"] * (quote.ref != lead.ref) + [quote.time[:10]] * (
             quote.time[:10] != lead.time[:10]
         )

@@ -1,0 +1,45 @@
+"""Finds the pairs of notes in force of which the later changes what the earlier says."""
+
+from collections import Counter, defaultdict
+from collections.abc import Iterator, Sequence
+from typing import NamedTuple
+
+from indexer.search.later import may_change
+from indexer.syntax.reasons import statement_of
+from indexer.text.changes import changes
+from indexer.text.subjects import subject_words
+from memkit.reading.standing import Note
+
+# These keep the work linear in the number of notes.
+_COMMON = 100  # notes that share a word, past which it names no subject
+_COMPARED = 8  # later notes for each note, those that share most words with it
+
+
+class Disagreement(NamedTuple):
+    earlier: Note
+    later: Note
+
+
+def disagreements(notes: Sequence[Note]) -> Iterator[Disagreement]:
+    """Yield each pair once. One that a person has settled by approving the earlier note is left out."""
+    standing = sorted((note for note in notes if not note.state), key=lambda n: (n.entry.time, n.entry.path))
+    statements = [statement_of(note.text) for note in standing]
+    subjects = [sorted(subject_words(statement)) for statement in statements]
+    holders = defaultdict[str, list[int]](list)
+    for place, words in enumerate(subjects):
+        for word in words:
+            holders[word].append(place)
+    for own, (earlier, statement) in enumerate(zip(standing, statements, strict=True)):
+        shared = Counter(
+            place
+            for word in subjects[own]
+            if len(holders[word]) <= _COMMON
+            for place in holders[word]
+            if place > own
+        )
+        for place, _ in shared.most_common(_COMPARED):
+            later = standing[place]
+            if may_change(later.entry, earlier.entry, earlier.fields) and changes(
+                statement, statements[place]
+            ):
+                yield Disagreement(earlier, later)

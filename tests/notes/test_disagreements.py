@@ -1,0 +1,47 @@
+import pytest
+
+from memkit import Wiki
+from memkit.notes.reviewing import confirm, notes_to_review, retire
+from tests.kit.vaults import Vault
+
+
+def note(name, text, day, *fields):
+    header = "\n".join(["type: decision", f"id: {name}", f"created: 2026-03-{day:02}", *fields])
+    return {f"notes/{name}.md": f"---\n{header}\n---\n{text}\n"}
+
+
+@pytest.fixture
+def vault(home, memkit):
+    memkit("init")
+    pages = note("old", "The pool is capped at 20.", 1) | note("new", "The pool is capped at 50.", 9)
+    return Vault(home / "memkit", pages | note("other", "The pool logs each checkout.", 5))
+
+
+def listed(vault):
+    vault.workspace.refresh()
+    return {due.note.entry.id: due.reasons for due in notes_to_review(vault.workspace)}
+
+
+def test_review_lists_both_notes_until_one_is_retired(vault):
+    assert listed(vault) == {"old": ["changed later by new (new)"], "new": ["disagrees with old (old)"]}
+    retire(vault.workspace, ["old"])
+    assert listed(vault) == {}
+
+
+def test_confirming_the_earlier_settles_that_pair_only(vault):
+    confirm(vault.workspace, ["old"])
+    assert listed(vault) == {}
+    assert not any(hit.passages[0].changed_later for hit in Wiki(vault.root).search("pool capped"))
+    vault.write(note("newer", "The pool is capped at 80.", 12))
+    assert listed(vault)["old"] == ["changed later by newer (newer)"]
+
+
+@pytest.mark.parametrize("field", ["supersedes: [old]", "project: blog"])
+def test_a_successor_and_a_projects_exception_are_no_disagreement(vault, field):
+    vault.write(note("new", "The pool is capped at 50.", 9, field))
+    assert listed(vault) == {}
+
+
+def test_of_two_notes_of_one_day_neither_is_called_later(vault):
+    vault.write(note("new", "The pool is capped at 50.", 1))
+    assert listed(vault) == {"old": ["disagrees with new (new)"], "new": ["disagrees with old (old)"]}
