@@ -18,7 +18,8 @@ from evals.recall_sets import imported, questions_in, rank_of, recall_figures
 from indexer.db.catalog import Scope, entries
 from indexer.db.refresh import rebuild
 from memkit import Wiki
-from memkit.compaction.gate import Draft, judge, sift
+from memkit.compaction.checks import fault_in, wording_doubts
+from memkit.compaction.gate import Draft, judge
 from memkit.compaction.material import Material
 from memkit.compaction.planning import carry_out, make_plan, saved_plan
 from memkit.compaction.restoring import restore_pages
@@ -28,6 +29,7 @@ from memkit.llm import configured_model
 from memkit.llm.citations import Line
 from memkit.workspace.workspace import Workspace
 from tests.kit import scripted_models as models
+from tests.kit.support import configure
 
 _DISTORTIONS: dict[str, Callable[[str], str]] = {
     "`not` added or removed": models.negated,
@@ -89,10 +91,11 @@ def gate_table(root: Path, names: list[str], paths: list[str]) -> None:
 
 
 def distortion_table(pages: list[Material]) -> None:
-    """Every sentence that the gate takes as it stands, and that the distortion changes."""
+    """Every sentence that the word checks take as it stands, and that the distortion changes."""
 
     def passes(page: Material, label: str, text: str) -> bool:
-        return bool(sift(page, [Line(text, (int(label[1:]),))])[0])
+        line = Line(text, (int(label[1:]),))
+        return not fault_in(page, line) and not any(wording_doubts(page, line))
 
     rows = []
     for name, distort in _DISTORTIONS.items():
@@ -175,6 +178,7 @@ def main(
     parts = chosen(only, ["gate", "distortions", "recall", "speed"])
     sys.stdout.reconfigure(line_buffering=True)
     with scratch_home() as home:
+        configure("[compact]\nverify = false")
         root = imported(data, home / "wiki")
         paths = sessions(Workspace(root))
         pages = materials(Workspace(root), paths)

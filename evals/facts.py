@@ -135,12 +135,14 @@ def main(
         scripts: dict[str, models.Script] = {
             "labelled true facts": lambda turns: replay(true, turns),
             "central sentences": lambda turns: models.as_reply(models.central(turns)),
+            "openings": lambda turns: models.as_reply(models.openings(turns)),
         }
         with models.serving(scripts) as url:
             os.environ["MEMKIT_LLM_URL"] = url
             if "review" in parts:
                 table = [review_row(root, "labelled true facts", named)]
-                table.append(review_row(root, "central sentences", random.Random(1).sample(paths, 50)))
+                some = random.Random(1).sample(paths, min(50, len(paths)))
+                table += [review_row(root, name, some) for name in ("central sentences", "openings")]
                 print_table(["reply", "pages", "pass", "facts", "words in the review"], table)
             if "hits" in parts:
                 questions = [row for row in rows if "question" in row]

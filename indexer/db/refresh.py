@@ -21,6 +21,12 @@ if TYPE_CHECKING:
 _BATCH_CHARACTERS = 12 << 20
 _FIRST_BATCH_CHARACTERS = 2 << 20
 _BULK_PAGES = 500
+# The mean length leaves out a page beside its original, or compacting some pages would reorder the others.
+_TOTALS = """
+SELECT count(*), count(*) * ifnull(avg(length) FILTER (
+    WHERE archived OR id NOT IN (SELECT id FROM pages WHERE archived AND id != '')
+), 0), total(passages) FROM pages WHERE passages OR type != 'overview'
+"""
 # An archived original is in the project of its page, whatever its own header still says.
 _REFILE_ORIGINALS = """
 UPDATE pages SET project = live.project FROM (
@@ -178,9 +184,7 @@ def _update(index: Index, stamps: dict[str, int], progress: Progress | None) -> 
     is_bulk = len(changed) + (index.meta("taken") or 0) >= _BULK_PAGES
     with index.db:
         index.set_meta("taken", 0)
-        totals = index.rows(
-            "SELECT count(*), total(length), total(passages) FROM pages WHERE passages OR type != 'overview'"
-        )[0]
+        totals = index.rows(_TOTALS)[0]
         for key, value in zip(("pages", "length", "passages"), totals, strict=True):
             index.set_meta(key, value)
         if settled and len(known.keys() - stamps.keys()) == len(gone):

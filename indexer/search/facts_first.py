@@ -99,7 +99,8 @@ def _later_first(chosen: dict[Entry, list[Extract]], offered: dict[Entry, list[E
     by_id = {fact.source.turn: fact for facts in offered.values() for fact in facts}
     for old in [fact for facts in chosen.values() for fact in facts]:
         new = by_id.get(old.changed_by.source.turn) if old.changed_by else None
-        if new and (place := order.index(old.page)) < order.index(new.page):
+        if new:
+            place = min(order.index(old.page), order.index(new.page))
             order.remove(new.page)
             order.insert(place, new.page)
             chosen[new.page] = [new, *(fact for fact in chosen[new.page] if fact.source != new.source)]

@@ -32,7 +32,11 @@ def reverses(earlier: str, later: str) -> bool:
     if kind == CAUSE:  # it stays true after the fix
         return False
     main = _CLAUSE_END.split(new)[0]
-    return changes(old, new) or _ends(old, main) or _switches(_CLAUSE_END.split(old)[0], main)
+    words = telling_words(old).keys()
+    # Across sessions no question ties the two together, and one shared clause is often chance.
+    if 2 * len(words & telling_words(new).keys()) >= len(words) and changes(old, new):
+        return True
+    return _ends(old, main) or _switches(_CLAUSE_END.split(old)[0], main)
 
 
 def _ends(old: str, clause: str) -> bool:

@@ -44,12 +44,14 @@ def totals(report: Report) -> list[str]:
         f"Passed: {len(passing)} of {pages}{f', from {before:,.1f} kB to {after:,.1f} kB' * bool(passing)}."
     ]
     flags = [flag.reason for draft in passing for flag in draft.flagged]
+    drops = [drop.reason for draft in passing for drop in draft.dropped]
     ageing = [mark.relation for draft in passing for mark in map(mark_in, draft.lines) if mark]
     superseded = ageing.count(SUPERSEDED)
     counts = {
         "flagged": len(flags) - flags.count(NOT_VERIFIED),
         "unverified, as the verifier's reply could not be read": sum(NOT_VERIFIED in flag for flag in flags),
-        "more dropped": sum(len(draft.dropped) for draft in passing),
+        "more dropped": len(drops) - drops.count(VAGUE),
+        "left out as filler": drops.count(VAGUE),
         "superseded": superseded,
         "merged as repeats": len(ageing) - superseded,
     }
@@ -67,7 +69,7 @@ def totals(report: Report) -> list[str]:
 def items_to_review(verdict: Verdict) -> Iterator[tuple[Item, list[str]]]:
     """Yield each dropped, flagged or superseding line, with the quotations to show beside it."""
     draft = verdict.draft
-    items = [Item(line, "dropped", DROPPED, why) for line, why in draft.dropped]
+    items = [Item(line, "dropped", DROPPED, why) for line, why in draft.dropped if why != VAGUE]
     for line, why in draft.flagged:
         if why != NOT_VERIFIED:  # the totals say so once
             items.append(Item(line, "flagged", FLAGGED, why.removesuffix(f"; {NOT_VERIFIED}")))
@@ -75,7 +77,7 @@ def items_to_review(verdict: Verdict) -> Iterator[tuple[Item, list[str]]]:
     items += [Item(line, "proposed") for line, mark in marks if mark and mark.relation == SUPERSEDED]
     for item in items:
         sources = sources_of(item.line, draft.material, _SOURCE_CHARACTERS)
-        shown = () if item.reason == VAGUE or _is_verbatim(item.line, draft.material) else sources
+        shown = () if _is_verbatim(item.line, draft.material) else sources
         quoted = [f'"{text}" {labels}'.strip() for text, labels in shown]
         yield item._replace(handle=handle_of(verdict.ref, item.line)), quoted
 

@@ -4,6 +4,7 @@ from collections.abc import Collection, Iterable
 from typing import NamedTuple
 
 from indexer.db.catalog import Entry
+from indexer.db.facts import Fact, facts_of, unretracted
 from indexer.db.index import Index
 from indexer.db.outcomes import outcomes_of, retractions, sessions_named
 from indexer.syntax.outcome import ENDING, Outcome, Quote
@@ -14,6 +15,7 @@ class Account(NamedTuple):
     outcome: Outcome
     original: Entry | None = None  # of a compacted page
     summary: int | None = None  # the checksum of its summary, if that is memkit's to rewrite
+    facts: tuple[Fact, ...] = ()  # of a compacted page, less those that a later one follows
 
     def path_of(self, quote: Quote) -> str:
         """Return the page on which the quoted turn stands."""
@@ -44,6 +46,10 @@ class Accounts:
         pages = sorted(sessions_named(self.index, refs), key=lambda p: (len(p.path), p.path), reverse=True)
         outcomes = outcomes_of(self.index, pages)
         originals = {page.ref: page for page in pages if page.archived}
+        facts: dict[Entry, list[Fact]] = {}
+        for fact in unretracted(self.index, facts_of(self.index, pages)):
+            if not fact.successor and not fact.from_tool:
+                facts.setdefault(fact.page, []).append(fact)
         accounts = {}
         for page in (page for page in pages if not page.archived):
             (outcome, summary), original = outcomes[page.number], originals.get(page.ref)
@@ -53,5 +59,6 @@ class Accounts:
                 goes_on = any(quote.kind in ENDING for quote in later)
                 earlier = outcomes[original.number][0].quotes
                 quotes = [*(q for q in earlier if not (goes_on and q.kind in ENDING)), *later]
-            accounts[page.ref] = Account(page, Outcome(self.standing(quotes)), original, summary)
+            current = tuple(facts.get(page, ()))
+            accounts[page.ref] = Account(page, Outcome(self.standing(quotes)), original, summary, current)
         return accounts

@@ -6,6 +6,8 @@ from collections.abc import Iterable, Sequence
 from functools import lru_cache
 from typing import NamedTuple
 
+from indexer.db.facts import Fact
+from indexer.syntax.compacted import DECIDED, DONE, split_kind
 from indexer.syntax.escaping import escape_prose
 from indexer.syntax.outcome import COMMIT, FAILING, PULL, TICKET, Quote
 from indexer.syntax.ties import ERROR
@@ -79,6 +81,16 @@ class Linker(NamedTuple):
         """Return the day on which the session ended, and its linked title."""
         page = session.page
         return " · ".join([f"{page.ended[:10]} {self.link(page.title, page.path)}", *filter(None, notes)])
+
+    def fact(self, fact: Fact, text: str, *notes: str) -> str:
+        """Return a fact's `text` with its linked date, and who answers for it."""
+        link = self.link(fact.time[:10] or "↗", fact.page.path, fact.id)
+        return f"{plain(text)} ({', '.join(filter(None, [link, fact.origin, *notes]))})"
+
+    def facts(self, session: Account, most: int) -> list[str]:
+        """Return a compacted session's first facts, what was done or decided before the rest."""
+        ranked = sorted(session.facts, key=lambda fact: split_kind(fact.text)[0] not in (DONE, DECIDED))
+        return [self.fact(fact, fact.text) for fact in ranked[:most]]
 
     def quote(self, session: Account, quote: Quote | None, size: int, label: str = "") -> str:
         """Return the quotation, labelled and with a link to its turn; empty if there is none."""

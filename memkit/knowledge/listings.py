@@ -77,4 +77,4 @@ def latest_sessions(accounts: Accounts, project: str | None, limit: int) -> list
 
 def session_item(links: Linker, session: Account, *notes: str) -> str:
     ending = links.quote(session, session.outcome.first(RESULT, UNFINISHED), _QUOTE_SIZE)
-    return item(links.session(session, *notes, branch_of(session)), ending)
+    return item(links.session(session, *notes, branch_of(session)), *(links.facts(session, 1) or [ending]))

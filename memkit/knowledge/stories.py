@@ -38,7 +38,7 @@ def branch_of(session: Account) -> str:
 def state_of(links: Linker, session: Account, size: int) -> list[str]:
     """Return how the session ended, and what it left open."""
     quotes = session.outcome.all(RESULT, OPEN, UNFINISHED, FAILING)
-    return [links.quote(session, quote, size) for quote in quotes]
+    return [*links.facts(session, 1), *(links.quote(session, quote, size) for quote in quotes)]
 
 
 def work_overview(links: Linker, piece: Piece) -> str:
@@ -59,7 +59,7 @@ def _names_of(session: Account) -> list[str]:
 def _chapter(links: Linker, session: Account) -> str:
     quotes = session.outcome.all(ASKED, PLAN, RESULT, COMMIT)
     details = (links.quote(session, quote, _SHORT) for quote in quotes)
-    return item(links.session(session, plain(session.page.agent)), *details)
+    return item(links.session(session, plain(session.page.agent)), *links.facts(session, 2), *details)
 
 
 def file_overview(links: Linker, changes: list[tuple[Account, Quote | None]]) -> str:

@@ -32,9 +32,8 @@ def fact_sections(links: Linker, accounts: Accounts, project: str) -> Iterator[S
             by_kind[split_kind(fact.text)[0]].append(fact)
 
     def line(fact: Fact) -> str:
-        said = f", in {counted(times[fact.id], 'session')}" if times[fact.id] > 1 else ""
-        link = links.link(fact.time[:10] or "↗", fact.page.path, fact.id)
-        return f"{plain(split_kind(fact.text)[1])} ({link}, {fact.origin}{said})"
+        said = f"in {counted(times[fact.id], 'session')}" if times[fact.id] > 1 else ""
+        return links.fact(fact, split_kind(fact.text)[1], said)
 
     for kind, heading in _HEADINGS.items():
         items = [

@@ -21,6 +21,7 @@ QUESTION = "what is the pool capped at?"
         ("Caching is off by default, to save memory.", "Caching is now enabled; it was slow.", True),
         ("Caching is off by default.", "Tracing is now enabled.", False),
         ("Caching is off by default.", "Caching is now disabled in tests too.", False),
+        ("Exports are written as gzipped plan files.", "Use Linear instead of plan files.", False),
         ("Cause: The retry limit is 3.", "The retry limit is 5.", False),
     ],
 )
@@ -114,5 +115,8 @@ def test_the_projects_page_has_what_is_current_by_topic(shop, server):
     assert "- **pool**\n  - The pool is capped at 50" in decided
     assert "capped at 20" not in decided
     assert (decided.count("rejected pgbouncer"), decided.count("model, in 2 sessions")) == (1, 1)
+    timeline = hub.read_text(encoding="utf-8").partition("## Timeline")[2]
+    assert "- Decided: The pool is capped at 50 in db/pool.py. ([2020-05-01]" in timeline
+    assert "capped at 20" not in timeline
     shop.restore()
     assert "Decided in sessions" not in hub.read_text(encoding="utf-8")
