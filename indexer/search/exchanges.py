@@ -22,9 +22,8 @@ class AnswerWeights(NamedTuple):
     page: float = 5.5  # the page's score, as a share of the best page's
     crowding: float = 0.5  # per doubling or so of the page's length
     words: float = 2.7  # the share of the question that the sentences hold
-    heading: float = 1.5  # that the heading which they start with holds
     message: float = 2.5  # that the best passage of their message holds
-    prompt: float = 3.5  # that the prompt which they reply to holds
+    prompt: float = 2.7  # that the prompt which they reply to holds
     follow_up: float = 2.5  # that the exchange before holds: "do that" does not name its subject
     closing: float = 0.3  # the last message of a reply
     late: float = 3.0  # late in the session, when asked what holds now or how it ended
@@ -33,7 +32,6 @@ class AnswerWeights(NamedTuple):
     fullness: float = 1.3  # against a few words alone
     cue: float = 1.2  # words such as "because" that fit the kind of question
     prose: float = 1.0  # a reason is given in full sentences
-    assent: float = 1.0  # a message that opens with "you're right" or "no" settles something
     narration: float = 1.0  # against "let me check"
 
 

@@ -34,10 +34,6 @@ _ANNOUNCEMENT = (
     r"(?:check|look|read|search|see|run|verify|examine|investigate|start|fix th|update th).{0,120}$"
 )
 _NARRATION = r"let me |let's |i'll |i will |i need to |\(rewound\) "
-_ASSENT = (
-    r"\W*(?:you're (?:absolutely )?right|good (?:point|catch|question|idea|call)|yes|no|right|exactly"
-    r"|got it|agreed)\b"
-)
 
 
 class Sentence(NamedTuple):
@@ -99,16 +95,12 @@ def _runs(
     """Yield the run that starts with each sentence, and its score."""
     cue = re.compile(_CUES.get(question.kind, _DEED))
     traits = [_traits(sentence.text.strip().lower(), cue) for sentence in cut]
-    base = place.score
-    if cut and not place.depth and re.match(_ASSENT, cut[0].text.lower()):
-        base += weights.assent
     prose = weights.prose * (question.kind is Kind.WHY)
     depth = _PASSAGE_BYTES * place.depth
     for start, (_, _, terms, size) in enumerate(cut):
         if traits[start] & _ANNOUNCES:
             continue
-        headed = question.share(terms) if cut[start].text.startswith("\n#") else 0.0
-        if headed >= _ON_THE_SUBJECT:
+        if cut[start].text.startswith("\n#") and question.share(terms) >= _ON_THE_SUBJECT:
             depth = 0  # a section on the question's subject is as good as a message of its own
         stop, held = start + 1, traits[start]
         while stop < len(cut) and size + cut[stop].size <= (
@@ -123,8 +115,9 @@ def _runs(
         while stop - start > 1 and traits[stop - 1] & (_ANNOUNCES | _LEADS_ON):
             stop -= 1
             size -= cut[stop].size
-        score = base + weights.words * question.share(terms) + weights.fullness * min(1, size / RUN_BYTES)
-        score += weights.heading * headed
+        score = (
+            place.score + weights.words * question.share(terms) + weights.fullness * min(1, size / RUN_BYTES)
+        )
         score += weights.cue * bool(held & _CUED) + prose * bool(held & _PROSE)
         yield (
             cut[start:stop],
