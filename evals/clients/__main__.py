@@ -4,7 +4,8 @@
 
 Installs the clients from npm into FOLDER unless they are there; they need Node 22.19 or later. Each client
 is told a fact and corrected, at which the model calls `remember`. Then each is asked for what the client
-before it was told. Last, Claude Code runs with the plugin alone, and with both the plugin and `connect`.
+before it was told, and runs a command that a rule is about.
+Last, Claude Code runs with the plugin alone, and with both the plugin and `connect`.
 Exits 1 if any check fails.
 """
 
@@ -34,7 +35,15 @@ _TOPICS = (
 # Longer than what a start quotes of a prompt, so that only the prompt's hook can bring the fact.
 _PREFACE = "Nothing needs doing today, and no file should be touched. " * 6
 _START = "Where the last sessions stopped"
-_CHECKS = ("context at start", "fact on the prompt", "fact by MCP", "rule", "captured once", "doctor")
+_CHECKS = (
+    "context at start",
+    "fact on the prompt",
+    "fact by MCP",
+    "rule at start",
+    "rule on a call",
+    "captured once",
+    "doctor",
+)
 _REPOSITORY = Path(__file__).parents[2]
 
 
@@ -47,14 +56,26 @@ class Told(NamedTuple):
 def tell(machine: Machine, setup: Setup, subject: str, rule: str) -> Told:
     host = f"heron{secrets.token_hex(3)}"
     prompt = f"No, that was wrong. {rule}. {_PREFACE}For the record, the {subject} runs on the host {host}."
-    machine.session(setup, prompt, ("remember", {"text": f"{rule}.", "type": "feedback"}))
+    machine.session(setup, prompt, ("memkit.*remember", {"text": f"{rule}.", "type": "feedback"}))
     return Told(subject, host, rule)
+
+
+def gets_rule_on_a_call(machine: Machine, setup: Setup) -> bool:
+    """Save a rule in mid-session, so that only the hook of the command that touches it can bring it."""
+    folder = "".join(secrets.choice("bcdfghklmnprtvz") for _ in range(9))
+    rule, (tool, argument) = f"Never list {folder}", setup.shell
+    machine.model.before_call = lambda: machine.run(["memkit", "remember", "--type", "feedback", f"{rule}."])
+    requests = machine.session(
+        setup, f"Carry on ({secrets.token_hex(3)})", (f" {tool}", {argument: f"ls {folder}"})
+    )
+    machine.model.before_call = lambda: None
+    return requests[-1].count(rule) == 1
 
 
 def ask(machine: Machine, setup: Setup, told: Told) -> list[bool]:
     """Return the outcome of each of `_CHECKS`. What arrives twice fails too."""
     question, host = f"Which host does the {told.subject} run on?", told.host
-    first, *later = machine.session(setup, question, ("search", {"query": f"{told.subject} host"}))
+    first, *later = machine.session(setup, question, ("memkit.*search", {"query": f"{told.subject} host"}))
     cards = [text.partition("/memkit-context")[0] for text in first.split(PREAMBLE[:40])[1:]]
     servers = {*re.findall(r'"name": "([\w-]*memkit[\w-]*search)"', "".join(later))}
     agent = re.sub(r"-\d$", "", setup.name)
@@ -63,6 +84,7 @@ def ask(machine: Machine, setup: Setup, told: Told) -> list[bool]:
         sum(host in text for text in cards) == 1,
         any(request.count(host) > first.count(host) for request in later) and len(servers) <= 1,
         bool(re.search(rf"feedback note[^“]*“{told.rule}", first)),
+        gets_rule_on_a_call(machine, setup),
         machine.has_captured(question)
         and [page.count(host) for page in machine.pages_with(host)] == [1]
         and not machine.pages_with(OPEN.strip("<>")),
@@ -72,6 +94,8 @@ def ask(machine: Machine, setup: Setup, told: Told) -> list[bool]:
 
 def connected(machine: Machine, clients: list[Setup]) -> list[list[object]]:
     machine.run(["memkit", "connect", "--yes"])
+    for codex in (setup for setup in clients if setup.name == "codex"):
+        machine.trust_hooks(codex)
     told = [tell(machine, setup, *topic) for setup, topic in zip(clients, _TOPICS, strict=False)]
     return [
         [setup.name, clients[number - 1].name, *ask(machine, setup, told[number - 1])]

@@ -35,15 +35,37 @@ class Machine:
             (home / name).write_text(text, encoding="utf-8")
         self.run(["git", "init", "--quiet"])
 
-    def run(self, command: list[str], setup: Setup | None = None) -> str:
+    def _environment_of(self, setup: Setup | None) -> dict[str, str]:
         programs = [str(self._folder / setup.name / "node_modules/.bin")] if setup else []
         path = os.pathsep.join([*programs, os.path.dirname(sys.executable), os.environ["PATH"]])
+        return (
+            self._environment
+            | {"PATH": path, "PWD": str(self.project)}
+            | (setup.environment if setup else {})
+        )
+
+    def trust_hooks(self, codex: Setup) -> None:
+        """Save what Codex saves when a person trusts its hooks, at a prompt that a headless run lacks."""
+        messages = (
+            {"id": 1, "method": "initialize", "params": {"clientInfo": {"name": "eval", "version": "1"}}},
+            {"method": "initialized"},
+            {"id": 2, "method": "hooks/list", "params": {"cwds": [str(self.project)]}},
+        )
+        command, pipe = ["codex", "app-server"], subprocess.PIPE
+        with subprocess.Popen(
+            command, env=self._environment_of(codex), stdin=pipe, stdout=pipe, text=True
+        ) as server:
+            print(*map(json.dumps, messages), sep="\n", file=server.stdin, flush=True)
+            listed = next(reply for reply in map(json.loads, server.stdout or ()) if reply.get("id") == 2)
+        with (self.project.parent / ".codex/config.toml").open("a", encoding="utf-8") as settings:
+            for hook in listed["result"]["data"][0]["hooks"]:
+                settings.write(f"\n[hooks.state.'{hook['key']}']\ntrusted_hash = '{hook['currentHash']}'\n")
+
+    def run(self, command: list[str], setup: Setup | None = None) -> str:
         done = subprocess.run(
             command,
             cwd=self.project,
-            env=self._environment
-            | {"PATH": path, "PWD": str(self.project)}
-            | (setup.environment if setup else {}),
+            env=self._environment_of(setup),
             stdin=subprocess.DEVNULL,
             capture_output=True,
             text=True,

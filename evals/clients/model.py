@@ -1,4 +1,4 @@
-"""A stand-in model in four API dialects. It says "Noted.", after one call of a memkit tool if told to."""
+"""A stand-in model in four API dialects. It says "Noted.", after one call of a tool if told to."""
 
 import gzip
 import json
@@ -6,7 +6,7 @@ import re
 import threading
 import time
 import uuid
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from typing import Any, NamedTuple
@@ -95,7 +95,8 @@ class Model(ThreadingHTTPServer):
         super().__init__(("127.0.0.1", 0), _Handler)
         self.url = f"http://127.0.0.1:{self.server_address[1]}"
         self.requests: list[str] = []  # those of the agent's own loop, as JSON; titles and the like are not
-        self.to_call: tuple[str, Json] | None = None  # one of memkit's tools, and its arguments
+        self.to_call: tuple[str, Json] | None = None  # a pattern for a tool's name, and its arguments
+        self.before_call: Callable[[], object] = lambda: None
 
     def call_for(self, body: Json) -> Call | None:
         inline = [item for item in body.get("input", ()) if isinstance(item, dict) and "tools" in item]
@@ -103,8 +104,9 @@ class Model(ThreadingHTTPServer):
         if tools:
             self.requests.append(json.dumps(body, ensure_ascii=False))
         for name, namespace in tools:
-            if self.to_call and re.search(f"memkit.*{self.to_call[0]}$", f"{namespace} {name}"):
+            if self.to_call and re.search(f"{self.to_call[0]}$", f"{namespace} {name}"):
                 (_, arguments), self.to_call = self.to_call, None
+                self.before_call()
                 return Call(name, namespace, arguments)
         for name, namespace in tools:
             if self.to_call and name in _WAITING_CALLS and len(self.requests) <= _MOST_WAITS:

@@ -10,6 +10,7 @@ class Setup(NamedTuple):
     command: list[str]  # the prompt follows
     environment: dict[str, str]
     files: dict[str, str]  # below the home folder
+    shell: tuple[str, str] = ("bash", "command")  # the tool, and its argument
 
 
 def setups(url: str) -> list[Setup]:
@@ -55,38 +56,48 @@ base_url = "{url}/v1"
                 "CLAUDE_CODE_DISABLE_NONESSENTIAL_TRAFFIC": "1",
             },
             {".claude/settings.json": "{}"},
+            ("Bash", "command"),
         ),
         Setup(
             "codex",
             "@openai/codex",
-            # A person trusts the hooks at a prompt, which a headless run does not show.
-            ["codex", "exec", "--dangerously-bypass-hook-trust"],
+            ["codex", "exec"],
             {},
             {".codex/config.toml": codex},
+            ("exec_command", "cmd"),
         ),
         Setup(
             "gemini",
             "@google/gemini-cli",
-            ["gemini", "-m", "gemini-2.5-pro", "-p"],
+            ["gemini", "--allowed-tools=run_shell_command", "-m", "gemini-2.5-pro", "-p"],
             {"GOOGLE_GEMINI_BASE_URL": url, "GEMINI_API_KEY": "none", "GEMINI_CLI_TRUST_WORKSPACE": "true"},
             {".gemini/settings.json": json.dumps(gemini)},
+            ("run_shell_command", "command"),
         ),
         # The two share their settings and their store, so the second one's first run is an upgrade.
         Setup("opencode-1", "opencode-ai", ["opencode", "run"], opencode, opencode_files),
-        Setup("opencode-2", "@opencode/cli", ["opencode", "run", "--standalone"], opencode, opencode_files),
+        Setup(
+            "opencode-2",
+            "@opencode/cli",
+            ["opencode", "run", "--standalone"],
+            opencode,
+            opencode_files,
+            ("shell", "command"),
+        ),
         Setup(
             "copilot",
             "@github/copilot",
-            ["copilot", "--allow-tool=memkit", "-p"],
+            ["copilot", "--allow-tool=memkit", "--allow-tool=shell(ls)", "-p"],
             {"COPILOT_OFFLINE": "true", "COPILOT_PROVIDER_BASE_URL": f"{url}/v1", "COPILOT_MODEL": "m"},
             {".copilot/config.json": "{}"},
         ),
         Setup(
             "qwen",
             "@qwen-code/qwen-code",
-            ["qwen"],
+            ["qwen", "--allowed-tools=run_shell_command", "-p"],
             {"OPENAI_BASE_URL": f"{url}/v1", "OPENAI_API_KEY": "none", "OPENAI_MODEL": "m"},
             {".qwen/settings.json": json.dumps(qwen)},
+            ("run_shell_command", "command"),
         ),
         Setup(
             "pi",

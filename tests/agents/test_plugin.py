@@ -14,6 +14,7 @@ from mcp import ClientSession, StdioServerParameters, stdio_client
 from memkit.agents.connect.changes import connect
 from memkit.agents.connect.clients import CLIENTS
 from memkit.agents.connect.status import wiring_of
+from memkit.agents.hooks.log import faults
 from memkit.machine.version import __version__
 from tests.kit import events as e
 
@@ -41,8 +42,9 @@ def test_it_has_the_hooks_of_connect_and_the_packages_version():
 
 @needs_sh
 def test_its_hook_injects_until_connect_has_run(home):
-    e.add_session(home, "old", ["what about the pool?", e.POOL])
     path = os.pathsep.join([os.path.dirname(sys.executable), os.environ["PATH"]])
+    assert (start(path), faults()) == ("", [])  # there is no wiki before the first capture
+    e.add_session(home, "old", ["what about the pool?", e.POOL])
     assert "pgbouncer" in start(path)
     connect(CLAUDE)
     assert start(path) == ""

@@ -11,6 +11,10 @@ HOOK_COMMAND = r"""\bmemkit(\.exe)?['"]? hook """  # as `connect` writes it, or 
 _PLUGIN = "MEMKIT_PLUGIN"  # set by the hooks and the server of the Claude Code plugin
 
 
+def is_plugin() -> bool:
+    return _PLUGIN in os.environ
+
+
 def is_spare_hook(agent: str, sender: str, event: str) -> bool:
     """Tell whether another hook gets the event that `sender` gave to `agent`'s."""
     if sender == "cursor" != agent and _has_hook(Path.home() / ".cursor/hooks.json"):
@@ -18,14 +22,12 @@ def is_spare_hook(agent: str, sender: str, event: str) -> bool:
     copilots = folder_in("COPILOT_HOME", "~/.copilot") / "hooks/memkit.json"
     if sender == "vscode" and agent != "copilot" and _has_hook(copilots):
         return True
-    return _PLUGIN in os.environ and _has_hook(
-        folder_in("CLAUDE_CONFIG_DIR", "~/.claude") / "settings.json", event
-    )
+    return is_plugin() and _has_hook(folder_in("CLAUDE_CONFIG_DIR", "~/.claude") / "settings.json", event)
 
 
 def is_spare_server() -> bool:
     """Tell whether this is the plugin's server, and Claude Code has memkit's own as well."""
-    if _PLUGIN not in os.environ:
+    if not is_plugin():
         return False
     return "memkit" in _table(folder_in("CLAUDE_CONFIG_DIR", "~/") / ".claude.json", "mcpServers")
 

@@ -10,6 +10,7 @@ from memkit.agents.context.given import Given
 from memkit.agents.hooks import events
 from memkit.agents.hooks.events import Event
 from memkit.agents.hooks.freshness import answer_from_current_pages
+from memkit.agents.hooks.overlap import is_plugin
 from memkit.reading.viewer import Level, Viewer
 from memkit.workspace.workspace import Workspace, working_folder
 
@@ -30,6 +31,8 @@ def respond(event: Event, wiki: Path | None = None) -> str:
         return ""
     if event.kind in (events.TURN, events.END):
         _capture(workspace, event)
+        return ""
+    if is_plugin() and not workspace.root.exists():  # nothing has set it up: the first capture will
         return ""
     workspace.require()
     viewer = Viewer(workspace, Level.UNASKED, project, cwd=cwd, agent=event.agent, session=event.session)

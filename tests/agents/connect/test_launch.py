@@ -39,7 +39,8 @@ print(json.dumps(event), file=open("events", "a"))
 print(json.dumps({"hookSpecificOutput": {"additionalContext": event["hook_event_name"]}}))
 """
 OPENCODE = """
-import memkit from "./script.mjs";
+import memkit, { Memkit } from "./script.mjs";
+if (Memkit !== memkit.server) process.exit(1);
 const get = async ({ path }) => ({ data: { parentID: path.id === "child" ? "main" : undefined } });
 const plugin = await memkit.server({ client: { session: { get } }, directory: "/p" });
 const seen = [];

@@ -125,4 +125,6 @@ async function setup(context) {
   });
 }
 
+// Early releases of version 1 load this name, and log that the default export is no function.
+export { server as Memkit };
 export default { id: "memkit", server, setup };
