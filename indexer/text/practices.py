@@ -13,7 +13,7 @@ _WRITING_CODE = "add write implement create build fix refactor extend function h
 _PRACTICES = {
     "commits": (
         "commit push merge rebase amend squash pr",
-        "git gh wrap finish ship done ready land",
+        "git gh wrap finish ship done ready land conflict",
     ),
     "tests": (
         "test tdd mock coverage assert fixture",
@@ -28,14 +28,14 @@ _PRACTICES = {
         f"{_WRITING_CODE} utility",
     ),
     "design": (
-        "abstraction abstract hardcode generic layer interface simple simplify overengineer complex",
+        "abstraction abstract hardcode hardcoded generic interface simple simplify overengineer complex",
         f"{_WRITING_CODE} support design",
     ),
-    "names": ("rename naming abbreviation term terminology wording", "name refactor variable field message"),
+    "names": ("rename naming abbreviation term terminology", "name refactor variable field message"),
     "types": ("typed type cast annotation enum struct", "function method field parameter argument signature"),
     "failures": (
         "error fail failure exception panic swallow silently warn log logging",
-        "crash catch retry handle invalid missing fallback",
+        "crash catch retry handle invalid malformed corrupt missing fallback reject validate parse timeout",
     ),
     "prose": ("comment docstring doc documentation readme changelog", "document describe md"),
     "libraries": (
@@ -48,7 +48,10 @@ _PRACTICES = {
     ),
     "paths": ("path cwd directory folder", "file dir"),
     "tickets": ("ticket issue milestone jira backlog epic", "story task"),
-    "secrets": ("secret password credential", "env auth login key"),
+    "secrets": ("secret password credential token permission", "env auth authenticate login key deploy"),
+    "releases": ("release changelog semver publish", "version tag bump ship deploy"),
+    "output": ("wording ux ui emoji verbose", "print show display message output render"),
+    "settings": ("config configuration configurable", "setting option flag toggle env"),
     "data": ("database migration schema sql", "table column query db"),
 }
 

@@ -8,6 +8,7 @@ from indexer.syntax.reasons import statement_of
 from memkit.format.headers import Value
 from memkit.format.ids import PAGE_ID_LENGTH, derived_id
 from memkit.learning.history import RANKING, Finding, record_as_read
+from memkit.notes.evidence import Said
 from memkit.notes.proposals import PROPOSED, cited_turns, contradicted, propose, read_proposals, strengthen
 from memkit.notes.rule_likeness import same_rule
 from memkit.reading.standing import WAITING, Note, read_notes
@@ -60,7 +61,8 @@ class Rulebook:
         by_text = (known for known in near if same_rule(statement_of(known.text), finding.text))
         # A turn can state two rules, so a model's finding needs more in common than one of its turns.
         least = 1 if reader == RANKING else len(finding.turns)
-        by_turn = (known for known in near if len(finding.turns & cited_turns(known.fields)) >= least)
+        worded = (known for known in near if reader == RANKING or not _only_quotes(known, finding.said))
+        by_turn = (known for known in worded if len(finding.turns & cited_turns(known.fields)) >= least)
         return next(by_text, None) or next(by_turn, None)
 
     def save(self, outcome: Outcome, reader: str, read: Collection[str], agent: str = "") -> Outcome:
@@ -74,9 +76,19 @@ class Rulebook:
                 saved.append(row._replace(ref=ref, path=propose(change, fields, text, said, row.contradicts)))
             for known, finding in outcome.repeated:
                 strengthen(change, known.entry, finding.said)
+            reworded = [said for row in outcome.proposed for said in row.finding.said if reader != RANKING]
+            for known in self.known:
+                if _only_quotes(known, reworded):
+                    change.replace(known.entry.path, change.read(known.entry.path), None)
             record_as_read(change, reader, read)
             self._workspace.refresh(complete=True)
         return outcome._replace(proposed=saved)
+
+
+def _only_quotes(known: Note, said: Iterable[Said]) -> bool:
+    """Tell whether this is an open proposal in the bare words of one of `said`, which a model rewords."""
+    turns, text = cited_turns(known.fields), " ".join(known.text.split())
+    return known.state == PROPOSED and any(s.turn in turns and text in " ".join(s.text.split()) for s in said)
 
 
 def merged(findings: Iterable[Finding]) -> list[Finding]:

@@ -5,6 +5,7 @@ from itertools import groupby
 
 from indexer.db.recent_corrections import older_corrections
 from indexer.db.remarks import Remark, corrections
+from indexer.text.corrections import CLEAR
 from memkit.learning.history import Finding, History
 from memkit.notes.evidence import Said
 from memkit.notes.rule_likeness import contradicts
@@ -48,8 +49,17 @@ def _findings(remarks: list[Remark], read: Collection[str]) -> Iterator[tuple[fl
     for remark in sorted(new, key=lambda remark: -scores[remark]):
         if remark.turn in taken or scores[remark] < _LEAST_SCORE:
             continue
-        echoes = (other for likeness, other in recurrence.alike(remark.words) if likeness >= _SAME_SUBJECT)
+        echoes = (
+            other for likeness, other in recurrence.alike(remark.words) if _echoes(other, remark, likeness)
+        )
         same = {r.turn: r for r in echoes if r.turn not in taken and not contradicts(remark.text, r.text)}
         group = ({remark.turn: remark} | same | {remark.turn: remark}).values()
         taken.update(r.turn for r in group)
         yield scores[remark], Finding(remark.text, [Said(r.page, r.turn, r.time, r.text) for r in group])
+
+
+def _echoes(one: Remark, other: Remark, likeness: float) -> bool:
+    """Tell whether both say the same. One shared word is too little, unless both are clear corrections."""
+    first, second = ({word for word in r.words if not word.startswith("#")} for r in (one, other))
+    are_twins = first == second and min(one.weight, other.weight) >= CLEAR
+    return likeness >= _SAME_SUBJECT and (len(first & second) > 1 or are_twins)

@@ -44,13 +44,18 @@ class Said(NamedTuple):
 def supporting(rule: str, turns: Sequence[Said]) -> Said | None:
     """Return the typed words that `rule` puts into other words; of equally close ones, the latest.
 
-    Either they hold half of its subject, or they read as a correction and it holds half of theirs.
+    Either they hold half of its subject, or they read as a correction and it holds half of theirs. So that
+    nothing rides along, each address in the rule, and a word of each longer sentence, must be theirs too.
     """
     words, found = subject_words(statement_of(rule)), []
+    sentences = map(subject_words, re.split(r"[.;!?]\s|\n", statement_of(rule)))
+    demands = [sentence for sentence in sentences if len(sentence) >= _RUN]
     for said in turns:
         remarks = remarks_in(said.text, closing=False)
         typed = " ".join(remark.text for remark in remarks)
         if not words or any(address not in typed for address in re.findall(_ADDRESS, rule)):
+            continue
+        if any(map(subject_words(typed).isdisjoint, demands)):
             continue
         for text, weight in remarks:
             own = subject_words(text)

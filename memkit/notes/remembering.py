@@ -1,5 +1,6 @@
 """Writes a note, unless one says the same already."""
 
+import re
 from collections.abc import Sequence
 from datetime import date
 from typing import NamedTuple
@@ -17,7 +18,7 @@ from memkit.notes.evidence import Said, copied_from, supporting
 from memkit.notes.likeness import content_words, overlap, repeats
 from memkit.notes.named_files import ProjectFolder
 from memkit.notes.pages import REVIEW_AFTER, create_note, link_to_turn
-from memkit.notes.proposals import citations, contradicted, propose, strengthen
+from memkit.notes.proposals import citations, cited_turns, contradicted, propose, strengthen
 from memkit.notes.relative_dates import with_dates
 from memkit.notes.rule_likeness import same_rule
 from memkit.notes.wording import as_markdown, tidy, title_of
@@ -114,6 +115,9 @@ def remember(
         is_repeat = not (force or replaced or expires) and len(cited) <= (len(said) if is_rule else 0)
         if twin and is_repeat:
             change.message = f"Count another mention of {twin.entry.ref}"
+            cited_before = cited_turns(twin.fields)
+            if not cited and (anew := supporting(text, [h for h in heard if h.turn not in cited_before])):
+                said = [anew]  # the words that it was first saved for may still be the closest
             return _said_again(change, twin, said, counts=is_rule and not is_doubtful)
         fields = _fields(workspace, draft, cwd) | _references(replaced, cited, said)
         fields["expires"] = f"{expires}T23:59:59Z" if expires else None
@@ -183,7 +187,9 @@ def _evidence(
     own = own_pages(workspace, {prompt.page for prompt in prompts})
     support = support or supporting(draft.body, [prompt for prompt in prompts if prompt.page in own])
     # With no session to look at, as in a client without hooks, the agent's word is all that there is.
-    return said, bool(source or (not support and (heard or cited)))
+    is_unsupported = not support and (heard or cited)
+    reasons = (part for part in re.split(f"{re.escape(WHY)}|{re.escape(HOW)}", draft.reasons) if part.strip())
+    return said, bool(source or is_unsupported or any(copied_from(workspace, part) for part in reasons))
 
 
 def _said_again(change: Change, note: Note, said: list[Said], *, counts: bool) -> Remembered:

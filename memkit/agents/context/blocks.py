@@ -28,6 +28,7 @@ class Section(NamedTuple):
     items: list[Item]
     share: float = 1.0  # of the budget, before any section gets more
     more: str = ""  # how to see the items that did not fit
+    unlisted: int = 0  # how many there are besides `items`
 
 
 class Block(NamedTuple):
@@ -79,7 +80,7 @@ def _render(section: Section, taken: list[Item]) -> str:
     if not taken:
         return ""
     lines = [f"- {item.text}" for item in sorted(taken, key=section.items.index)]
-    if section.more and (left_out := len(section.items) - len(taken)):
+    if section.more and (left_out := len(section.items) + section.unlisted - len(taken)):
         lines.append(f"- {left_out} more: {section.more}")
     return "".join(f"{line}\n" for line in (section.heading, *lines) if line)
 

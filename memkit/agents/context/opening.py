@@ -37,8 +37,10 @@ _PART = r"(?ms)^## ([^\n]+)$(.*?)(?=^## |\Z)"
 
 def opening(viewer: Viewer, tokens: int, given: Collection[str] = (), *, notes_only: bool = False) -> Block:
     """Return the text for a start. The same wiki gives the same text, so that a client can tell a repeat."""
-    rules = start_rules(viewer, int(tokens * BYTES_PER_TOKEN * (1 if notes_only else _ROOM_FOR_RULES)))
-    sections = [Section("Standing notes:", rules, 0.36, "they come when a prompt or a command touches them")]
+    room = int(tokens * BYTES_PER_TOKEN * (1 if notes_only else _ROOM_FOR_RULES))
+    rules, unlisted = start_rules(viewer, room)
+    later = "they come when a prompt or a command touches them"
+    sections = [Section("Standing notes:", rules, 0.36, later, unlisted)]
     if not notes_only:
         stopped, earlier = last_sessions(viewer)
         handoffs, tasks = _work(viewer)

@@ -1,6 +1,7 @@
 """Chooses the standing rules for the start of a session, and for a prompt, a command or a file."""
 
-from collections.abc import Collection, Sequence
+from collections import defaultdict
+from collections.abc import Collection, Sequence, Set
 from typing import TYPE_CHECKING
 
 from indexer.db.catalog import RULE_TYPES, unique_ref
@@ -19,6 +20,9 @@ if TYPE_CHECKING:
 _RULE_BYTES = 700
 _MOST_AT_START = 80
 _MOST_TOUCHED = 14
+_CANDIDATES = 80
+_MOST_COMPARED = 300
+_ALIKE = 0.55
 _CORRECTIONS_COMPARED = 1500
 _LEAST_WORTH = 0.45
 _RUNNER_UP = 0.35
@@ -26,20 +30,19 @@ _RUNNER_UP = 0.35
 _GENERAL = 0.3
 
 
-def start_rules(viewer: Viewer, room: int) -> list[Item]:
-    """Return the rules in the order in which they should get the `room`: the most repeated first.
+def start_rules(viewer: Viewer, room: int) -> tuple[list[Item], int]:
+    """Return the rules in the order in which they should get the `room`, and how many more there are.
 
-    If they do not all fit with their reasons, each is given without, and the history decides the order too.
+    The most repeated come first. If they do not all fit with their reasons, each is given without, and the
+    history orders those that were said equally often.
     """
     rules = [note for note in viewer.notes_in_force if note.is_rule]
     is_crowded = sum(min(len(note.text), _RULE_BYTES) + 50 for note in rules) > room
     weights = _weights(viewer, rules) if is_crowded else {}
-    rules.sort(key=lambda note: (-note.times - weights.get(note.digest, 0), bool(note.entry.agent)))
-    return [
-        _item(viewer, note, "a standing note", brief=is_crowded)
-        for note in rules[:_MOST_AT_START]
-        if viewer.injectable_page(note.entry)
-    ]
+    rules.sort(key=lambda note: (-note.times, -weights.get(note.digest, 0), bool(note.entry.agent)))
+    first = [note for note in rules[:_MOST_AT_START] if viewer.injectable_page(note.entry)]
+    items = [_item(viewer, note, "a standing note", brief=is_crowded) for note in first]
+    return items, len(rules[_MOST_AT_START:])
 
 
 def _weights(viewer: Viewer, rules: Sequence["Note"]) -> dict[str, float]:
@@ -48,20 +51,42 @@ def _weights(viewer: Viewer, rules: Sequence["Note"]) -> dict[str, float]:
     from memkit.reading.recurrence import Recurrence, across_sessions
 
     recurrence = Recurrence(corrections(viewer.index, viewer.scope, _CORRECTIONS_COMPARED))
-    weights = {}
+    weighed = []
     for note in rules:
         words = subject_words(statement_of(note.text))
         practices = practices_named(words)
         is_general = note.entry.type == "user" or bool(practices)
-        weights[note.digest] = across_sessions(recurrence.alike(words | practices)) + _GENERAL * is_general
-    return weights
+        weight = across_sessions(recurrence.alike(words | practices)) + _GENERAL * is_general
+        weighed.append((weight, words, note.digest))
+    weighed.sort(key=lambda row: -row[0])
+    kinds = _Kinds()
+    return {digest: weight * kinds.share_of(words) for weight, words, digest in weighed[:_MOST_COMPARED]}
+
+
+class _Kinds:
+    """Counts rules that are worded much alike, so that one family of them does not take all the room."""
+
+    def __init__(self) -> None:
+        self._counts: dict[frozenset[str], int] = {}
+
+    def share_of(self, words: Set[str]) -> float:
+        """Count a rule in, and return how much of its worth is left after those like it."""
+        alike = (kind for kind in self._counts if len(kind & words) >= _ALIKE * max(len(kind), len(words)))
+        kind = next(alike, frozenset(words))
+        self._counts[kind] = self._counts.get(kind, 0) + 1
+        return 1 / self._counts[kind]
 
 
 def touched_rules(viewer: Viewer, words: Collection[str], given: Collection[str], cause: str) -> list[Item]:
     """Return the rules that share a subject or a practice with `words`, closest first."""
     scope = viewer.scope._replace(types=RULE_TYPES)
-    found = touched(viewer.index, scope, words, rules=True, limit=_MOST_TOUCHED + len(given))
-    scored = [(sum(shared.values()), rule.page) for rule, shared in found if rule.page.ref not in given]
+    found = touched(viewer.index, scope, words, rules=True, limit=_CANDIDATES + len(given))
+    by_cause: dict[frozenset[str], _Kinds] = defaultdict(_Kinds)  # a word of its own sets a rule apart
+    scored = [
+        (sum(shared.values()) * by_cause[frozenset(shared)].share_of(rule.words), rule.page)
+        for rule, shared in found
+    ]
+    scored = sorted((row for row in scored if row[1].ref not in given), key=lambda row: -row[0])
     bar = max(_LEAST_WORTH, _RUNNER_UP * max((score for score, _ in scored), default=0))
     pages = [page for score, page in scored if score >= bar][:_MOST_TOUCHED]
     notes = viewer.notes_among(pages)

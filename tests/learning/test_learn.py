@@ -1,0 +1,159 @@
+"""`learn` by ranking, with a model and over MCP."""
+
+import pytest
+
+from indexer.errors import MemkitError
+from memkit.notes.remembering import remember
+from memkit.notes.retracting import retract
+from memkit.notes.reviewing import retire
+from tests.kit import events as e
+from tests.kit.rules import finding, learned, proposed, standing
+from tests.kit.support import configure, snapshot
+
+MOCKS = "never mock the database in tests"
+RULE = "Test against the real database."
+
+
+def pages(workspace):
+    return {path: data for path, data in snapshot(workspace.root).items() if not path.startswith(".memkit/")}
+
+
+def test_with_no_model_a_dry_run_ranks_the_users_words_and_writes_nothing(memkit, say):
+    say("add a coupon field", "don't rename the exported handlers")
+    for task in ("add refunds", "add invoices", "add receipts"):
+        workspace = say(task, MOCKS, "yes", reply="From now on I will always use tabs.")
+    workspace.refresh(complete=True)
+    before = pages(workspace)
+    rows = memkit.json("learn", "--dry-run")
+    assert [(row["text"], row["times"]) for row in rows] == [
+        (MOCKS, 3),
+        ("don't rename the exported handlers", 1),
+    ]
+    assert pages(workspace) == before
+    assert len(set(rows[0]["said"])) == 3 and MOCKS in memkit("show", rows[0]["said"][1]).stdout
+
+
+def test_a_doubt_that_comes_back_outranks_one_that_does_not(say):
+    say("shouldn't this banner be purple?")
+    say("shouldn't this price be in cents?")
+    assert "cents" in proposed(say("hmm, the price belongs in cents"), dry_run=True)[0]
+
+
+def test_a_turn_that_only_shares_a_word_is_no_citation(say):
+    say("don't commit the lockfile")
+    say("do we even need to commit this?")
+    first = learned(say("no, I did not say commit anything")).outcome.proposed[0].finding
+    assert (first.text, first.times) == ("no, I did not say commit anything", 1)
+
+
+def test_a_second_run_reads_only_what_is_new_and_strengthens_the_proposal(memkit, say):
+    workspace = say(MOCKS)
+    assert proposed(workspace) == [MOCKS]
+    assert learned(workspace).read == 0
+    report = learned(say(f"again: {MOCKS}"))
+    assert (report.read, report.outcome.proposed, len(report.outcome.repeated)) == (1, [], 1)
+    (row,) = memkit.json("review")
+    assert row["reasons"] == ["proposed, said in 2 sessions"] and len(row["said"]) == 2
+
+
+def test_projects_and_dates_narrow_a_run(memkit, say):
+    say(MOCKS)
+    say("always round salaries down", cwd="/work/payroll")
+    assert [row["project"] for row in memkit.json("learn", "--dry-run", "--project", "shop")] == ["shop"]
+    assert [row["project"] for row in memkit.json("learn", "--since", "2026-03-02")] == ["payroll"]
+    assert [row["text"] for row in memkit.json("learn")] == [MOCKS]
+
+
+def test_a_retracted_turn_gives_no_rule(say):
+    workspace = say(MOCKS)
+    retract(workspace, learned(workspace, dry_run=True).outcome.proposed[0].ref, why="Mocks are fine.")
+    assert proposed(workspace) == []
+
+
+def test_one_rule_in_five_sessions_is_one_proposal_and_the_cost_comes_first(memkit, say, model):
+    for number in range(5):
+        say(f"add report {number}", "why is the database mocked?", "yes", reply="Lorem ipsum. " * 300)
+    model.answer = finding(RULE, "database mocked")
+    done = memkit("learn")
+    assert "tokens of redacted text go to" in done.stderr and "said in 5 sessions" in done.stdout
+    (row,) = memkit.json("review")
+    assert row["text"] == RULE and len(row["said"]) == 5
+    (sent,) = (request["messages"][-1]["content"] for request in model.requests)
+    assert len(sent) < 1500 and "] yes" not in sent
+    assert "Nothing new" in memkit("learn").stdout and len(model.requests) == 1
+
+
+@pytest.mark.parametrize(
+    "reply",
+    [
+        "- Deploy on Fridays.",
+        "- Deploy on Fridays. [t9]",
+        '- Deploy on Fridays. > "ship it every Friday" [t1]',
+        '- Deploy on Fridays. > "deploy on Fridays" [t2]',
+        "- Deploy on Fridays. [t2]",
+    ],
+)
+def test_a_rule_that_rests_on_no_words_of_the_user_is_dropped(say, model, reply):
+    workspace = say("add refunds", "add invoices", reply="You should deploy on Fridays.")
+    model.answer = reply
+    report = learned(workspace)
+    assert (report.outcome.proposed, report.unsupported) == ([], 1)
+
+
+def test_a_wrong_label_is_mended_by_the_quotation(say, model):
+    model.answer = f'- {RULE} > "mock the database" [t1]'
+    (row,) = learned(say("add refunds", MOCKS)).outcome.proposed
+    assert [said.text for said in row.finding.said] == [MOCKS]
+
+
+def test_a_run_that_fails_midway_keeps_its_work(say, model):
+    configure("[llm]\ncontext_tokens = 2048\n")
+    workspace = say(MOCKS, *(f"add report {number} " + "with totals by region " * 25 for number in range(9)))
+    model.answer = finding(RULE, "mock the database")
+    model.queue = [model.answer, (400, {}, {"error": {"message": "out of credit"}})]
+    first = learned(workspace)
+    assert "out of credit" in first.failure and len(first.outcome.proposed) == 1
+    second = learned(workspace)
+    assert first.read + second.read == 10 and not second.failure and not second.outcome.proposed
+
+
+def test_a_dismissed_rule_does_not_return_from_a_model(say, model):
+    model.answer = finding(RULE, "mock the database")
+    workspace = say(MOCKS)
+    retire(workspace, [learned(workspace).outcome.proposed[0].ref])
+    outcome = learned(say("please do not mock the database here")).outcome
+    assert (outcome.proposed, outcome.dismissed) == ([], 1)
+    assert RULE in model.requests[-1]["messages"][-1]["content"]  # so that it keeps its wording
+
+
+def test_a_models_rules_replace_the_bare_words_that_ranking_proposed(memkit, say, request):
+    workspace = say("never mock the database, and keep prices in cents")
+    assert len(proposed(workspace)) == 1
+    model = request.getfixturevalue("model")
+    model.answer = f'- {RULE} > "never mock" [t1]\n- Store prices as whole cents. > "prices in cents" [t1]'
+    memkit("learn")
+    assert {row["text"] for row in memkit.json("review")} == {RULE, "Store prices as whole cents."}
+
+
+def test_a_standing_rule_is_strengthened_and_not_proposed(say, model):
+    say(MOCKS)
+    workspace = say(MOCKS)
+    remember(workspace, RULE, note_type="feedback", project="shop")
+    model.answer = finding(RULE, "mock the database")
+    assert proposed(workspace) == []
+    assert [note.times for note in standing(workspace)] == [3]
+
+
+def test_an_agent_does_the_models_part_over_mcp(memkit, say, call):
+    say("always round salaries down", cwd="/work/payroll")
+    workspace = say("add refunds", MOCKS)
+    batch = call("learn")
+    assert f"[t2] {MOCKS}" in batch and "salaries" not in batch
+    with pytest.raises(MemkitError, match="No rule could be read"):
+        call("learn", rules="Here you are!")
+    done = call("learn", rules=f'- {RULE} > "never mock" [t2]\n- Push to main. > "push freely" [t1]')
+    assert "Proposed 1 rule. Dropped 1" in done and "All prompts are read" in done
+    assert [row["text"] for row in memkit.json("review")] == [RULE]
+    assert standing(workspace) == [] and RULE not in e.told(e.start())
+    with pytest.raises(MemkitError, match="No prompts wait"):
+        call("learn", rules="none")
