@@ -5,9 +5,11 @@ import os
 import re
 from pathlib import Path
 
+from indexer.syntax.files import decode
 from memkit.machine.paths import folder_in
 
 HOOK_COMMAND = r"""\bmemkit(\.exe)?['"]? hook """  # as `connect` writes it, or a user
+_COMMENT_OR_LAST_COMMA = r"""("(?:[^"\\]|\\.)*+")|//.*|/\*[\s\S]*?\*/|,(?=\s*[]}])"""  # keeps strings
 _PLUGIN = "MEMKIT_PLUGIN"  # set by the hooks and the server of the Claude Code plugin
 
 
@@ -39,7 +41,7 @@ def _has_hook(file: Path, event: str = "") -> bool:
 
 def _table(file: Path, name: str) -> dict[str, object]:
     try:
-        table = json.loads(file.read_bytes())[name]
+        table = json.loads(re.sub(_COMMENT_OR_LAST_COMMA, r"\1", decode(file.read_bytes()).text))[name]
     except (OSError, ValueError, LookupError, TypeError, RecursionError):
         return {}
     return table if isinstance(table, dict) else {}

@@ -52,9 +52,10 @@ def test_a_session_is_captured_from_where_its_client_keeps_it(home, agent, sampl
     assert "first answer" in e.wiki_text(home / "memkit") and hook_log.captures_of(agent).succeeded
 
 
-def test_cursor_is_served_through_claude_codes_hook_until_it_has_its_own(workspace):
+def test_cursor_is_served_through_claude_codes_hook_until_it_has_its_own(home, workspace):
     assert "pgbouncer" in e.run_hook(e.prompt(e.POOL_PROMPT, "cursor"), "claude-code")["additional_context"]
     assert runs.last_run("cursor", runs.HOOK) and not runs.last_run("claude-code", runs.HOOK)
+    samples.write(home / ".cursor/hooks.json", '// mine\n{"hooks": {}, "help": "https://example.com",}')
     connect(CLIENTS["cursor"])
     assert e.run_hook(e.prompt(e.POOL_PROMPT, "cursor", session="b"), "claude-code") == {}
     assert e.run_hook(e.prompt(e.POOL_PROMPT, "cursor", session="b"), "cursor")["continue"] is True
