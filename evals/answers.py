@@ -1,6 +1,6 @@
 """Is the answer in what search, `ask` and the cards show, and how much must be read to see it?
 
-    python -m evals.answers CODING_SET ASKED.jsonl [--ablate] [--semantic]
+    python -m evals.answers CODING_SET ASKED.jsonl [--ablate] [--embed]
 
 A label has a `question`, its `sessions`, and as `answer` a list of alternatives, each a list of phrases.
 `stale` is the same for an answer that was later reversed. Without `answer` it asks about what never was.
@@ -148,7 +148,7 @@ def main(
     coding: RecallSet,
     asked: Labels,
     ablate: Annotated[bool, typer.Option(help="Also leave out each of the picker's signals.")] = False,
-    semantic: Annotated[bool, typer.Option(help="Also search with vectors, and the reranker.")] = False,
+    embed: Annotated[bool, typer.Option(help="Also search with vectors.")] = False,
 ) -> None:
     sets = {
         "given": labels_in(asked),
@@ -169,11 +169,10 @@ def main(
         searchers = {"memkit": memkit_search(workspace, mode="lexical"), "FTS5": _plain_fts5(workspace)}
         for signal in AnswerWeights._fields if ablate else ():
             searchers[f"without `{signal}`"] = _with_weights(workspace, AnswerWeights(**{signal: 0.0}))
-        if semantic:
+        if embed:
             vectors.embed(workspace)
             searchers["with vectors"] = memkit_search(workspace)
             searchers["`--mode hybrid`"] = memkit_search(workspace, mode="hybrid")
-            searchers["`--rerank`"] = memkit_search(workspace, rerank=True)
         rows = [
             (name, search_name, *search_figures(workspace, searcher, labels))
             for name, labels in sets.items()

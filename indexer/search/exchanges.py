@@ -32,6 +32,7 @@ class AnswerWeights(NamedTuple):
     fullness: float = 1.3  # against a few words alone
     cue: float = 1.2  # words such as "because" that fit the kind of question
     prose: float = 1.0  # a reason is given in full sentences
+    report: float = 1.5  # against the user's own report of a problem, when its cause is asked for
     narration: float = 1.0  # against "let me check"
 
 

@@ -85,17 +85,18 @@ def candidates(
                     text = " " + excerpt_in_bytes(index, text, question.worth, RUN_BYTES)
                     size = len(text.encode())
                 cut.append(Sentence((page.number, place.number, n), text, question.terms_in(text), size))
-            for run, score in _runs(question, cut, place, weights):
+            for run, score in _runs(question, cut, place, source.speaker, weights):
                 yield Extract(page, source, run, score)
 
 
 def _runs(
-    question: Question, cut: list[Sentence], place: Place, weights: AnswerWeights
+    question: Question, cut: list[Sentence], place: Place, speaker: str, weights: AnswerWeights
 ) -> Iterator[tuple[list[Sentence], float]]:
     """Yield the run that starts with each sentence, and its score."""
     cue = re.compile(_CUES.get(question.kind, _DEED))
     traits = [_traits(sentence.text.strip().lower(), cue) for sentence in cut]
     prose = weights.prose * (question.kind is Kind.WHY)
+    report = weights.report * (question.kind is Kind.WHY and speaker == "user")
     depth = _PASSAGE_BYTES * place.depth
     for start, (_, _, terms, size) in enumerate(cut):
         if traits[start] & _ANNOUNCES:
@@ -118,7 +119,7 @@ def _runs(
         score = (
             place.score + weights.words * question.share(terms) + weights.fullness * min(1, size / RUN_BYTES)
         )
-        score += weights.cue * bool(held & _CUED) + prose * bool(held & _PROSE)
+        score += (weights.cue if held & _CUED else -report) + prose * bool(held & _PROSE)
         yield (
             cut[start:stop],
             score - weights.narration * bool(held & _NARRATES) - weights.depth * log(1 + depth / 300),
