@@ -34,9 +34,9 @@ def _list(values: Iterable[object]) -> str:
 
 def outcomes_of(index: Index, pages: Iterable[Entry]) -> dict[int, tuple[Outcome, int | None]]:
     """Return by page number its outcome, and the checksum of its summary if that is memkit's to rewrite."""
-    sql = f"SELECT page, quotes, summary FROM outcomes WHERE page {_AMONG}"
+    sql = f"SELECT page, quotes, is_short, summary FROM outcomes WHERE page {_AMONG}"
     rows = index.rows(sql, _list(page.number for page in pages))
-    return {page: (Outcome(_quotes(quotes)), summary) for page, quotes, summary in rows}
+    return {page: (Outcome(_quotes(quotes), bool(short)), summary) for page, quotes, short, summary in rows}
 
 
 def sessions_named(index: Index, refs: Collection[str]) -> list[Entry]:

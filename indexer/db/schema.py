@@ -86,7 +86,9 @@ CREATE TABLE entities(
 CREATE INDEX entities_by_key ON entities(in_session, key);
 
 -- What a session's summary quotes, and the checksum of that summary while it is as memkit wrote it.
-CREATE TABLE outcomes(page INTEGER PRIMARY KEY, quotes TEXT NOT NULL, summary INTEGER);
+CREATE TABLE outcomes(
+    page INTEGER PRIMARY KEY, quotes TEXT NOT NULL, is_short INTEGER NOT NULL, summary INTEGER
+);
 -- What a session may share with others; see `indexer.syntax.ties`. Other pages have no `session`.
 CREATE TABLE ties(
     page INTEGER NOT NULL, key TEXT NOT NULL, project TEXT NOT NULL, session TEXT NOT NULL,

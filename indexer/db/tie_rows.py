@@ -16,6 +16,7 @@ class Story(NamedTuple):
     """A session's outcome and ties, with their quotations as JSON."""
 
     quotes: str
+    is_short: bool
     summary: int | None  # the checksum of its summary, while that is as memkit wrote it
     ties: dict[str, str]
 
@@ -24,6 +25,7 @@ def story_of(page: Page, outcome: Outcome) -> Story:
     block = page.derived
     return Story(
         json.dumps(outcome.quotes),
+        outcome.is_short,
         checksum_of(block.text) if block and block.kind == SUMMARY and not block.edited else None,
         {
             packable(key): json.dumps(quotes) if quotes else ""
@@ -40,6 +42,6 @@ def tie_rows(page: Page, story: Story | None) -> dict[str, list[tuple[Any, ...]]
         return {"ties": [(key, project, "", "")] if page.type in (*OWN_TYPES, *OVERVIEW_TYPES) else []}
     ties, ref = dict.fromkeys(map(packable, family_keys(page)), "") | story.ties, page.id or page.path
     return {
-        "outcomes": [(story.quotes, story.summary)],
+        "outcomes": [(story.quotes, story.is_short, story.summary)],
         "ties": [(key, project, ref, quotes) for key, quotes in ties.items()],
     }

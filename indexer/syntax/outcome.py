@@ -2,23 +2,26 @@
 
 import re
 from collections.abc import Iterator, Sequence
+from itertools import pairwise
 from typing import NamedTuple
 
 from indexer.syntax.commits import commits_in
 from indexer.syntax.entities import tickets_in
-from indexer.syntax.turns import CLIENT, PULL_REQUEST, RECAP, REWOUND, TOOL, Turn, split_damaged_calls
+from indexer.syntax.turns import ANSWER, CLIENT, PULL_REQUEST, RECAP, REWOUND, TOOL, Turn, split_damaged_calls
 from indexer.text.errors import complaints_in
 from indexer.text.gist import gist_of, left_open_in, names_a_subject, opening_of
 from indexer.text.printable import printable
 
 ASKED, LAST_ASKED, PLAN, RESULT = "asked", "last asked", "plan", "outcome"
+FIRST_RESULT, CHOICE = "first result", "decided"
 COMMIT, PULL, TICKET = "commit", "pull request", "ticket"
 OPEN, UNFINISHED, FAILING = "left open", "not finished", "still failing"
 
 ENDING = (LAST_ASKED, RESULT, OPEN, UNFINISHED, FAILING)
 
 _REQUEST_SIZE, _RESULT_SIZE, _SHORT_SIZE = 240, 320, 160
-_MOST_COMMITS, _MOST_NAMES = 12, 4
+_MOST_COMMITS, _MOST_NAMES, _MOST_CHOICES = 12, 4, 3
+_READ_AT_A_GLANCE = 300  # characters
 _SHELL = re.compile(r"(?i)bash|shell|exec|command|terminal")
 _PULL_ADDRESS = re.compile(r"https?://[\w.:/-]{1,200}/(?:pull|merge_requests|pull-requests)/\d{1,7}\b")
 _ANNOUNCEMENT = re.compile(r"(?i)(?:^|[.!] |\n)(?:now,? )?(?:let me(?! know)|let's|i'll now)\b[^\n]*$|:$")
@@ -33,6 +36,7 @@ class Quote(NamedTuple):
 
 class Outcome(NamedTuple):
     quotes: Sequence[Quote] = ()
+    is_short: bool = False  # one brief exchange, which a summary would only repeat
 
     def all(self, *kinds: str) -> list[Quote]:
         return [quote for quote in self.quotes if quote.kind in kinds]
@@ -98,16 +102,24 @@ def outcome_of(turns: Sequence[Turn]) -> Outcome:
     turns = standing(turns)
     prompts = [turn for turn in turns if turn.speaker == "user"]
     recaps = [turn for turn in turns if turn.speaker == RECAP]
+    exchanges: list[list[Turn]] = [[]]
+    for turn in turns:
+        if turn.speaker == "user" and turn.mark != ANSWER:
+            exchanges.append([])
+        exchanges[-1].append(turn)
     beginning = list(_beginning(turns))
-    return Outcome(
-        [
-            *beginning,
-            *_ending(turns, {quote.turn for quote in beginning}),
-            *commits_of(turns)[-_MOST_COMMITS:],
-            *_names(turns, prompts),
-            *(quote_of(RECAP, turn, gist_of(_retold(turn.text), _RESULT_SIZE)) for turn in recaps[-1:]),
-        ]
-    )
+    ending = list(_ending(exchanges, {quote.turn for quote in beginning}))
+    quotes = [
+        *beginning,
+        *_first_result(exchanges, beginning, ending),
+        *list(_choices(turns))[-_MOST_CHOICES:],
+        *ending,
+        *commits_of(turns)[-_MOST_COMMITS:],
+        *_names(turns, prompts),
+        *(quote_of(RECAP, turn, gist_of(_retold(turn.text), _RESULT_SIZE)) for turn in recaps[-1:]),
+    ]
+    is_short = len(prompts) < 2 and sum(len(turn.text) for turn in turns) <= _READ_AT_A_GLANCE
+    return Outcome(quotes, is_short)
 
 
 def _beginning(turns: list[Turn]) -> Iterator[Quote]:
@@ -126,13 +138,31 @@ def _beginning(turns: list[Turn]) -> Iterator[Quote]:
         yield quote_of(ASKED, turn, opening_of(turn.text, _REQUEST_SIZE))
 
 
-def _ending(turns: list[Turn], quoted: set[str]) -> Iterator[Quote]:
+def _first_result(
+    exchanges: list[list[Turn]], beginning: list[Quote], ending: list[Quote]
+) -> Iterator[Quote]:
+    """Yield what came of the opening request, if the session went on to others."""
+    if not (beginning and ending and ending[0].kind == LAST_ASKED):
+        return
+    starts = [exchange[0].id if exchange else "" for exchange in exchanges]
+    if beginning[0].turn in starts:
+        for exchange in exchanges[starts.index(beginning[0].turn) : starts.index(ending[0].turn)]:
+            reply = _closing_reply(exchange)
+            if reply and (gist := gist_of(reply.text, _REQUEST_SIZE)) and not gist.endswith("?"):
+                yield quote_of(FIRST_RESULT, reply, gist)
+                return
+
+
+def _choices(turns: list[Turn]) -> Iterator[Quote]:
+    """Yield each answer that the user gave in a dialog, after the agent's question."""
+    for question, answer in pairwise(turns):
+        if answer.mark == ANSWER and question.speaker == "agent":
+            asked = opening_of(question.text.partition("\n")[0], _SHORT_SIZE)
+            yield quote_of(CHOICE, answer, f"{asked} → {opening_of(answer.text, _SHORT_SIZE)}")
+
+
+def _ending(exchanges: list[list[Turn]], quoted: set[str]) -> Iterator[Quote]:
     """Yield the last reply that reports something, the request before it, and what stayed open."""
-    exchanges: list[list[Turn]] = [[]]
-    for turn in turns:
-        if turn.speaker == "user":
-            exchanges.append([])
-        exchanges[-1].append(turn)
     for number in reversed(range(len(exchanges))):
         reply = _closing_reply(exchanges[number])
         if reply and (gist := gist_of(reply.text, _RESULT_SIZE)):

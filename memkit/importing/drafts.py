@@ -38,5 +38,5 @@ def draft_of(
     header = Header({"type": "session", "title": title, "branch": session.branch, "files": files})
     placed = [turn._replace(start=len(top)) for turn in turns[:1]]  # the summary is sought before it
     content = content_of(Page("", top, header, [*parse_turns(heading), *placed, *turns[1:]]), outcome)
-    text = f"\n{top}" + folded(f"\n{said}")
+    text = f"\n{top.rstrip()}\n" + folded(f"\n{said}")
     return Draft([block.id for block in blocks], title, files, text.encode(), content)

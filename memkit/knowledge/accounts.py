@@ -59,6 +59,6 @@ class Accounts:
                 goes_on = any(quote.kind in ENDING for quote in later)
                 earlier = outcomes[original.number][0].quotes
                 quotes = [*(q for q in earlier if not (goes_on and q.kind in ENDING)), *later]
-            current = tuple(facts.get(page, ()))
-            accounts[page.ref] = Account(page, Outcome(self.standing(quotes)), original, summary, current)
+            outcome = outcome._replace(quotes=self.standing(quotes))
+            accounts[page.ref] = Account(page, outcome, original, summary, tuple(facts.get(page, ())))
         return accounts

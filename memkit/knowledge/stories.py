@@ -4,8 +4,11 @@ from collections.abc import Sequence
 
 from indexer.syntax.outcome import (
     ASKED,
+    CHOICE,
     COMMIT,
     FAILING,
+    FIRST_RESULT,
+    LAST_ASKED,
     OPEN,
     PLAN,
     PULL,
@@ -37,7 +40,7 @@ def branch_of(session: Account) -> str:
 
 def state_of(links: Linker, session: Account, size: int) -> list[str]:
     """Return how the session ended, and what it left open."""
-    quotes = session.outcome.all(RESULT, OPEN, UNFINISHED, FAILING)
+    quotes = session.outcome.all(LAST_ASKED, RESULT, OPEN, UNFINISHED, FAILING)
     return [*links.facts(session, 1), *(links.quote(session, quote, size) for quote in quotes)]
 
 
@@ -57,7 +60,7 @@ def _names_of(session: Account) -> list[str]:
 
 
 def _chapter(links: Linker, session: Account) -> str:
-    quotes = session.outcome.all(ASKED, PLAN, RESULT, COMMIT)
+    quotes = session.outcome.all(ASKED, PLAN, FIRST_RESULT, CHOICE, LAST_ASKED, RESULT, COMMIT)
     details = (links.quote(session, quote, _SHORT) for quote in quotes)
     return item(links.session(session, plain(session.page.agent)), *links.facts(session, 2), *details)
 

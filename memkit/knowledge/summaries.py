@@ -14,7 +14,7 @@ def summary_of(outcome: Outcome, path: str = "", planned_in: Sequence[Entry] = (
     lines = [
         f"- **{label_of(quote)}:** {words_of(quote)} "
         f"[{quote.time[:16].replace('T', ' ') or '↗'}](#^{quote.turn})"
-        for quote in outcome.quotes
+        for quote in (() if outcome.is_short else outcome.quotes)
     ]
     lines[1:1] = [f"- **Planned in:** {Linker(path).link(page.title, page.path)}" for page in planned_in]
     return "\n".join(lines)
