@@ -34,7 +34,7 @@ _TOPICS = (
 )
 # Longer than what a start quotes of a prompt, so that only the prompt's hook can bring the fact.
 _PREFACE = "Nothing needs doing today, and no file should be touched. " * 6
-_START = "Where the last sessions stopped"
+_START = "Where the work stands"
 _CHECKS = (
     "context at start",
     "fact on the prompt",

@@ -17,7 +17,7 @@ from memkit.agents.context.blocks import (
     safe_title,
 )
 from memkit.agents.context.given import LISTED
-from memkit.agents.context.recent import last_sessions
+from memkit.agents.context.recent import recent_work
 from memkit.agents.context.rules import start_rules
 from memkit.format.quoting import one_line
 from memkit.reading.viewer import Viewer
@@ -42,7 +42,7 @@ def opening(viewer: Viewer, tokens: int, given: Collection[str] = (), *, notes_o
     later = "they come when a prompt or a command touches them"
     sections = [Section("Standing notes:", rules, 0.36, later, unlisted)]
     if not notes_only:
-        stopped, earlier = last_sessions(viewer)
+        recent = recent_work(viewer)
         handoffs, tasks = _work(viewer)
         sections += [
             Section(
@@ -51,10 +51,11 @@ def opening(viewer: Viewer, tokens: int, given: Collection[str] = (), *, notes_o
                 0.12,
                 "use the handoff tool",
             ),
-            Section("Where the last sessions stopped:", stopped, 0.26),
+            Section("Where the work stands:", recent.work, 0.2),
+            Section("Decided in it:", recent.decisions, 0.08),
             Section("Tasks:", tasks, 0.08, "use the task tool"),
-            Section("Other notes:", _notes(viewer), 0.18, _SEARCH),
-            Section("Earlier sessions:", earlier, 0.0),
+            Section("Other notes:", _notes(viewer), 0.16, _SEARCH),
+            Section("Other recent sessions:", recent.others, 0.0),
         ]
     new = [s._replace(items=[item for item in s.items if item.ref not in given]) for s in sections]
     return build(_preamble(viewer), new, tokens)

@@ -1,38 +1,67 @@
-"""Where a project's last sessions stopped."""
+"""Where the work on this branch stands, what was decided in it, and the project's other recent sessions."""
 
 import os
+from typing import NamedTuple
 
 from indexer.db.catalog import Entry, entries, fields_of, passages, unique_ref
-from indexer.db.injection import last_passages
+from indexer.db.facts import facts_of, successor_of
+from indexer.db.outcomes import keys_of
+from indexer.syntax.compacted import DECIDED, split_kind
 from indexer.syntax.header import list_of, text_of
 from indexer.syntax.names import join_ref
+from indexer.syntax.outcome import ASKED, CHOICE, COMMIT, LAST_ASKED, OPEN, PLAN, RESULT, UNFINISHED, Quote
 from indexer.syntax.passages import Passage
-from memkit.agents.context.blocks import Item, quote
-from memkit.agents.context.relevance import subject_of
+from indexer.syntax.turns import PAGE
+from indexer.text.phrasing import counted
+from memkit.agents.context.blocks import Item, quote_prose
 from memkit.format.quoting import one_line, quoted
 from memkit.git.files import find_checkout
+from memkit.knowledge.accounts import Account, Accounts
+from memkit.knowledge.pieces import pieces_around
 from memkit.reading.viewer import Viewer
 
 _CONSIDERED = 40
-_DETAILED = 3
-_LISTED = 5
-_TAIL_PASSAGES = 96
+_OF_THE_WORK = 4
+_OTHERS, _OTHERS_WITH_OUTCOME = 5, 2
+_DECISIONS = 8
 _FILES = 4
+_FULL, _SHORT = 420, 200
 
 
-def last_sessions(viewer: Viewer) -> tuple[list[Item], list[Item]]:
-    """A few with their last words, and some more by title."""
-    items: list[Item] = []
-    for page, why in _nearest_first(viewer):
-        if len(items) == _DETAILED + _LISTED:
-            break
-        if viewer.injectable_page(page) and (item := _describe(viewer, page, why, len(items) < _DETAILED)):
-            items.append(item)
-    return items[:_DETAILED], items[_DETAILED:]
+class Recent(NamedTuple):
+    work: list[Item]  # the nearest session, and those before it in the same piece of work
+    decisions: list[Item]
+    others: list[Item]
+
+
+def recent_work(viewer: Viewer) -> Recent:
+    reasons = dict(_nearest_first(viewer))
+    accounts = Accounts(viewer.index)
+    nearest = next((page for page in reasons if viewer.injectable_page(page)), None)
+    if nearest is None:
+        return Recent([], [], [])
+    keys = [key for _, key in keys_of(viewer.index, [nearest])]
+    piece = [s for found in pieces_around(accounts, nearest.project, keys) for s in reversed(found.sessions)]
+    earlier = [s for s in piece[:_CONSIDERED] if s.page != nearest and s.page.session != viewer.session]
+    work = [*accounts.of([nearest.ref]), *(s for s in earlier if viewer.injectable_page(s.page))]
+    rest = [page for page in reasons if page.ref not in {session.page.ref for session in work}]
+    rest = sorted(rest, key=lambda page: page.ended, reverse=True)[:_OTHERS]
+    others = accounts.of(page.ref for page in rest if viewer.injectable_page(page))
+    told = [
+        _describe(viewer, s, reasons[nearest], (LAST_ASKED, RESULT, OPEN, UNFINISHED), _FULL)
+        for s in work[:1]
+    ]
+    told += [_describe(viewer, s, "part of the same work", (RESULT,), _SHORT) for s in work[1:_OF_THE_WORK]]
+    listed = [
+        _describe(viewer, session, "a recent session", (RESULT,) * (place < _OTHERS_WITH_OUTCOME), _SHORT)
+        for place, session in enumerate(others)
+    ]
+    decisions = [item for session in work for item in _decisions(viewer, session)][:_DECISIONS]
+    return Recent(list(filter(None, told)), decisions, list(filter(None, listed)))
 
 
 def _nearest_first(viewer: Viewer) -> list[tuple[Entry, str]]:
-    """This branch and worktree first, but the newest of all is always among the first few."""
+    """Return the recent sessions with why each is offered: this branch and worktree first."""
     checkout = find_checkout(viewer.cwd)
     branch = checkout.branch if checkout else ""
     scope = viewer.scope._replace(types=["session"])
@@ -49,9 +78,6 @@ def _nearest_first(viewer: Viewer) -> list[tuple[Entry, str]]:
 
     near = {page: nearness(page) for page in pages}
     ordered = sorted(pages, key=near.__getitem__, reverse=True)
-    if pages and pages[0] not in ordered[:_DETAILED]:
-        ordered.remove(pages[0])
-        ordered.insert(_DETAILED - 1, pages[0])
     places = ("on this branch", "in this worktree")
     return [
         (
@@ -64,41 +90,62 @@ def _nearest_first(viewer: Viewer) -> list[tuple[Entry, str]]:
     ]
 
 
-def _describe(viewer: Viewer, page: Entry, why: str, detailed: bool) -> Item | None:
+def _describe(viewer: Viewer, session: Account, why: str, kinds: tuple[str, ...], size: int) -> Item | None:
+    """Return a session's title and its quotes of these kinds; at full size also what it changed."""
+    page = session.page
     ref = unique_ref(viewer.index, page)
     first = passages(viewer.index, page.number, 0, 1)
     # The title is made of the first prompt, so it goes when that does.
     has_title = all(p.speaker == "tool" for p in first) or viewer.injectable_passages(page, first)
     source = one_line(f"{page.agent} on {page.branch}" if page.branch else page.agent, 80)
     head = f"{page.ended[:10]} {source} [{one_line(ref, 400)}] {quoted(page.title, 110) if has_title else ''}"
-    lines = _last_words(viewer, page) if detailed else []
-    if not has_title and not lines:
+    if size == _FULL and not session.outcome.first(LAST_ASKED):
+        kinds += (ASKED,)
+    quotes = [quote for quote in _injectable(viewer, session, kinds) if quote.text != page.title]
+    if not has_title and not quotes:
         return None
-    files = list_of(fields_of(viewer.index, [page])[page.path], "files") if detailed else []
-    if files:
-        names = dict.fromkeys("/".join(file.split("/")[-3:]) for file in files[-_FILES:])
-        more = f" and {len(files) - _FILES} more" if len(files) > _FILES else ""
-        lines.append((None, f"changed: {one_line(', '.join(names), 200)}{more}"))
-    turns = tuple(join_ref(ref, turn) for turn, _ in lines if turn)
-    return Item(ref, "\n  ".join([head.rstrip(), *(line for _, line in lines)]), why, turns)
-
-
-def _last_words(viewer: Viewer, page: Entry) -> list[tuple[str | None, str]]:
-    """The last prompt that says more than "yes", and the last reply; or a summary's last facts."""
-    turns: dict[tuple[str, str], Passage] = {}
-    for passage in viewer.injectable_passages(page, last_passages(viewer.index, page, _TAIL_PASSAGES)):
-        key = passage.turn, passage.speaker
-        before = turns.get(key)
-        turns[key] = passage._replace(text=f"{before.text} {passage.text}") if before else passage
-    said = list(turns.values())
-    prompts = [turn for turn in said if turn.speaker == "user"]
-    prompts = [turn for turn in prompts if subject_of(turn.text)] or prompts
-    replies = [turn for turn in said if turn.speaker == "agent"]
-    chosen = [(turn, "user asked", 260) for turn in prompts[-1:] if turn.text != page.title]
-    chosen += [(turn, "agent said", 420) for turn in replies[-1:]]
-    if not chosen:
-        chosen = [(turn, "summary", 220) for turn in said[-3:] if turn.speaker == "page"]
-    chosen.sort(key=lambda choice: said.index(choice[0]))
-    quotes = [(turn, label, quote(viewer, turn, turn.text, size)) for turn, label, size in chosen]
+    lines = [head.rstrip(), *(f"{quote.kind}: {quoted(quote.text, size)}" for quote in quotes)]
+    lines += _changes(viewer, session) if size == _FULL else []
     # A turn that was cut has not been given: the rest of it may still come as a card.
-    return [(None if text.endswith("…”") else turn.turn, f"{label}: {text}") for turn, label, text in quotes]
+    whole = [q for q in quotes if session.outcome.is_short and "…" not in quoted(q.text, size)]
+    return Item(ref, "\n  ".join(lines), why, tuple(join_ref(ref, quote.turn) for quote in whole))
+
+
+def _injectable(viewer: Viewer, session: Account, kinds: tuple[str, ...]) -> list[Quote]:
+    quotes = {Passage(q.turn, "", q.time, q.text): q for q in session.outcome.all(*kinds)}
+    return [quotes[passage] for passage in viewer.injectable_passages(session.page, list(quotes))]
+
+
+def _changes(viewer: Viewer, session: Account) -> list[str]:
+    """A commit's subject may come from a tool's output, so only their number is given."""
+    files = list_of(fields_of(viewer.index, [session.page])[session.page.path], "files")
+    names = dict.fromkeys("/".join(file.split("/")[-3:]) for file in files[-_FILES:])
+    more = f" and {len(files) - _FILES} more" if len(files) > _FILES else ""
+    commits = len(session.outcome.all(COMMIT))
+    lines = [f"changed: {one_line(', '.join(names), 200)}{more}"] if files else []
+    return lines + ([f"made {counted(commits, 'commit')}"] if commits else [])
+
+
+def _decisions(viewer: Viewer, session: Account) -> list[Item]:
+    """Return the plan that it was handed, the user's answers to questions, and its facts that decide."""
+    page = session.page
+    rows = [
+        (quote.turn, quote.time, "plan" if quote.kind == PLAN else "asked and answered", quote.text)
+        for quote in _injectable(viewer, session, (PLAN, CHOICE))
+    ]
+    rows += [
+        (fact.id, fact.time, f"fact ({one_line(fact.origin, 40)})", split_kind(fact.text)[1])
+        for fact in facts_of(viewer.index, [page])
+        if split_kind(fact.text)[0] == DECIDED
+        and not (fact.from_tool or successor_of(viewer.index, fact))
+        and viewer.injectable_passages(page, [Passage(fact.id, PAGE, fact.time, fact.text)])
+    ]
+    refs = {turn: join_ref(unique_ref(viewer.index, page), turn) for turn, *_ in rows}
+    return [
+        Item(
+            refs[turn],
+            f"{time[:10]} {label} [{one_line(refs[turn], 400)}] {quote_prose(viewer, text, _FULL)}",
+            "decided in this work",
+        )
+        for turn, time, label, text in sorted(rows, key=lambda row: row[1], reverse=True)
+    ]
