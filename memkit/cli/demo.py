@@ -36,6 +36,8 @@ def demo(as_json: JsonOption = False, wiki: WikiOption = None) -> None:
     page = built.answer.partition("#")[0]
     steps = {
         f"show {built.answer} --around 1": "the turn, with its neighbours",
+        "log": "what was done",
+        "learn --dry-run": "corrections that could become rules",
         "entity db/pool.py": "who changed a file, and why",
         f"context --project {PROJECT}": "what a new agent session is told",
         "task ready": "what can start",
@@ -47,4 +49,5 @@ def demo(as_json: JsonOption = False, wiki: WikiOption = None) -> None:
     memkit = f"memkit --wiki {shlex.quote(str(workspace.root))}"
     for command, purpose in steps.items():
         print(f"  {memkit} {command} ", styled(f"# {purpose}", dim=True))
-    say("\nOr open the folder in Obsidian. For your own history: `memkit import`, then `memkit connect`.")
+    say(f"\nThe wiki starts at {workspace.root / 'Home.md'}; open its folder in Obsidian.")
+    say("For your own history: `memkit import`, then `memkit connect`.")
