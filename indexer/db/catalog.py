@@ -48,6 +48,7 @@ class Scope(NamedTuple):
     without_paths: Sequence[str] = ()
     # For agents and models: of the pages that memkit did not write, only those in these folders.
     shared_folders: Sequence[str] | None = None
+    before: str = ""  # the page begins before this time
 
     def where(self) -> tuple[str, list[Any]]:
         """A condition on `pages`, and its values."""
@@ -57,7 +58,7 @@ class Scope(NamedTuple):
         if self.types:
             tests.append((f"type IN ({', '.join('?' * len(self.types))})", self.types))
         single = {"agent = ?": self.agent, "branch = ?": self.branch, "ended >= ?": self.since}
-        single["session != ?"] = self.without_session
+        single |= {"session != ?": self.without_session, "time < ?": self.before}
         tests += [(test, [value]) for test, value in single.items() if value]
         if self.without_paths:
             tests.append(("path NOT IN (SELECT value FROM json_each(?))", [json.dumps(self.without_paths)]))

@@ -24,12 +24,14 @@ class Query(NamedTuple):
     phrases: list[str]  # each must occur
     excluded: list[str]  # none may occur
     absent_phrases: tuple[str, ...] = ()  # quoted but on no page, so only their words count
+    listing: str = ""  # what was listed in place of a search
 
     @property
     def notice(self) -> str:
         """What to tell whoever asked, if the search was not for what they typed."""
         quoted = " or ".join(f'"{" ".join(phrase.split())[:80]}"' for phrase in self.absent_phrases[:3])
-        return quoted and f"No page has the phrase {quoted}, so its words were searched for instead."
+        absent = quoted and f"No page has the phrase {quoted}, so its words were searched for instead."
+        return self.listing or absent
 
 
 def parse_query(text: str, *, operators: bool = True) -> Query:

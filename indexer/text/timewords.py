@@ -22,11 +22,11 @@ _NAMED = (
     rf"(?P<month>{_MONTH})\b\.?"
     rf"(?: (?P<after>{_DAY}){_ORDINAL})?(?:,? ?(?:of )?(?P<year>(?:19|20)\d\d))?"
 )
-_COUNTS = {"a": 1, "one": 1, "two": 2, "three": 3, "four": 4, "five": 5, "six": 6, "a few": 3}
-_UNIT_DAYS = {"day": 1, "week": 7, "month": 30, "year": 365}
+COUNTS = {"a": 1, "one": 1, "two": 2, "three": 3, "four": 4, "five": 5, "six": 6, "a few": 3}
+UNIT_DAYS = {"day": 1, "week": 7, "month": 30, "year": 365}
 _RELATIVE = (
     r"\b(?:(?P<day>today|yesterday)|(?P<which>last|this|past) (?P<span>week|month|year)"
-    rf"|(?P<count>\d{{1,3}}|{'|'.join(_COUNTS)}) (?P<unit>day|week|month|year)s? ago)\b"
+    rf"|(?P<count>\d{{1,3}}|{'|'.join(COUNTS)}) (?P<unit>day|week|month|year)s? ago)\b"
 )
 _HINT = re.compile(rf"\b(?:{_MONTH}|today|yesterday|week|month|year|ago|20\d\d)\b")
 
@@ -101,10 +101,10 @@ def _relative(text: str) -> Period | None:
     if found["day"]:
         oldest, newest = (1.0, 0.0) if found["day"] == "today" else (2.0, 0.5)
     elif found["span"]:
-        days = _UNIT_DAYS[found["span"]]
+        days = UNIT_DAYS[found["span"]]
         oldest, newest = (2 * days, days / 7) if found["which"] == "last" else (days, 0)
     else:
-        days, count = _UNIT_DAYS[found["unit"]], _COUNTS.get(found["count"]) or int(found["count"])
+        days, count = UNIT_DAYS[found["unit"]], COUNTS.get(found["count"]) or int(found["count"])
         oldest, newest = (count + 0.5) * days, (count - 0.5) * days
     return Period(now() - timedelta(days=oldest), now() - timedelta(days=newest))
 

@@ -23,6 +23,7 @@ COMMANDS = {
     "projects": ("project",),
     "search": ("search", "show"),
     "meaning": ("ask", "embed"),
+    "log": ("log",),
     "why": ("why",),
     "code": ("code",),
     "graph": ("links", "related", "entity", "lint"),

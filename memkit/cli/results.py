@@ -141,6 +141,9 @@ def _shell_quoted(ref: str) -> str:
 
 def _print_miss(workspace: Workspace, request: SearchRequest, results: Results) -> None:
     scope, query = request.scope, results.ranking.query
+    if query.listing:
+        say(f"{query.listing} `memkit log` lists the latest, and `memkit import` brings in new ones.")
+        return
     where = f"project {scope.project} of {workspace.root}" if scope.project else str(workspace.root)
     words = ", ".join(dict.fromkeys(query.terms)) or "no words"
     say(f"Nothing found in {where} for: {words}.")

@@ -83,6 +83,8 @@ def _reading(run: Run, turn: str, wiki: Path, scratch: Path) -> None:
     run("entity", "db/pool.py", "--json")
     run("lint", "--json")
     run("scores", "--json")
+    run("log", "--all", "--json")
+    (wiki / "projects" / "blog.md").unlink()
     run("tidy", "--yes", "--json")
     run("learn", "--dry-run", "--json")
     run("context", "--project", "shop", "--json")

@@ -40,11 +40,11 @@ def search(caller: Caller, query: str, limit: int = 5, type: str = "", since: st
     request = retrieval.SearchRequest(query, scope, limit, budget=_BUDGET)
     hits, ranking = caller.search(request)
     embed_if_behind(workspace)
-    if not hits:
+    if not hits and not ranking.query.listing:
         where = f"project {caller.project}" if caller.project else "the general notes (no project is open)"
         advice = "without type and since" if type or since else "fewer or other words, or a file name"
         return f"Nothing found in {where}. Try {advice}."
-    is_weak = max(found.match.coverage for found in hits) < _WEAK_COVERAGE
+    is_weak = max((found.match.coverage for found in hits), default=1) < _WEAK_COVERAGE
     works = work_states(workspace, [found.entry for found in hits], caller.cwd)
     rows = map(partial(_hit, caller), hits, changed_files(workspace, hits, caller.cwd), works)
     notices = [one_line(ranking.query.notice, 400), "Few of the words match:" if is_weak else ""]

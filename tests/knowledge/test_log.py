@@ -1,0 +1,84 @@
+"""`log`, searches that are only about time, and what a session is told about the work."""
+
+from datetime import UTC, datetime, timedelta
+
+import pytest
+
+from indexer.text import time_questions
+from indexer.text.time_questions import span_asked
+from memkit import Wiki
+from memkit.agents.mcp.caller import Caller
+from memkit.agents.mcp.reading import search
+from memkit.notes.remembering import remember
+from memkit.notes.retracting import retract
+from tests.kit import events
+from tests.kit.histories import change, session_log
+from tests.kit.support import git
+
+
+def test_log_lists_sessions_and_notes(memkit, shop):
+    rows = memkit.json("log", "--branch", "shop-17-queues", "-n", 2)
+    assert [row["commits"] for row in rows] == [["Drain the otter queue"], ["Drain the heron queue"]]
+    assert rows[0]["asked"].startswith("Checkout stalls") and rows[0]["outcome"].startswith("The otter queue")
+    old = remember(shop.workspace, "The cap is ten", note_type="decision", project="shop")
+    new = remember(
+        shop.workspace, "The cap is twenty", note_type="decision", project="shop", supersedes=[old.ref]
+    )
+    notes = {row["outcome"]: row["superseded_by"] for row in memkit.json("log", "--type", "notes")}
+    assert notes == {"The cap is ten": new.ref, "The cap is twenty": ""}
+    retract(shop.workspace, rows[0]["ref"], "It was another cause.")
+    shown = memkit("log", "--since", "2026-03-04").stdout
+    assert "Retracted: It was another cause." in shown and "left open: Still to do" in shown
+    assert "heron" not in shown
+
+
+@pytest.mark.parametrize(
+    ("question", "days"),
+    [
+        ("what did I do last week", ("03-02", "03-11")),
+        ("What have we done this week?", ("03-09", "03-11")),
+        ("what happened yesterday", ("03-10", "03-11")),
+        ("what did I work on on Friday", ("03-06", "03-07")),
+        ("sessions in the last 3 days", ("03-08", "03-11")),
+        ("what was done last month", ("02-01", "03-01")),
+        ("what changed since March 3", ("03-03", "03-11")),
+        ("what did I do on 2026-01-05", ("01-05", "01-06")),
+        ("what did I do to the pool last week", None),
+        ("yesterday", None),
+        ('what did I do "last week"', None),
+        ("what did I do", None),
+    ],
+)
+def test_the_days_that_a_question_means(monkeypatch, question, days):
+    monkeypatch.setattr(time_questions, "now", lambda: datetime(2026, 3, 11, 12).astimezone())
+    span = span_asked(question)
+    assert (span and tuple(f"{day:%m-%d}" for day in span)) == days
+
+
+def test_a_search_that_is_only_about_time_lists_the_work(shop, home):
+    for word, days, folder in (("lynx", 7, "shop"), ("stoat", 7, "blog"), ("vole", 30, "shop")):
+        began = datetime.now(UTC) - timedelta(days=days)
+        shop.take(session_log(home / "logs", word, change(word), began=began, cwd=f"/work/{folder}"))
+    hits = Wiki(shop.root).search("what did I do last week?", track=False)
+    assert sorted(hit.session for hit in hits) == ["lynx", "stoat"]
+    told = search(Caller(shop.workspace, "codex", "shop", ""), "what did I do last week?")
+    assert "The lynx queue drains again" in told and "stoat" not in told and "vole" not in told
+    assert search(Caller(shop.workspace, "codex", "shop", ""), "what did I do in 2019").startswith(
+        "0 sessions"
+    )
+
+
+def test_a_session_is_told_where_its_branch_stands(shop, home):
+    folder = home / "code" / "shop"
+    folder.mkdir(parents=True)
+    git(folder, "init", "--quiet", "--initial-branch=feed")
+    for day, (word, branch) in enumerate([("lynx", "feed"), ("stoat", "feed"), ("vole", "other")], 10):
+        shop.take(session_log(home / "logs", word, change(word), branch=branch, day=day, cwd=folder))
+    work, _, others = events.told(events.start(cwd=folder)).partition("Other recent sessions:")
+    assert work.index("left open: “Still to do: the stoat") < work.index("The lynx queue drains")
+    assert "vole" in others and "vole" not in work and "Drain the" not in work + others
+
+
+def test_a_session_is_told_the_plan_that_is_being_carried_out(shop):
+    decided = events.told(events.start()).partition("Decided in it:\n")[2].partition("\n")[0]
+    assert " plan [" in decided and "Cap the pool" in decided
