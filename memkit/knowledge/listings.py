@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from indexer.db.catalog import Entry, Scope, entries, fields_of, overrides_of
 from indexer.db.outcomes import newest
 from indexer.syntax.header import Fields, text_of
-from indexer.syntax.outcome import RESULT, UNFINISHED
+from indexer.syntax.outcome import FIRST_RESULT, RESULT, UNFINISHED
 from memkit.format.work_fields import priority_of, state_named
 from memkit.knowledge.accounts import Account, Accounts
 from memkit.knowledge.lines import Linker, item, plain
@@ -76,5 +76,7 @@ def latest_sessions(accounts: Accounts, project: str | None, limit: int) -> list
 
 
 def session_item(links: Linker, session: Account, *notes: str) -> str:
-    ending = links.quote(session, session.outcome.first(RESULT, UNFINISHED), _QUOTE_SIZE)
-    return item(links.session(session, *notes, branch_of(session)), *(links.facts(session, 1) or [ending]))
+    """The title names the first request, so what came of that stands before the end of a long session."""
+    quotes = (session.outcome.first(FIRST_RESULT), session.outcome.first(RESULT, UNFINISHED))
+    told = links.facts(session, 1) or [links.quote(session, quote, _QUOTE_SIZE) for quote in quotes]
+    return item(links.session(session, *notes, branch_of(session)), *told)

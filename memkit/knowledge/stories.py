@@ -46,6 +46,7 @@ def state_of(links: Linker, session: Account, size: int) -> list[str]:
 
 def work_overview(links: Linker, piece: Piece) -> str:
     names = [name for session in piece.sessions for name in _names_of(session)]
+    names = [name for name in names if name.strip("`") != piece.title]
     lead = " · ".join([span_of(piece.sessions), *list(dict.fromkeys(names))[:_MOST_NAMES]])
     first, later = piece.sessions[0], piece.sessions[1:][-_MOST_SESSIONS:]
     left_out = len(piece.sessions) - len(later) - 1
