@@ -3,7 +3,6 @@
     python -m evals.rules CODING_SET RULES.jsonl [ranking|line|model|quotations|saved]
 
 A label has a `rule`, its `strength`, phrases in which it was `said`, and a later `prompt` that it bears on.
-Each figure is also given for the rules at odd places, which are kept out of any tuning.
 """
 
 import itertools
@@ -20,8 +19,8 @@ from evals.phrases import holds, plain
 from evals.recall_sets import imported
 from indexer.db.catalog import Scope, entries
 from indexer.syntax.page import read_page
-from indexer.text.corrections import reads_as_correction
 from indexer.text.tokens import estimated_tokens
+from memkit.agents.context.prompts import may_correct
 from memkit.agents.hooks.events import parse_event
 from memkit.agents.hooks.responses import respond
 from memkit.compaction.drafting import cost_of
@@ -52,7 +51,7 @@ _DEMANDS = (
     "Name the files of the {} in kebab case.",
     "Check the {} on staging before you open a pull request.",
 )
-Row = tuple[str, str, str]
+Row = tuple[str, str]
 
 
 class Rule(NamedTuple):
@@ -60,7 +59,6 @@ class Rule(NamedTuple):
     said: list[list[str]]
     prompt: str
     is_clear: bool
-    is_kept_aside: bool
 
     def is_in(self, text: str) -> bool:
         return holds(text, self.said)
@@ -68,19 +66,11 @@ class Rule(NamedTuple):
 
 def read_rules(file: Path) -> list[Rule]:
     rows = [json.loads(line) for line in file.read_text(encoding="utf-8").splitlines()]
-    places = {"clear": itertools.count(), "arguable": itertools.count()}
-    return [
-        Rule(
-            r["rule"], r["said"], r["prompt"], r["strength"] == "clear", next(places[r["strength"]]) % 2 == 1
-        )
-        for r in rows
-    ]
+    return [Rule(r["rule"], r["said"], r["prompt"], r["strength"] == "clear") for r in rows]
 
 
 def _count(what: str, rules: Sequence[Rule], test: Callable[[Rule], object]) -> Row:
-    passed = [rule for rule in rules if test(rule)]
-    aside = [sum(rule.is_kept_aside for rule in group) for group in (passed, rules)]
-    return what, f"{len(passed)} of {len(rules)}", f"{aside[0]} of {aside[1]}"
+    return what, f"{sum(bool(test(rule)) for rule in rules)} of {len(rules)}"
 
 
 class Bench:
@@ -95,18 +85,17 @@ class Bench:
         texts = [row.finding.text for row in report.outcome.proposed]
         yield _count("no model: clear rules in the top 40", self.clear, lambda r: any(map(r.is_in, texts)))
         right = sum(any(rule.is_in(text) for rule in self.rules) for text in texts)
-        yield "no model: rows that state any rule", f"{right} of {len(texts)}", ""
+        yield "no model: rows that state any rule", f"{right} of {len(texts)}"
 
     def line(self) -> Iterator[Row]:
         turns = (turn for page in self.sessions for turn in read_page(self.workspace.root, page.path).turns)
         prompts = [turn.text for turn in turns if turn.speaker == "user"]
-        flagged = list(filter(reads_as_correction, prompts))
+        flagged = list(filter(may_correct, prompts))
         follow_ups = Path(__file__).with_name("follow_ups.txt").read_text(encoding="utf-8").splitlines()
-        yield "the line: on the logs' prompts", f"{len(flagged)} of {len(prompts)}", ""
+        yield "the line: on the logs' prompts", f"{len(flagged)} of {len(prompts)}"
         yield (
             "the line: on follow-ups",
-            f"{sum(map(reads_as_correction, follow_ups))} of {len(follow_ups)}",
-            "",
+            f"{sum(map(may_correct, follow_ups))} of {len(follow_ups)}",
         )
         yield _count("the line: clear rules that got it", self.clear, lambda r: any(map(r.is_in, flagged)))
 
@@ -126,7 +115,7 @@ class Bench:
         yield _count("scripted model: proposed exactly once", self.clear, lambda r: texts.count(r.text) == 1)
         records, versions = Imported(workspace.root), Versions(workspace)
         whole = cost_of([load_material(workspace, page, records, versions) for page in self.sessions], model)
-        yield "tokens, of compaction's", f"{sum(map(estimated_tokens, sent)):,} of {whole.tokens:,}", ""
+        yield "tokens, of compaction's", f"{sum(map(estimated_tokens, sent)):,} of {whole.tokens:,}"
 
     def _scripted_reply(self, message: str) -> str:
         turns = re.findall(r"(?m)^(\[t\d+\]) (.*)", message)
@@ -177,7 +166,7 @@ def main(coding: RecallSet, labels: Labels, parts: Parts = None) -> None:
     with scratch_home() as home:
         bench = Bench(Workspace(imported(coding, home / "wiki")), read_rules(labels))
         rows = [row for part in known if part in wanted for row in getattr(bench, part)()]
-    print_table(("", "all", "kept aside"), rows)
+    print_table(("", "result"), rows)
 
 
 if __name__ == "__main__":

@@ -34,12 +34,14 @@ def rule_rows(page: Page, passages: list[Passage]) -> dict[str, list[tuple[Any, 
 def correction_rows(page: Page) -> dict[str, list[tuple[Any, ...]]]:
     """Return a session's rows by table. Their places count from 1."""
     rows: dict[str, list[tuple[Any, ...]]] = {"remarks": [], "remark_words": []}
-    request = ""
+    request, speaker = "", "user"
     for turn in page.turns:
+        # With no turn of the agent's between, the user has only stopped it to type on.
+        objects, speaker = turn.mark == INTERRUPTING and speaker != "user", turn.speaker
         if turn.speaker != "user" or turn.mark in (ANSWER, REWOUND):
             continue
         for text, weight in remarks_in(packable(split_damaged_calls(turn.text)[0])):
-            weight += _INTERRUPTING_WEIGHT * (turn.mark == INTERRUPTING)
+            weight += _INTERRUPTING_WEIGHT * objects
             if weight and (words := subject_words(text)):
                 words |= practices_named(words)
                 place = len(rows["remarks"]) + 1

@@ -11,6 +11,7 @@ from indexer.db.index import Index
 # How much of a word's worth a row gets when the word is only in the request that led to it.
 OCCASION_SHARE = 0.5
 SETTLED = -1  # the place of rows whose word is a turn that a rule or a dismissed proposal cites
+_BRIEF = 100  # characters
 _SHORT_ROW = 8  # words; each of a longer row's counts for less
 
 
@@ -23,6 +24,11 @@ class Remark(NamedTuple):
     weight: float  # how much it reads like a correction
     text: str
     words: frozenset[str]  # its subject words and practices
+
+    @property
+    def brevity(self) -> float:
+        """1, or less for a long text, which holds some cues by chance."""
+        return min(1.0, _BRIEF / max(1, len(self.text))) ** 0.25
 
 
 def word_rows(place: int, words: Collection[str], occasion: Collection[str] = ()) -> list[tuple[Any, ...]]:

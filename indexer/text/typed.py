@@ -11,7 +11,7 @@ _PASTED_THINGS = frozenset(
 )
 # A quotation, a heading, a table, markup, a shell's prompt, indented code, a time, a level or a source line.
 _PRINTED = (
-    r"\s*(?:[>#|<{}\[$%❯➜⎿⏺●│✗✓]|---|===|\+\+\+|@@|\d{4}[-/]\d\d|\d\d:\d\d|\S+\.\w+:\d)|\t|    "
+    r"\s*(?:[>#|<{}\[$%❯➜⎿⏺●│✗✓]|---|===|\+[+ ]|@@|\d{4}[-/]\d\d|\d\d:\d\d|\S+\.\w+:\d)|\t|    "
     r"|\s*(?:\w*(?:Error|Exception|Warning)|error|warning|fatal|panic|remote):"
     r"|\s*(?:npm )?(?:ERR|WARN|INFO|DEBUG|FAIL|FATAL|Traceback)"
 )
@@ -45,7 +45,7 @@ def _before_paste(paragraph: str) -> tuple[str, bool]:
         before, fence, _ = line.partition("```")
         if len(before) > _LONGEST_PARAGRAPH or (line != paragraph and re.match(_PRINTED, line)):
             return "\n".join(own), False
-        if line.startswith((">", "#", "<", "[", "$ ")):
+        if line.startswith((">", "#", "<", "[", "$ ", "+ ")):
             return "\n".join(own), False
         lead, colon, _ = f"{before} ".partition(": ")
         if colon and not _PASTED_THINGS.isdisjoint(lead.lower().split()[-3:]):

@@ -7,7 +7,7 @@ from collections.abc import Collection, Sequence
 from indexer.db.remarks import Remark
 
 _SESSIONS_COUNTED = 3
-_MOST_WORDING, _RECURRING = 3.0, 2.0
+_FEWEST_REMARKS = 50
 
 
 class Recurrence:
@@ -36,6 +36,11 @@ class Recurrence:
         ]
         return sorted(found, key=lambda row: -row[0])
 
+    def distinctness(self, word: str) -> float:
+        """Return 1 for a word that one remark holds, down to 0 for one that all of many hold."""
+        holding = max(1, len(self._holding.get(word, ())))
+        return 1 - math.log(holding) / math.log(max(_FEWEST_REMARKS, len(self._remarks)))
+
     def _rarity(self, word: str) -> float:
         return math.log(2 + len(self._remarks) / (len(self._holding.get(word, ())) + 0.5))
 
@@ -49,10 +54,3 @@ def across_sessions(alike: Sequence[tuple[float, Remark]]) -> float:
     for likeness, remark in alike:
         best.setdefault(remark.page.session or remark.page.ref, likeness)
     return sum(list(best.values())[:_SESSIONS_COUNTED])
-
-
-def rule_score(remark: Remark, recurrence: Recurrence) -> float:
-    """Return how likely the words are to state a rule: by wording, by subject, and by coming back."""
-    elsewhere = [row for row in recurrence.alike(remark.words) if row[1].page.session != remark.page.session]
-    names_a_practice = any(word.startswith("#") for word in remark.words)
-    return min(remark.weight, _MOST_WORDING) + names_a_practice + _RECURRING * across_sessions(elsewhere)

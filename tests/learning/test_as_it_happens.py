@@ -34,8 +34,10 @@ def live(home, say):
 
 def test_the_line_comes_on_corrections_only(say):
     say("add refunds")
-    corrections = ["I did not say commit", "tests first, always", "don't use npm here", "以后不要用全局变量"]
-    others = ["yes", "no", "go ahead", "never mind", "add a coupon field", "don't worry about it", *PASTES]
+    corrections = ["I did not say commit", "tests first", "use the typed id", "以后不要用全局变量"]
+    corrections += ["no emojis in commit messages", "we use ruff here, not black", "do not push"]
+    others = ["yes", "no", "go ahead", "never mind", "add a coupon field", "don't worry about it"]
+    others += ["use the first one", "no, still broken", "what do we use the cache for?", *PASTES]
     told = {text: e.told(e.prompt(text)) for text in corrections + others}
     assert [text for text in told if SAVE_LINE in told[text]] == corrections
 

@@ -89,3 +89,9 @@ def test_an_earlier_correction_is_quoted_with_its_date_until_it_is_a_rule(say):
     remember(workspace, "Store prices in cents.", note_type="feedback", project="shop")
     text = e.told(e.prompt(task, session="later"))
     assert "Store prices in cents." in text and QUOTES_HEADING not in text
+
+
+def test_going_on_with_a_subject_brings_no_worse_quotations(say):
+    say(*(f"never round price{n} in ledger{n} of the cart" for n in range(9)))
+    assert e.told(e.prompt("add a discount to the cart rounding")).count("“never round") >= 6
+    assert QUOTES_HEADING not in e.told(e.prompt("now speed up the cart rounding"))

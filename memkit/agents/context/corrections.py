@@ -11,7 +11,7 @@ from memkit.agents.context.blocks import Item
 from memkit.format.quoting import one_line, quoted
 from memkit.reading.viewer import Viewer
 
-_MOST_QUOTED = 4
+_MOST_QUOTED = 6
 _CANDIDATES = 40
 _QUOTE_BYTES = 240
 _LEAST_SCORE = 1.0
@@ -23,19 +23,21 @@ def earlier_corrections(viewer: Viewer, words: Collection[str], given: Collectio
     """Return a few dated quotations, each on a subject of its own. None is a rule: nobody approved it."""
     found = touched(viewer.index, viewer.scope, words, rules=False, limit=_CANDIDATES)
     scored = sorted(((_score(*row), row[0]) for row in found), key=lambda row: -row[0])
-    turns = {ref.partition("#")[2] for ref in given}
-    turns |= settled_turns(viewer.index, [remark.turn for remark, _ in found])
+    turns = settled_turns(viewer.index, [remark.turn for remark, _ in found])
     likely = [remark for score, remark in scored if score >= _LEAST_SCORE and remark.turn not in turns]
     if not likely:
         return []
     from memkit.reading.own_words import own_remarks
 
     chosen = [remark for _, remark in zip(range(_MOST_QUOTED), _distinct(viewer, likely), strict=False)]
-    return [_item(viewer, remark) for remark in own_remarks(viewer.workspace, chosen)]
+    # Those already given keep their places, or each prompt on a subject would bring worse ones.
+    had = {ref.partition("#")[2] for ref in given}
+    new = [remark for remark in chosen if remark.turn not in had]
+    return [_item(viewer, remark) for remark in own_remarks(viewer.workspace, new)]
 
 
 def _score(remark: Remark, shared: dict[str, float]) -> float:
-    return sum(shared.values()) * math.sqrt(min(remark.weight, _MOST_WORDING))
+    return sum(shared.values()) * math.sqrt(min(remark.weight, _MOST_WORDING)) * remark.brevity
 
 
 def _distinct(viewer: Viewer, remarks: list[Remark]) -> Iterator[Remark]:
