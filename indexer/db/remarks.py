@@ -28,7 +28,7 @@ class Remark(NamedTuple):
     @property
     def brevity(self) -> float:
         """1, or less for a long text, which holds some cues by chance."""
-        return min(1.0, _BRIEF / max(1, len(self.text))) ** 0.25
+        return math.pow(_BRIEF / max(_BRIEF, len(self.text)), 0.25)
 
 
 def word_rows(place: int, words: Collection[str], occasion: Collection[str] = ()) -> list[tuple[Any, ...]]:

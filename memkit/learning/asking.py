@@ -4,6 +4,7 @@ import re
 from collections.abc import Iterable, Mapping, Sequence
 
 from indexer.syntax.turns import TOOL
+from indexer.text.corrections import remarks_in
 from indexer.text.phrasing import shortened
 from indexer.text.subjects import subject_words
 from memkit.learning.history import Exchange, Finding
@@ -80,8 +81,14 @@ def _said(line: Line, exchanges: Mapping[int, Exchange]) -> list[Said]:
         # Models miscount labels more often than they invent words.
         cited = [exchanges[label] for label in labels if label in exchanges]
         for exchange in _holding(cited, words) or _holding(list(exchanges.values()), words)[:1]:
-            found[exchange.said.turn] = exchange.said
+            found[exchange.said.turn] = _narrowed(exchange.said, words)
     return list(found.values())
+
+
+def _narrowed(said: Said, words: str) -> Said:
+    """Keep the sentences around the quoted words, or a proposal would show only a long prompt's start."""
+    around = (remark.text for remark in remarks_in(said.text) if holds_quotation(remark.text, words))
+    return said._replace(text=next(around, said.text))
 
 
 def _holding(exchanges: Sequence[Exchange], words: str) -> list[Exchange]:

@@ -1,5 +1,6 @@
 """Writes and reads proposed rules: pages that quote the user, and reach no agent until they are approved."""
 
+import re
 from collections.abc import Sequence
 from typing import NamedTuple
 
@@ -47,7 +48,9 @@ def read_proposals(workspace: Workspace, project: str | None = None) -> list[Pro
 def contradicted(rule: str, project: str, notes: Sequence[Note]) -> list[Entry]:
     """Return the standing rules of the project, or of every project, that `rule` seems to go against."""
     standing = (note for note in notes if note.is_rule and note.entry.project in ("", project))
-    return [note.entry for note in standing if contradicts(statement_of(rule), statement_of(note.text))]
+    # The "not" of a question ("isn't this a duplicate?") forbids nothing.
+    demands = (note for note in standing if not statement_of(note.text).endswith("?"))
+    return [note.entry for note in demands if contradicts(statement_of(rule), statement_of(note.text))]
 
 
 def propose(
@@ -57,7 +60,7 @@ def propose(
     lines = [_quote_line(words) for words in said] or ["No turn of yours was found that says this."]
     lines += [f"\nIt contradicts the standing rule {link_to_turn(page, '')}." for page in against]
     body = "\n".join([as_markdown(rule), "", SAID, "", *lines, "", _HINT])
-    header = {"title": title_of(rule), **citations({}, said), **fields, "type": PROPOSAL}
+    header = {"title": _title(rule), **citations({}, said), **fields, "type": PROPOSAL}
     return create_note(change, header, body, PROPOSED_FOLDER)
 
 
@@ -95,6 +98,11 @@ def citations(fields: Fields, said: Sequence[Said], times: int = 0) -> dict[str,
     }
 
 
+def _title(rule: str) -> str:
+    """The user's own words often open with an answer, as in "Yes. But never…"."""
+    return title_of(re.sub(r"^\w+[.!] +(?=\w)", "", rule))
+
+
 def _quote_line(said: Said) -> str:
     words = escape_prose(shortened(" ".join(said.text.split()), _QUOTE_CHARACTERS))
     return f"- {said.time[:10]} “{words}” {wikilink(said.page.path, '↗', f'^{said.turn}')}"
@@ -103,7 +111,7 @@ def _quote_line(said: Said) -> str:
 def approve_proposal(change: Change, proposal: Note, rule: str = "") -> str:
     """Make it a feedback note in the folder of notes, with `rule` as its text if given. Return its path."""
     page = proposal.entry
-    title = title_of(rule or statement_of(proposal.text))
+    title = _title(rule or statement_of(proposal.text))
 
     def rewrite(text: str) -> str:
         start = read_header(text).body

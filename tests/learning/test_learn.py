@@ -106,6 +106,12 @@ def test_a_wrong_label_is_mended_by_the_quotation(say, model):
     assert [said.text for said in row.finding.said] == [MOCKS]
 
 
+def test_a_proposal_shows_the_part_of_a_long_prompt_that_states_it(memkit, say, model):
+    model.answer = finding(RULE, "mock the database")
+    learned(say("Add a report with totals by region. " * 14 + f"And {MOCKS}."))
+    assert MOCKS in memkit.json("review")[0]["said"][0]
+
+
 def test_a_run_that_fails_midway_keeps_its_work(say, model):
     configure("[llm]\ncontext_tokens = 2048\n")
     workspace = say(MOCKS, *(f"add report {number} " + "with totals by region " * 25 for number in range(9)))

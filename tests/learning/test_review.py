@@ -29,10 +29,13 @@ def texts(workspace):
     return sorted(note.text for note in standing(workspace))
 
 
-def test_a_proposal_is_a_page_beside_its_words_and_no_rule(memkit, wiki, rows):
+def test_a_proposal_is_a_page_beside_its_words_and_no_rule(memkit, wiki, rows, call):
     page = (wiki.root / rows[MOCKS].path).read_text(encoding="utf-8")
     assert f"2026-03-01 “{MOCKS}” [[" in page and f"2026-03-01 “{MOCKS}”" in memkit("review").stdout
     assert standing(wiki) == [] and "Standing notes" not in e.told(e.start())
+    assert "Said:" not in call("search", query=MOCKS)
+    with pytest.raises(MemkitError):
+        call("read", ref=rows[MOCKS].ref)
     memkit("lint")
 
 
