@@ -11,6 +11,7 @@ import typer
 
 from indexer.errors import MemkitError
 from memkit.cli.common import WikiOption, warn
+from memkit.cli.help_groups import GroupedCommands
 from memkit.machine.version import __version__
 
 # Module under memkit.cli -> the commands that its `app` defines.
@@ -64,6 +65,7 @@ def build(command: str | None = None) -> typer.Typer:
     """Build the whole command tree, or only the module that holds `command`, which starts faster."""
     app = typer.Typer(
         name="memkit",
+        cls=GroupedCommands,
         no_args_is_help=True,
         pretty_exceptions_enable=False,
         rich_markup_mode=None,
