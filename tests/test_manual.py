@@ -10,6 +10,7 @@ from pathlib import Path
 import pytest
 
 from memkit.admin.demo.build import LOGS
+from memkit.cli.app import COMMANDS
 from tests import command_reference
 
 ROOT = Path(__file__).parent.parent
@@ -46,8 +47,12 @@ def test_the_commands_run(shell, page):
 
 def test_the_readmes_output_is_real(shell):
     shell("memkit import")
-    command, _, shown = blocks(README, "console")[0].partition("\n")
-    assert shell(command.removeprefix("$ ")).split() == shown.split()
+    runs = [run for block in blocks(README, "console") for run in re.split(r"(?m)^\$ ", block)[1:]]
+    assert len(runs) > 2
+    for command, _, shown in (run.partition("\n") for run in runs):
+        # A line of … stands for output that is left out.
+        pattern = ".*".join(re.escape(" ".join(part.split())) for part in re.split(r"(?m)^ *…$", shown))
+        assert re.fullmatch(pattern, " ".join(shell(command).split())), command
 
 
 def test_what_the_demo_suggests_works(shell):
@@ -61,6 +66,17 @@ def test_the_reference_is_the_help_and_each_command_has_an_example():
     contexts = command_reference.all_commands()
     assert [context.command_path for context in contexts if "Example:" not in context.command.help] == []
     assert command_reference.FILE.read_text(encoding="utf-8") == command_reference.reference()
+
+
+def test_the_help_lists_each_command_once_and_the_everyday_ones_first(shell):
+    listed = re.findall(r"(?m)^  ([a-z-]+)  ", shell("memkit --help").partition("Every day:")[2])
+    assert sorted(listed) == sorted(name for names in COMMANDS.values() for name in names)
+    assert listed[:2] == ["import", "search"]
+
+
+def test_the_manual_is_short():
+    pages = [README, *(page for page in (ROOT / "docs").glob("*.md") if page != command_reference.FILE)]
+    assert len(pages) <= 16 and sum(len(page.read_text("utf-8").split()) for page in pages) <= 18_000
 
 
 def test_links_lead_somewhere_and_the_readme_lists_every_page():

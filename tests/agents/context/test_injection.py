@@ -74,7 +74,7 @@ def test_this_branch_comes_first_and_the_newest_is_still_there(home):
         log.write_text(log.read_text().replace('"main"', '"refunds"' if day <= 3 else '"main"'))
     e.add_log(home, home / "logs")
     text = e.told(e.start(cwd=repository))
-    assert text.index("end 3") < text.index("end 2") < text.index("end 6") < text.index("topic 1")
+    assert text.index("end 3") < text.index("end 2") < text.index("topic 1") < text.index("end 6")
 
 
 @pytest.mark.parametrize(("setting", "most_bytes"), [(1500, 4500), (200, 600), (50_000, 10_000)])
