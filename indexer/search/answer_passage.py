@@ -14,11 +14,11 @@ from indexer.search.later import later_first
 from indexer.search.pages import Match
 from indexer.search.questions import Kind, Question
 from indexer.syntax.passages import Passage
+from indexer.text.changes import changes
 
 _READ_FIRST, _READ_ANYWHERE = 6, 10
 _CONTENDING = 0.55  # of the first page's score
 _AS_LIKELY = 1.0
-_FLOOR = 4.5  # log-odds below the best, past which more text is not worth reading
 _LEAST_NEW = 0.6
 _WEIGHTS = AnswerWeights()
 
@@ -34,6 +34,7 @@ class Budget(NamedTuple):
     line: int = 120  # for a long shot; with 0 it is left out
     label: int = 10  # what each passage costs besides its text
     look_up: int = EXCERPT_CHARACTERS  # for each page, when the query is a word or two
+    floor: float = 4.5  # log-odds below the best, past which more text is not worth reading
 
     def for_pages(self, count: int) -> "Budget":
         """Return this budget for five pages, fitted to `count` of them."""
@@ -76,17 +77,16 @@ def _pick(
         for extract in candidates(index, question, page, likely, allowed, weights)
     ]
     ranked = later_first(index, question, sorted(ranked, key=lambda extract: -extract.score))
-    changed = {(e.page, e.source): e.changed_by for e in reversed(ranked) if e.changed_by}
     best = {extract.page: extract for extract in reversed(ranked)}
-    picked: Picked = {}
-    for extract in ranked:
-        if extract.page == matches[0].entry and extract.score > best[extract.page].score - _AS_LIKELY:
-            picked |= {extract.changed_by.page: []} if extract.changed_by else {}
+    picked: Picked = {match.entry: [] for match in matches}
     for match in matches:
-        picked[match.entry] = []
         if budget.line and not (question.is_asked and match.entry in best):
-            line = _matched(index, question, match, budget.line)
-            picked[match.entry].append(line._replace(changed_by=changed.get((line.page, line.source))))
+            picked[match.entry].append(_marked(_matched(index, question, match, budget.line), ranked))
+    first = matches[0].entry
+    leading = picked[first] or [
+        e for e in ranked if e.page == first and e.score > best[first].score - _AS_LIKELY
+    ]
+    picked = {extract.changed_by.page: [] for extract in leading if extract.changed_by} | picked
     _spend(ranked, picked, budget)
     for page, chosen in picked.items():
         if not chosen and budget.line:
@@ -127,9 +127,15 @@ def _matched(index: Index, question: Question, match: Match, size: int) -> Extra
     return Extract(match.entry, source, [sentence], 0.0)
 
 
+def _marked(line: Extract, ranked: list[Extract]) -> Extract:
+    """Return the line with the later extract that changes it, if there is one."""
+    later = (e.changed_by for e in ranked if e.changed_by and (e.page, e.source) == (line.page, line.source))
+    return line._replace(changed_by=next((e for e in later if changes(line.text, e.text)), None))
+
+
 def _spend(ranked: list[Extract], picked: Picked, budget: Budget) -> None:
     """Fill the first page's share, then give the rest to the likeliest passages of any page."""
-    likely = [extract for extract in ranked if extract.score >= ranked[0].score - _FLOOR]
+    likely = [extract for extract in ranked if extract.score >= ranked[0].score - budget.floor]
     spent = {page: sum(e.size + budget.label for e in chosen) for page, chosen in picked.items()}
     first = next(iter(picked))
     for extract in likely:

@@ -76,7 +76,9 @@ def test_the_reply_that_shares_no_word_with_the_question_leads(vault):
 def test_ask_and_the_card_lead_with_it_too(vault):
     assert answer(vault, STALL).text.startswith(CAUSE)
     card = context_for(Viewer(vault.workspace, Level.UNASKED, "shop"), STALL).text
-    assert CAUSE in card and "Let me look" not in card
+    turns = [line for line in card.splitlines() if "[stall#" in line]
+    assert CAUSE in turns[0] and "Let me look" not in card
+    assert all(line.count("[stall#") == 1 for line in turns)
 
 
 def test_a_plan_gives_the_section_that_was_asked_for(vault):

@@ -29,6 +29,7 @@ WORK_TYPES = ("handoff", "task")
 _LABEL_BYTES = 50  # of a quotation: its speaker, ref and marks
 _FRAME_BYTES = 260  # of the block, besides its preamble
 _FIRST_SHARE = 0.7
+_FLOOR_FOR_A_TASK = 1.5  # nobody asked, so only what is about as likely as the best
 _SAME_TOPIC = 0.7
 _SPEAKERS = {
     "user": "user said",
@@ -105,6 +106,8 @@ def cards(
 
     room = tokens * BYTES_PER_TOKEN - len(PREAMBLE) - _FRAME_BYTES
     budget = Budget(room, int(room * _FIRST_SHARE) if len(matches) > 1 else room, 0, _LABEL_BYTES)
+    if not question.is_asked:
+        budget = budget._replace(floor=_FLOOR_FOR_A_TASK)
     picked = pick_passages(viewer.index, question, matches, budget, allowed, places=places)
     coverage = {match.entry: match.coverage for match in matches}
     items, had, said = [], set(given), set()
@@ -138,13 +141,13 @@ def _ref(viewer: Viewer, extract: Extract) -> str:
 
 
 def _card(viewer: Viewer, page: Entry, extracts: list[Extract], why: str) -> Item:
-    """Return one line: the date and source, then each turn's speaker, ref and quoted words."""
-    by_ref: dict[str, list[Extract]] = {}
-    for extract in extracts:
+    """Return a line for each turn: the likeliest, then the others in the order said, outdated ones last."""
+    by_ref: dict[str, list[Extract]] = {_ref(viewer, extracts[0]): []}
+    for extract in sorted(extracts, key=lambda e: (not e.fact, bool(e.changed_by), e.sentences[0].key)):
         by_ref.setdefault(_ref(viewer, extract), []).append(extract)
-    pieces, day = [], ""
+    lines, day = [], ""
     for ref, same_turn in by_ref.items():
-        passage = same_turn[0].source
+        passage, pieces = same_turn[0].source, []
         if day != (day := (passage.time or page.time)[:10]):
             pieces.append(day)
         if fact := same_turn[0].fact:
@@ -159,5 +162,6 @@ def _card(viewer: Viewer, page: Entry, extracts: list[Extract], why: str) -> Ite
         pieces += [f"[{one_line(ref, 400)}]", quoted(text, 4 * len(text))]
         if later := next((extract.changed_by for extract in same_turn if extract.changed_by), None):
             pieces.append(f"(changed later: [{one_line(_ref(viewer, later), 400)}])")
+        lines.append(" ".join(pieces))
     first, *others = by_ref
-    return Item(first, " ".join(pieces), why, tuple(others))
+    return Item(first, "\n  ".join(lines), why, tuple(others))
