@@ -52,7 +52,7 @@ def capture(workspace: Workspace, job: Job) -> bool:
             return False
         report = import_logs(workspace, request)
     except NoLogsError:
-        if job.final:
+        if job.final or job.agent == "vscode":  # it only borrows the hook, so nothing was promised
             return False
         raise
     finally:

@@ -34,9 +34,9 @@ _LAST_ANSWERS_SECONDS = 30
 _CLIENT_NAMES = {
     **{agent: agent for agent in (*AGENTS, "windsurf", "zed")},
     "github-copilot": "copilot",
-    "visual-studio-code": "vscode",
-    "claude-ai": "claude-desktop",
 }
+# These sign their notes with their own names, and `connect` has others for them.
+_CONNECTED_AS = {"visual-studio-code": "vscode", "claude-ai": "claude-desktop"}
 
 
 class Memory:
@@ -99,7 +99,9 @@ def _greet(context: ServerRequestContext[Any]) -> str:
     client = context.session.client_params
     agent = agent_name(os.environ.get("MEMKIT_CLIENT") or (client.client_info.name if client else ""))
     if not pauses.is_off():
-        record_run(agent, SERVER)
+        record_run(
+            next((name for own, name in _CONNECTED_AS.items() if agent.startswith(own)), agent), SERVER
+        )
     return agent
 
 

@@ -80,4 +80,6 @@ def test_a_turn_in_vs_code_is_its_own_and_no_failure_while_the_chat_is_unsaved(h
     log = home / "workspaceStorage/0a/GitHub.copilot-chat/transcripts/v.jsonl"
     event = events.parse_event("claude-code", e.turn_end(log, session="v"))
     capture.run(Job(str(workspace.root), event.agent, session="v", log=event.log))
+    samples.write(home / "workspaceStorage/0a/chatSessions/v.jsonl", "{}")  # saved, with nothing to read
+    capture.run(Job(str(workspace.root), event.agent, session="v", log=event.log))
     assert event.agent == "vscode" and hook_log.faults() == []
