@@ -141,9 +141,10 @@ class Bench:
         return start, on_prompt
 
     def quotations(self) -> Iterator[Row]:
-        yield _count(
-            "nothing saved: quoted on the prompt", self.clear, lambda r: r.is_in(self.told(r.prompt)[1])
-        )
+        told = {rule.text: self.told(rule.prompt) for rule in self.clear}
+        for when, part in (("at the start or on the prompt", slice(2)), ("on the prompt", slice(1, 2))):
+            what = f"nothing saved: quoted {when}"
+            yield _count(what, self.clear, lambda r, part=part: any(map(r.is_in, told[r.text][part])))
 
     def saved(self) -> Iterator[Row]:
         """The rules are saved as plain text, with no citation, and the crowd after them."""

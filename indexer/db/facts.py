@@ -2,13 +2,14 @@
 
 import json
 from collections.abc import Iterable
-from typing import Any, NamedTuple
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 from indexer.db.catalog import Entry, by_number, overrides_of
 from indexer.db.index import Index
-from indexer.syntax.compacted import SUPERSEDED, items_of, wording_of
-from indexer.syntax.page import Page
 from indexer.syntax.passages import packable
+
+if TYPE_CHECKING:
+    from indexer.syntax.page import Page
 
 _COLUMNS = "page, fact, facts.time, text, origin, cites, from_tool, relation, successor"
 
@@ -25,7 +26,9 @@ class Fact(NamedTuple):
     successor: str = ""  # the later fact's id
 
 
-def fact_rows(page: Page) -> list[tuple[Any, ...]]:
+def fact_rows(page: "Page") -> list[tuple[Any, ...]]:
+    from indexer.syntax.compacted import items_of, wording_of
+
     parts = [] if page.archived else [part for part in items_of(page) if part.block]
     return [
         (
@@ -54,6 +57,8 @@ def project_facts(index: Index, project: str) -> list[Fact]:
 
 def successor_of(index: Index, fact: Fact) -> Fact | None:
     """Return the latest fact that supersedes this one, or its repeat. One that is gone does not count."""
+    from indexer.syntax.compacted import SUPERSEDED  # too heavy for a hook that meets no fact
+
     seen, is_changed = {fact.id}, False
     while fact.successor and fact.successor not in seen:
         seen.add(fact.successor)

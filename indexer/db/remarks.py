@@ -70,10 +70,18 @@ def touched(
         *values,
         limit,
     )
+    pages = by_number(index, {row[0] for row in rows})
+    sql = "SELECT turn, time, weight, text, words FROM remarks WHERE page = ? AND place = ?"
     return [
-        (_select(index, "page = ? AND place = ?", page, place)[0], json.loads(shared))
+        (remark_on(pages[page], *index.rows(sql, page, place)[0]), json.loads(shared))
         for page, place, shared in rows
     ]
+
+
+def count_corrections(index: Index, scope: Scope, at_most: int) -> int:
+    condition, values = scope.where()
+    held = f"SELECT 1 FROM remarks WHERE place > 0 AND page IN (SELECT number FROM pages WHERE {condition})"
+    return len(index.rows(f"{held} LIMIT ?", *values, at_most))
 
 
 def settled_turns(index: Index, turns: Collection[str]) -> set[str]:

@@ -7,7 +7,6 @@ from indexer.db.facts import Fact, facts_of, successor_of, unretracted
 from indexer.db.index import Index
 from indexer.search.extracts import Allowed, Extract, Sentence
 from indexer.search.questions import Kind, Question
-from indexer.syntax.compacted import FACT
 from indexer.syntax.passages import Passage
 from indexer.text.stemming import indexed_stems
 
@@ -54,6 +53,8 @@ def _as_extracts(
     index: Index, question: Question, page: Entry, facts: list[Fact], allowed: Allowed | None
 ) -> list[Extract]:
     def extract(holder: Entry, fact: Fact, number: int, text: str) -> Extract:
+        from indexer.syntax.compacted import FACT  # too heavy for a hook that meets no fact
+
         # Before the page's first passage, so that they sort first.
         key = (holder.number, -1, number)
         sentence = Sentence(key, text, question.terms_in(text), len(text.encode()))

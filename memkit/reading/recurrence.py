@@ -2,12 +2,18 @@
 
 import math
 from collections import defaultdict
-from collections.abc import Collection, Sequence
+from collections.abc import Callable, Collection, Iterator, Sequence
 
 from indexer.db.remarks import Remark
+from indexer.text.corrections import CLEAR
+from indexer.text.practices import practices_named
 
 _SESSIONS_COUNTED = 3
 _FEWEST_REMARKS = 50
+_SAME_SUBJECT = 0.5
+_MOST_WORDING, _PRACTICE, _RECURRING, _COVERED = 3.0, 3.0, 2.0, 0.5
+# Less than this is a weak cue that never came back.
+_LEAST_SCORE = 2.0
 
 
 class Recurrence:
@@ -54,3 +60,40 @@ def across_sessions(alike: Sequence[tuple[float, Remark]]) -> float:
     for likeness, remark in alike:
         best.setdefault(remark.page.session or remark.page.ref, likeness)
     return sum(list(best.values())[:_SESSIONS_COUNTED])
+
+
+def likeliest_rules(
+    remarks: Sequence[Remark], recurrence: Recurrence, are_opposed: Callable[[str, str], bool] | None = None
+) -> Iterator[tuple[float, list[Remark]]]:
+    """Yield the best remark and its echoes, again and again. What is like an earlier one counts for less."""
+    scores = {remark: score for remark in remarks if (score := _score(remark, recurrence))}
+    covered: dict[Remark, float] = defaultdict(float)
+    taken: set[str] = set()
+    while left := {r: s * (1 - _COVERED * covered[r]) for r, s in scores.items() if r.turn not in taken}:
+        best = max(left, key=left.__getitem__)
+        group = {best.turn: best}
+        for likeness, other in recurrence.alike(best.words):
+            covered[other] = max(covered[other], likeness)
+            is_echo = other.turn not in taken and _echoes(other, best, likeness)
+            if is_echo and not (are_opposed and are_opposed(best.text, other.text)):
+                group.setdefault(other.turn, other)
+        taken.update(group)
+        yield left[best], list(group.values())
+
+
+def _score(remark: Remark, recurrence: Recurrence) -> float:
+    """Return how likely the words are to state a rule: by wording, by subject, and by coming back."""
+    elsewhere = [row for row in recurrence.alike(remark.words) if row[1].page.session != remark.page.session]
+    recurring = _RECURRING * across_sessions(elsewhere)
+    # A practice's word says little where it is the project's everyday word, as "commit" is in a git tool.
+    practice = max((recurrence.distinctness(w) for w in remark.words if practices_named([w])), default=0)
+    if remark.weight + recurring + bool(practice) < _LEAST_SCORE:
+        return 0.0
+    return (min(remark.weight, _MOST_WORDING) + _PRACTICE * practice) * remark.brevity + recurring
+
+
+def _echoes(one: Remark, other: Remark, likeness: float) -> bool:
+    """Tell whether both say the same. One shared word is too little, unless both are clear corrections."""
+    first, second = ({word for word in r.words if not word.startswith("#")} for r in (one, other))
+    are_twins = first == second and min(one.weight, other.weight) >= CLEAR
+    return likeness >= _SAME_SUBJECT and (len(first & second) > 1 or are_twins)

@@ -8,12 +8,10 @@ import re
 
 from memkit.redaction.labels import PASSWORD_LABEL
 
-_BLANK = re.compile(
-    r"""(?ix) \.\.\. | … | \*\*\* | ••• | \$\{ | \{\{ | \$\([a-z] | \#\{ | %\(\w+\) | \{\w*\} | redacted
+# Compiled on first use: a hook redacts each rule that it gives, and seldom meets a value.
+_BLANK = r"""(?ix) \.\.\. | … | \*\*\* | ••• | \$\{ | \{\{ | \$\([a-z] | \#\{ | %\(\w+\) | \{\w*\} | redacted
     | ^(?: <.*> | <[a-z_-]+ | \[.*\] | \{.* | %\w+% | %[sdvqr] | \$\w+:\w+ | \^[a-z0-9-]+ | x{3,} | \W+ )$"""
-)
-_STAND_IN = re.compile(
-    r"""(?ix) xxxxx | placeholder | change[-_]?(?:me|this) | replace[-_]?(?:me|with|this)
+_STAND_IN = r"""(?ix) xxxxx | placeholder | change[-_]?(?:me|this) | replace[-_]?(?:me|with|this)
     | ^(?: [a-z_-]{1,12}[-_]x*
          | (?:\D*[-_ ])?(?:your|insert|example|dummy|fake|sample|here|masked|hidden)(?:[-_ ]\D*)?
          | (?:my|the|a|some|new|old|test|db|user|your)?[-_ ]?
@@ -22,56 +20,51 @@ _STAND_IN = re.compile(
          | flag|option|argument|parameter|instead|hashed|encrypted|missing|incorrect|invalid
          | include|omit|same-origin|str|bytes|text|foo|bar|yes|no
        )$"""
-)
-_VARIABLE = re.compile(r"\$(?:[A-Z_][A-Z0-9_]*|[a-z_][A-Za-z_]*|\d)(?:$|[-.:/\[])")
-_PATH_OR_URL = re.compile(
-    r"(?:~|\.{1,2})/|[A-Za-z]:\\|[a-z][a-z0-9+]*://|/[a-z_.-]+(?:/[a-z_.-]{2}|/?$)|/home/|arn:"
-)
-_FILE = re.compile(r"[\w./-]+\.(?:json|ya?ml|toml|txt|pem|key|env|py|[jt]sx?|go|rs|md|sh)(?::\d+)*")
+_VARIABLE = r"\$(?:[A-Z_][A-Z0-9_]*|[a-z_][A-Za-z_]*|\d)(?:$|[-.:/\[])"
+_PATH_OR_URL = r"(?:~|\.{1,2})/|[A-Za-z]:\\|[a-z][a-z0-9+]*://|/[a-z_.-]+(?:/[a-z_.-]{2}|/?$)|/home/|arn:"
+_FILE = r"[\w./-]+\.(?:json|ya?ml|toml|txt|pem|key|env|py|[jt]sx?|go|rs|md|sh)(?::\d+)*"
 # A version, a measurement, a share or a time.
-_QUANTITY = re.compile(
-    r"[~^v]?\d+(?:\.\d+)+(?:-[a-z]+[\d.]*|[a-z%]{1,2})?|\d+/\d+|\d{4}-\d\d-\d\dT[\d:.+Z-]+"
-)
-_EXPRESSION = re.compile(
+_QUANTITY = r"[~^v]?\d+(?:\.\d+)+(?:-[a-z]+[\d.]*|[a-z%]{1,2})?|\d+/\d+|\d{4}-\d\d-\d\dT[\d:.+Z-]+"
+_EXPRESSION = (
     r"(?:\[\d*\]|[&*!@(\[-])*((?:[A-Za-z_$][\w$]*(?:\??\.|::|->))*[A-Za-z_$][\w$]*)([(\[<{|].*)?[?!]?"
 )
-_WORD = re.compile(r"[A-Z]?[a-z]+|[A-Z]+(?![a-z])|\d+")
-_CONSTANT = re.compile(r"[A-Z]+(?:_[A-Z0-9]+)+")
+_WORD = r"[A-Z]?[a-z]+|[A-Z]+(?![a-z])|\d+"
+_CONSTANT = r"[A-Z]+(?:_[A-Z0-9]+)+"
 # Words of the trade that hold a digit, as whole parts of a name.
-_TERM_WITH_DIGIT = re.compile(
+_TERM_WITH_DIGIT = (
     r"(?:(?<![A-Za-z])|(?<=[a-z])(?=[A-Z]))(?i:(?:u?int|float|sha|utf|base|argon|pbkdf|md|aes|buffer)-?\d{1,3}"
     r"(?:_t|id)?|[uif](?:8|16|32|64|128)|s3|ec2|k8s|auth0|oauth[12]|x509|ed25519|v\d(?:(?:alpha|beta)\d)?)(?![a-z\d])"
 )
-_SECRET_TYPE = re.compile(r"\d[A-Za-z]*(?:PrivateKey|Token|Credential|Bearer)")
-_PUBLIC_NAME = re.compile(
+_SECRET_TYPE = r"\d[A-Za-z]*(?:PrivateKey|Token|Credential|Bearer)"
+_PUBLIC_NAME = (
     r"(?i)(?:next|page|continuation|cache|idempotency|public|pub|publishable|site|primary|foreign|sort|partition"
     r"|row|object|s3|file|storage|lookup|routing|dedupe?|hash|lock|query)_?(?:key|token)"
 )
 # A setting about a secret: whether to use one, how many, or which way to sign in.
-_SETTING_NAME = re.compile(
+_SETTING_NAME = (
     r"(?i)(?:\b|_)(?:use|force|require|enable|disable|skip|has|allow|show|max|min|num)"
     r"_?(?:password|token|secret|auth|credentials|api_?key)\W"
 )
-_SETTING_VALUE = re.compile(
+_SETTING_VALUE = (
     r"(?i)enabled?|disabled?|always|never|auto|default|unknown|inherit|anonymous"
     r"|oauth|oidc|saml|ldap|kerberos|publickey|keychain|keyring|github|gitlab|gitea|gcloud"
 )
-_NAME_OF_A_SECRET = re.compile(r"(?i)(?:existing|imagepull)_?secret")
-_SECRET_WORD = re.compile(r"(?i)pass|pwd|secret|token|key")
-_PASSWORD_NAME = re.compile(r"(?i)pass|pwd?\b|_pw")
-_SHELL_NAME = re.compile(r"[A-Z][A-Z0-9_]*=$")
+_NAME_OF_A_SECRET = r"(?i)(?:existing|imagepull)_?secret"
+_SECRET_WORD = r"(?i)pass|pwd|secret|token|key"
+_PASSWORD_NAME = r"(?i)pass|pwd?\b|_pw"
+_SHELL_NAME = r"[A-Z][A-Z0-9_]*=$"
 _LONGER_THAN_A_WORD = 16
 _QUOTES = ('"', "'", "`")
 
 
 def _is_blank(value: str) -> bool:
     """Whether it is only a gap for a secret: a variable, a template's field, a row of stars, or a mark."""
-    return bool(_BLANK.search(value) or _VARIABLE.match(value))
+    return bool(re.search(_BLANK, value) or re.match(_VARIABLE, value))
 
 
 def is_wordy(value: str) -> bool:
     """Whether it is made of words, as a name in code is. Random text falls into pieces of a letter or two."""
-    pieces = _WORD.findall(value)
+    pieces = re.findall(_WORD, value)
     in_words = sum(len(piece) for piece in pieces if _is_word(piece))
     return in_words >= 0.7 * sum(map(len, pieces))
 
@@ -91,15 +84,15 @@ def is_random(value: str) -> bool:
 def _is_code(value: str) -> bool:
     if value.startswith(("(", "[", "<")) and is_wordy(value):
         return True
-    match = _EXPRESSION.fullmatch(value)
+    match = re.fullmatch(_EXPRESSION, value)
     if not match:
         return False
-    name, call = _TERM_WITH_DIGIT.sub("Term", match[1]), match[2]
-    if _SECRET_TYPE.search(name) or (call and name.islower() and call.startswith("(")):
+    name, call = re.sub(_TERM_WITH_DIGIT, "Term", match[1]), match[2]
+    if re.search(_SECRET_TYPE, name) or (call and name.islower() and call.startswith("(")):
         return True
     if re.fullmatch(r"&?[a-z]\w*\.[A-Z]\w*\{(?:[A-Za-z]\w*)?", value):  # a struct of another Go package
         return True
-    if not call and re.search(r"[a-z]\d{2,}$", name) and not _SECRET_WORD.search(name):
+    if not call and re.search(r"[a-z]\d{2,}$", name) and not re.search(_SECRET_WORD, name):
         return False
     if call or re.search(r"\.|::|->", name):
         return is_wordy(name) or is_wordy(value) or (len(name) < 16 and not re.search(r"\d", name))
@@ -108,7 +101,7 @@ def _is_code(value: str) -> bool:
 
 def _is_reference(value: str) -> bool:
     """Whether it stands for a secret or speaks of one: a blank, a stand-in, a place, a number or a label."""
-    if _is_blank(value) or _STAND_IN.search(value) or _PATH_OR_URL.match(value):
+    if _is_blank(value) or re.search(_STAND_IN, value) or re.match(_PATH_OR_URL, value):
         return True
     return any(re.fullmatch(whole, value) for whole in (_FILE, _QUANTITY, _TERM_WITH_DIGIT, PASSWORD_LABEL))
 
@@ -137,7 +130,7 @@ def argument(value: str, before: str) -> bool:
     if (
         _is_reference(value)
         or re.fullmatch(r"-[\w-]?[a-z-]*(?:=.*)?", value)
-        or _CONSTANT.fullmatch(value)
+        or re.fullmatch(_CONSTANT, value)
         or len(value) < 4
     ):
         return False
@@ -156,7 +149,7 @@ def credential(value: str, before: str) -> bool:
     """Judge a value after `Bearer` and the like."""
     if before.rstrip().lower().endswith("basic") and encoded_login(value, before):
         return True
-    if _is_reference(value) or _CONSTANT.fullmatch(value):
+    if _is_reference(value) or re.fullmatch(_CONSTANT, value):
         return False
     return len(value) >= 6 and (not _is_code(value) and (is_random(value) or _has_digit_and_letter(value)))
 
@@ -187,9 +180,9 @@ def cookie(value: str, before: str) -> bool:
 
 def spoken(value: str, before: str) -> bool:
     """Judge a value after "the password is", where most often a description follows."""
-    if _is_reference(value) or _CONSTANT.fullmatch(value) or len(value) < 6 or not value.isascii():
+    if _is_reference(value) or re.fullmatch(_CONSTANT, value) or len(value) < 6 or not value.isascii():
         return False
-    if not _PASSWORD_NAME.search(before):
+    if not re.search(_PASSWORD_NAME, before):
         return len(value) >= 16 and is_random(value) and not _is_code(value)
     if before.endswith(('"', "'")) or (
         before.endswith("is `") and value.isalpha() and plain_word(value, before)
@@ -204,19 +197,23 @@ def spoken(value: str, before: str) -> bool:
 
 def assigned(value: str, before: str) -> bool:
     """Judge a value after a name such as `DB_PASSWORD` or `apiKey`, and `=` or `:`."""
-    if len(value) < 4 or _is_reference(value) or (_CONSTANT.fullmatch(value) and is_wordy(value)):
+    if len(value) < 4 or _is_reference(value) or (re.fullmatch(_CONSTANT, value) and is_wordy(value)):
         return False
     quoted = before.endswith(_QUOTES)
-    in_shell = bool(_SHELL_NAME.search(before.rstrip("\\\"'")))
+    in_shell = bool(re.search(_SHELL_NAME, before.rstrip("\\\"'")))
     if quoted and (value != value.strip() or value[0] in ",;:)"):
         return False  # the quote closed a string, as in input("Password: ")
     if not quoted and _is_code(value) and not (in_shell and _is_shell_word(value)):
         return False
-    if _SETTING_NAME.search(before) and (value.isalpha() or value.isdigit()) and len(value) < 16:
+    if re.search(_SETTING_NAME, before) and (value.isalpha() or value.isdigit()) and len(value) < 16:
         return False
-    if _PASSWORD_NAME.search(before):
+    if re.search(_PASSWORD_NAME, before):
         return _is_password(value, quoted or in_shell)
-    if _PUBLIC_NAME.search(before) or _NAME_OF_A_SECRET.search(before) or _SETTING_VALUE.fullmatch(value):
+    if (
+        re.search(_PUBLIC_NAME, before)
+        or re.search(_NAME_OF_A_SECRET, before)
+        or re.fullmatch(_SETTING_VALUE, value)
+    ):
         return False
     return _is_key(value, before, in_shell)
 
@@ -233,11 +230,11 @@ def _is_key(value: str, before: str, in_shell: bool) -> bool:
 
 def _is_shell_word(value: str) -> bool:
     """Whether a name after `NAME=` is text. It is, unless it is a variable for a secret."""
-    return value.isalpha() or (value.isidentifier() and not _SECRET_WORD.search(value))
+    return value.isalpha() or (value.isidentifier() and not re.search(_SECRET_WORD, value))
 
 
 def plain_word(value: str, before: str) -> bool:
-    return not (_is_reference(value) or _SECRET_WORD.search(value) or _SETTING_NAME.search(before))
+    return not (_is_reference(value) or re.search(_SECRET_WORD, value) or re.search(_SETTING_NAME, before))
 
 
 def _is_password(value: str, is_literal: bool) -> bool:
@@ -252,7 +249,7 @@ def _is_password(value: str, is_literal: bool) -> bool:
 
 def random_value(value: str, before: str) -> bool:
     """Accept a long random value, after a name that is only sometimes a secret's."""
-    if len(value) < 16 or _PUBLIC_NAME.search(before):
+    if len(value) < 16 or re.search(_PUBLIC_NAME, before):
         return False
     return is_random(value) and not _is_reference(value) and not _is_code(value)
 
@@ -272,7 +269,7 @@ def after_label(value: str, before: str) -> bool:
     """Judge a value after another language's word for password, and `=` or `:`."""
     if " " in value or not value.isascii():  # most often a message, in a language that memkit cannot read
         return in_sentence(value, before)
-    name = "PASSWORD=" if _SHELL_NAME.search(before) else "password: "
+    name = "PASSWORD=" if re.search(_SHELL_NAME, before) else "password: "
     return assigned(value, name + (before[-1] if before.endswith(_QUOTES) else ""))
 
 

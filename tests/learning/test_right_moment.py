@@ -5,6 +5,7 @@ import pytest
 from indexer.text.tokens import tokens_in
 from memkit.agents.context.prompts import QUOTES_HEADING
 from memkit.notes.remembering import remember
+from memkit.notes.reviewing import retire
 from tests.kit import events as e
 from tests.kit.rules import learned
 from tests.kit.support import configure
@@ -95,3 +96,17 @@ def test_going_on_with_a_subject_brings_no_worse_quotations(say):
     say(*(f"never round price{n} in ledger{n} of the cart" for n in range(9)))
     assert e.told(e.prompt("add a discount to the cart rounding")).count("“never round") >= 6
     assert QUOTES_HEADING not in e.told(e.prompt("now speed up the cart rounding"))
+
+
+def test_a_long_history_is_quoted_at_the_start_and_for_the_first_task_and_then_only_if_close(say):
+    say(*(f"maybe gadget{n} goes under shelf{n}" for n in range(50)))
+    say("no, I did not say commit", "never round a coupon twice")
+    workspace = say("don't cache avatars", "never resize thumbnails with imagemagick", "thanks")
+    assert "] “no, I did not say commit”" in e.told(e.start()).partition("(quotations, not rules)")[2]
+    assert QUOTES_HEADING not in e.told(e.prompt("Would a coupon expire overnight?"))
+    assert "never round a coupon" in e.told(e.prompt("could you let a coupon expire overnight?"))
+    assert QUOTES_HEADING not in e.told(e.prompt("show avatars beside each seller"))
+    assert QUOTES_HEADING in e.told(e.prompt("resize the thumbnails with imagemagick"))
+    learned(workspace)
+    retire(workspace, ["proposed"])
+    assert "(quotations, not rules)" not in e.told(e.start(session="later"))

@@ -25,6 +25,7 @@ _SHORT_PROMPT = 100
 _MOST_FOR_A_CALL = 3
 _COMMAND_WORDS = 12
 _ASKING = ("what", "why", "when", "where", "who", "which", "how", "did", "does", "is", "are", "was", "were")
+_REQUEST = r"\b(?:(?:can|could|would|will|shall|should) (?:you|we)|please|let s|add|fix|write)\b"
 _LANGUAGES = {"py": "python", "rs": "rust", "rb": "ruby", "sh": "shell", "md": "markdown", "kt": "kotlin"}
 _LANGUAGES |= dict.fromkeys(("ts", "tsx"), "typescript") | dict.fromkeys(("js", "jsx"), "javascript")
 
@@ -35,6 +36,8 @@ def for_request(
     tokens: int,
     given: Collection[str] = (),
     topics: Collection[Collection[int]] = (),
+    *,
+    is_first: bool = False,
 ) -> tuple[Block, frozenset[int]]:
     """Return the block for a prompt, and the topic of its cards. `given` and `topics` are as for cards."""
     from memkit.agents.context.cards import for_prompt
@@ -48,7 +51,8 @@ def for_request(
     items, heading, share = touched_rules(viewer, words, given, "prompt"), RULES_HEADING, _RULES_SHARE
     # A question is for the cards to answer, and a follow-up goes on with work that has had its quotations.
     if not items and viewer.workspace.settings["context.cards"] and _is_task(prompt) and subject_of(prompt):
-        items, heading, share = earlier_corrections(viewer, words, given), QUOTES_HEADING, _QUOTES_SHARE
+        items = earlier_corrections(viewer, words, given, is_first=is_first)
+        heading, share = QUOTES_HEADING, _QUOTES_SHARE
     first = _fitted(heading, items, int(tokens * share))
     cards = for_prompt(viewer, prompt, tokens - tokens_in(first.text), {*given, *first.reasons}, topics)
     if not cards.block.text:
@@ -67,8 +71,10 @@ def may_correct(prompt: str) -> bool:
 
 def _is_task(prompt: str) -> bool:
     """Tell whether the prompt is more than a question."""
-    first_word = "".join(re.findall(r"\w+", prompt[:40].lower())[:1])
-    return first_word not in _ASKING or bool(prompt.partition("?")[2].strip(" \n?"))
+    opening = " ".join(re.findall(r"\w+", prompt[:60].lower())[:4])
+    if prompt.rstrip().endswith("?") and not re.search(r"[.?!\n]\s+\S", prompt):
+        return bool(re.search(_REQUEST, opening))
+    return opening.partition(" ")[0] not in _ASKING or bool(prompt.partition("?")[2].strip(" \n?"))
 
 
 def for_call(

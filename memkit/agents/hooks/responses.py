@@ -111,7 +111,9 @@ class _Responder:
         topics = [injection.topic for injection in earlier if injection.topic][-_RECENT_TOPICS:]
         block, topic = answer_from_current_pages(
             self._viewer,
-            lambda: for_request(self._viewer, prompt, tokens, self._given.refs, topics),
+            lambda: for_request(
+                self._viewer, prompt, tokens, self._given.refs, topics, is_first=self._given.awaits_quotations
+            ),
         )
         return "\n".join(filter(None, (opened, self._recorded(block, topic))))
 
