@@ -1,13 +1,12 @@
 """Later beats earlier: among a search's candidates, finding those that a later one changes."""
 
 from collections.abc import Iterator
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from indexer.db.catalog import Entry, fields_of
 from indexer.db.index import Index
 from indexer.search.extracts import Extract, Sentence
 from indexer.search.questions import Question
-from indexer.syntax.header import Fields, list_of
 from indexer.text.changes import changes
 
 HOLDS_DESPITE = "holds-despite"  # in a header: the later notes that a person found not to change this one
@@ -49,8 +48,10 @@ def _moment(extract: Extract) -> tuple[str, int]:
     return extract.source.time or extract.page.time, extract.sentences[0].key[1]
 
 
-def may_change(later: Entry, earlier: Entry, earlier_header: Fields) -> bool:
+def may_change(later: Entry, earlier: Entry, earlier_header: dict[str, Any]) -> bool:
     """Tell whether one page has a say over another. A project's page changes nothing outside it."""
+    from indexer.syntax.header import list_of  # a hook seldom gets here
+
     return later.project in ("", earlier.project) and later.ref not in list_of(earlier_header, HOLDS_DESPITE)
 
 
