@@ -9,7 +9,7 @@ from collections.abc import Collection, Iterable
 from functools import cached_property, partial
 from typing import NamedTuple
 
-from indexer.syntax.compacted import COMPACTED
+from indexer.syntax.compacted import COMPACTED, items_of, without_successors
 from indexer.syntax.derived import OVERVIEW
 from indexer.syntax.files import decode
 from indexer.syntax.header import text_of
@@ -82,6 +82,7 @@ class Cleaner:
         self._titles = Titles(self._redact)
         self._letters: dict[str, tuple[str, str]] = {}  # by id: with and without its forgotten turns
         self._lost: dict[str, set[str]] = {}  # by page name: the words that it loses
+        self._lost_facts: set[str] = set()  # their ids, which an earlier fact's mark may name
         self._removed: dict[str, set[str]] = {}  # by path: the names that it went by
 
     def survey(self, versions: Iterable[Version]) -> None:
@@ -211,6 +212,8 @@ class Cleaner:
         before, after = (squeezed("".join(said_in(text))) for text in (page.text, cleaned))
         if COMPACTED not in page.fields and any(self._is_forgotten_turn(turn.id) for turn in page.turns):
             self._letters.setdefault(page.id, (before, after))
+        facts = (item for item in items_of(page) if item.block)
+        self._lost_facts |= {fact.block for fact in facts if any(map(self._is_forgotten_turn, fact.cites))}
         lost = self._lost.setdefault(_name(page.path), set())
         lost |= lost_words(page.text, cleaned)
         if new := self._titles.replaces(session_of(page), page.title):
@@ -270,6 +273,8 @@ class Cleaner:
             text = with_fields(text, {TITLED_BY: None}) if self._titles.replaces(session, title) else text
         gone = Gone(self._is_forgotten_turn, self._is_removed, partial(self._only_in_forgotten_turns, page))
         text = self._without_derived(page, without_stale_block(page, text, gone, self._lost_by), gone)
+        if self._lost_facts:
+            text = without_successors(text, lambda link: link.anchor[1:] in self._lost_facts)
         # Value by value first, since a secret that is cut out of the raw text can take a quote with it.
         text = with_values(text, value_for)
         return self._redact(self._relink(text))

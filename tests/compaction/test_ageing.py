@@ -82,6 +82,13 @@ def test_the_mark_goes_with_the_later_page_and_the_fact_stays(shop, unmarked, me
     assert not [notice for notice in shop.notices if "edits" in notice]
 
 
+def test_the_mark_goes_with_the_turn_behind_the_later_fact(shop, unmarked, memkit):
+    shop.apply()
+    (turn,) = Wiki(shop.root).search(QUESTION)[0].passages[0].rests_on
+    memkit("forget", turn, "--yes")
+    assert shop.file.read_bytes() == unmarked
+
+
 def test_a_retracted_fact_supersedes_nothing(shop, unmarked):
     shop.apply()
     retract(shop.workspace, Wiki(shop.root).search(QUESTION)[0].ref, "It was never raised")
