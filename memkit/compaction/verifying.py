@@ -37,7 +37,9 @@ _TOKENS_PER_CLAIM = 900
 _MOST_CLAIMS = 30
 _REASON_CHARACTERS = 160
 _PROMPT_CHARACTERS = 240
-_ANSWER = re.compile(r"(?im)^\W*(?:claim\s*)?(\d{1,4})\W+(yes|no|unsure)\b(?: ?[*_]*[,.:;—–-])?[ *_]*(.*)")
+_ANSWER = re.compile(
+    r"(?im)^\W*(?:(?:\d+\W+)?claim\s*)?(\d{1,4})\W+(yes|no|unsure)\b(?: ?[*_]*[,.:;—–-])?[ *_]*(.*)"
+)
 
 
 class Answer(NamedTuple):

@@ -41,7 +41,7 @@ def test_code_drops_what_it_proves_wrong_and_flags_what_it_suspects(shop, server
 
 def test_the_verifier_sees_the_date_the_title_and_how_the_session_went_on(shop, server):
     shop.add(export=TALK)
-    server.queue = [extracts, "1. Yes\n**2:** no, raised in t6"]
+    server.queue = [extracts, "1. Claim 1: Yes\n**2:** no, raised in t6"]
     draft = shop.plan("export").verdicts[0].draft
     for request in server.requests:
         assert "of 2020-03-04, titled: The nightly export" in request["messages"][-1]["content"]
