@@ -16,7 +16,8 @@ from indexer.search.questions import Kind, Question
 from indexer.syntax.passages import Passage
 from indexer.text.changes import changes
 
-_READ_FIRST, _READ_ANYWHERE = 6, 10
+_READ_FIRST = 6
+_READ_ANYWHERE, _READ_FOR_A_CARD = 10, 3  # a hook has less room, and less time
 _CONTENDING = 0.55  # of the first page's score
 _AS_LIKELY = 1.0
 _LEAST_NEW = 0.6
@@ -71,9 +72,10 @@ def _pick(
 ) -> Picked:
     if not matches or (question.kind is Kind.LOOK_UP and budget.line):
         return _looked_up(index, question, matches, budget.look_up)
+    further = _READ_ANYWHERE if budget.line else _READ_FOR_A_CARD
     ranked = [
         extract
-        for page, likely in (places or _places(question, matches, weights)).items()
+        for page, likely in (places or _places(question, matches, further, weights)).items()
         for extract in candidates(index, question, page, likely, allowed, weights)
     ]
     ranked = later_first(index, question, sorted(ranked, key=lambda extract: -extract.score))
@@ -102,16 +104,18 @@ def _looked_up(index: Index, question: Question, matches: list[Match], size: int
     return {line.page: [marked[line.page]] for line in ranked}
 
 
-def _places(question: Question, matches: list[Match], weights: AnswerWeights) -> dict[Entry, list[Place]]:
-    """Return the passages worth reading: the first page's best few, each page's best, and the best of all."""
+def _places(
+    question: Question, matches: list[Match], further: int, weights: AnswerWeights
+) -> dict[Entry, list[Place]]:
+    """Return the passages worth reading: the first page's best few, each page's best, and `further` ones."""
     found = {}
     for order, match in enumerate(matches):
         share = match.score / (matches[0].score or 1)
-        wanted = _READ_FIRST + _READ_ANYWHERE if not order else _READ_ANYWHERE if share > _CONTENDING else 1
+        wanted = _READ_FIRST + further if not order else further if share > _CONTENDING else 1
         found[match.entry] = likely_places(question, match, weights.page * share, wanted, weights)
     kept = {page: likely[: 1 if order else _READ_FIRST] for order, (page, likely) in enumerate(found.items())}
     rest = [(place, page) for page, likely in found.items() for place in likely[len(kept[page]) :]]
-    for place, page in nlargest(_READ_ANYWHERE, rest, key=lambda pair: pair[0].promise):
+    for place, page in nlargest(further, rest, key=lambda pair: pair[0].promise):
         kept[page].append(place)
     return kept
 

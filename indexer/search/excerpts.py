@@ -9,7 +9,7 @@ from indexer.text.folding import UNSPACED
 from indexer.text.stemming import stems
 
 EXCERPT_CHARACTERS = 280
-_PUNCTUATION_RUN = re.compile(r"([-=_*#─━])\1{3,}")
+_PUNCTUATION_RUN = r"([-=_*#─━])\1{3,}"
 
 
 def matched_spans(index: Index, text: str, wanted: Collection[str]) -> list[tuple[int, int, str]]:
@@ -36,7 +36,7 @@ def matched_spans(index: Index, text: str, wanted: Collection[str]) -> list[tupl
 
 def excerpt(index: Index, text: str, worth: dict[str, float], size: int = EXCERPT_CHARACTERS) -> str:
     """Return one line of about `size` characters at most, from where the stems in `worth` are densest."""
-    text = _PUNCTUATION_RUN.sub(r"\1\1\1", " ".join(text.split()))
+    text = re.sub(_PUNCTUATION_RUN, r"\1\1\1", " ".join(text.split()))
     if len(text) <= size:
         return text
     spans = matched_spans(index, text, worth) or [(0, 0, "")]
