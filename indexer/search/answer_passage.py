@@ -89,7 +89,7 @@ def _pick(
         e for e in ranked if e.page == first and e.score > best[first].score - _AS_LIKELY
     ]
     picked = {extract.changed_by.page: [] for extract in leading if extract.changed_by} | picked
-    _spend(ranked, picked, budget)
+    _spend(ranked, picked, budget, question.is_asked)
     for page, chosen in picked.items():
         if not chosen and budget.line:
             chosen.append(_shortened(best[page], budget.line))
@@ -137,7 +137,7 @@ def _marked(line: Extract, ranked: list[Extract]) -> Extract:
     return line._replace(changed_by=next((e for e in later if changes(line.text, e.text)), None))
 
 
-def _spend(ranked: list[Extract], picked: Picked, budget: Budget) -> None:
+def _spend(ranked: list[Extract], picked: Picked, budget: Budget, is_asked: bool) -> None:
     """Fill the first page's share, then give the rest to the likeliest passages of any page."""
     likely = [extract for extract in ranked if extract.score >= ranked[0].score - budget.floor]
     spent = {page: sum(e.size + budget.label for e in chosen) for page, chosen in picked.items()}
@@ -145,6 +145,9 @@ def _spend(ranked: list[Extract], picked: Picked, budget: Budget) -> None:
     for extract in likely:
         if extract.page == first:
             spent[first] += _add(picked[first], extract, budget.first - spent[first], budget.label)
+    if not (budget.line or is_asked):  # a task has no one answer, so each page that bears on it gets its best
+        best = {extract.page: extract for extract in reversed(ranked) if extract.page != first}
+        likely[:0] = [best[page] for page in picked if page in best]
     for extract in likely:
         waiting = sum(not chosen and page != extract.page for page, chosen in picked.items())
         room = budget.total - sum(spent.values()) - waiting * budget.line
