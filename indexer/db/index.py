@@ -103,9 +103,29 @@ class Index:
         """Delete the index, write-ahead log included."""
         self.close()
         with self.lock:
-            for suffix in ("", "-wal", "-shm"):
-                with suppress(FileNotFoundError):
-                    os.unlink(self.file + suffix)
+            try:
+                for suffix in ("", "-wal", "-shm"):
+                    with suppress(FileNotFoundError):
+                        os.unlink(self.file + suffix)
+            except PermissionError:  # Windows deletes no file that another process has open
+                self._empty_in_place()
+
+    def _empty_in_place(self) -> None:
+        db = apsw.Connection(self.file, vfs=_checksumming_vfs())
+        try:
+            db.set_busy_timeout(30_000)
+            with suppress(apsw.Error):
+                db.execute("SELECT 1 FROM sqlite_schema").fetchall()  # or the reset would leave WAL mode
+            db.config(apsw.SQLITE_DBCONFIG_RESET_DATABASE, 1)
+            db.execute("VACUUM")
+            db.config(apsw.SQLITE_DBCONFIG_RESET_DATABASE, 0)
+            db.wal_checkpoint(mode=apsw.SQLITE_CHECKPOINT_TRUNCATE)
+        except apsw.Error as error:
+            raise IndexUnavailableError(
+                f"The index {self.file} cannot be replaced ({error}). End other memkit runs and try again."
+            ) from None
+        finally:
+            db.close(True)
 
     def recover(self) -> None:
         """Replace an index that turned out to be damaged. A subclass also fills it again."""

@@ -32,7 +32,8 @@ def erase(workspace: Workspace) -> None:
         _empty(folder)
         _empty(places.state_folder() / folder.name)
     workspace.index.discard()
-    _empty(places.cache_folder(workspace.root))
+    # Where another process holds them open, the index's files were emptied and are still there.
+    _empty(places.cache_folder(workspace.root), but=local_files.INDEX)
     _empty(workspace.state)
     for log in places.state_folder().glob(f"{local_files.HOOK_LOG}*"):  # a fault can name a page
         log.unlink(missing_ok=True)
@@ -58,9 +59,13 @@ def _former_caches(workspace: Workspace) -> list[Path]:
     return former
 
 
-def _empty(folder: Path) -> None:
+def _empty(folder: Path, but: str = "") -> None:
     for entry in folder.iterdir() if folder.is_dir() else ():
-        if entry.name in local_files.KEPT_BY_FORGET or entry.suffix == ".lock":
+        if (
+            entry.name in local_files.KEPT_BY_FORGET
+            or entry.suffix == ".lock"
+            or entry.name.split("-")[0] == but
+        ):
             continue
         if entry.is_dir() and not entry.is_symlink():
             shutil.rmtree(entry)

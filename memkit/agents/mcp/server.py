@@ -3,6 +3,7 @@
 import os
 import re
 from collections.abc import Sequence
+from contextlib import closing
 from pathlib import Path
 from typing import Any
 
@@ -46,7 +47,6 @@ class Memory:
         self.tools = available_tools()
         self.project = project_name(project)
         self._wiki = wiki.expanduser().resolve() if wiki else None
-        self._last: Workspace | None = None
 
     def call(
         self,
@@ -67,7 +67,9 @@ class Memory:
             raise MemkitError(
                 "There is no memory yet. Carry on without it; the user can run `memkit import`."
             )
-        text = tool.run(caller, **checked)
+        # An index left open could not be deleted on Windows, and elsewhere would keep what was forgotten.
+        with closing(caller.workspace.index):
+            text = tool.run(caller, **checked)
         return inert(caller.workspace.redactor.redact("\n".join([text, *dict.fromkeys(notices)])))
 
     def _caller(self, agent: str, cwd: str, others: Sequence[str] | None) -> Caller:
@@ -75,9 +77,6 @@ class Memory:
         if self.project and not wiki and not os.environ.get("MEMKIT_WIKI"):
             wiki = bound_wiki(Settings(), "", project=self.project) or Path(Settings()["wiki"])
         workspace = Workspace.locate(wiki, cwd=cwd)
-        if self._last and self._last.root == workspace.root:
-            workspace.index = self._last.index  # its connection, and whatever is cached with it
-        self._last = workspace
         project = Projects(workspace.root).current_name(self.project) or workspace.agent_project(cwd)
         places = [(cwd, project), *((folder, workspace.agent_project(folder)) for folder in others or ())]
         if any(workspace.is_excluded(*place) for place in places):
