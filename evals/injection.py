@@ -12,11 +12,13 @@ from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from pathlib import Path
+from typing import NamedTuple
 
 from evals.harness import RecallSet, print_table, run, scratch_home
 from evals.recall_sets import Question, imported, questions_in, set_folders
 from evals.timing import seconds_for
 from indexer.db.catalog import entries, fields_of, of_session, passages, resolve
+from memkit.agents.context.given import QUOTED
 from memkit.agents.context.on_request import context_for
 from memkit.reading.viewer import Level, Viewer
 from memkit.workspace.workspace import Workspace
@@ -25,9 +27,19 @@ _SHORT_PROMPT_WORDS = 4
 _TIMED_PROMPTS = 40
 
 
-def injected_sessions(workspace: Workspace, project: str, prompt: str, session: str = "") -> set[str]:
+class Injected(NamedTuple):
+    """The sessions that a prompt was given words from."""
+
+    cards: set[str]
+    quotations: set[str]  # of the user's corrections
+
+
+def injected(workspace: Workspace, project: str, prompt: str, session: str = "") -> Injected:
     block = context_for(Viewer(workspace, Level.UNASKED, project, session=session), prompt)
-    return {resolve(workspace.index, ref)[0].session for ref in block.reasons}
+    found = Injected(set(), set())
+    for ref, why in block.reasons.items():
+        (found.quotations if why == QUOTED else found.cards).add(resolve(workspace.index, ref)[0].session)
+    return found
 
 
 @contextmanager
@@ -49,8 +61,8 @@ def _share(outcomes: Sequence[object]) -> str:
 
 
 def measure(workspace: Workspace, project: str, questions: list[Question], unrelated: list[str]) -> None:
-    def given(prompt: str, session: str = "") -> set[str]:
-        return injected_sessions(workspace, project, prompt, session)
+    def given(prompt: str, session: str = "") -> Injected:
+        return injected(workspace, project, prompt, session)
 
     follow_ups = Path(__file__).with_name("follow_ups.txt").read_text(encoding="utf-8").splitlines()
     short = [
@@ -59,20 +71,25 @@ def measure(workspace: Workspace, project: str, questions: list[Question], unrel
         for passage in passages(workspace.index, page.number)[1:]
         if passage.speaker == "user" and len(passage.text.split()) <= _SHORT_PROMPT_WORDS
     ]
-    rows = [
-        ("questions: a right session is injected", _share([given(q.text) & q.sessions for q in questions])),
-        ("unrelated questions: anything is", _share(list(map(given, unrelated)))),
-        ("short follow-ups, model-written: anything is", _share(list(map(given, follow_ups)))),
-        (f"the logs' own follow-ups of up to {_SHORT_PROMPT_WORDS} words: anything is", _share(short)),
-    ]
+    right = [Injected(*(sessions & q.sessions for sessions in given(q.text))) for q in questions]
+    rows = {
+        "questions, counting right sessions only": right,
+        "unrelated questions": list(map(given, unrelated)),
+        "short follow-ups, model-written": list(map(given, follow_ups)),
+        f"the logs' own follow-ups of up to {_SHORT_PROMPT_WORDS} words": short,
+    }
     by_answer, orphaned = defaultdict(list), []
     for question in questions:
         by_answer[question.sessions].append(question.text)
     for sessions, texts in by_answer.items():
         with without(workspace, sessions):
             orphaned += map(given, texts)
-    rows.append(("questions whose right sessions were taken out: anything is", _share(orphaned)))
-    print_table(("prompts", "share"), rows)
+    rows["questions whose right sessions were taken out"] = orphaned
+    shares = [
+        (name, _share([found.cards for found in each]), _share(list(map(any, each))))
+        for name, each in rows.items()
+    ]
+    print_table(("prompts", "get a card", "get a card or a quoted correction"), shares)
 
 
 def time_hook(wiki: Path, folder: str, prompts: list[str]) -> None:

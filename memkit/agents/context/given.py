@@ -61,9 +61,8 @@ class Given:
 
     @property
     def awaits_quotations(self) -> bool:
-        """Whether the session was seen to start, and no prompt of it has had corrections quoted yet."""
-        has_started = any(done.event == "SessionStart" for done in self.injections)
-        return has_started and all(QUOTED not in done.reasons.values() for done in self.injections)
+        """Whether no prompt of the session has had corrections quoted yet."""
+        return all(QUOTED not in done.reasons.values() for done in self.injections)
 
     def mark_active(self) -> None:
         with suppress(OSError):

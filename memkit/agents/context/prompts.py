@@ -37,7 +37,7 @@ def for_request(
     given: Collection[str] = (),
     topics: Collection[Collection[int]] = (),
     *,
-    is_first: bool = False,
+    is_first: bool = True,
 ) -> tuple[Block, frozenset[int]]:
     """Return the block for a prompt, and the topic of its cards. `given` and `topics` are as for cards."""
     from memkit.agents.context.cards import for_prompt
