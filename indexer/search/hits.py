@@ -7,7 +7,7 @@ from indexer.db.catalog import Entry, Override, overrides_of, passages, unique_r
 from indexer.db.index import Index
 from indexer.search.answer_passage import Budget, Picked, pick_passages
 from indexer.search.exchanges import AnswerWeights
-from indexer.search.extracts import Extract
+from indexer.search.extracts import Extract, Sentence
 from indexer.search.pages import Match, Ranking
 from indexer.search.questions import Kind, Question
 from indexer.syntax.names import join_ref
@@ -113,6 +113,10 @@ def found_pages(
         quotes = {key: quote for key, quote in quotes.items() if quote.correction in corrections}
         is_look_up = question.kind is Kind.LOOK_UP and not extracts[0].fact
         reply = _reply(index, match, passage, budget.look_up) if is_look_up else ""
+        if question.terms_in(reply) & ~question.terms_in(passage.text):  # it is part of the match
+            (said,) = passages(index, page.number, match.passage + 1, match.passage + 2)
+            answer = Extract(page, said, [Sentence((page.number, match.passage + 1, 0), reply, 0, 0)], 0.0)
+            quotes[match.passage + 1, 0], reply = _quote(index, rows, answer), ""
         successor = unique_ref(index, superseding[-1]) if superseding else ""
         is_long_shot = extracts[0].is_long_shot
         found.append(Found(entry, match, list(quotes.values()), list(quotes), reply, successor, is_long_shot))

@@ -171,3 +171,12 @@ def test_a_long_session_opens_as_an_outline_whose_refs_open(vault, memkit):
     assert "[long#turn0014] Check batch 7." in shown and "#turn0015 Batch 7 is quite sound." in shown
     assert Wiki(vault.root).show("long#turn0015") == turns[15].removeprefix("agent: ")
     assert memkit("show", "long", "--full").stdout.count("found in order") == 480
+
+
+def test_a_look_up_that_finds_a_short_prompt_shows_the_reply(vault):
+    turns = "user: Warum läuft der Pool leer? 连接池", "agent: It is capped because pgbouncer drops sockets."
+    vault.write({"pool.md": session_page("pool", *turns)})
+    excerpt = hits(vault, "连接池 pgbouncer")[0].excerpt
+    assert (
+        excerpt == "Warum läuft der Pool leer? 连接池 [agent:] It is capped because pgbouncer drops sockets."
+    )
