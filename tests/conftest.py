@@ -15,7 +15,21 @@ settings.register_profile(
 )
 settings.load_profile("quick")
 
-_OWN_PREFIXES = ("MEMKIT_", "XDG_", "CLAUDE_", "CODEX_", "GEMINI_", "OPENCODE_", "PI_", "CURSOR_", "GIT_")
+_OWN_PREFIXES = (
+    "AIDER_",
+    "CLINE_",
+    "GOOSE_",
+    "KILO_",
+    "MEMKIT_",
+    "XDG_",
+    "CLAUDE_",
+    "CODEX_",
+    "GEMINI_",
+    "OPENCODE_",
+    "PI_",
+    "CURSOR_",
+    "GIT_",
+)
 _OWN_NAMES = ("DSH_HOME", "GROK_HOME", "HERMES_HOME", "APPDATA", "LOCALAPPDATA", "NO_COLOR")
 
 

@@ -5,6 +5,7 @@ from collections import Counter
 from collections.abc import Iterable, Iterator
 from contextlib import ExitStack
 from functools import partial
+from itertools import chain
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -15,6 +16,7 @@ from indexer.errors import MemkitError
 from indexer.syntax.turns import CLIENT
 from indexer.text.dates import iso
 from memkit.format.ids import session_page_id
+from memkit.git.files import find_checkout
 from memkit.importing.drafts import Draft, draft_of
 from memkit.importing.other_files import OtherFiles
 from memkit.importing.pages import Arrival, SessionPages
@@ -27,8 +29,8 @@ from memkit.sources.seen import SeenLogs
 from memkit.store.admission import Admission
 from memkit.store.change import Change, writing
 from memkit.store.records import Imported
-from memkit.workspace.projects import RECORD
-from memkit.workspace.workspace import Workspace
+from memkit.workspace.projects import RECORD, Projects
+from memkit.workspace.workspace import Workspace, working_folder
 
 _STREAMED_BYTES = 16 << 20  # a larger log is read in this process, a batch at a time
 _ALWAYS_LOOKED_OVER = 2000  # logs
@@ -44,7 +46,9 @@ def import_logs(
     workspace: Workspace, request: ImportRequest, progress: Progress | None = None
 ) -> ImportReport:
     job = _Import(workspace, request, progress)
-    listing = find_logs(request.paths, request.agent, known=job.seen.formats())
+    listing = find_logs(
+        request.paths, request.agent, known=job.seen.formats(), repositories=_repositories(workspace)
+    )
     others = OtherFiles(listing.others, request)
     if request.paths and not (listing.logs or listing.problems or others):
         formats = ", ".join(dict.fromkeys(source.label for source in SOURCES.values()))
@@ -63,6 +67,15 @@ def import_logs(
                 change.needs_deriving = True
             change.message = f"Import {job.report.summary()}"
     return job.report
+
+
+def _repositories(workspace: Workspace) -> Iterator[Path]:
+    """Yield the working folder, its repository, and the folders of the wiki's projects."""
+    here = working_folder()
+    checkout = find_checkout(here)
+    known = Projects(workspace.root).keys_by_project("folder").values()
+    folders = [here, *([checkout.top] if checkout else []), *chain.from_iterable(known)]
+    yield from (Path(folder) for folder in dict.fromkeys(folders) if os.path.isabs(folder))
 
 
 def import_everywhere(

@@ -1,7 +1,6 @@
 """Cursor's editor: `state.vscdb`, a key-value store with a row for each chat and each message ("bubble")."""
 
 import os
-import sys
 from collections.abc import Iterator
 from contextlib import suppress
 from datetime import datetime
@@ -12,8 +11,8 @@ import apsw
 
 from indexer.errors import MemkitError
 from memkit.format.injected import without_injected
-from memkit.machine.paths import folder_in
 from memkit.sources.corrections import STOPPED
+from memkit.sources.editors import user_folder
 from memkit.sources.model import Log, Said, Session, Source, sides
 from memkit.sources.occurrences import Occurrences
 from memkit.sources.paths import uri_path
@@ -126,10 +125,10 @@ def _turns(bubbles: Iterator[Record], session: Session, about: Record) -> Iterat
 
 
 @lru_cache(maxsize=1)
-def _folders_by_chat(user_folder: Path, _modified: float) -> dict[str, str]:
+def _folders_by_chat(user: Path, _modified: float) -> dict[str, str]:
     """Map chats to folders from each workspace's store, for versions whose chats name none."""
     folders: dict[str, str] = {}
-    for workspace in user_folder.glob("workspaceStorage/*/workspace.json"):
+    for workspace in user.glob("workspaceStorage/*/workspace.json"):
         with suppress(OSError, MemkitError), read_only(str(workspace.with_name("state.vscdb"))) as store:
             folder = uri_path(string(decoded(workspace.read_bytes()).get("folder")))
             chats = _value(store, "composer.composerData", "ItemTable").get("allComposers")
@@ -164,24 +163,14 @@ def _logs(path: str) -> list[Log]:
     return logs
 
 
-def _user_folder() -> Path:
-    if sys.platform == "darwin":
-        base = Path.home() / "Library" / "Application Support"
-    elif sys.platform == "win32":
-        base = Path(os.environ.get("APPDATA") or Path.home() / "AppData" / "Roaming")
-    else:
-        base = folder_in("XDG_CONFIG_HOME", "~/.config")
-    return base / "Cursor" / "User"
-
-
 def _homes() -> list[Path]:
-    user = _user_folder()
+    user = user_folder("Cursor")
     return [user / "globalStorage" / "state.vscdb", *user.glob("workspaceStorage/*/state.vscdb")]
 
 
 def editor_has(chat: str) -> bool:
     """Whether the chat is one of the editor's on this machine."""
-    path = _user_folder() / "globalStorage" / "state.vscdb"
+    path = user_folder("Cursor") / "globalStorage" / "state.vscdb"
     if path.is_file():
         with suppress(OSError, MemkitError), read_only(str(path)) as store:
             query = "SELECT 1 AS found FROM cursorDiskKV WHERE key > ?1 || ':' AND key < ?1 || ';'"

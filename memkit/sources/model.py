@@ -83,6 +83,8 @@ class Source:
     # The sessions in a file that was recognised.
     logs: Callable[[str], Iterable[Log]]
     read: Callable[[Log, Session], Iterator[Said]]
+    # The name of a log that the agent leaves in each repository.
+    in_repository: str = ""
 
 
 def sides(is_subagent: object) -> tuple[Speaker, Speaker]:

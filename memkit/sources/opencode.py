@@ -202,8 +202,15 @@ def _homes() -> list[Path]:
     return [folder / os.path.expanduser(moved)] if moved else sorted(folder.glob("opencode*.db"))
 
 
+def owner(path: str, head: bytes) -> str:
+    """Return the agent whose store this is, or nothing. Kilo's has the same tables, and may have more."""
+    if not (is_store_with(path, head, *_VERSION_1, "part") or is_store_with(path, head, *_VERSION_2)):
+        return ""
+    return "kilo" if Path(path).name.startswith("kilo") or is_store_with(path, head, "kilo_board") else _NAME
+
+
 def _recognises(path: str, head: bytes) -> bool:
-    return is_store_with(path, head, *_VERSION_1, "part") or is_store_with(path, head, *_VERSION_2)
+    return owner(path, head) == _NAME
 
 
 def _logs(path: str) -> list[Log]:

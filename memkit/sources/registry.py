@@ -8,25 +8,32 @@ from functools import partial
 from pathlib import Path
 
 from indexer.errors import MemkitError
+from indexer.git import ask_git
 from indexer.syntax.files import TOOL_FOLDERS
 from memkit.format.injected import MODEL_CALL, without_own
 from memkit.sources import (
+    aider,
     antigravity,
     claude_code,
+    cline,
     codex,
     copilot,
     cursor,
     cursor_cli,
     deepseek,
     gemini,
+    goose,
     grok,
     hermes,
+    kilo,
     opencode,
     pi,
     plain,
     qwen,
+    roo,
     second_mind,
     session_export,
+    vscode,
 )
 from memkit.sources.client_text import without_client_text
 from memkit.sources.corrections import mark_interruptions
@@ -48,6 +55,12 @@ _FORMATS = (
     deepseek.SOURCE,
     grok.SOURCE,
     hermes.SOURCE,
+    vscode.SOURCE,
+    cline.SOURCE,
+    roo.SOURCE,
+    kilo.SOURCE,
+    goose.SOURCE,
+    aider.SOURCE,
     second_mind.SOURCE,
     session_export.SOURCE,
     plain.SOURCE,
@@ -92,11 +105,16 @@ class Listing:
 
 
 def find_logs(
-    paths: Sequence[Path], agent: str | None = None, *, known: Mapping[str, str] | None = None
+    paths: Sequence[Path],
+    agent: str | None = None,
+    *,
+    known: Mapping[str, str] | None = None,
+    repositories: Iterable[Path] = (),
 ) -> Listing:
     """List the logs in these files and folders, or in every agent's usual places if there are none.
 
     `known` gives the source of files that were recognised before, so that they need not be opened.
+    `repositories` count among the usual places of the agents that log there.
     """
     wanted = {name: source for name, source in SOURCES.items() if name.startswith(agent or "")}
     if not wanted:
@@ -104,7 +122,10 @@ def find_logs(
     for path in paths:
         if not os.path.exists(path):
             raise MemkitError(f"{path} does not exist. Give a log file, or a folder that holds some.")
-    roots = paths or [home for source in wanted.values() for home in source.homes()]
+    roots = paths or [
+        *(home for source in wanted.values() for home in source.homes()),
+        *_in_repositories(wanted.values(), repositories),
+    ]
     problems: list[str] = []
     others: list[str] = []
     found: dict[tuple[str, str], Log] = {}
@@ -123,6 +144,15 @@ def find_logs(
         except MemkitError as error:
             problems.append(str(error))
     return Listing(list(found.values()), problems, others)
+
+
+def _in_repositories(sources: Iterable[Source], folders: Iterable[Path]) -> Iterator[Path]:
+    """Yield the logs in these folders, except any that git tracks: a clone brings other people's."""
+    names = [source.in_repository for source in sources if source.in_repository]
+    for folder in folders if names else ():
+        for name in names:
+            if os.path.isfile(folder / name) and not ask_git(str(folder), "ls-files", "--", name):
+                yield folder / name
 
 
 def _files(roots: Iterable[Path], problems: list[str]) -> Iterator[str]:

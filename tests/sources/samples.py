@@ -87,7 +87,7 @@ def gemini(home, texts):
     return write(home / ".gemini/tmp/shop/chats/session-2026-03-04T10-00-5e551011.jsonl", as_lines(records))
 
 
-def opencode(home, texts):
+def opencode(home, texts, store="opencode/opencode.db"):
     schema = """
         CREATE TABLE session (id PRIMARY KEY, parent_id, directory, title, time_created, time_updated);
         CREATE TABLE message (id PRIMARY KEY, session_id, time_created, time_updated, data);
@@ -100,7 +100,7 @@ def opencode(home, texts):
         messages.append((f"msg_{minute}", SESSION, at, at, details))
         pieces.append((f"prt_{minute}", f"msg_{minute}", SESSION, at, at, parts(text)[0]))
     session = (SESSION, None, CWD, "Shop", millis(0), millis(len(texts)))
-    path = home / ".local/share/opencode/opencode.db"
+    path = home / ".local/share" / store
     return write_store(path, schema, session=[session], message=messages, part=pieces)
 
 
@@ -141,8 +141,12 @@ def qwen(home, texts, more=()):
 
 
 def cursor_user_folder(home):
+    return user_folder(home, "Cursor")
+
+
+def user_folder(home, editor="Code"):
     base = {"darwin": "Library/Application Support", "win32": "AppData/Roaming"}.get(sys.platform, ".config")
-    return home / base / "Cursor/User"
+    return home / base / editor / "User"
 
 
 def cursor_store(home, values):
@@ -223,6 +227,88 @@ def hermes(home, texts, rows=()):
     return write_store(home / ".hermes/state.db", schema, sessions=[session], messages=messages)
 
 
+def vscode_request(number, text, response=(), **more):
+    asked = {"requestId": f"request_{number}", "timestamp": millis(number), "message": {"text": text}}
+    return {**asked, "response": list(response), "modelState": {"value": 1}, **more}
+
+
+def vscode(home, texts, changes=()):
+    records = [{"kind": 0, "v": {"version": 3, "creationDate": millis(0), "sessionId": SESSION}}]
+    for minute, role, text in by_turns(texts):
+        if role == "user":
+            records.append({"kind": 2, "k": ["requests"], "v": [vscode_request(minute, text)]})
+        else:
+            records.append({"kind": 2, "k": ["requests", minute // 2, "response"], "v": [{"value": text}]})
+    window = user_folder(home) / "workspaceStorage/0a1b"
+    write(window / "workspace.json", json.dumps({"folder": f"file://{CWD}"}))
+    return write(window / "chatSessions" / f"{SESSION}.jsonl", as_lines([*records, *changes]))
+
+
+def cline(home, texts, more=(), name=SESSION, **header):
+    wrapped = [
+        text if n % 2 else f'<user_input mode="act">{text}</user_input>' for n, text in enumerate(texts)
+    ]
+    said = [*({"role": role, "content": parts(text)} for _, role, text in by_turns(wrapped)), *more]
+    messages = [{"id": f"m{minute}", **message, "ts": millis(minute)} for minute, message in enumerate(said)]
+    saved = {"version": 1, "updated_at": iso(9), "agent": "lead", "sessionId": SESSION, **header}
+    folder = home / ".cline/data/sessions" / SESSION
+    write(folder / f"{SESSION}.json", json.dumps({"session_id": SESSION, "started_at": iso(0), "cwd": CWD}))
+    return write(folder / f"{name}.messages.json", json.dumps({**saved, "messages": messages}, indent=2))
+
+
+def extension_task(home, extension, shown):
+    """`shown` are messages: type, kind, text and any other fields."""
+    messages = [
+        {
+            "ts": millis(minute),
+            "type": how,
+            how: kind,
+            "text": text if isinstance(text, str) else json.dumps(text),
+            **dict(rest),
+        }
+        for minute, (how, kind, text, *rest) in enumerate(shown)
+    ]
+    folder = user_folder(home) / "globalStorage" / extension / "tasks" / SESSION
+    return write(folder / "ui_messages.json", json.dumps(messages))
+
+
+def roo(home, texts):
+    shown = [("say", "user_feedback" if n and not n % 2 else "text", text) for n, text in enumerate(texts)]
+    return extension_task(home, "rooveterinaryinc.roo-cline", shown)
+
+
+def kilo(home, texts):
+    return opencode(home, texts, "kilo/kilo.db")
+
+
+def goose(home, texts, rows=(), key=SESSION, kind="user", name="Shop"):
+    """`rows` are further messages: role, content, minute, metadata."""
+    schema = """
+        CREATE TABLE sessions (id PRIMARY KEY, name, session_type, working_dir, created_at);
+        CREATE TABLE messages (
+            id INTEGER PRIMARY KEY, session_id, role, content_json, created_timestamp, metadata_json);
+    """
+    said = [*((role, parts(text), minute, None) for minute, role, text in by_turns(texts)), *rows]
+    messages = [
+        (number, key, role, content, millis(minute) // 1000, marks)
+        for number, (role, content, minute, marks) in enumerate(said)
+    ]
+    data = "AppData/Roaming/Block/goose/data" if sys.platform == "win32" else ".local/share/goose"
+    session = (key, name, kind, CWD, "2026-03-04 10:00:00")
+    return write_store(home / data / "sessions/sessions.db", schema, sessions=[session], messages=messages)
+
+
+def aider_prompt(text):
+    return "\n" + "".join(f"#### {line}  \n" for line in text.split("\n"))
+
+
+def aider(home, texts, more=""):
+    log = "\n# aider chat started at 2026-03-04 10:00:00\n\n> Model: gpt-4o with diff edit format  \n"
+    for _, role, text in by_turns(texts):
+        log += aider_prompt(text) if role == "user" else f"\n{text}\n\n> Tokens: 9 sent, 9 received.  \n"
+    return write(home / "shop/.aider.chat.history.md", log + more)
+
+
 def second_mind(home, texts):
     messages = [{"role": role, "content": text} for _, role, text in by_turns(texts)]
     about = {"conversation_id": SESSION, "title": "Shop", "created_at": "2026-03-04 10:00:00.000000"}
@@ -245,20 +331,26 @@ def plain(home, texts):
 
 
 SAMPLES = {
+    "aider": aider,
     "antigravity": antigravity,
     "claude-code": claude_code,
+    "cline": cline,
     "codex": codex,
     "copilot": copilot,
     "cursor": cursor,
     "cursor-cli": cursor_cli,
     "deepseek": deepseek,
     "gemini": gemini,
+    "goose": goose,
     "grok": grok,
     "hermes": hermes,
+    "kilo": kilo,
     "opencode": opencode,
     "pi": pi,
     "plain": plain,
     "qwen": qwen,
+    "roo": roo,
     "second-mind": second_mind,
     "session-export": session_export,
+    "vscode": vscode,
 }

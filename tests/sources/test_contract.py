@@ -24,8 +24,16 @@ from tests.sources.samples import SAMPLES, SESSION, START, read_all
 TEXTS = ["Why does the walrus queue stall?", "It holds the lock.\n\n```py\nsleep(1)  # 缓存\n```"]
 LONGER = [*TEXTS, "yes", "Released the narwhal lock.", "yes", "Done."]
 EXPORTS = ("plain", "second-mind", "session-export")  # they have no usual place
-STORES = {"cursor": "cursorDiskKV", "hermes": "messages", "opencode": "part"}  # with a table of each
-NOT_LINES = ("deepseek", "second-mind", "session-export")
+# With a table of each.
+STORES = {
+    "cursor": "cursorDiskKV",
+    "hermes": "messages",
+    "opencode": "part",
+    "kilo": "part",
+    "goose": "messages",
+}
+DOCUMENTS = ("cline", "roo")  # one JSON value
+NOT_LINES = (*DOCUMENTS, "aider", "deepseek", "second-mind", "session-export")
 
 every_source = pytest.mark.parametrize("name", SOURCES)
 
@@ -76,7 +84,7 @@ def test_a_log_is_known_by_its_path_alone_and_to_one_source_only(name, home, tmp
 @every_source
 def test_a_log_is_found_in_its_usual_place(name, home):
     path = SAMPLES[name](home, TEXTS)
-    listing = find_logs([])
+    listing = find_logs([], repositories=[home / "shop"])
     assert [(log.source, log.path) for log in listing.logs] == (
         [] if name in EXPORTS else [(name, str(path))]
     )
@@ -86,7 +94,8 @@ def test_a_log_is_found_in_its_usual_place(name, home):
 @every_source
 def test_the_session_has_its_agents_id_and_a_time_with_a_zone(name, home):
     session, turns = read(SAMPLES[name](home, TEXTS))
-    assert (session.id, session.skipped) == (SESSION, {})
+    assert session.skipped == {}
+    assert session.id.startswith("20260304100000-") if name == "aider" else session.id == SESSION  # has none
     assert all(said.time.tzinfo for said in turns)
     if name != "cursor-cli":  # it may have only its file's time
         assert abs(session.started - START).days < 1
@@ -182,3 +191,14 @@ def test_a_value_of_the_wrong_type_in_one_record_loses_no_other(name, home):
     for record in with_one_odd_value(json.loads(last)):
         path.write_text(f"{''.join(lines)}{json.dumps(record)}\n", encoding="utf-8")
         assert dialogue(read_all(path)[0][1])[:3] == said_by_turns(LONGER[:3])
+
+
+@pytest.mark.parametrize("name", DOCUMENTS)
+def test_a_value_of_the_wrong_type_in_one_message_of_a_document_loses_no_other(name, home):
+    path = SAMPLES[name](home, LONGER[:4])
+    saved = json.loads(path.read_text(encoding="utf-8"))
+    messages = saved if isinstance(saved, list) else saved["messages"]
+    for odd in list(with_one_odd_value(messages[-1])):
+        messages[-1] = odd
+        path.write_text(json.dumps(saved), encoding="utf-8")
+        assert dialogue(read(path)[1])[:3] == said_by_turns(LONGER[:3])

@@ -1,0 +1,27 @@
+"""Where VS Code and the editors made from it keep their data."""
+
+import os
+import sys
+from pathlib import Path
+
+from memkit.machine.paths import folder_in
+
+VS_CODE = ("Code", "Code - Insiders", "Code - OSS", "VSCodium")
+_FORKS = ("Cursor", "Windsurf")
+_SERVERS = (".vscode-server", ".vscode-server-insiders", ".cursor-server")  # for SSH, WSL and containers
+
+
+def user_folder(editor: str) -> Path:
+    if sys.platform == "darwin":
+        base = Path.home() / "Library" / "Application Support"
+    elif sys.platform == "win32":
+        base = Path(os.environ.get("APPDATA") or Path.home() / "AppData" / "Roaming")
+    else:
+        base = folder_in("XDG_CONFIG_HOME", "~/.config")
+    return base / editor / "User"
+
+
+def extension_folders(extension: str) -> list[Path]:
+    """Return an extension's own folder in each editor that can run it. They need not exist."""
+    users = [*map(user_folder, (*VS_CODE, *_FORKS)), *(Path.home() / name / "data/User" for name in _SERVERS)]
+    return [user / "globalStorage" / extension for user in users]

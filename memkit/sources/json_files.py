@@ -1,0 +1,57 @@
+"""A log that is one JSON value, which its client writes anew each time and so may be caught half-written."""
+
+import json
+import re
+from contextlib import suppress
+from pathlib import Path
+from typing import Any
+
+from memkit.sources.shapes import Record, decoded, parse_json
+
+_GAP = re.compile(r"[\s,]*")
+_decode_at = json.JSONDecoder(strict=False).raw_decode
+
+
+def _text(data: bytes) -> str:
+    """Decode without guessing, since a cut may fall inside a character. A shell's `>` may write UTF-16."""
+    return data.decode(json.detect_encoding(data), "replace")
+
+
+def opening(head: bytes) -> str:
+    """Return as much of a file's start as tells its format."""
+    return _text(head[:1024])
+
+
+def text_in(path: str | Path) -> str:
+    return _text(Path(path).read_bytes())
+
+
+def companion(path: Path) -> Any:
+    """Return the value in a file that describes a log, or None if it is missing or broken."""
+    with suppress(OSError):
+        return parse_json(text_in(path))
+    return None
+
+
+def items_in(path: str) -> list[Any]:
+    """Return the whole items of a file that is a list."""
+    text = text_in(path)
+    value = parse_json(text)
+    return value if isinstance(value, list) else _whole_items(text, text.find("[") + 1)
+
+
+def object_in(path: str, field: str) -> Record:
+    """Return a file's object. If it is cut short, that is what precedes `field` and its whole items."""
+    text = text_in(path)
+    if (whole := decoded(text)) or not (start := re.search(rf'"{field}":\s*\[', text)):
+        return whole
+    return decoded(f"{text[: start.end()]}]}}") | {field: _whole_items(text, start.end())}
+
+
+def _whole_items(text: str, start: int) -> list[Any]:
+    items = []
+    with suppress(ValueError, RecursionError):
+        while gap := _GAP.match(text, start):
+            item, start = _decode_at(text, gap.end())
+            items.append(item)
+    return items
