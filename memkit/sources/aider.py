@@ -40,7 +40,7 @@ _NOT_TYPED = re.compile(
     re.DOTALL,
 )
 _THINKING = re.compile(r"<(thinking-content-\w+)>.*?(?:</\1>|\Z)", re.DOTALL)
-_MODEL = re.compile(r"(?:Main m|M)odel: (\S+) with ")
+_MODEL = re.compile(r"(?:Main m|M)odels?: (\S+) with ")
 _EDIT = re.compile(r"Applied edit to (.+)")
 _COMMIT = re.compile(r"Commit ([0-9a-f]{7,}) (.+)")
 _RUN = re.compile(r"Running (.+)", re.DOTALL)
@@ -55,7 +55,7 @@ def _sessions(file: BinaryIO) -> Iterator[tuple[str, int, bytes]]:
         if found or not line:
             data = b"".join(lines)
             if start and first:
-                yield f"{re.sub(r'[^0-9]', '', start)}-{first[:8]}", offset, data.rstrip(b"\r\n") + b"\n"
+                yield f"{re.sub(r'[^0-9]', '', start)}-{first[:8]}", offset, data.rstrip(b"\r\n")
             offset, start, first, lines = offset + len(data), found[1] if found else "", "", []
         lines.append(line)
         if not first and line.startswith(b"#### ") and _is_prompt(line[5:].decode(errors="replace").strip()):
@@ -63,7 +63,8 @@ def _sessions(file: BinaryIO) -> Iterator[tuple[str, int, bytes]]:
 
 
 def _and_end(file: BinaryIO) -> Iterator[bytes]:
-    yield from (line for line in file if line.endswith(b"\n"))  # else it is still being written
+    """Yield the lines, less a prompt that is still being written, and then an empty one."""
+    yield from (line for line in file if line.endswith((b"\n", b"  ")) or not line.startswith(b"#"))
     yield b""
 
 

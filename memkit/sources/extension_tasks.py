@@ -5,10 +5,11 @@ history beside it mixes the user's words with the client's, and is read only for
 """
 
 import re
+from bisect import bisect_left
 from collections.abc import Iterator
 from contextlib import suppress
 from dataclasses import replace
-from datetime import datetime
+from datetime import UTC, datetime
 from functools import cached_property, lru_cache
 from pathlib import Path
 
@@ -35,6 +36,7 @@ _EXTENSIONS = {
 _FIRST_MESSAGE = re.compile(r'\s*\[\s*\{\s*"ts":\s*\d+,\s*"type":\s*"say",\s*"say":\s*"(\w+)"')
 _TASK_ID = re.compile(r"\d{13}|[0-9a-f]{8}-[0-9a-f-]{27}")
 _FOLDER = re.compile(r"^# Current Work(?:ing|space) Directory \((.+)\) Files$", re.MULTILINE)
+_UNDATED = datetime.min.replace(tzinfo=UTC)
 _CALLS = ("command", "tool", "use_mcp_server", "browser_action_launch")
 _ERRORS = ("error", "diff_error", "clineignore_error", "rooignore_error", "command_permission_denied")
 _EDITS = (
@@ -46,7 +48,7 @@ _EDITS = (
     "searchAndReplace",
 )
 _DIALOGS = {"followup": "question", "plan_mode_respond": "response", "plan_mode_response": "response"}
-_RESULT_HEADING = re.compile(r"^\[\w+(?: [^\n]*(?:\n[^\n\[][^\n]*){0,40}?)?\] Result:\s*", re.MULTILINE)
+_RESULT_HEADING = re.compile(r"^\[\w+(?: [^\n]*(?:\n(?!\[)[^\n]*){0,200}?)?\] Result:\s*", re.MULTILINE)
 _DENIED = re.compile(r'The user denied this operation|\{"status":"denied"')
 _FAILED = re.compile(
     r'The tool execution failed|\{"status":"error"|Command failed with exit code'
@@ -143,11 +145,11 @@ class _Task:
         """Return a result for each call, if they can be paired. Cline shows them, and Roo dates them."""
         results = _results_in(string(decoded(request.get("text")).get("request")))
         if not results and (since := parse_time(calls[-1].get("ts"))):
-            later = (m for m in self._sent if (time := parse_time(m.get("ts"))) and time >= since)
-            content = blocks(next(later, {}).get("content"))
+            place = bisect_left(self._sent, since, key=lambda sent: parse_time(sent.get("ts")) or _UNDATED)
+            content = blocks(self._sent[place].get("content")) if place < len(self._sent) else []
             results = [text_of(b.get("content")) for b in content if b.get("type") == "tool_result"]
             results = [_RESULT_HEADING.sub("", text, 1) for text in results] or _results_in(text_of(content))
-        return results if len(results) == len(calls) else []
+        return results if len(calls) in (1, len(results)) else []
 
     def _words(self, kind: str, message: Record, key: str, time: datetime | None) -> Iterator[Said]:
         text, (asker, answerer) = string(message.get("text")), sides(self._session.parent)

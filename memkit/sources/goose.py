@@ -40,6 +40,7 @@ _UNTITLED = re.compile(r"(?:CLI|ACP|New) (?:Session|Chat)(?: \d+)?", re.IGNORECA
 _COUNTED_ID = re.compile(r"\d{8}_\d{1,5}")
 _NUDGE = re.compile(r"You MUST call the `\w+` tool ")
 _DECLINED = "The user has declined to run this tool"
+_INTERRUPTED = "Interrupted by the user to make a correction"
 _EDITS = ("write", "str_replace", "insert", "edit_file")  # commands of the text editor
 
 
@@ -82,18 +83,21 @@ class _Conversation:
         self._session, self._sides = session, sides(is_subagent)
         self._calls = Calls(session)
         self._occurrences = Occurrences()  # compaction writes every row again, with new ids
+        self._interrupted = False
         self._keys: dict[str, str] = {}  # by the id of a call, which some providers use again
 
     def take(self, message: Record, following: Record) -> Iterator[Said]:
         role, time = message.get("role"), parse_time(message.get("created_timestamp"))
         text = _shown(message["content"])
+        interrupted, self._interrupted = self._interrupted, False
         if role not in ("user", "assistant") or not message["content"]:
             self._session.skipped[NO_CONTENT if role in ("user", "assistant") else UNKNOWN_RECORD] += 1
         elif message["hidden"]:
             if role == "user" and following.get("hidden") and following.get("role") == "assistant":
                 yield self._said("recap", text, time)
         elif role == "assistant":
-            yield self._said(self._sides[1], text, time)
+            if not interrupted:  # else it is the client that asks how to go on
+                yield self._said(self._sides[1], text, time)
         elif text and not _NUDGE.match(text):
             yield from self._calls.abandon()
             yield self._said(self._sides[0], without_injected(text), time)
@@ -124,7 +128,8 @@ class _Conversation:
         if result.get("status") == "error" or value.get("isError") or output.startswith(_DECLINED):
             error = string(result.get("error")) or output
         yield from self._calls.finish(self._keys.pop(string(response.get("id")), ""), error, output)
-        if output.startswith(_DECLINED):
+        self._interrupted |= _INTERRUPTED in string(result.get("error"))
+        if self._interrupted or output.startswith(_DECLINED):
             yield STOPPED
 
 

@@ -35,6 +35,7 @@ _PENDING, _CANCELLED, _NEEDS_INPUT = 0, 2, 4  # states of a response
 _REFUSED = (False, {"type": 0}, {"type": 5})  # a call that the user denied or skipped
 _CHANGES = re.compile(r'\{"kind": ?0, ?"v": ?\{')
 _STATE = re.compile(r'\s*\{\s*(?:"version":\s*\d+,\s*)?"re(?:quest|spond)erUsername":')
+_SORTED_STATE = re.compile(r'\s*\{[^{\[]*"requests":\s*\[\s*\{')  # as `jq -S` leaves it
 _EDITS = ("textEditGroup", "notebookEditGroup")
 _EDITING_TOOL = re.compile(r"(?i)_(?:(?:multi)?replaceString|applyPatch|createFile|insertEdit|editFile)")
 _FENCE_AT_END = re.compile(r"(?:^`{3,}\w*\n+){1,2}\Z", re.MULTILINE)
@@ -69,7 +70,8 @@ def _replay(path: str, session: Session) -> tuple[Record, list[Record]]:
                 _change(state, change)
             except (LookupError, TypeError, ValueError):
                 session.skipped["change that does not fit the chat"] += 1
-        ever |= {string(request.get("requestId")): request for request in mappings(state.get("requests"))}
+        for place, request in enumerate(mappings(state.get("requests"))):
+            ever[string(request.get("requestId")) or str(place)] = request
     return state, list(ever.values())
 
 
@@ -226,6 +228,8 @@ def _homes() -> list[Path]:
 
 def _recognises(_path: str, head: bytes) -> bool:
     text = opening(head)
+    if _SORTED_STATE.match(text) and b'"request_' in head:
+        return True
     return bool(_STATE.match(text) or (_CHANGES.match(text) and '"version"' in text))
 
 

@@ -78,6 +78,7 @@ def test_prompts_take_their_times_from_the_input_history(home):
         lambda text: text.replace("  \n", "\n").encode(),
         lambda text: codecs.BOM_UTF8 + text.lstrip().encode(),
         lambda text: text.encode("utf-16"),
+        lambda text: text.rstrip("\n").encode(),
     ],
 )
 def test_a_log_that_an_editor_saved_is_the_same_session(home, saved):

@@ -63,7 +63,9 @@ def test_clines_calls_take_their_outcome_from_the_next_request(home):
     shown = [
         TASK,
         ("ask", "command", "pytestREQ_APP"),
-        request("[execute_command for 'pytest'] Result:\nCommand failed with exit code 1.\nOutput:\nboom"),
+        request(
+            "[execute_command for 'pytest\n\nls'] Result:\nCommand failed with exit code 1.\nOutput:\nboom"
+        ),
         ("say", "tool", {"tool": "readFile", "path": "log.txt"}),
         request("[read_file for 'log.txt'] Result:\nlog: The tool execution failed"),
         ("say", "tool", {"tool": "editedExistingFile", "path": "a.py"}),

@@ -77,3 +77,14 @@ def test_a_counted_id_gets_its_time_and_a_sub_agent_has_no_user(home):
 
 def test_a_run_that_was_to_leave_no_session_is_not_listed(home):
     assert find_logs([goose(home, ["secret"], kind="hidden")]).logs == []
+
+
+def test_the_prompt_after_an_interruption_is_marked(home):
+    stop = {"status": "error", "error": "-32603: Interrupted by the user to make a correction"}
+    rows = call("shell", {"command": "rm -r build"}, stop)
+    rows += [
+        ("assistant", parts("How would you like to proceed?"), 2, None),
+        ("user", parts("not that"), 3, None),
+    ]
+    turns = read(goose(home, [], rows))[1]
+    assert [(said.text, said.mark) for said in turns] == [("rm -r build", ""), ("not that", "interrupting")]

@@ -103,5 +103,5 @@ def test_a_response_is_its_text_its_calls_and_its_edits(home):
 def test_an_export_takes_its_folder_from_a_response(home):
     reply = {"value": "So.", "baseUri": {"path": "/c:/Users/dev/shop/"}}
     export = {"responderUsername": "Copilot", "requests": [request(0, "Why?", [reply])]}
-    session, _ = read(write(home / "chat.json", json.dumps(export)))
+    session, _ = read(write(home / "chat.json", json.dumps(export, sort_keys=True)))
     assert (session.id, session.cwd) == ("request_0", "c:/Users/dev/shop")
