@@ -29,6 +29,9 @@ _NOTICES = {
         \[(?:Continuing\ toward\ |ASYNC\ DELEGATION\ )
       | You\ just\ executed\ tool\ calls\ but\ returned
       | You've\ reached\ the\ maximum\ number\ of\ tool-calling\ iterations""",
+    "kilo": r"""
+        \[ERROR\]\ You\ did\ not\ use\ a\ tool | \[TASK\ RESUMPTION\](?!.*<user_message>)
+      | \[\w+(?:\ for\ [^\n]*)?\]\ Result:""",
 }
 # By agent: what the client puts around the user's words.
 _FRAMES = {
@@ -42,6 +45,9 @@ _FRAMES = {
     "hermes": r"""
         \A(?:\[(?:Note:\ model\ was\ just|IMPORTANT:\ You\ are\ running\ as
           | The\ user\ (?:sent|attached)\ an\ image).*?\](?:\n\n|\Z))+""",
+    "kilo": r"""
+        \A(?:\[TASK\ RESUMPTION\].*?)?<(?:task|feedback|answer|user_message)>$
+      | ^</(?:task|feedback|answer|user_message)>\Z""",
     "pi": r"""\A(?:<file\ name="[^"\n]*">.*?</file>\n*)+""",
 }
 _FLAGS = re.VERBOSE | re.MULTILINE | re.DOTALL

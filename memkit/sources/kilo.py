@@ -1,5 +1,6 @@
 """Kilo Code: from version 7 a database with OpenCode's tables, and before that the tasks of its extension."""
 
+import hashlib
 import os
 from collections.abc import Iterator
 from dataclasses import replace
@@ -11,6 +12,7 @@ from memkit.sources.jsonl import file_log
 from memkit.sources.model import Log, Said, Session, Source
 
 _NAME = "kilo"
+_MIGRATED = "ses_migrated_"
 
 
 def _homes() -> list[Path]:
@@ -30,8 +32,23 @@ def _logs(path: str) -> list[Log]:
     return [replace(log, source=_NAME) for log in opencode.SOURCE.logs(path)]
 
 
+def _migrated_id(task: str) -> str:
+    """Return the id that version 7 gives its copy of a task. The task takes it too, so both are one page."""
+    digest = hashlib.sha1(task.encode(errors="replace"), usedforsecurity=False).hexdigest()
+    return f"{_MIGRATED}{digest[:26]}" if task else ""
+
+
 def _read(log: Log, session: Session) -> Iterator[Said]:
-    return opencode.SOURCE.read(log, session) if log.key else extension_tasks.read(log, session)
+    if not log.key:
+        turns = extension_tasks.read(log, session)
+        session.id, session.parent = _migrated_id(session.id), _migrated_id(session.parent)
+        return turns
+    if not log.key.startswith(_MIGRATED):
+        return opencode.read(log, session)
+    # The copy is made from the model's history, so the task is the better record while it exists.
+    has_task = any(_migrated_id(chat.parent.name) == log.key for chat in extension_tasks.homes(_NAME))
+    session.secondhand = not has_task
+    return opencode.read(log, session, ("msg_migrated_",) if has_task else ())
 
 
 SOURCE = Source(_NAME, "Kilo Code", _homes, _recognises, _logs, _read)

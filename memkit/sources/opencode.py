@@ -144,7 +144,8 @@ class _Conversation:
             yield Said("user", ", ".join(texts(answer)), f"{key}:answer:{number}", time, mark=ANSWER)
 
 
-def _read(log: Log, session: Session) -> Iterator[Said]:
+def read(log: Log, session: Session, without: tuple[str, ...] = ()) -> Iterator[Said]:
+    """Yield a session's turns, less the messages whose ids start as one in `without` does."""
     with read_only(log.path) as database:
         old, new = (
             first_row(database, f"SELECT * FROM {table} WHERE id = ?", log.key)
@@ -158,7 +159,7 @@ def _read(log: Log, session: Session) -> Iterator[Said]:
         query = "SELECT id FROM message WHERE session_id = ?"
         copied = {key for (key,) in database.execute(query, (log.key,))} if old else set()
         messages = heapq.merge(
-            _old_messages(database, session) if old else (),
+            _old_messages(database, session, without) if old else (),
             _new_messages(database, session, copied) if new else (),
             key=lambda message: message[1] if isinstance(message[1], int) else 0,
         )
@@ -172,9 +173,11 @@ def _quotes_prompts(old: Record) -> bool:
     return not old or "plan_enter" in string(old.get("permission"))
 
 
-def _old_messages(database: apsw.Connection, session: Session) -> Iterator[_Message]:
+def _old_messages(
+    database: apsw.Connection, session: Session, without: tuple[str, ...]
+) -> Iterator[_Message]:
     for message, created, data in database.execute(_MESSAGES, (session.id,)):
-        if details := _row(data, session):
+        if not str(message).startswith(without) and (details := _row(data, session)):
             yield details, created, _parts(database, message, session)
 
 
@@ -228,4 +231,4 @@ def _logs(path: str) -> list[Log]:
     return list(logs.values())
 
 
-SOURCE = Source(_NAME, "OpenCode", _homes, _recognises, _logs, _read)
+SOURCE = Source(_NAME, "OpenCode", _homes, _recognises, _logs, read)

@@ -1,12 +1,16 @@
+import hashlib
 import json
+import shutil
 
 import pytest
 
 from memkit.sources.registry import find_logs
 from tests.sources.reading import dialogue, read
 from tests.sources.samples import CWD, SESSION, extension_task, kilo, millis, parts, write, write_store
+from tests.sources.test_contract import imported
 
 CLINE, ROO, KILO = "saoudrizwan.claude-dev", "rooveterinaryinc.roo-cline", "kilocode.kilo-code"
+MIGRATED = f"ses_migrated_{hashlib.sha1(SESSION.encode()).hexdigest()[:26]}"
 TASK = ("say", "task", "Fix it")
 
 
@@ -19,7 +23,8 @@ def test_a_task_is_found_under_its_own_agent(home, extension, agent):
     path = extension_task(home, extension, [("say", "text", "Fix it")])
     assert [(log.source, log.path) for log in find_logs([], agent).logs] == [(agent, str(path))]
     session, turns = read(path)
-    assert (session.agent, session.id, dialogue(turns)) == (agent, SESSION, [("user", "Fix it")])
+    assert (session.agent, dialogue(turns)) == (agent, [("user", "Fix it")])
+    assert session.id == (MIGRATED if agent == "kilo" else SESSION)
 
 
 def test_kilos_store_under_another_name_is_known_by_its_own_table(home):
@@ -112,3 +117,25 @@ def test_a_subtasks_brief_is_not_the_users_but_feedback_on_it_is(home, in_editor
     session, turns = read(path)
     assert dialogue(turns) == [("brief", "Write tests"), ("subagent", "Written."), ("user", "more")]
     assert (session.parent, session.cwd) == ("p1", CWD)
+
+
+@pytest.mark.parametrize("is_kept", [True, False])
+def test_a_task_that_kilo_7_copied_and_continued_is_one_page_with_each_turn_once(home, is_kept):
+    task = extension_task(home, KILO, [("say", "text", "Fix it"), ("say", "text", "Fixed.")])
+    imported(home, task)
+    if not is_kept:
+        shutil.rmtree(task.parent)
+    texts = [
+        "<task>\nFix it\n</task>",
+        "Fixed.",
+        "[ERROR] You did not use a tool in your reply!",
+        "",
+        "Test it",
+    ]
+    migration = f"""
+        UPDATE session SET id = '{MIGRATED}'; UPDATE message SET session_id = '{MIGRATED}';
+        UPDATE message SET id = replace(id, '_', '_migrated_') WHERE id != 'msg_4';
+        UPDATE part SET message_id = replace(message_id, '_', '_migrated_') WHERE message_id != 'msg_4';
+    """
+    _, turns = imported(home, write_store(kilo(home, texts), migration))
+    assert dialogue(turns) == [("user", "Fix it"), ("agent", "Fixed."), ("user", "Test it")]
