@@ -33,6 +33,7 @@ _WITHOUT = {
     "other forms of a word": {"relatives": 0},
     "the lower weight of sub-agents": {"delegated": 1},
     "the exact spelling": {"spelling": 0},
+    "the summary's words": {"summary": 0},
     "dates in the question": {"date": 0},
 }
 

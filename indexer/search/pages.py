@@ -6,14 +6,16 @@ from typing import NamedTuple
 
 from indexer.db.catalog import Entry, Scope, by_number, passages
 from indexer.db.index import Index
+from indexer.db.outcomes import outcomes_of
 from indexer.search.candidates import Occurrences, likely_pages, occurrences, without_absent_phrases
 from indexer.search.query import Query, parse_query
 from indexer.search.ranking import Weights, score_all
 from indexer.search.terms import Terms, look_up
+from indexer.text.stemming import indexed_stems
 from indexer.text.timewords import period_in
 
 _CANDIDATES = 50
-_SPELLING_CHECKED = 12
+_SPELLING_CHECKED, _SUMMARIES_CHECKED = 12, 5
 # These pages are mostly boilerplate, but people write on them too.
 _SCAFFOLD_TYPES, _SCAFFOLD_SHARE = ("home", "hub", "template"), 0.3
 # A compacted page competes twice, and its short rewrite would outscore what its original gets.
@@ -70,6 +72,7 @@ def rank(
         numbers += likely_pages(index, terms.known, query, scope._replace(days=period.days), wanted // 2)
     matches = score_pages(index, terms, numbers, weights)
     _reward_spelling(index, query, terms, matches[:_SPELLING_CHECKED], weights)
+    _reward_summary(index, terms, matches[:_SUMMARIES_CHECKED], weights)
     _reward_title(query, matches)
     if period:
         worth = weights.date * max((match.score for match in matches), default=0.0)
@@ -95,6 +98,16 @@ def score_pages(index: Index, terms: Terms, numbers: list[int], weights: Weights
         signals = {name: share * value for name, value in scored.signals.items()}
         matches.append(Match(entry, signals, coverage, scored.passage, scored.first, scored.last, page))
     return in_order(matches)
+
+
+def _reward_summary(index: Index, terms: Terms, matches: list[Match], weights: Weights) -> None:
+    """Prefer the session that was about the subject to one that met it on the way."""
+    outcomes = outcomes_of(index, [match.entry for match in matches]) if weights.summary else {}
+    for match in matches:
+        if match.entry.number in outcomes:
+            held = indexed_stems(" ".join([quote.text for quote in outcomes[match.entry.number][0].quotes]))
+            worth = sum(term.page_weight for term in terms.known if term.stem in held)
+            match.signals["summary"] = weights.summary * worth
 
 
 def _reward_title(query: Query, matches: list[Match]) -> None:

@@ -28,6 +28,7 @@ class Weights(NamedTuple):
     relatives: float = 0.6  # what another form of a word counts for
     delegated: float = 0.3  # what a sub-agent's word counts for: it reads far more than the session is about
     spelling: float = 0.5
+    summary: float = 0.25  # for words of what the session was asked, and of how it ended
     date: float = 1.0  # as a share of the best score
 
 
