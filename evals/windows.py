@@ -21,7 +21,7 @@ from evals.harness import print_table, run, scratch_home
 
 _REPOSITORY = Path(__file__).parents[1]
 _MAIN_JOB = "tests/test_main_job.py"
-_REASONS_SHOWN = 25
+_BATCH, _REASONS_SHOWN = 20, 25
 
 
 def _in_wine(path: Path) -> str:
@@ -45,7 +45,7 @@ def main(
     python: Annotated[Path, typer.Argument(exists=True, dir_okay=False)],
     programs: Annotated[list[Path], typer.Argument(exists=True, help="Folders to put on Windows' PATH.")],
     every: Annotated[int, typer.Option(min=1, help="Run one test in so many.")] = 1,
-    seconds: Annotated[int, typer.Option(help="Give up on a test file after this long.")] = 300,
+    seconds: Annotated[int, typer.Option(help="Give up on a batch of tests after this long.")] = 600,
     failures: Annotated[Path | None, typer.Option(help="Write each failure to this file.")] = None,
 ) -> None:
     with scratch_home() as home:
@@ -65,20 +65,20 @@ def main(
                 )
             except subprocess.TimeoutExpired:
                 subprocess.run(["wineserver", "--kill"])  # of this prefix alone
-                return [(test, "its file ran out of time") for test in tests]
+                return [(test, "its batch ran out of time") for test in tests]
             found = _outcomes(report) if report.exists() else []
             if failures and done.returncode:
                 with failures.open("ab") as file:
                     file.write(done.stdout + done.stderr)
-            return found + [(tests[0], "its file could not be run")] * (len(tests) - len(found))
+            return found + [(tests[0], "its batch could not be run")] * (len(tests) - len(found))
 
         ((_, problem),) = pytest([_MAIN_JOB])
         print(f"The main job: {problem or 'passed'}\n", flush=True)
         collect = [sys.executable, "-m", "pytest", "--collect-only", "-q"]
         listing = subprocess.run(collect, cwd=_REPOSITORY, capture_output=True, encoding="utf-8").stdout
         chosen = [line for line in listing.splitlines() if "::" in line][::every]
-        files = dict.fromkeys(test.partition("::")[0] for test in chosen)
-        results = [row for file in files for row in pytest([t for t in chosen if t.startswith(f"{file}::")])]
+        batches = (chosen[start : start + _BATCH] for start in range(0, len(chosen), _BATCH))
+        results = [row for batch in batches for row in pytest(batch)]
     reasons = Counter(reason or "passed" for _, reason in results)
     print(f"{reasons['passed']} of {len(results)} passed ({reasons['passed'] / len(results):.1%})\n")
     print_table(("", "tests"), reasons.most_common(_REASONS_SHOWN))
