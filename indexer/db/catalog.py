@@ -159,6 +159,15 @@ def skipped_files(index: Index) -> dict[str, str]:
     return dict(index.rows("SELECT path, problem FROM pages WHERE problem != '' ORDER BY path"))
 
 
+def summary_words(index: Index, pages: Iterable[Entry]) -> dict[int, str]:
+    """Return by page number the words that a session's summary quotes."""
+    sql = (
+        "SELECT page, group_concat(quote.value ->> 3, ' ') FROM outcomes, json_each(quotes) AS quote "
+        "WHERE page IN (SELECT value FROM json_each(?)) GROUP BY page"
+    )
+    return dict(index.rows(sql, json.dumps([page.number for page in pages])))
+
+
 def passages(index: Index, number: int, start: int = 0, stop: int = 1 << 40) -> list[Passage]:
     """A page's passages from `start` up to `stop`."""
     first, last = start // PER_CHUNK, (stop - 1) // PER_CHUNK

@@ -4,9 +4,8 @@ import re
 from collections.abc import Iterable
 from typing import NamedTuple
 
-from indexer.db.catalog import Entry, Scope, by_number, passages
+from indexer.db.catalog import Entry, Scope, by_number, passages, summary_words
 from indexer.db.index import Index
-from indexer.db.outcomes import outcomes_of
 from indexer.search.candidates import Occurrences, likely_pages, occurrences, without_absent_phrases
 from indexer.search.query import Query, parse_query
 from indexer.search.ranking import Weights, score_all
@@ -102,12 +101,10 @@ def score_pages(index: Index, terms: Terms, numbers: list[int], weights: Weights
 
 def _reward_summary(index: Index, terms: Terms, matches: list[Match], weights: Weights) -> None:
     """Prefer the session that was about the subject to one that met it on the way."""
-    outcomes = outcomes_of(index, [match.entry for match in matches]) if weights.summary else {}
+    summaries = summary_words(index, [match.entry for match in matches]) if weights.summary else {}
     for match in matches:
-        if match.entry.number in outcomes:
-            held = indexed_stems(" ".join([quote.text for quote in outcomes[match.entry.number][0].quotes]))
-            worth = sum(term.page_weight for term in terms.known if term.stem in held)
-            match.signals["summary"] = weights.summary * worth
+        held = indexed_stems(summaries.get(match.entry.number, ""))
+        match.signals["summary"] = weights.summary * sum(t.page_weight for t in terms.known if t.stem in held)
 
 
 def _reward_title(query: Query, matches: list[Match]) -> None:
