@@ -237,10 +237,9 @@ def _store_all(index: Index, paths: list[str], progress: Progress | None) -> boo
 
 
 def _store_corrections(index: Index) -> None:
-    sessions = sessions_to_weigh(index)
+    rows = [(number, weighed(index.root, path)) for number, path in sessions_to_weigh(index)]
     with index.db:
-        for number, path in sessions:
-            _insert_rows(index, number, weighed(index.root, path))
+        _insert_rows(index, rows)
 
 
 def _load(root: str, job: tuple[str, int | None]) -> "Document | None":
@@ -261,30 +260,37 @@ def _store_batch(index: Index, batch: list["Document"]) -> None:
         for document in batch:
             if document.columns:
                 _remove(index, document.path)
-                insert_document(index, document)
             else:
                 index.rows("UPDATE pages SET stamp = ? WHERE path = ?", document.stamp, document.path)
+        insert_documents(index, [document for document in batch if document.columns])
 
 
-def insert_document(index: Index, document: "Document") -> None:
-    columns = {"path": document.path, "stamp": document.stamp, "checksum": document.checksum}
-    columns |= document.columns
-    index.rows(f"INSERT INTO pages({', '.join(columns)}) VALUES ({_marks(len(columns))})", *columns.values())
-    number = index.db.last_insert_rowid()
-    index.rows(
-        "INSERT INTO words(rowid, labels, body) VALUES (?, ?, ?)",
-        number,
-        f"{document.labels} {page_word(number)}",
-        document.body,
+def insert_documents(index: Index, documents: list["Document"]) -> None:
+    """The words go in last and together: at each insert that has a trigger, FTS5 would write a segment."""
+    if not documents:
+        return
+    first = index.rows("SELECT coalesce(max(number), 0) + 1 FROM pages")[0][0]
+    numbered = list(enumerate(documents, first))
+    names = ["number", "path", "stamp", "checksum", *documents[0].columns]
+    index.db.executemany(
+        f"INSERT INTO pages({', '.join(names)}) VALUES ({_marks(len(names))})",
+        [(n, each.path, each.stamp, each.checksum, *each.columns.values()) for n, each in numbered],
     )
-    _insert_rows(index, number, document.rows)
+    _insert_rows(index, [(number, document.rows) for number, document in numbered])
+    index.db.executemany(
+        "INSERT INTO words(rowid, labels, body) VALUES (?, ?, ?)",
+        [(number, f"{document.labels} {page_word(number)}", document.body) for number, document in numbered],
+    )
 
 
-def _insert_rows(index: Index, number: int, tables: Rows) -> None:
+def _insert_rows(index: Index, pages: list[tuple[int, Rows]]) -> None:
+    tables: Rows = {}
+    for number, own in pages:
+        for table, rows in own.items():
+            if rows:
+                tables.setdefault(table, []).extend([(number, *row) for row in rows])
     for table, rows in tables.items():
-        if rows:
-            insert = f"INSERT INTO {table} VALUES ({_marks(len(rows[0]) + 1)})"
-            index.db.executemany(insert, [(number, *row) for row in rows])
+        index.db.executemany(f"INSERT INTO {table} VALUES ({_marks(len(rows[0]))})", rows)
 
 
 def _marks(count: int) -> str:

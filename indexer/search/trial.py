@@ -6,7 +6,7 @@ from typing import NamedTuple
 from indexer.db.catalog import Scope
 from indexer.db.document import describe
 from indexer.db.index import Index, rebuild_on_damage
-from indexer.db.refresh import insert_document
+from indexer.db.refresh import insert_documents
 from indexer.search.candidates import likely_pages
 from indexer.search.pages import Match, rank, score_pages
 from indexer.search.query import parse_query
@@ -38,8 +38,8 @@ def trial_rankings(
     with index.lock:
         index.db.execute("BEGIN IMMEDIATE")
         try:
-            for page in rewrites:
-                insert_document(index, describe(page, 0, 0, "")._replace(path=_ON_TRIAL + page.path))
+            documents = (describe(page, 0, 0, "")._replace(path=_ON_TRIAL + page.path) for page in rewrites)
+            insert_documents(index, list(documents))
             matches = {query: _by_keywords(index, query) for query in set(keywords)}
             matches |= {query: rank(index, query, operators=False).matches for query in set(searches)}
         finally:

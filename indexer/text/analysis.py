@@ -3,6 +3,7 @@
 import re
 import unicodedata
 from collections.abc import Iterator
+from functools import lru_cache
 
 from indexer.text.folding import RESERVED, fold
 
@@ -50,9 +51,14 @@ def searchable(text: str) -> str:
         start, end = hump.span()
         while start > done and text[start - 1].isalnum():
             start -= 1
-        pieces += (text[done:end], " ", " ".join(identifier_parts(text[start:end])))
+        pieces += (text[done:end], _spelled_out(text[start:end]))
         done = end
     return "".join(pieces) + text[done:] if pieces else text
+
+
+@lru_cache(maxsize=1 << 14)
+def _spelled_out(identifier: str) -> str:
+    return " " + " ".join(identifier_parts(identifier))
 
 
 def split_passages(text: str) -> Iterator[str]:

@@ -12,6 +12,7 @@ from indexer.text.function_words import FUNCTION_WORDS
 
 _MARKS = {language: chr(code) for language, code in zip(FUNCTION_WORDS, RESERVED[2:], strict=False)}
 _CUES = frozenset(word for words in FUNCTION_WORDS.values() for word in words if len(word) > 1) - STOP_WORDS
+_ONLY_ENGLISH = STOP_WORDS.difference(*FUNCTION_WORDS.values())
 _OWN_LETTERS = {
     "german": "ßü",
     "french": "êœù",
@@ -33,7 +34,10 @@ LANGUAGE_PREFIX = chr(RESERVED[1])
 def languages_of(words: Collection[str], at_least: int = 1) -> list[str]:
     """Return the language of these lower-case words, or those that tie. None for English, or if unsure."""
     distinct = set(words)
-    cues, letters = distinct & _CUES, "".join(distinct)
+    cues = distinct & _CUES
+    if len(distinct & _ONLY_ENGLISH) >= 2 * (len(cues) + 1):  # the usual case, in which no score could win
+        return []
+    letters = "".join(distinct)
     own = set() if letters.isascii() else set(letters)
     if not cues and not own:
         return []

@@ -53,6 +53,14 @@ class Batch(NamedTuple):
     failure: str = ""
     rewound: frozenset[str] = frozenset()  # ids of the turns that the user took back, from any batch
 
+    def __reduce__(self) -> tuple[Any, ...]:
+        """Leave a worker with plain tuples, which pickle several times faster than named ones."""
+        return _batch_of, (self.session, list(map(tuple, self.blocks)), *self[2:])
+
+
+def _batch_of(session: Session, blocks: list[tuple[Any, ...]], *rest: Any) -> Batch:
+    return Batch(session, list(map(Block._make, blocks)), *rest)
+
 
 class Rules(NamedTuple):
     """What is kept off the pages, in a form that can be sent to a worker."""

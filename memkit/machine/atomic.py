@@ -24,7 +24,7 @@ def write_atomically(
 
     `last_check` runs after that wait, and may raise to leave the file as it is.
     """
-    temporary = path.with_name(f".{os.getpid()}-{os.urandom(4).hex()}{TEMPORARY_SUFFIX}")
+    temporary = os.path.join(os.path.dirname(path), f".{os.getpid()}-{os.urandom(4).hex()}{TEMPORARY_SUFFIX}")
     flags = os.O_WRONLY | os.O_CREAT | os.O_EXCL | getattr(os, "O_BINARY", 0)
     try:
         try:
@@ -42,13 +42,13 @@ def write_atomically(
         _replace(temporary, path, last_check)
     except BaseException as error:
         with suppress(OSError):
-            temporary.unlink()
+            os.unlink(temporary)
         if isinstance(error, OSError) and error.errno:
             error.filename = str(path)  # a failed write names no file, so the user could not tell the disk
         raise
 
 
-def _replace(temporary: Path, path: Path, last_check: Callable[[], None]) -> None:
+def _replace(temporary: str, path: Path, last_check: Callable[[], None]) -> None:
     for pause in _PAUSES:
         last_check()
         with suppress(PermissionError):

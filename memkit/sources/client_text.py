@@ -35,7 +35,7 @@ _NOTICES = {
 }
 # By agent: what the client puts around the user's words.
 _FRAMES = {
-    "claude-code": r"\A<user-memory-input> | </user-memory-input>\Z",
+    "claude-code": r"<(?: (?<=\A<)user-memory-input> | /user-memory-input>\Z )",
     "codex": r"""
         \A\#\ (?:Files\ (?:mentioned|pasted)\ by\ the\ user|Context\ from\ my\ IDE\ setup|In\ app\ browser):
           .*?(?:^\#\#\ My\ request(?:\ for\ Codex)?:|(?=^\#\ \w+\ comments:))
