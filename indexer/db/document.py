@@ -13,7 +13,7 @@ from indexer.db.remark_rows import rule_rows
 from indexer.db.tie_rows import Story, story_of, tie_rows
 from indexer.errors import MemkitError
 from indexer.syntax.compacted import COMPACTED, Part, items_of, parts_of
-from indexer.syntax.derived import OVERVIEW
+from indexer.syntax.derived import OVERVIEW, SUMMARY_LINE
 from indexer.syntax.entities import Entity, entities_in, plain_path
 from indexer.syntax.escaping import unescape_prose
 from indexer.syntax.files import UNSETTLED, settled_stamp
@@ -21,11 +21,12 @@ from indexer.syntax.header import list_of, text_of
 from indexer.syntax.link_syntax import WIKILINK_PATTERN, parse_wikilink
 from indexer.syntax.markup import Link, markup_of
 from indexer.syntax.names import name_key, page_name, split_ref, without_suffix
-from indexer.syntax.outcome import Outcome, outcome_of
+from indexer.syntax.outcome import COMMIT, FAILING, Outcome, outcome_of
 from indexer.syntax.page import Page, parse_page, read_bytes
 from indexer.syntax.passages import SPEAKER_CODES, Passage, pack, packable
 from indexer.syntax.turns import CLIENT, PAGE, RECAP, REWOUND, TOOL, Turn, split_damaged_calls
 from indexer.text.analysis import searchable, split_passages
+from indexer.text.words import words_in
 
 # Header keys that are bookkeeping; the values of all others are searchable.
 _UNSEARCHED_KEYS = frozenset(
@@ -100,9 +101,30 @@ def _blocks(turn: Turn, page: Page) -> list[tuple[str, str, str]]:
     if turn.speaker != PAGE:
         blocks = [(turn.id, turn.speaker, f"({REWOUND}) {text}" if turn.mark == REWOUND else text)]
     else:
+        text, quoted_calls = _without_summary_lines(text, page)
+        calls += quoted_calls
         parts = parts_of(text) if COMPACTED in page.fields else [Part(text)]
         blocks = [block for part in parts for block in _unmarked_blocks(part, page)]
     return blocks + [(turn.id, TOOL, call) for call in calls]
+
+
+def _without_summary_lines(text: str, page: Page) -> tuple[str, list[str]]:
+    """Return what is a person's in a summary that was edited, and its lines that quote a tool call.
+
+    A line that only repeats its turn is neither: else it would outlive that turn's retraction.
+    """
+    calls: list[str] = []
+
+    def own_part(line: re.Match[str]) -> str:
+        cited = next((turn for turn in page.turns if turn.id == line["turn"]), None)
+        if cited and set(words_in(unescape_prose(line["words"]))) <= set(words_in(cited.text)):
+            return ""
+        if (cited and cited.speaker == TOOL) or line["label"].lower() in (COMMIT, FAILING):
+            calls.append(line["words"].strip())
+            return ""
+        return line[0]
+
+    return (SUMMARY_LINE.sub(own_part, text) if page.type == "session" and "](#" in text else text), calls
 
 
 def _unmarked_blocks(part: Part, page: Page) -> list[tuple[str, str, str]]:

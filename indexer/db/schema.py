@@ -6,7 +6,7 @@ import zlib
 from indexer.text.analysis import TOKENIZER
 
 # Raise this when the same page would be indexed differently.
-_ANALYSIS = 7
+_ANALYSIS = 8
 
 _TOKENIZE = " ".join(f"'{word}'" for word in TOKENIZER)
 SCHEMA = f"""

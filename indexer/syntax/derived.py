@@ -19,6 +19,11 @@ _LINK = re.compile(r"\]\(<(\.\.?/[^<>#\n]+)#?([^<>\n]*)>\)")
 # An editor that wraps lines, escapes a character or follows a rename changes none of the words.
 _LINK_ADDRESS = re.compile(r"\]\([^\n\]]{1,900}?\.md[^\n)]*\)")
 _LAYOUT = b" \t\n\\*+-_"
+# A summary's line, also where it was wrapped or has lost the marks around it.
+SUMMARY_LINE = re.compile(
+    r"(?m)^[-*+] +\*\*(?P<label>[^*\n]{1,40}):\*\*(?P<words>(?:.|\n(?![-*+#]|\s*$)){0,2000}?)"
+    r"\[[^\[\]]{0,40}\]\(#(?:\^|%5E)(?P<turn>\w+)\)(?:[ \t]*\r?\n)?"
+)
 
 
 class Derived(NamedTuple):

@@ -2,6 +2,7 @@
 
 import codecs
 import os
+import re
 import time
 from typing import NamedTuple
 
@@ -19,6 +20,7 @@ _BOMS = (
 # What Windows saves, commonest first: a few words often fit several equally. With every encoding on
 # offer, or cp1250, short Western text is misread.
 _CODE_PAGES = ["cp1252", "cp1251", "gbk", "gb18030", "cp932", "cp949", "cp950", "cp1253"]
+_NOT_WESTERN = re.compile(rb"(?<!\w)[\xc0-\xff]{4}")  # no word opens with four accents
 
 
 class Decoded(NamedTuple):
@@ -55,7 +57,8 @@ def decode(data: bytes) -> Decoded:
 
     # It samples five places, which in a long page could all be ASCII.
     lines = b"\n".join(line for line in data.splitlines() if not line.isascii())
-    matches = from_bytes(lines, cp_isolation=_CODE_PAGES, threshold=1, preemptive_behaviour=False)
+    offered = _CODE_PAGES[1:] if _NOT_WESTERN.search(lines) else _CODE_PAGES
+    matches = from_bytes(lines, cp_isolation=offered, threshold=1, preemptive_behaviour=False)
     fits = ((match.chaos, name) for match in matches for name in match.could_be_from_charset)
     _, encoding = min(fits, key=lambda fit: (fit[0], _CODE_PAGES.index(fit[1])), default=(0, "latin-1"))
     return Decoded(data.decode(encoding, "replace"), encoding)

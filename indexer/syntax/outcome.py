@@ -182,8 +182,8 @@ def _ending(exchanges: list[list[Turn]], quoted: set[str]) -> Iterator[Quote]:
         )
         yield quote_of(UNFINISHED, doing, opening_of(doing.text, _SHORT_SIZE))
     for call in [turn for turn in last if is_command(turn)][-1:]:
-        if complaint := complaint_of(call):
-            yield quote_of(FAILING, call, opening_of(complaint, _SHORT_SIZE))
+        if complaint_of(call):  # not quoted: an earlier release injects a summary as any other text
+            yield quote_of(FAILING, call, opening_of(subject_of(call), _SHORT_SIZE))
 
 
 def _closing_reply(exchange: list[Turn]) -> Turn | None:

@@ -59,7 +59,8 @@ def project_path(project: str) -> str:
 
 
 def project_link(project: str) -> str:
-    return f"[[projects/{project}|{project}]]"
+    # A link drops one `.md`, and a repository may be called `agents.md`.
+    return f"[[projects/{project}{'.md' * project.endswith('.md')}|{project}]]"
 
 
 def project_page(project: str) -> str:

@@ -217,6 +217,8 @@ class SessionPages:
         path = self._change.names.free_path(folder, f"{started[:10]} {draft.title}", page_id)
         header = render_header(fields)
         data = header.encode() + draft.text
+        if previous:
+            self._change.keep_as_private({path: previous})
         self._change.create(path, data)
         self._paths[page_id] = path
         with suppress(FileNotFoundError):

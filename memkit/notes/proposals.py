@@ -13,7 +13,7 @@ from indexer.syntax.reasons import SAID, statement_of
 from indexer.text.phrasing import shortened
 from memkit.format.headers import Value, set_fields
 from memkit.notes.evidence import Said
-from memkit.notes.pages import FOLDER, create_note, link_to_turn
+from memkit.notes.pages import FOLDER, create_note, link_to_turn, without_ignored_links
 from memkit.notes.rule_likeness import contradicts
 from memkit.notes.wording import as_markdown, title_of
 from memkit.reading.standing import Note, times_said
@@ -77,7 +77,8 @@ def strengthen(change: Change, page: Entry, said: Sequence[Said], *, again: bool
             return text
         if page.type == PROPOSAL:
             text = text.replace(f"{SAID}\n\n", "\n".join([SAID, "", *map(_quote_line, new), ""]), 1)
-        return set_fields(text, citations(fields, new, times_said(fields) + (not said) - (not again)))
+        cited = citations(fields, new, times_said(fields) + (not said) - (not again))
+        return set_fields(text, without_ignored_links(change, cited))
 
     change.edit(page.path, rewrite)
 

@@ -29,6 +29,7 @@ from memkit.removal.derived import (
     Gone,
     is_left_without_source,
     lost_words,
+    with_block_unedited,
     without_derived,
     without_stale_block,
 )
@@ -277,7 +278,7 @@ class Cleaner:
             text = without_successors(text, lambda link: link.anchor[1:] in self._lost_facts)
         # Value by value first, since a secret that is cut out of the raw text can take a quote with it.
         text = with_values(text, value_for)
-        return self._redact(self._relink(text))
+        return with_block_unedited(page, self._redact(self._relink(text)))
 
     @cached_property
     def _names_by_path(self) -> dict[str, set[str]]:

@@ -17,7 +17,7 @@ from collections.abc import Callable, Iterable
 from typing import NamedTuple
 
 from indexer.syntax.compacted import COMPACTED, without_successors
-from indexer.syntax.derived import SUMMARY, derived_in, with_derived
+from indexer.syntax.derived import SUMMARY, SUMMARY_LINE, derived_in, with_derived
 from indexer.syntax.header import list_of, read_header
 from indexer.syntax.link_syntax import WIKILINK_PATTERN, Wikilink, parse_wikilink
 from indexer.syntax.names import split_ref
@@ -78,6 +78,8 @@ def is_drafted(page: Page) -> bool:
 def _without_citing_lines(page: Page, text: str, gone: Gone) -> str:
     is_compacted = COMPACTED in page.fields
     text = without_successors(text, gone.is_cited_by) if is_compacted else text
+    if page.type == "session" and not page.derived:  # a summary that has lost its marks
+        text = SUMMARY_LINE.sub(lambda line: "" if gone.turn(line["turn"]) else line[0], text)
 
     def rewrite(found: re.Match[str]) -> str:
         item, ending = found[0].rstrip("\r\n"), found[0][len(found[0].rstrip("\r\n")) :]
@@ -122,7 +124,16 @@ def without_stale_block(page: Page, text: str, gone: Gone, lost: Callable[[str],
     sources = {page.path, *(target for target, _, _ in block.links)}
     words = set().union(*map(lost, sources))
     is_stale = cites_gone(block.text) or (words and not words.isdisjoint(words_in(block.text)))
-    return with_derived(text, block, "") if is_stale else text
+    # An earlier release's `forget` takes out the links to a page, and leaves what was quoted from it.
+    is_unlinked = block.edited and FORGOTTEN_MARK in block.text
+    return with_derived(text, block, "") if is_stale or is_unlinked else text
+
+
+def with_block_unedited(page: Page, cleaned: str) -> str:
+    """Keep a block that only the cleaning changed from counting as a person's."""
+    was = page.derived
+    block = derived_in(cleaned, read_header(cleaned).body) if was and not was.edited else None
+    return with_derived(cleaned, block, block.text) if block and block.edited else cleaned
 
 
 def is_left_without_source(page: Page, gone: Gone) -> bool:

@@ -209,6 +209,16 @@ class Change:
             self._backups.save(path, old)
         self._expendable.add(path)  # its later states are this change's own
 
+    def ignored(self, paths: Collection[str]) -> set[str]:
+        """Return the paths that git ignores. Not even their names may go into a page that it commits."""
+        repository = self._existing_repository if paths else None
+        return repository.attributes.ignored(paths) if repository else set()
+
+    def is_less_private(self, path: str, source: str) -> bool:
+        """Whether git ignores or filters `source`, and would not do so for its text at `path`."""
+        repository = self._existing_repository
+        return bool(repository and repository.private([path, source]) == {source})
+
     def keep_as_private(self, copies: Mapping[str, str]) -> None:
         """Have git ignore or filter each file as it does the one whose text it takes, given as its value."""
         if not (repository := self._existing_repository):
@@ -320,6 +330,7 @@ class Change:
 
     def commit_everything(self) -> list[str]:
         """Commit this change, hand edits and use counts, or raise. Return the files that hold a secret."""
+        self.needs_deriving = True  # an uncommitted overview may quote a page that git ignores by now
         try:
             self._commit_journal(self.message)
             self._commit_hand_edits(None)

@@ -59,7 +59,7 @@ def with_title(text: str, old: str, new: str) -> str:
 def in_project(text: str, old: str, new: str) -> str:
     """Move a page, and its link to the project's page, from one project to another."""
     up = split_ref(text_of(read_header(text).fields, "up"))[0]
-    link = {"up": project_link(new)} if name_key(up) in (old, f"projects/{old}") else {}
+    link = {"up": project_link(new)} if name_key(up) in (old, f"projects/{old}", f"projects/{old}.md") else {}
     return set_fields(text, {"project": new, **link})
 
 

@@ -21,8 +21,9 @@ def rename_after_title(change: Change, page: Page, title: str) -> str:
     if not is_own_name or names_a_subject(page.title) or not entry or Links(index).incoming(entry):
         return page.path
     path = change.names.free_path(page.path.rpartition("/")[0], f"{day} {title}", page.id)
+    if change.is_less_private(path, page.path):  # a rule for git names this very file
+        return page.path
     change.keep_hand_edits([page.path])
-    change.keep_as_private({path: page.path})
     change.replace(path, None, data)
     change.replace(page.path, data, None)
     return path

@@ -32,6 +32,7 @@ class Draft(NamedTuple):
     failures: Sequence[str] = ()
     files: Sequence[str] = ()
     next_step: str = ""
+    source: str = ""  # the session's path
 
 
 def latest_session(index: Index, scope: Scope, project: str | None) -> Entry | None:
@@ -62,6 +63,7 @@ def draft_from(workspace: Workspace, session: Entry) -> Draft:
         [quoter.failure(turn) for turn in _lasting_failures(turns)[-_MOST_FAILURES:]],
         list_of(page.fields, "files")[-_MOST_FILES:],
         _next_step(quoter, turns),
+        session.path,
     )
 
 

@@ -9,7 +9,7 @@ from indexer.syntax.names import split_ref
 from memkit.format.titles import title_from
 from memkit.format.work_fields import HANDOFF
 from memkit.reading.showing import Opened, open_ref
-from memkit.store.change import writing
+from memkit.store.change import Change, writing
 from memkit.store.inputs import clean, is_project_folder, one_line, project_for, project_named
 from memkit.work import pages
 from memkit.work.drafts import Draft, citation, draft_from, latest_session
@@ -37,7 +37,7 @@ def new_handoff(workspace: Workspace, new: NewHandoff, scope: Scope = EVERYWHERE
     with writing(workspace, "") as change:
         workspace.refresh(complete=True)
         draft = _draft(workspace, new, scope) if new.session or not goal else Draft()
-        sources = [f"- {_cited(workspace, ref, scope)}" for ref in new.cites]
+        sources = [f"- {_cited(change, ref, scope)}" for ref in new.cites]
         project = (
             draft.project
             if draft.project and new.project is None
@@ -62,6 +62,10 @@ def new_handoff(workspace: Workspace, new: NewHandoff, scope: Scope = EVERYWHERE
         )
         page_id = pages.new_id()
         path = pages.free_path(change, HANDOFF, title, page_id)
+        if draft.source and change.is_less_private(path, draft.source):
+            path = pages.free_path(change, HANDOFF, "Handoff", page_id)  # git's rule for it will name it
+            change.keep_as_private({path: draft.source})
+            workspace.notify(f"Git ignores or filters {draft.source}, and so will do the same with {path}.")
         change.create(path, pages.new_header(HANDOFF, page_id, title, project, more) + body)
         change.message = f"Add handoff: {title}"
     return find_item(workspace.refresh(complete=True), HANDOFF, path)
@@ -81,9 +85,10 @@ def _draft(workspace: Workspace, new: NewHandoff, scope: Scope) -> Draft:
     return draft_from(workspace, session)
 
 
-def _cited(workspace: Workspace, ref: str, scope: Scope) -> str:
-    opened = _opened_in(workspace, ref, scope)
-    return citation(opened.entry, opened.focus)
+def _cited(change: Change, ref: str, scope: Scope) -> str:
+    opened = _opened_in(change.workspace, ref, scope)
+    is_ignored = opened.entry.id and change.ignored([opened.entry.path])
+    return f"`{opened.ref}`" if is_ignored else citation(opened.entry, opened.focus)
 
 
 def _opened_in(workspace: Workspace, ref: str, scope: Scope) -> Opened:
