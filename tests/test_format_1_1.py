@@ -7,7 +7,7 @@ import pytest
 
 from indexer.syntax.page import read_page
 from tests.kit.in_process import InProcess
-from tests.kit.support import snapshot
+from tests.kit.support import configure, snapshot
 
 FIXTURE = Path(__file__).with_name("format_1_1")
 REFUND, TABS, OLD_CAP, NEW_CAP = "f54wtapp0f", "a6pttxsr13", "zjsvbq8axg", "hkg3njaj0x"
@@ -15,6 +15,7 @@ REFUND, TABS, OLD_CAP, NEW_CAP = "f54wtapp0f", "a6pttxsr13", "zjsvbq8axg", "hkg3
 
 @pytest.fixture
 def run(home, monkeypatch):
+    configure('user = "me"')
     return InProcess(shutil.copytree(FIXTURE / "wiki", home / "shop"), monkeypatch)
 
 

@@ -55,7 +55,9 @@ def _is_quoted(page: Page, place: int) -> bool:
 
 
 def feedback_without_why(page: Page) -> Iterator[Problem]:
-    if page.type == "feedback" and not (text_of(page.fields, "why") or _WHY.search(page.body)):
+    """An approved proposal may have no Why but the turns that it cites."""
+    has_why = text_of(page.fields, "why") or list_of(page.fields, "cites")
+    if page.type == "feedback" and not (has_why or _WHY.search(page.body)):
         message = "feedback without its Why. Add a line that starts with **Why:** and gives the reason."
         yield Problem(page.path, header_line(page, "type"), "error", message)
 
