@@ -15,6 +15,7 @@ _SIGN = "<!-- memkit:"
 _OPENING = re.compile(rf"(?m)^{_SIGN}({SUMMARY}|{OVERVIEW}) (\w*) -->[ \t]*\r?$")
 _CLOSING = "<!-- /memkit -->"
 _CLOSING_LINE = re.compile(rf"(?m)^{_CLOSING}(?=[ \t]*\r?$)")
+_CONFLICT_START = re.compile(r"(?m)^<{7} .*\n\Z")
 _LINK = re.compile(r"\]\(<(\.\.?/[^<>#\n]+)#?([^<>\n]*)>\)")
 # An editor that wraps lines, escapes a character or follows a rename changes none of the words.
 _LINK_ADDRESS = re.compile(r"\]\([^\n\]]{1,900}?\.md[^\n)]*\)")
@@ -48,7 +49,10 @@ def derived_in(text: str, start: int = 0, end: int = 1 << 40) -> Derived | None:
     if not opening or not closing:
         return None
     inside = unix_lines(text[opening.end() : closing.start()]).strip("\n")
-    return Derived(opening[1], inside, opening[2] != _check(inside), opening.start(), closing.end())
+    # When git merges two versions of a block, its conflict begins on the line before the opening mark.
+    conflict = _CONFLICT_START.search(text, start, opening.start()) if "\n>>>>>>> " in inside else None
+    begins = (conflict or opening).start()
+    return Derived(opening[1], inside, opening[2] != _check(inside), begins, closing.end())
 
 
 def render_derived(kind: str, text: str = "") -> str:

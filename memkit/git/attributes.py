@@ -12,6 +12,7 @@ from indexer.syntax.files import is_storable
 from memkit.git.runner import GitError, Runner, nul_separated
 
 ATTRIBUTES_FILE = ".gitattributes"
+_PLAIN = re.compile(r"[\w-]+", re.ASCII)  # all that a pathspec takes as an attribute's value
 
 
 class FilterError(GitError):
@@ -60,14 +61,16 @@ class Attributes:
         return {path.removeprefix(start) for path in listing.split("\0")[:-1]}
 
     def private_places(self, readers: Collection[str]) -> list[str]:
-        """Return the ignored pages and folders, and the filtered pages unless all `readers` are too."""
+        """Return the ignored pages and folders, and those with a filter that not all `readers` have."""
         listing = ("ls-files", "-z", "--others", "--exclude-standard")
         wiki = f":(literal){self._prefix}" if self._prefix else "."
         ignored = self._git.run(*listing, "--ignored", "--directory", "--", wiki, GIT_LITERAL_PATHSPECS="0")
         filtered = ""
-        if self._commands and len(self.filters(readers)) < len(readers):
-            unfiltered = ":(exclude,attr:!filter)"
-            filtered = self._git.run(*listing, "--cached", "--", wiki, unfiltered, GIT_LITERAL_PATHSPECS="0")
+        if self._commands:
+            names = set(map(self.filters(readers).get, readers))
+            shared = [f"filter={name}" for name in names if len(names) == 1 and _PLAIN.fullmatch(name or "")]
+            others = [f":(exclude,attr:{rule})" for rule in ("!filter", "-filter", *shared)]
+            filtered = self._git.run(*listing, "--cached", "--", wiki, *others, GIT_LITERAL_PATHSPECS="0")
         places = (path.removeprefix(self._prefix) for path in f"{ignored}{filtered}".split("\0"))
         return [place for place in places if place.lower().endswith(("/", ".md")) and is_storable(place)]
 

@@ -6,6 +6,7 @@ from typing import NamedTuple
 
 from indexer.db.catalog import PROPOSAL, Entry, Scope, entries
 from indexer.syntax.escaping import escape_prose, unescape_prose
+from indexer.syntax.files import unix_lines
 from indexer.syntax.header import Fields, list_of, read_header, text_of
 from indexer.syntax.names import wikilink
 from indexer.syntax.page import read_page
@@ -24,6 +25,13 @@ PROPOSED_FOLDER = f"{FOLDER}/proposed"
 PROPOSED, DISMISSED = "proposed", "dismissed"
 _QUOTE_CHARACTERS = 400
 _HINT = "To approve this rule, set its `type` to `feedback`. To dismiss it, add `status: dismissed`."
+_UNSAID, _CONTRADICTS = "No turn of yours was found that says this.", "It contradicts the standing rule"
+# What `propose` writes below the rule, however an editor has wrapped it.
+_WRITTEN_EVIDENCE = re.compile(
+    r"(?m)^[-*+] +[\d-]*\s*“.*(?:\n[ \t]+\S.*)*|"
+    + "|".join(r"\s+".join(map(re.escape, words.split())) for words in (_HINT, _UNSAID, _CONTRADICTS))
+    + r"\s+(?:\[\[[^\]]*\]\]|\S+)\."
+)
 
 
 class Proposal(NamedTuple):
@@ -57,8 +65,8 @@ def propose(
     change: Change, fields: dict[str, Value | None], rule: str, said: Sequence[Said], against: Sequence[Entry]
 ) -> str:
     """Create a proposal's page and return its path."""
-    lines = [_quote_line(words) for words in said] or ["No turn of yours was found that says this."]
-    lines += [f"\nIt contradicts the standing rule {link_to_turn(page, '')}." for page in against]
+    lines = [_quote_line(words) for words in said] or [_UNSAID]
+    lines += [f"\n{_CONTRADICTS} {link_to_turn(page, '')}." for page in against]
     body = "\n".join([as_markdown(rule), "", SAID, "", *lines, "", _HINT])
     header = {"title": _title(rule), **citations({}, said), **fields, "type": PROPOSAL}
     return create_note(change, header, body, PROPOSED_FOLDER)
@@ -109,6 +117,12 @@ def _quote_line(said: Said) -> str:
     return f"- {said.time[:10]} “{words}” {wikilink(said.page.path, '↗', f'^{said.turn}')}"
 
 
+def _added_by_hand(evidence: str) -> list[str]:
+    """Return the paragraphs that a person wrote among or below a proposal's quotations."""
+    rest = _WRITTEN_EVIDENCE.sub("", unix_lines(evidence))
+    return [part.strip() for part in re.split(r"\n\s*\n", rest) if part.strip()]
+
+
 def approve_proposal(change: Change, proposal: Note, rule: str = "") -> str:
     """Make it a feedback note in the folder of notes, with `rule` as its text if given. Return its path."""
     page = proposal.entry
@@ -116,8 +130,9 @@ def approve_proposal(change: Change, proposal: Note, rule: str = "") -> str:
 
     def rewrite(text: str) -> str:
         start = read_header(text).body
-        body = text[start:].partition(SAID)[0].strip()
+        body, _, evidence = map(str.strip, text[start:].partition(SAID))
         body = as_markdown(rule) + body.removeprefix(statement_of(body)) if rule else body
+        body = "\n\n".join([body, *_added_by_hand(evidence)])
         return set_fields(f"{text[:start]}\n{body}\n", {"type": "feedback", "title": title, "status": None})
 
     change.edit(page.path, rewrite)

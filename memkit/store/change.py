@@ -216,8 +216,12 @@ class Change:
 
     def is_less_private(self, path: str, source: str) -> bool:
         """Whether git ignores or filters `source`, and would not do so for its text at `path`."""
-        repository = self._existing_repository
-        return bool(repository and repository.private([path, source]) == {source})
+        if not (repository := self._existing_repository):
+            return False
+        ignored, filters = self.ignored([path, source]), repository.attributes.filters([path, source])
+        return path not in ignored and (
+            source in ignored or filters.get(source) not in (None, filters.get(path))
+        )
 
     def keep_as_private(self, copies: Mapping[str, str]) -> None:
         """Have git ignore or filter each file as it does the one whose text it takes, given as its value."""
@@ -332,6 +336,7 @@ class Change:
         """Commit this change, hand edits and use counts, or raise. Return the files that hold a secret."""
         self.needs_deriving = True  # an uncommitted overview may quote a page that git ignores by now
         try:
+            self.repository.check_ready()
             self._commit_journal(self.message)
             self._commit_hand_edits(None)
             self.repository.commit(use_files_to_commit(self.workspace), "Count uses")

@@ -23,6 +23,8 @@ from memkit.workspace.identity import project_name
 from memkit.workspace.settings import flatten
 from memkit.workspace.workspace import Workspace
 
+_OVERVIEW_PLACES = ("Home.md", project_path("any"), "projects/any/work/any.md", "projects/any/files/any.md")
+
 
 class Rewrite(NamedTuple):
     path: str
@@ -61,7 +63,7 @@ def hidden_refs(workspace: Workspace, repository: Repository | None) -> list[str
     A user's own exclusions do not count, or two clones would undo each other's overviews at every sync.
     """
     index = workspace.index
-    places = repository.attributes.private_places(["Home.md", project_path("any")]) if repository else []
+    places = repository.attributes.private_places(_OVERVIEW_PLACES) if repository else []
     refs = set(refs_under(index, places))
     for target in (target for target, turn in retractions(index) if not turn):
         with suppress(MemkitError):

@@ -1,6 +1,7 @@
 """Text that memkit copies from a page is as private, as trusted and as removable as that page."""
 
 import re
+import subprocess
 
 import pytest
 
@@ -138,3 +139,50 @@ def test_a_project_may_be_called_like_a_page(clone, memkit):
     page = take(clone, "walrus", cwd="/work/agents.md")
     assert page.fields["up"] == project_link("agents.md")
     assert "No problems" in memkit("lint").stdout
+
+
+@pytest.mark.parametrize(
+    ("rules", "is_quoted"),
+    [
+        ("sessions/** filter=cipher\nHome.md filter=cipher\nprojects/*.md filter=cipher\n", False),
+        ("*.md filter=team\nsessions/** filter=cipher\n", False),
+        ("*.md filter=cipher\n", True),
+    ],
+)
+def test_overviews_quote_a_filtered_session_only_if_all_share_its_filter(pair, remote, rules, is_quoted):
+    use_cipher()
+    git(".", "config", "--global", "filter.team.clean", "cat")
+    one, _ = pair
+    one.write(".gitattributes", rules)
+    for day, word in enumerate(["walrus", "zorblatt"]):
+        take(one, word, branch="queues", day=day)
+    one.sync()
+    assert ("zorblatt" in one.read("Home.md")) == is_quoted
+    assert not in_git(remote, "zorblatt dashboard")
+
+
+def test_tidy_settles_the_conflicts_that_git_merge_leaves_in_overviews(clone, memkit):
+    take(clone, "walrus", branch="queues")
+    git(clone.root, "switch", "--create", "draft")
+    take(clone, "heron", branch="queues", day=1)
+    git(clone.root, "switch", "-")
+    take(clone, "otter", branch="queues", day=2)
+    with pytest.raises(subprocess.CalledProcessError):
+        git(clone.root, "merge", "draft")
+    memkit("tidy", "--yes")
+    assert "No problems" in memkit("lint").stdout
+    assert all(word in clone.read("Home.md") for word in ("walrus", "heron", "otter"))
+
+
+def test_approval_keeps_what_a_person_wrote_below_the_quotations(clone, memkit):
+    said = [
+        ("user", "Add the export"),
+        ("agent", "I ran npm."),
+        ("user", "No, never use npm here, use pnpm."),
+    ]
+    take(clone, "rule", said)
+    memkit("learn")
+    (path,) = (path for path in clone.files() if path.startswith("notes/proposed/"))
+    clone.write(path, clone.read(path) + "\n**Why:** Ingrid's lock file.\n")
+    (note,) = memkit.json("review", "--approve", "proposed")
+    assert clone.read(note["path"]).endswith("use pnpm.\n\n**Why:** Ingrid's lock file.\n")
