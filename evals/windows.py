@@ -41,6 +41,12 @@ def _reason(result: ElementTree.Element) -> str:
     return "skipped" if result.tag == "skipped" else re.sub(r"['\"].*|\d+", "…", message)[:80]
 
 
+def _collected(python: list[str]) -> list[str]:
+    command = [*python, "-X", "utf8", "-m", "pytest", "--collect-only", "-q", "-p", "no:cacheprovider"]
+    listing = subprocess.run(command, cwd=_REPOSITORY, input="", capture_output=True, encoding="utf-8").stdout
+    return [line for line in listing.splitlines() if "::" in line]
+
+
 def main(
     python: Annotated[Path, typer.Argument(exists=True, dir_okay=False)],
     programs: Annotated[list[Path], typer.Argument(exists=True, help="Folders to put on Windows' PATH.")],
@@ -74,11 +80,12 @@ def main(
 
         ((_, problem),) = pytest([_MAIN_JOB])
         print(f"The main job: {problem or 'passed'}\n", flush=True)
-        collect = [sys.executable, "-m", "pytest", "--collect-only", "-q"]
-        listing = subprocess.run(collect, cwd=_REPOSITORY, capture_output=True, encoding="utf-8").stdout
-        chosen = [line for line in listing.splitlines() if "::" in line][::every]
+        everywhere = _collected([sys.executable])[::every]
+        in_wine = set(_collected(["wine", str(python)]))
+        chosen = [test for test in everywhere if test in in_wine]
         batches = (chosen[start : start + _BATCH] for start in range(0, len(chosen), _BATCH))
         results = [row for batch in batches for row in pytest(batch)]
+        results += [(test, "not collected there") for test in everywhere if test not in in_wine]
     reasons = Counter(reason or "passed" for _, reason in results)
     print(f"{reasons['passed']} of {len(results)} passed ({reasons['passed'] / len(results):.1%})\n")
     print_table(("", "tests"), reasons.most_common(_REASONS_SHOWN))

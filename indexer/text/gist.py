@@ -46,9 +46,9 @@ _REMAINING = re.compile(
     r"(?:done|implemented|addressed|fixed|tested)|open (?:questions?|items?|issues?)|follow-?ups?)\b"
 )
 _UNFINISHED = re.compile(
-    r"(?i)\b(?:still (?:fails?|failing|needs?|missing|broken)|(?:have not|haven't|not yet) (?:been )?"
+    r"\b(?:still (?:fails?|failing|needs?|missing|broken)|(?:have not|haven't|not yet) (?:been )?"
     r"(?:run|tested|done|fixed|implemented|pushed)|you(?:'ll| will) (?:still |also )?need to"
-    r"|I (?:couldn't|could not|was unable to))\b"
+    r"|i (?:couldn't|could not|was unable to))\b"
 )
 
 
@@ -120,5 +120,5 @@ def left_open_in(reply: str, size: int) -> str:
             text = f"{sentence.text.rstrip(':')}: {' · '.join(steps)}" if is_label else sentence.text
             return shortened(text, size, " …")
     questions = [s.text for s in said[-2:] if s.text.endswith(("?", "？")) and not s.is_heading]
-    unfinished = (s.text for s in said if _UNFINISHED.search(s.text) and not s.text.endswith(":"))
+    unfinished = (s.text for s in said if _UNFINISHED.search(s.text.lower()) and not s.text.endswith(":"))
     return shortened(" ".join(questions) or next(unfinished, ""), size, " …")

@@ -1,7 +1,6 @@
 """What can stop a command half way. Each function says what it did, then checks the outcome."""
 
 import random
-import resource
 import shutil
 import signal
 import subprocess
@@ -70,6 +69,8 @@ def fill_disk(trial: Trial, chance: random.Random, tell: Tell) -> None:
 
 def limit_file_size(trial: Trial, chance: random.Random, tell: Tell) -> None:
     """Stands in for a full disk where nothing can be mounted: writes past the limit fail half done."""
+    import resource  # Windows has none, and must still collect the tests
+
     for _ in range(_TRIES):
         size = int(2 ** chance.uniform(9, 18))
         tell(f"no file over {size} bytes")
