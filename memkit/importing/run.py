@@ -199,8 +199,9 @@ class _Import:
                     return
                 first_turn = first_turn or batch.blocks[0].id
                 page_id = self._write(log, batch, draft, pages)
-        if pages.correct(batch.session, batch.rewound) and self._outcomes.get(session_id) != "new":
-            self._outcomes[session_id] = "updated"
+        if pages.correct(batch.session, batch.rewound):
+            project = self.admission.judge(batch.session.cwd, batch.session.remote).project
+            self._count(session_id, project, "updated")
         self.report.skipped_records += batch.session.skipped
         if batch.failure:
             raise MemkitError(batch.failure)
@@ -238,14 +239,18 @@ class _Import:
         page_id = session_page_id(session.agent, session.id)
         resumed = not self.request.again and bool(self.seen.bookmark(log))
         outcome = pages.add(Arrival(session, project, batch.blocks, log.modified, resumed, draft))
-        if self._outcomes.get(page_id) not in ("new", "updated"):
-            self._outcomes[page_id] = outcome
-            self.report.projects[project] += outcome in ("new", "updated")
+        self._count(page_id, project, outcome)
         if page_id not in self._starts and (outcome == "new" or page_id in pages.begun):
             self._starts[page_id] = (batch.blocks[0].id, max(block.time for block in batch.blocks))
             if session.parent:
                 self._parents[page_id] = session_page_id(session.agent, session.parent)
         return page_id
+
+    def _count(self, page_id: str, project: str, outcome: str) -> None:
+        """Note what became of a session. Its first change is the one that counts."""
+        if self._outcomes.get(page_id) not in ("new", "updated"):
+            self._outcomes[page_id] = outcome
+            self.report.projects[project] += outcome in ("new", "updated")
 
     def _link_sessions(self, pages: SessionPages) -> None:
         """Link each new page to its parent. An unnamed one starts with the same turn, and ends earlier."""

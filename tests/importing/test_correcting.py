@@ -69,6 +69,15 @@ def older(wiki, log, monkeypatch):
     return wiki
 
 
+def test_a_session_that_is_only_corrected_counts_for_its_project(wiki, log, monkeypatch):
+    with monkeypatch.context() as patch:
+        patch.setattr(seen, "_READERS", 1)
+        patch.setattr(syntax, "escape_command", escape_prose)
+        projects = imported(wiki, write(log, RECORDS)).projects
+    report = imported(wiki, log)
+    assert report.updated == projects.total() == 1 and report.projects == projects
+
+
 def test_missed_turns_are_added_wrong_ones_corrected_and_every_id_kept(older, log, notices):
     before = page_of(older)
     assert COMMAND not in before.text
