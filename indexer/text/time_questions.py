@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 from indexer.text.analysis import STOP_WORDS
 from indexer.text.dates import now
-from indexer.text.timewords import COUNTS, UNIT_DAYS, period_in
+from indexer.text.timewords import CALENDAR_WORDS, COUNTS, UNIT_DAYS, names_impossible_date, period_in
 
 _LONGEST = 120
 _ABOUT_ANY_WORK = frozenset(
@@ -43,10 +43,20 @@ def span_asked(question: str) -> Span | None:
         rest -= {"few"}
     else:
         return None
-    # A bare "yesterday" or "2026-03-04" may be a word to look for.
-    if not rest & {"what", "which", *_ABOUT_ANY_WORK} or rest - STOP_WORDS - _ABOUT_ANY_WORK:
+    if not _is_about_any_work(rest):
         return None
     return span._replace(end=now()) if "since" in rest else span
+
+
+def impossible_date_asked(question: str) -> bool:
+    """Tell a question that is only about a day which does not exist, such as the 30th of February."""
+    rest = set(re.findall(r"\b[^\W\d]\w*", question.lower())) - CALENDAR_WORDS
+    return _is_about_any_work(rest) and names_impossible_date(question)
+
+
+def _is_about_any_work(words: set[str]) -> bool:
+    # A bare "yesterday" or "2026-03-04" may be a word to look for.
+    return bool(words & {"what", "which", *_ABOUT_ANY_WORK}) and not words - STOP_WORDS - _ABOUT_ANY_WORK
 
 
 def _latest(span: Span) -> Span:

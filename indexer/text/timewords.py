@@ -60,11 +60,23 @@ def period_in(question: str) -> Period | None:
     if not _HINT.search(text):
         return None
     try:
-        period = _numeric(text) or _named(text) or _relative(text) or _year(text)
+        period = _period(text)
     except (ValueError, OverflowError):  # the 31st of February
         return None
     words = re.findall(rf"{_HINT.pattern}|\b\d\d?{_ORDINAL}\b|\b(?:last|past|days?|weeks|months)\b", text)
     return period and period._replace(words=tuple(words))
+
+
+def names_impossible_date(question: str) -> bool:
+    try:
+        _period(question[:1000].lower())
+    except (ValueError, OverflowError):
+        return True
+    return False
+
+
+def _period(text: str) -> Period | None:
+    return _numeric(text) or _named(text) or _relative(text) or _year(text)
 
 
 def _day(year: int, month: int, day: int, every_year: bool = False) -> Period:

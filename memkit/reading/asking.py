@@ -13,6 +13,7 @@ from indexer.search.hits import Found, Quote, correction
 from indexer.search.support import names_in, support
 from indexer.syntax.names import join_ref, split_ref
 from indexer.text.phrasing import shortened
+from indexer.text.time_questions import impossible_date_asked, span_asked
 from memkit.llm import Model, ModelError
 from memkit.reading import retrieval, vectors
 from memkit.reading.answering import Claim, write_answer
@@ -62,6 +63,10 @@ def _as_claim(quote: Quote, found: Found) -> Claim:
 
 def ask(reader: Reader, question: str, *, model: Model | None = None, limit: int = 5) -> Answer:
     """Gather the evidence for a question, and have a `model` word it. A model sees only what an agent may."""
+    if span_asked(question):
+        return _what_was_done(reader, question, limit)
+    if impossible_date_asked(question):
+        return _abstain("The calendar has no such day. Check the date.", [])
     workspace, viewer = reader.workspace, reader.viewer
     if model:
         viewer = Viewer(workspace, max(viewer.level, Level.ASKING), viewer.project)
@@ -74,6 +79,16 @@ def ask(reader: Reader, question: str, *, model: Model | None = None, limit: int
             answer = _gather(viewer.index, viewer, question, limit, _BAR)
     reader.record_search(question, [evidence.found.entry for evidence in answer.evidence])
     return answer
+
+
+def _what_was_done(reader: Reader, question: str, limit: int) -> Answer:
+    """Answer a question that is only about time with the sessions of those days. It needs no model."""
+    results = reader.search(retrieval.SearchRequest(question, limit=limit))
+    listing = results.ranking.query.listing
+    if not results.found:
+        return _abstain(listing, [])
+    reader.workspace.notify(listing)
+    return Answer(True, "", [], [Evidence(hit, hit.quotes) for hit in results.found], [])
 
 
 @rebuild_on_damage

@@ -68,6 +68,24 @@ def test_a_search_that_is_only_about_time_lists_the_work(shop, home):
     )
 
 
+def test_ask_answers_a_question_about_time_with_the_sessions_of_those_days(memkit, shop, home):
+    for word, day in (("lynx", 20), ("stoat", 20), ("vole", 22)):
+        began = datetime(2025, 6, day, 12, tzinfo=UTC)
+        shop.take(session_log(home / "logs", word, change(word), began=began))
+    answer = memkit.json("ask", "what did I do on 2025-06-20")
+    assert sorted(row["session"] for row in answer["evidence"]) == ["lynx", "stoat"]
+    assert "The lynx queue drains again" in answer["answer"] and "The stoat queue" in answer["answer"]
+    assert "2 sessions in the time" in memkit("ask", "-n", 1, "what did I do on 2025-06-20").stderr
+    for day, reason in (
+        ("2025-06-21", "0 sessions"),
+        ("2025-06-31", "no such day"),
+        ("31 June", "no such day"),
+    ):
+        answer = memkit.json("ask", f"what did I do on {day}")
+        assert reason in answer["reason"] and not (answer["answered"] or answer["nearest"])
+    assert "no such day" not in memkit.json("ask", "why did parsing 2025-06-31 fail")["reason"]
+
+
 def test_a_session_is_told_where_its_branch_stands(shop, home):
     folder = home / "code" / "shop"
     folder.mkdir(parents=True)
