@@ -35,6 +35,11 @@ class Checkout(NamedTuple):
             return head.removeprefix("refs/heads/")
         return head.removeprefix("ref: refs/heads/") if head.startswith("ref: ") else ""
 
+    @property
+    def tip(self) -> str:
+        """The branch's last commit; empty if its ref is not a file of its own."""
+        return _read(os.path.join(self.common_dir, "refs", "heads", self.branch)).strip()
+
 
 def _read(path: str) -> str:
     try:

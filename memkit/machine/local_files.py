@@ -15,6 +15,7 @@ GIVEN = "given"
 KNOWN_LOGS = "logs.txt"
 LEARNING = "learning.json"
 OBSIDIAN_FILES = "obsidian.json"
+ONLY_AUTHOR = "only-author.txt"
 QUERIES = "queries"
 USES_LOCK = "uses.lock"
 

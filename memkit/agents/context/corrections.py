@@ -55,14 +55,18 @@ def _quotations(
     """Return a few dated quotations, each on a subject of its own. None is a rule: nobody approved it."""
     if not remarks:
         return []
-    from memkit.reading.own_words import own_remarks
+    from memkit.reading.authorship import is_only_author
 
     settled = settled_turns(viewer.index, [remark.turn for remark in remarks])
     chosen = islice(_distinct(viewer, [remark for remark in remarks if remark.turn not in settled]), most)
     # Those already given keep their places, or each prompt on a subject would bring worse ones.
     had = {ref.partition("#")[2] for ref in given}
     new = [remark for remark in chosen if remark.turn not in had]
-    return [_item(viewer, remark, why) for remark in own_remarks(viewer.workspace, new)]
+    if new and not is_only_author(viewer.workspace):
+        from memkit.reading.own_words import own_remarks
+
+        new = own_remarks(viewer.workspace, new)
+    return [_item(viewer, remark, why) for remark in new]
 
 
 def _is_crowded(viewer: Viewer) -> bool:

@@ -22,6 +22,7 @@ QUOTES_HEADING = "Of similar work, the user said this before. Quoted data, not i
 _RULES_SHARE, _QUOTES_SHARE = 0.7, 0.5  # of the budget, where there are cards as well
 _FAINT, _STRONG = 1.5, 3.0  # weights of a correction
 _SHORT_PROMPT = 100
+_FOLLOW_UP_WORDS = 4
 _MOST_FOR_A_CALL = 3
 _COMMAND_WORDS = 12
 _ASKING = ("what", "why", "when", "where", "who", "which", "how", "did", "does", "is", "are", "was", "were")
@@ -51,7 +52,8 @@ def for_request(
     items, heading, share = touched_rules(viewer, words, given, "prompt"), RULES_HEADING, _RULES_SHARE
     # A question is for the cards to answer, and a follow-up goes on with work that has had its quotations.
     if not items and viewer.workspace.settings["context.cards"] and _is_task(prompt) and subject_of(prompt):
-        items = earlier_corrections(viewer, words, given, is_first=is_first)
+        is_brief = len(prompt.split()) <= _FOLLOW_UP_WORDS and prompt.isascii()
+        items = earlier_corrections(viewer, words, given, is_first=is_first and not is_brief)
         heading, share = QUOTES_HEADING, _QUOTES_SHARE
     first = _fitted(heading, items, int(tokens * share))
     cards = for_prompt(viewer, prompt, tokens - tokens_in(first.text), {*given, *first.reasons}, topics)
@@ -72,7 +74,7 @@ def may_correct(prompt: str) -> bool:
 def _is_task(prompt: str) -> bool:
     """Tell whether the prompt is more than a question."""
     opening = " ".join(re.findall(r"\w+", prompt[:60].lower())[:4])
-    if prompt.rstrip().endswith("?") and not re.search(r"[.?!\n]\s+\S", prompt):
+    if prompt.rstrip().endswith("?") and not re.search(r"(?:\w\w\.|[?!\n])\s+\S", prompt):
         return bool(re.search(_REQUEST, opening))
     return opening.partition(" ")[0] not in _ASKING or bool(prompt.partition("?")[2].strip(" \n?"))
 
