@@ -5,6 +5,7 @@ from itertools import groupby
 
 from indexer.db.recent_corrections import older_corrections
 from indexer.db.remarks import Remark, corrections
+from indexer.text.corrections import CLEAR
 from memkit.learning.history import Finding, History
 from memkit.notes.evidence import Said
 from memkit.notes.rule_likeness import contradicts
@@ -40,4 +41,10 @@ def _project(remark: Remark) -> str:
 def _findings(remarks: list[Remark], read: Collection[str]) -> Iterator[tuple[float, Finding]]:
     new = sorted((r for r in remarks if r.turn not in read), key=lambda r: -r.weight)[:_MOST_WEIGHED]
     for score, group in likeliest_rules(new, Recurrence(remarks), contradicts):
-        yield score, Finding(group[0].text, [Said(r.page, r.turn, r.time, r.text) for r in group])
+        yield score, Finding(_plainest(group).text, [Said(r.page, r.turn, r.time, r.text) for r in group])
+
+
+def _plainest(group: list[Remark]) -> Remark:
+    """Return the best remark, or a clear echo with only some of its words: the rest belonged to one task."""
+    best = group[0]
+    return next((r for r in group if r.weight >= CLEAR and r.words < best.words), best)
