@@ -8,6 +8,8 @@ from indexer.errors import MemkitError
 from indexer.search.pages import rank
 from indexer.syntax.names import join_ref
 from indexer.syntax.reasons import statement_of
+from indexer.syntax.turns import TOOL
+from indexer.text.sentences import sentences
 from memkit.format.ids import random_id
 from memkit.notes.likeness import content_words, overlap
 from memkit.notes.pages import create_note, link_to_turn
@@ -78,9 +80,9 @@ def _same_correction(index: Index, wrong: Opened, why: str) -> Entry | None:
 
 @rebuild_on_damage
 def _repeats(index: Index, wrong: Opened) -> list[Repeat]:
-    """Return the passages that hold most of the claim's words, or that are mostly made of them."""
+    """Return the passages that hold most of the claim's words, or that restate one of its sentences."""
     claim = statement_of(wrong.text)[:_CLAIM_CHARACTERS]
-    words = content_words(claim)
+    words, statements = content_words(claim), [content_words(part) for part in sentences(claim)]
     found: dict[str, tuple[float, Repeat]] = {}
     with index.snapshot():
         for match in rank(index, claim, Scope(), operators=False).matches[:_PAGES_CHECKED]:
@@ -90,10 +92,18 @@ def _repeats(index: Index, wrong: Opened) -> list[Repeat]:
                 continue
             for passage in passages(index, page.number):
                 said = content_words(passage.text)
-                share = max(overlap(words, said), overlap(said, words) if len(set(said)) > 3 else 0.0)
+                # A tool call, a question or a lead-in can name the claim's subject, yet states nothing.
+                states = passage.speaker != TOOL and not passage.text.rstrip().endswith((":", "?"))
+                share = max(overlap(words, said), _restates(said, statements) if states else 0.0)
                 if share >= _REPEATED and passage.turn not in retracted:
                     ref = join_ref(unique_ref(index, page), passage.turn)
                     found.setdefault(
                         ref, (share, Repeat(ref, page.path, " ".join(passage.text.split())[:200]))
                     )
     return [repeat for _, repeat in sorted(found.values(), key=lambda row: -row[0])][:_MOST_REPEATS]
+
+
+def _restates(said: list[str], statements: list[list[str]]) -> float:
+    """Return the largest share of `said` that one statement holds. A whole long claim holds any remark."""
+    covered = (statement for statement in statements if overlap(statement, said) >= _REPEATED / 2)
+    return max((overlap(said, part) for part in covered), default=0.0) if len(set(said)) > 3 else 0.0

@@ -229,6 +229,16 @@ def test_retract_corrects_a_turn_and_lists_its_repeats(wiki, tmp_path):
     assert injected(wiki) == []
 
 
+def test_narration_is_no_repeat_of_a_long_claim(wiki, tmp_path):
+    claim = "Now let me sum up. The zeppelin cache is flushed on every request, so that tests run slowly."
+    session(wiki, tmp_path, "s1", ["Why so slow?", claim])
+    wrong = ref_of(wiki, "zeppelin cache")
+    session(wiki, tmp_path, "s2", ["Is the zeppelin cache flushed per request?", "Now let me run the tests."])
+    session(wiki, tmp_path, "s3", ["Go on", "The zeppelin cache is flushed per request."])
+    repeats = retract(wiki, wrong, "It is flushed nightly").repeats
+    assert [repeat.excerpt for repeat in repeats] == ["The zeppelin cache is flushed per request."]
+
+
 def test_a_hook_can_afford_to_read_notes(wiki):
     remember(wiki, "Mine", note_type="user")
     (wiki.root / "notes/hand.md").write_text("---\ntype: feedback\n---\nBy hand\n")
