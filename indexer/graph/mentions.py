@@ -5,13 +5,13 @@ from collections.abc import Iterator
 from itertools import islice
 from typing import Literal, NamedTuple
 
-from indexer.db.catalog import Entry, Scope, fields_of, live_page, passages, select, unique_ref
+from indexer.db.catalog import Entry, Scope, fields_of, live_page, overrides_of, passages, select, unique_ref
 from indexer.db.index import Index, rebuild_on_damage
 from indexer.search.excerpts import EXCERPT_CHARACTERS
 from indexer.search.query import phrase_expression
 from indexer.syntax.entities import SHORT_COMMIT, Entity, entities_in, plain_path, same_file
 from indexer.syntax.header import list_of
-from indexer.syntax.names import join_ref, name_key
+from indexer.syntax.names import join_ref, name_key, split_ref
 from indexer.syntax.passages import Passage, packable
 from indexer.syntax.turns import TOOL
 from indexer.text.phrasing import shortened
@@ -31,6 +31,7 @@ class Mention(NamedTuple):
     time: str
     speaker: str
     excerpt: str  # for a change, what was said about it, or else what was asked for
+    quoted_turn: str = ""  # the one that the excerpt is from
 
 
 class Spelling:
@@ -136,6 +137,14 @@ def touching(index: Index, path: str, scope: Scope = Scope(), limit: int = 5) ->
         return list(islice(wanted, limit))
 
 
+def correction_of(index: Index, mention: Mention) -> str:
+    """Return why the quoted turn, the turn of the ref or the whole page was retracted."""
+    from indexer.search.hits import correction
+
+    overrides, turns = overrides_of(index, mention.entry), (mention.quoted_turn, split_ref(mention.ref)[1])
+    return next(filter(None, (correction(index, overrides, turn) for turn in turns)), "")
+
+
 def _tagged(index: Index, tag: str, scope: Scope) -> Iterator[Mention]:
     """A tag covers those nested under it."""
     condition, values = scope.where()
@@ -196,7 +205,8 @@ def _on_page(index: Index, spelling: Spelling, part: Entry, live: Entry) -> Ment
     told = _reason(texts, turn, spoken) if action == "changed" else turn
     words = _around(texts[told].text, places.get(told, 0))
     ref = join_ref(ref, texts[turn].turn)
-    return Mention(live, action, ref, texts[turn].time or live.time, texts[told].speaker, words)
+    time = texts[turn].time or live.time
+    return Mention(live, action, ref, time, texts[told].speaker, words, texts[told].turn)
 
 
 def _is_listed(index: Index, entity: Entity, page: Entry) -> bool:

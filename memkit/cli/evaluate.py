@@ -6,6 +6,7 @@ from typing import Annotated
 import typer
 
 from indexer.errors import MemkitError
+from indexer.text.phrasing import counted
 from memkit.cli.common import JsonOption, WikiOption, open_wiki, print_json, progress, say, warn
 
 app = typer.Typer()
@@ -57,4 +58,5 @@ def evaluate(
         return
     for text in missed:
         say(f"missed: {text}")
-    say(f"{len(results)} questions: {', '.join(f'{name} {share:.1%}' for name, share in shares.items())}")
+    figures = ", ".join(f"{name} {share:.1%}" for name, share in shares.items())
+    say(f"{counted(len(results), 'question')}: {figures}")

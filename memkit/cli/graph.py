@@ -145,7 +145,7 @@ def entity(
 
     Example: memkit entity src/db/pool.py
     """
-    from indexer.graph.mentions import mentions
+    from indexer.graph.mentions import correction_of, mentions
 
     workspace = refreshed_wiki()
     scope = Scope(project=chosen_project(workspace, project, everywhere))
@@ -159,6 +159,7 @@ def entity(
                 _page_row(row.entry, row.ref)
                 | {"agent": row.entry.agent, "session": row.entry.session}
                 | {key: getattr(row, key) for key in details}
+                | {"correction": correction_of(workspace.index, row)}
                 for row in rows
             ]
         )
@@ -168,6 +169,8 @@ def entity(
         print(when, styled(row.entry.title, bold=True), "·", styled(row.ref, fg="cyan"))
         if row.excerpt:
             say(f"   {'' if row.speaker == 'page' else f'[{row.speaker}] '}{row.excerpt}")
+        if why := correction_of(workspace.index, row):
+            print(styled(f"   Retracted: {why}", fg="red"))
     if not rows:
         where = f" in project {scope.project}; --all looks in every one" if scope.project else ""
         say(f"No page names `{name}`{where}. `memkit search` also finds other spellings.")

@@ -13,7 +13,7 @@ from indexer.search.excerpts import matched_spans
 from indexer.search.hits import Found
 from indexer.search.terms import near_spelling
 from indexer.text.phrasing import counted
-from memkit.cli.common import say, styled, uses_colour, warn
+from memkit.cli.common import named_wiki, say, styled, uses_colour, warn
 from memkit.reading.retrieval import Results, SearchRequest
 from memkit.reading.staleness import WorkState
 from memkit.workspace.workspace import Workspace
@@ -92,7 +92,9 @@ def print_results(
         if request.scope.project
         else ""
     )
-    print(styled(f"{scope}Open one: memkit show {_shell_quoted(results.found[0].ref)} --around 2", dim=True))
+    wiki = f" --wiki {shlex.quote(str(folder))}" if (folder := named_wiki()) else ""
+    opening = f"memkit show {_shell_quoted(results.found[0].ref)} --around 2{wiki}"
+    print(styled(f"{scope}Open one: {opening}", dim=True))
 
 
 def print_found(workspace: Workspace, number: int, found: Found, stems: set[str]) -> None:

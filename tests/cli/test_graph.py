@@ -1,3 +1,5 @@
+import json
+import shlex
 import tarfile
 from pathlib import Path
 
@@ -35,6 +37,26 @@ def test_an_import_is_connected_and_lints_clean_until_a_page_is_broken(memkit, h
     (memkit.wiki / "Bad.md").write_text("---\na: b: c\n---\n")
     (problem,) = memkit.json("lint", status=1)
     assert (problem["path"], problem["line"], problem["level"]) == ("Bad.md", 2, "error")
+
+
+def test_entity_gives_the_correction_of_the_words_that_it_quotes(memkit, home):
+    turns = [
+        {"role": "user", "text": "Raise the cap"},
+        {"role": "tool", "tool": "edit", "text": "db/pool.py", "changed": ["db/pool.py"]},
+        {"role": "assistant", "text": "db/pool.py now holds twenty."},
+    ]
+    log = home / "log.jsonl"
+    log.write_text("".join(json.dumps({"agent": "bot", "session": "s", **turn}) + "\n" for turn in turns))
+    memkit("import", log)
+    memkit("retract", memkit.json("search", "twenty")[0]["ref"], "--why", "It holds fifty")
+    assert [row["correction"] for row in memkit.json("entity", "db/pool.py")] == ["It holds fifty"]
+    assert "twenty.\n   Retracted: It holds fifty" in memkit("entity", "db/pool.py").stdout
+
+
+def test_the_command_that_a_search_suggests_opens_the_same_wiki(memkit, home):
+    Vault(home / "my vault", {"A.md": "The pool timed out."})
+    suggested = memkit("search", "pool", "--wiki", home / "my vault").stdout.partition("Open one: memkit")[2]
+    assert "The pool timed out." in memkit(*shlex.split(suggested)).stdout
 
 
 def test_the_projects_own_wiki_has_no_warning():

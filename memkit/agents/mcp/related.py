@@ -1,11 +1,8 @@
 """The `related` tool: the pages around a ref, a name, a file or one of its lines."""
 
-from indexer.db.catalog import overrides_of
 from indexer.errors import NotFoundError
 from indexer.graph import related as graph
-from indexer.graph.mentions import mentions
-from indexer.search.hits import correction
-from indexer.syntax.names import split_ref
+from indexer.graph.mentions import correction_of, mentions
 from memkit.agents.mcp.caller import Caller
 from memkit.agents.mcp.reading import bare_ref
 from memkit.format.quoting import one_line
@@ -42,7 +39,7 @@ def _about_name(caller: Caller, place: str) -> str:
     for row in [] if line and reasons else mentions(index, name, caller.viewer.scope, _RELATED):
         if row.entry not in shown:
             head = f"[{row.ref}] {row.time[:10]} {caller.source_of(row.entry)}, {row.action}"
-            why = correction(index, overrides_of(index, row.entry), split_ref(row.ref)[1])
+            why = correction_of(index, row)
             lines.append(f"{head}: {one_line(row.excerpt, 170)}" + (f"\n RETRACTED: {why}" if why else ""))
     if not lines:
         raise NotFoundError(f"No page of this project is called `{place[:200]}` or names it. Call search.")
