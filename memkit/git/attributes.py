@@ -13,6 +13,7 @@ from memkit.git.runner import GitError, Runner, nul_separated
 
 ATTRIBUTES_FILE = ".gitattributes"
 _PLAIN = re.compile(r"[\w-]+", re.ASCII)  # all that a pathspec takes as an attribute's value
+_PAGE_START = re.compile(rb"---\r?\n(?:.+\n){0,50}?(?:type|id|title): ")
 
 
 class FilterError(GitError):
@@ -26,6 +27,10 @@ def is_attributes_file(path: str) -> bool:
 def as_pattern(path: str) -> str:
     """Return the line of an ignore or attributes file that matches this path."""
     return "/" + re.sub(r"[^\w./-]", lambda found: "?" if found[0] <= " " else f"\\{found[0]}", path)
+
+
+def _is_prose(data: bytes) -> bool:
+    return b" " in data and b"\0" not in data and not data.startswith(b"-----BEGIN ")
 
 
 class Attributes:
@@ -138,6 +143,16 @@ class Attributes:
                 if stored.startswith((b"---\n", b"---\r\n")):  # a page from before the filter was set
                     return stored
                 raise FilterError(f"git's `{name}` filter cannot read {path} ({error})") from None
+
+    def is_cipher(self, path: str, name: str, blob: str, stored: bytes) -> bool:
+        """Tell whether a blob went through the filter, by whether undoing that makes it readable."""
+        if _PAGE_START.match(stored):
+            return False
+        try:
+            plain = self.smudged(path, name, blob)
+        except FilterError:
+            return False
+        return bool(_PAGE_START.match(plain)) or (_is_prose(plain) and not _is_prose(stored))
 
     def cleaned(self, path: str, name: str, data: bytes) -> str:
         """Store a file's bytes through the filter `name`, and return the blob."""

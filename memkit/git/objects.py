@@ -67,6 +67,7 @@ class Objects:
         self._unsaved: set[str] = set()
         self._filtered: dict[str, tuple[str, str]] = {}  # by blob: a path that has it, and that path's filter
         self._plain: set[str] = set()  # blobs that some tree holds with no filter
+        self._early: set[str] = set()  # filtered, though a tree's attributes do not say so
         self._filters: dict[_Rules, dict[str, str]] = {}  # by path
 
     def tree(self, commit: str | None) -> Tree:
@@ -97,11 +98,25 @@ class Objects:
 
     def _note_filters(self, files: Collection[tuple[str, File]], rules: _Rules) -> None:
         filters = self._filters_of({path for path, _ in files}, rules)
+        self._note_early_ciphers({f.blob: path for path, f in files if path not in filters and f.is_regular})
         for path, file in files:
             if path in filters:
                 self._filtered[file.blob] = path, filters[path]
-            else:
+            elif file.blob not in self._early:
                 self._plain.add(file.blob)
+
+    def _note_early_ciphers(self, paths: dict[str, str]) -> None:
+        """Find which of these blobs went through a filter before any commit held its `.gitattributes`."""
+        attributes = self.repository.attributes
+        unseen = {blob: path for blob, path in paths.items() if blob not in self._plain}
+        unseen = {blob: path for blob, path in unseen.items() if blob not in self._early}
+        now = attributes.filters(set(unseen.values())) if unseen and attributes.any_set_up else {}
+        suspects = [blob for blob, path in unseen.items() if path in now]
+        for blob, stored in list(self.repository.read_objects(suspects)) if suspects else ():
+            path = unseen[blob]
+            if attributes.is_cipher(path, now[path], blob, stored):
+                self._filtered[blob] = path, now[path]
+                self._early.add(blob)
 
     def is_filtered(self, file: File) -> bool:
         return file.blob in self._filtered and file.blob not in self._plain

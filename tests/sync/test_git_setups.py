@@ -180,3 +180,26 @@ def test_other_repository_formats_sync_and_are_scrubbed(tmp_path, option):
     assert scrub(one.workspace, "zorblatt", history=True).epoch == 2
     assert not in_git(one.root, "zorblatt")
     assert git(one.root, "rev-parse", "v1^{commit}") in git(one.root, "rev-list", "HEAD")
+
+
+@pytest.mark.parametrize("header", ["", "---\ntype: project\n---\n\n"])
+def test_pages_encrypted_before_the_attributes_were_committed_are_scrubbed(pair, header):
+    use_cipher()
+    one, two = pair
+    one.write("notes/Plain.md", "From before the filter.\n")
+    one.sync()
+    one.write(".gitattributes", "notes/** filter=cipher\n")
+    one.write(NOTE, f"{header}The supplier is zorblatt.\n")
+    one.write("notes/Kept.md", f"{header}Call on Mondays.\n")
+    git(one.root, "add", NOTE, "notes/Kept.md")
+    git(one.root, "commit", "-m", "By hand")
+    one.sync()
+    two.sync()
+    scrub(one.workspace, "zorblatt", history=True)
+    git(one.root, "push", "--force", "origin", "HEAD")
+    two.sync()
+    commits = git(one.root, "rev-list", "HEAD", "--", NOTE).split()
+    assert all("redacted" in git(one.root, "cat-file", "--filters", f"{each}:{NOTE}") for each in commits)
+    for clone in pair:
+        assert clone.read("notes/Kept.md") == f"{header}Call on Mondays.\n"
+        assert clone.read("notes/Plain.md") == "From before the filter.\n"
