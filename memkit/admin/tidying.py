@@ -2,33 +2,44 @@
 
 from collections.abc import Iterator
 from functools import partial
+from pathlib import Path
 from typing import NamedTuple
 
 from indexer.db.catalog import Scope, entries
 from indexer.db.index import Progress
 from indexer.db.outcomes import mark_all_stale, session_counts
 from indexer.syntax.compacted import COMPACTED
-from indexer.syntax.derived import OVERVIEW, SUMMARY
+from indexer.syntax.derived import OVERVIEW, SUMMARY, derived_in
+from indexer.syntax.files import lines_of
 from indexer.syntax.folding import folded
+from indexer.syntax.header import list_of, text_of
 from indexer.syntax.outcome import outcome_of
 from indexer.syntax.page import Page, parse_page, read_page
 from memkit.format.filenames import Names
+from memkit.format.headers import set_fields
 from memkit.format.scaffold import home_page, is_only_generated, project_page, project_path, with_block
 from memkit.format.titles import better_title
 from memkit.git.repository import Repository
 from memkit.knowledge.summaries import with_summary
+from memkit.sources.paths import relative
 from memkit.store.change import writing
 from memkit.store.deriving import derivation
 from memkit.store.page_text import with_title
 from memkit.store.retitling import rename_after_title
 from memkit.workspace.workspace import Workspace
 
-TITLE, FOLDS = "title", "folded tool calls"
+TITLE, FILES, FOLDS = "title", "relative paths in files", "folded tool calls"
 
 
 class Tidied(NamedTuple):
     path: str
     changes: list[str]
+
+
+def predates_overviews(root: Path) -> bool:
+    """Whether Home is memkit's own, as an earlier release wrote it."""
+    text = "\n".join(lines_of(root / "Home.md"))
+    return "![[views/" in text and "\ntype: home\n" in text and not derived_in(text)
 
 
 def plan_tidying(workspace: Workspace, progress: Progress | None = None) -> list[Tidied]:
@@ -47,7 +58,7 @@ def tidy(workspace: Workspace, progress: Progress | None = None) -> list[Tidied]
     with writing(workspace, "Tidy the wiki") as change:
         untidy = [(page._replace(turns=[]), changes) for page, changes in _untidy_pages(workspace, progress)]
         change.keep_hand_edits([page.path for page, _ in untidy])
-        change.skip_backup([page.path for page, changes in untidy if TITLE not in changes])
+        change.skip_backup([page.path for page, changes in untidy if not {TITLE, FILES} & set(changes)])
         rows = {}
         for page, changes in untidy:
             change.edit(page.path, partial(_tidied_text, workspace, page.path))
@@ -88,8 +99,11 @@ def _tidied(workspace: Workspace, page: Page, text: str) -> tuple[str, list[str]
         return text, []
     redact = workspace.redactor.redact
     title = redact(better_title(page))
+    listed = list_of(page.fields, "files")
+    files = list(dict.fromkeys(relative(path, text_of(page.fields, "folder")) for path in listed))
     steps = {
         TITLE: lambda text: with_title(text, page.title, title) if title else text,
+        FILES: lambda text: set_fields(text, {"files": files}) if files != listed else text,
         SUMMARY: lambda text: text if page.derived else with_summary(text, outcome_of(page.turns), redact),
         FOLDS: folded,
     }

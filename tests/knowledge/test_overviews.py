@@ -10,7 +10,7 @@ from indexer.db.catalog import of_session
 from indexer.syntax.page import read_page
 from memkit import Wiki
 from memkit.admin.lint import lint
-from memkit.admin.tidying import plan_tidying, tidy
+from memkit.admin.tidying import plan_tidying, predates_overviews, tidy
 from memkit.notes.remembering import remember
 from memkit.notes.retracting import retract
 from memkit.removal.forgetting import Target, forget
@@ -150,6 +150,7 @@ def test_tidy_brings_a_released_wiki_up_to_date_in_one_commit(home):
     old = Clone(shutil.copytree(Path(__file__).parents[1] / "format_1" / "wiki", home / "old"))
     remember(old.workspace, "Deploys happen on Tuesdays", project="")
     before = {page.id: [(t.id, t.text) for t in page.turns if t.id] for page in old.sessions()}
+    assert predates_overviews(old.root)
     files, planned = old.files(), plan_tidying(old.workspace)
     assert planned and old.files() == files
     git(old.root, "add", "--all")
@@ -158,3 +159,11 @@ def test_tidy_brings_a_released_wiki_up_to_date_in_one_commit(home):
     assert git(old.root, "log", "-2", "--format=%s").splitlines() == ["Tidy the wiki", "Before"]
     assert {page.id: [(t.id, t.text) for t in page.turns if t.id] for page in old.sessions()} == before
     assert plan_tidying(old.workspace) == [] and "Latest sessions" in old.read("Home.md")
+    assert not predates_overviews(old.root)
+
+
+def test_tidy_lists_files_from_the_projects_folder(shop):
+    shop.replace(page_of(shop, "otter").path, "  - db/pool.py", "  - /work/shop/db/pool.py\n  - /etc/hosts")
+    tidy(shop.workspace)
+    assert page_of(shop, "otter").fields["files"] == ["db/pool.py", "/etc/hosts"]
+    assert "otter" in shop.read(FILE)

@@ -136,7 +136,8 @@ def _index(workspace: Workspace) -> Iterator[Finding]:
     if not is_sound(index):
         yield Finding("index", "error", f"{index.file} is damaged", "Run `memkit reindex`.")
         return
-    yield Finding("index", "ok", f"{sum(counts_by(index, 'type').values()):,} pages")
+    pages = sum(count for kind, count in counts_by(index, "type").items() if kind != "template")
+    yield Finding("index", "ok", f"{pages:,} pages")
     for problem in skipped_files(index).values():
         yield Finding("index", "warning", problem)
 
