@@ -132,7 +132,9 @@ class _LeaseChange(NamedTuple):
             return None
         from memkit.sync.publishing import remote_of
 
-        return remote_of(self.workspace)
+        remote = remote_of(self.workspace)
+        # No other clone has a page that git ignores.
+        return None if remote and remote.repository.attributes.ignored([self.item.path]) else remote
 
     def run(self) -> Item:
         remote = self.remote()

@@ -48,7 +48,9 @@ def vault(tmp_path):
 
 def compact(vault, archive=True):
     page = parse_page("S.md", PAGE.encode())
-    material = Material(vault.entry("S.md"), PAGE.encode(), page, dict(enumerate(page.turns)), [], 0)
+    material = Material(
+        vault.entry("S.md"), PAGE.encode(), page, dict(enumerate(page.turns)), [], page.title, 0
+    )
     vault.write({"S.md": render_page(material, LINES, "archive/S.original.md")})
     vault.write({"archive/S.original.md": PAGE} if archive else {})
     return (vault.root / "S.md").read_text()

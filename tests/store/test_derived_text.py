@@ -6,12 +6,14 @@ import subprocess
 import pytest
 
 from memkit.format.scaffold import project_link
+from memkit.format.work_fields import HANDOFF
 from memkit.notes.remembering import remember
 from memkit.notes.retracting import retract
 from memkit.removal.forgetting import Target, forget
 from memkit.removal.scrubbing import scrub
 from memkit.store.page_text import FORGOTTEN_MARK
 from memkit.work.handoffs import NewHandoff, new_handoff
+from memkit.work.leases import Asker, claim
 from tests.kit.clones import Clone, in_git, long_turns, use_cipher
 from tests.kit.events import prompt, told
 from tests.kit.histories import change, session_log
@@ -62,7 +64,8 @@ def test_a_drafted_handoff_is_as_private_as_its_session(pair, remote, rule):
     one, _ = pair
     one.write(*rule.split(":"))
     page = take(one, "zorblatt")
-    new_handoff(one.workspace, NewHandoff(session=page.id))
+    handoff = new_handoff(one.workspace, NewHandoff(session=page.id))
+    assert claim(one.workspace, HANDOFF, handoff.id, Asker("Ingrid")).owner == "Ingrid"
     one.sync()
     assert any(b"zorblatt dashboard" in data for path, data in one.files().items() if "Handoff" in path)
     assert not in_git(remote, "zorblatt dashboard")
