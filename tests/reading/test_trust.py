@@ -51,7 +51,7 @@ def compact(vault, archive=True):
     material = Material(
         vault.entry("S.md"), PAGE.encode(), page, dict(enumerate(page.turns)), [], page.title, 0
     )
-    vault.write({"S.md": render_page(material, LINES, "archive/S.original.md")})
+    vault.write({"S.md": render_page(material, LINES, {}, "archive/S.original.md")})
     vault.write({"archive/S.original.md": PAGE} if archive else {})
     return (vault.root / "S.md").read_text()
 
