@@ -241,3 +241,14 @@ def test_cursors_file_keeps_its_version_for_a_hook_that_the_user_added(home):
     put(path, json.dumps(data))
     disconnect(CURSOR)
     assert json.loads(path.read_text()) == {"version": 1, "hooks": {"stop": [{"command": "say done"}]}}
+
+
+def test_hooks_from_before_rules_came_with_tool_calls_are_no_problem(home):
+    connect(CLAUDE)
+    file = home / ".claude" / "settings.json"
+    settings = json.loads(file.read_bytes())
+    del settings["hooks"]["PreToolUse"]
+    file.write_text(json.dumps(settings))
+    assert wiring_of(CLAUDE).problem == ""
+    connect(CLAUDE)
+    assert "PreToolUse" in file.read_text()
