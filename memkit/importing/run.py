@@ -265,6 +265,6 @@ class _Import:
         change.append_lines(RECORD, self.admission.lines_to_record())
         pages.imported.save(change)
         self.seen.save(pages.imported.size())
-        with change.staging():
+        with change.commits.staging():
             pages.intake.flush()
             change.index_writes(self.progress)

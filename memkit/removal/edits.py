@@ -87,7 +87,9 @@ def apply_edits(change: Change, edits: list[Edit]) -> None:
         if edit.path in private:
             _write_outside_git(change.root, edit, target)
             continue
-        change.skip_hand_edits([edit.path, target])  # or they would be committed with the text that has to go
+        change.commits.skip_hand_edits(
+            [edit.path, target]
+        )  # or they would be committed with the text that has to go
         change.skip_backup([edit.path])
         if edit.new is not None and target != edit.path:
             change.replace(target, change.read(target), edit.new)

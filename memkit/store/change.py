@@ -4,7 +4,6 @@ import os
 import time
 from collections.abc import Callable, Collection, Iterator, Mapping
 from contextlib import contextmanager
-from functools import cached_property
 from pathlib import Path
 
 from indexer.db.index import Progress
@@ -12,25 +11,22 @@ from indexer.db.outcomes import mark_fresh
 from indexer.errors import MemkitError
 from indexer.syntax.derived import SUMMARY
 from indexer.syntax.files import decode, is_placeholder
-from indexer.syntax.header import read_header, text_of
 from memkit.format.filenames import Names
-from memkit.format.folders import LOCAL_FOLDER, USES_FOLDER
+from memkit.format.folders import LOCAL_FOLDER
 from memkit.git.attributes import ATTRIBUTES_FILE, as_pattern
-from memkit.git.journal import Journal, checksum, is_inside
+from memkit.git.journal import Journal, is_inside
 from memkit.git.repository import Repository
 from memkit.git.runner import GitError
 from memkit.machine.atomic import write_atomically
-from memkit.retention.tracking import record_edits
 from memkit.retention.uses import use_files_to_commit
 from memkit.store.backups import Backups, drops_text
+from memkit.store.commits import Commits
 from memkit.store.lock import locked
-from memkit.store.secrets import secrets_in
 from memkit.workspace.settings import WIKI_FILE
 from memkit.workspace.workspace import FORMAT, Workspace
 
 _DURABLE_ONE_BY_ONE = 50
 _INDEXED_BY_NAME = 300
-_STAGED_EARLY = 1000
 _LEFT_TO_THE_NEXT_READER = 10  # so few pages are indexed in no time
 _NEW_WIKI_FILE = f"""\
 # This folder is a memkit wiki. Settings that a team shares can follow; see `memkit config`.
@@ -84,29 +80,16 @@ class Change:
         self.journal = Journal(self.root)
         self.needs_deriving = bool(self.journal.checksums)  # may summaries and overviews be out of date?
         self._is_indexed = False
-        self._uses_git = bool(workspace.settings["git.commit"])
-        self._written: set[str] = set()
-        self._examined: set[str] = set()  # for hand edits
-        self._unchecked: set[str] = set()  # hold a person's text that git does not have yet
-        self._withheld: set[str] = set()  # hold a secret, and so stay out of git
+        self.commits = Commits(workspace, self.journal)
         self._backups = Backups(workspace)
         self._expendable: set[str] = set()  # need no backup
         self._holders: dict[int, str] = {}  # where this change wrote each content, by its hash
-        self._committed: dict[str, str] | None = None  # blobs by path
         self._safe_folders: set[str] = set()
         self._unsynced = False
 
-    @cached_property
-    def repository(self) -> Repository:
-        return Repository.create(self.root)
-
     @property
-    def _existing_repository(self) -> Repository | None:
-        return self.repository if self._uses_git else Repository.find(self.root)
-
-    @cached_property
-    def _respelled(self) -> dict[str, str]:
-        return self.repository.respelled()
+    def repository(self) -> Repository:
+        return self.commits.repository
 
     @property
     def is_due(self) -> bool:
@@ -156,7 +139,7 @@ class Change:
             old = self.read(path)
             text = decode(old or b"").text
             separator = "\n" if text and not text.endswith("\n") else ""
-            self._examined.add(path)
+            self.commits.examined.add(path)
             self.replace(path, old, (text + separator + "\n".join(lines) + "\n").encode())
 
     def replace(self, path: str, old: bytes | None, new: bytes | None) -> None:
@@ -172,12 +155,12 @@ class Change:
             self._back_up(path, old, new)
         elif is_placeholder(str(self.root), path):
             raise MemkitError(f"{path} is only an iCloud placeholder here. Download it, then try again.")
-        self.journal.add(path, new, checked=path not in self._unchecked)
+        self.journal.add(path, new, checked=path not in self.commits.unchecked)
 
         def check_unchanged() -> None:
             if _bytes_in(target) != old:
-                self._written.discard(path)
-                self._examined.discard(path)
+                self.commits.written.discard(path)
+                self.commits.examined.discard(path)
                 self._expendable.discard(path)
                 raise EditedMeanwhileError(
                     f"{path} was saved by someone else meanwhile. Run the command again."
@@ -188,10 +171,12 @@ class Change:
             target.unlink()
         else:
             # Waiting for the disk once per file would take most of a first import's time.
-            durable = old is not None or len(self._written) < _DURABLE_ONE_BY_ONE or not hasattr(os, "sync")
+            durable = (
+                old is not None or len(self.commits.written) < _DURABLE_ONE_BY_ONE or not hasattr(os, "sync")
+            )
             self._unsynced |= not durable
             write_atomically(target, new, durable=durable, last_check=check_unchanged)
-        self._written.add(path)
+        self.commits.written.add(path)
         self.needs_deriving, self._is_indexed = True, False
         self._holders[hash(new)] = path
         if old is None:
@@ -199,24 +184,21 @@ class Change:
 
     def _back_up(self, path: str, old: bytes, new: bytes | None) -> None:
         holder = self._holders.get(hash(old), path)
-        is_copied = holder != path and self._peek(holder) == old
+        is_copied = holder != path and self.commits.peek(holder) == old
         if path in self._expendable or is_copied or not drops_text(old, new):
             return
-        if (repository := self._existing_repository) and self._committed is None:
-            self._committed = repository.committed_blobs()
-        blob = (self._committed or {}).get(path)
-        if not (repository and blob and repository.stores_as(path, old, blob)):
+        if not self.commits.holds(path, old):
             self._backups.save(path, old)
         self._expendable.add(path)  # its later states are this change's own
 
     def ignored(self, paths: Collection[str]) -> set[str]:
         """Return the paths that git ignores. Not even their names may go into a page that it commits."""
-        repository = self._existing_repository if paths else None
+        repository = self.commits.existing_repository if paths else None
         return repository.attributes.ignored(paths) if repository else set()
 
     def is_less_private(self, path: str, source: str) -> bool:
         """Whether git ignores or filters `source`, and would not do so for its text at `path`."""
-        if not (repository := self._existing_repository):
+        if not (repository := self.commits.existing_repository):
             return False
         ignored, filters = self.ignored([path, source]), repository.attributes.filters([path, source])
         return path not in ignored and (
@@ -225,7 +207,7 @@ class Change:
 
     def keep_as_private(self, copies: Mapping[str, str]) -> None:
         """Have git ignore or filter each file as it does the one whose text it takes, given as its value."""
-        if not (repository := self._existing_repository):
+        if not (repository := self.commits.existing_repository):
             return
         paths = [*copies, *copies.values()]
         ignored, filters = repository.attributes.ignored(paths), repository.attributes.filters(paths)
@@ -242,11 +224,6 @@ class Change:
         """Allow writes that drop text from these files: it is meant to go, or memkit can make it again."""
         self._expendable.update(paths)
 
-    def skip_hand_edits(self, paths: Collection[str]) -> None:
-        """Let hand edits to these files go into this change's commit, not into an earlier one."""
-        self._examined.update(paths)
-        self._unchecked.update(paths)
-
     def flush(self) -> None:
         """Wait until all that was written so far would survive a power cut."""
         if self._unsynced:
@@ -260,52 +237,16 @@ class Change:
         are left uncommitted because they hold a secret.
         """
         try:
-            self._commit_hand_edits(paths)
+            self.commits.commit_hand_edits(paths)
         except GitError as error:
             self.workspace.notify(f"Hand edits could not be committed first: {error}.")
-        return sorted(self._withheld)
-
-    def _commit_hand_edits(self, paths: Collection[str] | None) -> None:
-        suspects = [path for path in paths or () if path not in self._examined and not self._is_ours(path)]
-        if not self._uses_git or not (suspects or paths is None):
-            return
-        self.skip_hand_edits(suspects)
-        respelled = self._respelled
-        edited = [respelled.get(path, path) for path in (*self.repository.uncommitted(suspects), *respelled)]
-        edited = [
-            path
-            for path in dict.fromkeys(edited)
-            if not path.startswith(USES_FOLDER + "/") and not self._is_ours(path)
-        ]
-        if edited := list(filter(self._is_free_of_secrets, edited)):
-            record_edits(self.workspace)
-            what = edited[0] if len(edited) == 1 else f"{len(edited)} files"
-            self._committed = None
-            self.repository.commit(
-                [*edited, *(self._former_paths(edited) if suspects else ())],
-                self.workspace.redactor.redact(f"Edit {what} by hand"),
-                removed=[old for old, new in respelled.items() if new in edited],
-            )
-        self._unchecked -= set(suspects) - self._withheld
+        return sorted(self.commits.withheld)
 
     def index_writes(self, progress: Progress | None = None) -> None:
         """Index what was written. The caller has refreshed the index since it took the lock."""
         few = len(self.journal.checksums) < _INDEXED_BY_NAME
         self.workspace.refresh(progress, complete=True, written=self.journal.checksums if few else ())
         self._is_indexed = True
-
-    @contextmanager
-    def staging(self) -> Iterator[None]:
-        """Let git store many new files while the block runs. The block must not write or start git."""
-        paths = self._written - self._unchecked - self._withheld
-        if not self._uses_git or len(paths) < _STAGED_EARLY:
-            yield
-            return
-        from concurrent.futures import ThreadPoolExecutor
-
-        with ThreadPoolExecutor(1) as pool:
-            pool.submit(self.repository.stage, paths)  # if it fails, the commit tries again and says why
-            yield
 
     def derive(self) -> dict[str, str]:
         """Rewrite the outdated summaries and overviews, as each commit does. Return their kinds by path."""
@@ -316,8 +257,8 @@ class Change:
         self.needs_deriving = False
         try:
             index = self.workspace.index if self._is_indexed else self.workspace.refresh(complete=True)
-            rewrites, stale = derivation(index, self.workspace, self._existing_repository)
-            self._examined |= {each.path for each in rewrites if not each.is_personal}
+            rewrites, stale = derivation(index, self.workspace, self.commits.existing_repository)
+            self.commits.examined |= {each.path for each in rewrites if not each.is_personal}
             self.skip_backup([each.path for each in rewrites if not each.is_personal or each.kind == SUMMARY])
             self.keep_hand_edits([each.path for each in rewrites])
             for each in rewrites:
@@ -326,7 +267,7 @@ class Change:
             if len(rewrites) > _LEFT_TO_THE_NEXT_READER:
                 self.index_writes()
         except MemkitError as error:  # the command's own work is done, and must be committed
-            if not (self._uses_git and isinstance(error, GitError)):  # else the commit names it
+            if not (self.commits.uses_git and isinstance(error, GitError)):  # else the commit names it
                 self.workspace.notify(f"The overviews stay as they are until the next change: {error}")
             return {}
         self.needs_deriving = False
@@ -338,13 +279,13 @@ class Change:
         try:
             self.repository.check_ready()
             self._commit_journal(self.message)
-            self._commit_hand_edits(None)
+            self.commits.commit_hand_edits(None)
             self.repository.commit(use_files_to_commit(self.workspace), "Count uses")
         except GitError as error:
             raise MemkitError(
                 f"Stopped, since the wiki's changes cannot be committed: {error}. Mend that, then try again."
             ) from None
-        return sorted(self._withheld)
+        return sorted(self.commits.withheld)
 
     def commit_leftovers(self) -> None:
         """Commit what hooks captured, or a killed command wrote."""
@@ -362,50 +303,10 @@ class Change:
 
     def _commit_journal(self, message: str) -> str | None:
         self.derive()
-        commit = None
-        if self.journal.checksums and self._uses_git:
-            paths = [
-                path
-                for path in self.journal.checksums
-                if (self._is_ours(path) and path not in self._unchecked) or self._is_free_of_secrets(path)
-            ]
-            self._committed = None
-            commit = self.repository.commit(
-                {*paths, *use_files_to_commit(self.workspace)} - self._withheld,
-                self.workspace.redactor.redact(message),
-            )
+        commit = self.commits.commit_journal(message)
         self.flush()
         self.journal.clear()
         return commit
-
-    def _is_ours(self, path: str) -> bool:
-        if path in self._written:
-            return True
-        return path in self.journal.checksums and self.journal.checksums[path] == checksum(self._peek(path))
-
-    def _peek(self, path: str) -> bytes | None:
-        file = self.root / path
-        return file.read_bytes() if file.is_file() and not file.is_symlink() else None
-
-    def _is_free_of_secrets(self, path: str) -> bool:
-        findings = secrets_in(self.workspace.redactor, path, self._peek(path) or b"")
-        if not findings:
-            self._withheld.discard(path)
-        elif path not in self._withheld:
-            self._withheld.add(path)
-            self.workspace.notify(
-                f"{path}:{findings[0].line} holds a secret ({findings[0].kind}) and is left uncommitted. "
-                "Remove it, or run `memkit scrub`."
-            )
-        return not findings
-
-    def _former_paths(self, edited: list[str]) -> list[str]:
-        """Return where renamed pages were, so that a commit never holds one page twice."""
-        ids = {_page_id(self._peek(path)) for path in edited} - {""}
-        gone = (
-            [path for path in self.repository.uncommitted() if not (self.root / path).exists()] if ids else []
-        )
-        return [path for path in gone if _page_id(self.repository.content("HEAD", path)) in ids]
 
     def _target(self, path: str) -> Path:
         target, folder = self.root / path, path.rpartition("/")[0]
@@ -421,7 +322,3 @@ def _bytes_in(file: Path) -> bytes | None:
         return file.read_bytes()
     except FileNotFoundError:
         return None
-
-
-def _page_id(data: bytes | None) -> str:
-    return text_of(read_header(decode(data or b"").text).fields, "id")

@@ -13,7 +13,7 @@ from indexer.db.schema import PAGE_TABLES
 from memkit import Wiki
 from memkit.importing import pages, run
 from memkit.importing.report import ImportRequest
-from memkit.store import change
+from memkit.store import commits
 from tests.kit.support import claude_log, git
 from tests.sources.reading import write
 from tests.sources.samples import SAMPLES
@@ -69,7 +69,7 @@ def test_the_index_of_an_import_equals_a_rebuilt_one(wiki, home, monkeypatch, se
         sample(home / "logs" / name, PIECES[:2])
     taken = []
     monkeypatch.setattr(pages.Intake, "add", lambda *a, add=Intake.add: (taken.append(1), add(*a)))
-    monkeypatch.setattr(change, "_STAGED_EARLY", 10)
+    monkeypatch.setattr(commits, "_STAGED_EARLY", 10)
     report = run.import_logs(wiki, ImportRequest([home / "logs"]))
     assert report.new == len(taken) > 70 and git(wiki.root, "status", "--porcelain") == ""
     imported = contents(wiki.refresh())
