@@ -51,7 +51,7 @@ def runs_for(checkout: Checkout, parent: str) -> bool:
     import psutil
 
     for process in _writing_gits(checkout):
-        with suppress(psutil.Error):
+        with suppress(psutil.Error, OSError):
             if process.environ().get(STARTED_BY) == parent:
                 return True
     return False
@@ -68,10 +68,10 @@ def _writing_gits(checkout: Checkout) -> Iterator["Process"]:
     import psutil
 
     homes = (checkout.top, os.path.dirname(checkout.common_dir))
-    for process in psutil.process_iter(["name"]):
-        if not (process.info["name"] or "").startswith("git"):
-            continue
-        with suppress(psutil.Error):  # it has ended, or is another user's
+    for process in psutil.process_iter():
+        with suppress(psutil.Error, OSError):  # it has ended, or is another user's or the system's
+            if not process.name().startswith("git"):
+                continue
             is_here = any(Path(process.cwd()).is_relative_to(home) for home in homes)
             if is_here and _subcommand(process.cmdline()) not in _READERS:
                 yield process
