@@ -1,11 +1,11 @@
 """Locks a repository's history, and deletes what no ref holds any more."""
 
-import shutil
 from collections.abc import Iterator
 from contextlib import contextmanager
 
 from indexer.errors import MemkitError
 from memkit.git.repository import Repository
+from memkit.machine.deleting import delete
 
 _LOCK_SECONDS = 600
 _LEFTOVERS = ("ORIG_HEAD", "FETCH_HEAD", "COMMIT_EDITMSG", "MERGE_MSG", "SQUASH_MSG", "AUTO_MERGE")
@@ -56,5 +56,5 @@ def purge(repository: Repository) -> None:
     repository.run("repack", "-a", "-d", "-q")
     repository.run("prune", "--expire=now")
     graphs = repository.git_dir / "objects" / "info"  # caches that would name the deleted commits
-    (graphs / "commit-graph").unlink(missing_ok=True)
-    shutil.rmtree(graphs / "commit-graphs", ignore_errors=True)
+    for graph in graphs.glob("commit-graph*"):
+        delete(graph)

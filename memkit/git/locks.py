@@ -1,7 +1,6 @@
 """Clears up the lock files and half-made packs that a killed memkit or git leaves."""
 
 import os
-import shutil
 import time
 from collections.abc import Iterator
 from contextlib import suppress
@@ -10,6 +9,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from memkit.git.files import Checkout
+from memkit.machine.deleting import delete
 
 if TYPE_CHECKING:
     from psutil import Process
@@ -43,7 +43,7 @@ def clear_half_made_objects(checkout: Checkout) -> None:
     if leftovers and not any(_writing_gits(checkout)):
         for path in leftovers:
             with suppress(OSError):
-                shutil.rmtree(path) if path.is_dir() else path.unlink()
+                delete(path)
 
 
 def runs_for(checkout: Checkout, parent: str) -> bool:

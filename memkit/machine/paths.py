@@ -52,7 +52,7 @@ def path_key(path: str | Path) -> str:
 
 def spellings(path: str) -> list[str]:
     """Return the path with this machine's links followed, then as it is if that differs."""
-    followed = os.path.realpath(path) if os.path.isabs(path) and "\0" not in path else path
+    followed = os.path.realpath(path) if Path(path).is_absolute() and "\0" not in path else path
     return list(dict.fromkeys([followed, path]))
 
 

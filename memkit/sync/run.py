@@ -1,7 +1,7 @@
 """`sync`, `init --from`, and what is still waiting to be pushed."""
 
 import os
-import shutil
+from contextlib import suppress
 from dataclasses import dataclass, field
 
 from indexer.errors import MemkitError
@@ -9,6 +9,7 @@ from indexer.syntax.files import decode
 from memkit.git.history import history_lock
 from memkit.git.objects import Objects, differing
 from memkit.git.repository import Repository
+from memkit.machine.deleting import delete
 from memkit.merge.tree import case_twins
 from memkit.removal.scrubbing import clean_unpushed
 from memkit.store.change import Change, writing
@@ -186,11 +187,12 @@ def init_from(workspace: Workspace, address: str) -> SyncReport:
             _take_in(workspace, remote, remote.fetch(), report)
     except MemkitError as error:
         if isinstance(error, OtherHashError) and not had_git:
-            shutil.rmtree(repository.git_dir)
+            delete(repository.git_dir)
             Repository.start(workspace.root, f"--object-format={error.algorithm}")
             return init_from(workspace, address)
         if is_new and not repository.head():
-            shutil.rmtree(workspace.root, ignore_errors=True)
+            with suppress(OSError):
+                delete(workspace.root)
         elif present is None:
             repository.attempt("remote", "remove", "origin")
         raise

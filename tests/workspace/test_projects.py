@@ -1,13 +1,12 @@
 """Which project a session is filed under, and which sessions are left out."""
 
-import shutil
-
 import pytest
 
 from indexer.db.catalog import Scope, entries
 from memkit.importing.report import ImportRequest
 from memkit.importing.run import import_everywhere
 from memkit.machine import places
+from memkit.machine.deleting import delete
 from memkit.workspace.projects import RECORD, Projects
 from memkit.workspace.workspace import Workspace
 from tests.kit.support import claude_log, configure, git, snapshot
@@ -65,7 +64,7 @@ def test_two_repositories_of_one_name_do_not_mix(projects_of, tmp_path):
 def test_a_folder_that_is_gone_goes_to_the_project_above_it(projects_of, tmp_path):
     main = repository(tmp_path / "checkout", "git@example.com:acme/shop.git")
     projects_of(a=main)
-    shutil.rmtree(main)
+    delete(main)
     found = projects_of(
         b=main / ".claude/worktrees/fix", c=main / "docs", d=tmp_path / "checkout.worktrees/x"
     )
@@ -149,7 +148,7 @@ def test_workspaces_that_an_older_wiki_filed_apart_keep_their_projects(tmp_path)
 def test_a_folder_given_to_another_repository_is_another_project(projects_of, tmp_path, remote):
     folder = repository(tmp_path / "api", "git@example.com:acme/api.git")
     projects_of(a=folder)
-    shutil.rmtree(folder)
+    delete(folder)
     repository(folder, remote)
     assert Workspace.locate().project_at(str(folder)) is None
     found = projects_of(b=folder)
