@@ -14,6 +14,9 @@ _ABOUT_ANY_WORK = frozenset(
     going got happen happened list made over progress recap remind session sessions ship shipped show since
     summarise summarize summary tell up went work worked working""".split()  # noqa: SIM905
 )
+_ASKS_FOR_A_LIST = frozenset(
+    "what which activity list progress recap sessions summarise summarize summary".split()  # noqa: SIM905
+)
 _WEEKDAYS = ["monday", "tuesday", "wednesday", "thursday", "friday", "saturday", "sunday"]
 _COUNT = rf"\d{{1,3}}|{'|'.join(COUNTS)}|few|couple of"
 _BY_THE_CALENDAR = (
@@ -55,8 +58,8 @@ def impossible_date_asked(question: str) -> bool:
 
 
 def _is_about_any_work(words: set[str]) -> bool:
-    # A bare "yesterday" or "2026-03-04" may be a word to look for.
-    return bool(words & {"what", "which", *_ABOUT_ANY_WORK}) and not words - STOP_WORDS - _ABOUT_ANY_WORK
+    # A bare "yesterday" or "since Sunday" may be words to look for.
+    return bool(words & _ASKS_FOR_A_LIST) and not words - STOP_WORDS - _ABOUT_ANY_WORK
 
 
 def _latest(span: Span) -> Span:

@@ -10,6 +10,7 @@ from indexer.db.injection import retracted_turns
 from indexer.errors import MemkitError
 from indexer.search.answer_passage import Budget
 from indexer.search.hits import Found, Quote, correction
+from indexer.search.pages import Ranking
 from indexer.search.support import names_in, support
 from indexer.syntax.names import join_ref, split_ref
 from indexer.text.phrasing import shortened
@@ -99,7 +100,7 @@ def _gather(index: Index, viewer: Viewer, question: str, limit: int, bar: float)
     with index.snapshot():
         results = Reader(viewer).search(request)
         found = results.found
-        held = [support(index, results.ranking, hit.match) for hit in found]
+        held = [_support(index, results.ranking, hit) for hit in found]
         held = _with_meaning(viewer.workspace, question, found, held, bar)
         if absent := _absent_names(question, results.ranking.terms.unknown):
             return _abstain(f"No page mentions {' or '.join(absent)}.", found)
@@ -115,6 +116,12 @@ def _gather(index: Index, viewer: Viewer, question: str, limit: int, bar: float)
         later |= {split_ref(quote.changed_later)[0] for hit in strong for quote in hit.quotes}
         kept = [hit for hit in found if hit in strong or split_ref(hit.ref)[0] in later]
         return Answer(True, "", [], [Evidence(hit, _quotes(index, hit)) for hit in kept[:limit]], [])
+
+
+def _support(index: Index, ranking: Ranking, hit: Found) -> float:
+    """A compacted page may hold the question in its facts or in its original."""
+    twins = [match for match in ranking.matches if hit.match.entry.archived and match.entry == hit.entry]
+    return max(support(index, ranking, match) for match in (hit.match, *twins))
 
 
 def _abstain(reason: str, found: list[Found]) -> Answer:

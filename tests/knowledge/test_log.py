@@ -45,6 +45,7 @@ def test_log_lists_sessions_and_notes(memkit, shop):
         ("what did I do on 2026-01-05", ("01-05", "01-06")),
         ("what did I do to the pool last week", None),
         ("yesterday", None),
+        ("changed since Sunday", None),
         ('what did I do "last week"', None),
         ("what did I do", None),
     ],
