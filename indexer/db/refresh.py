@@ -18,7 +18,7 @@ if TYPE_CHECKING:
     from indexer.db.document import Document
 
 # Each batch is committed, so a search can run, and a kill loses little, during a long build.
-_BATCH_CHARACTERS = 12 << 20
+_BATCH_CHARACTERS = 6 << 20
 _FIRST_BATCH_CHARACTERS = 2 << 20
 _BULK_PAGES = 500
 # The mean length leaves out a page beside its original, or compacting some pages would reorder the others.
@@ -217,7 +217,9 @@ def _store_all(index: Index, paths: list[str], progress: Progress | None) -> boo
     jobs = [(path, index.db.execute(checksum, (path,)).get) for path in paths]
     batch: list[Document] = []
     room, settled = _FIRST_BATCH_CHARACTERS, True
-    documents = parallel_map(partial(_load, index.root), jobs, partial(_size, index.root))
+    load = partial(_load, index.root)
+    is_few = len(jobs) < _BULK_PAGES
+    documents = map(load, jobs) if is_few else parallel_map(load, jobs, partial(_size, index.root))
     for done, (path, document) in enumerate(zip(paths, documents, strict=True), 1):
         if document is None:
             settled = False

@@ -11,6 +11,7 @@ from pathlib import Path
 from indexer.syntax.files import is_storable
 from memkit.git.runner import GitError, Runner, nul_separated
 
+_MANY_PATHS = 200
 ATTRIBUTES_FILE = ".gitattributes"
 _PLAIN = re.compile(r"[\w-]+", re.ASCII)  # all that a pathspec takes as an attribute's value
 _PAGE_START = re.compile(rb"---\r?\n(?:.+\n){0,50}?(?:type|id|title): ")
@@ -51,14 +52,19 @@ class Attributes:
             )
 
         nested = {path for path in paths if is_nested(path.rpartition("/")[0])}
-        return nested | (self._matching_ignore_rules(rest) if (rest := set(paths) - nested) else set())
+        rest = set(paths) - nested
+        if len(rest) > _MANY_PATHS:  # git would go through its whole index for each
+            rest = self._matching_ignore_rules(rest, "--no-index")
+        return nested | (self._matching_ignore_rules(rest) if rest else set())
 
-    def _matching_ignore_rules(self, paths: Collection[str]) -> set[str]:
+    def _matching_ignore_rules(self, paths: Collection[str], *options: str) -> set[str]:
         # `./` keeps a leading colon from being read as pathspec magic.
         start = f"./{self._prefix}"
         asked = nul_separated(start + path for path in paths)
         try:
-            listing = self._git.run("check-ignore", "-z", "--stdin", stdin=asked, GIT_LITERAL_PATHSPECS="0")
+            listing = self._git.run(
+                "check-ignore", *options, "-z", "--stdin", stdin=asked, GIT_LITERAL_PATHSPECS="0"
+            )
         except GitError as error:
             if error.status != 1:  # which means that none is
                 raise

@@ -13,7 +13,6 @@ from indexer.syntax.turns import RECAP, TOOL, Turn, render_turn
 from indexer.text.dates import iso
 from indexer.text.printable import printable
 from memkit.format.ids import TURN_ID_LENGTH, derived_id
-from memkit.format.titles import title_from
 from memkit.redaction import Redactor
 from memkit.sources.model import Log, Said, Session
 from memkit.sources.paths import listed_path
@@ -128,6 +127,8 @@ class _Reader:
 
     def described(self) -> Session:
         """Return the session as a header may show it."""
+        from memkit.format.titles import title_from  # an import with nothing new is spared its patterns
+
         known = self._session
         return replace(
             known,

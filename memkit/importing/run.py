@@ -7,7 +7,7 @@ from contextlib import ExitStack
 from functools import partial
 from itertools import chain
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 from indexer.db.index import Progress
 from indexer.db.parallel import parallel_map
@@ -17,9 +17,7 @@ from indexer.syntax.turns import CLIENT
 from indexer.text.dates import iso
 from memkit.format.ids import session_page_id
 from memkit.git.files import find_checkout
-from memkit.importing.drafts import Draft, draft_of
 from memkit.importing.other_files import OtherFiles
-from memkit.importing.pages import Arrival, SessionPages
 from memkit.importing.reading import Batch, Rules, read_batches, redactor_for
 from memkit.importing.report import ImportReport, ImportRequest
 from memkit.machine.pauses import periods
@@ -31,6 +29,10 @@ from memkit.store.change import Change, writing
 from memkit.store.records import Imported
 from memkit.workspace.projects import RECORD, Projects
 from memkit.workspace.workspace import Workspace, working_folder
+
+if TYPE_CHECKING:  # an import with nothing new needs neither
+    from memkit.importing.drafts import Draft
+    from memkit.importing.pages import SessionPages
 
 _STREAMED_BYTES = 16 << 20  # a larger log is read in this process, a batch at a time
 _ALWAYS_LOOKED_OVER = 2000  # logs
@@ -98,8 +100,10 @@ class _Job(NamedTuple):
     wants_draft: bool
 
 
-def _read_small(rules: Rules, job: _Job) -> tuple[list[Batch], Draft | None]:
+def _read_small(rules: Rules, job: _Job) -> tuple[list[Batch], "Draft | None"]:
     """Read a log and draft its page; do neither if it is large."""
+    from memkit.importing.drafts import draft_of
+
     batches = list(read_batches(job.log, job.bookmark, rules)) if job.log.size <= _STREAMED_BYTES else []
     blocks = [block for block in batches[0].blocks if block.speaker != CLIENT] if len(batches) == 1 else []
     if not (blocks and job.wants_draft):
@@ -156,6 +160,8 @@ class _Import:
         return [*openers, *(log for log in changed if log not in openers)]
 
     def _import(self, logs: list[Log], change: Change | None) -> None:
+        from memkit.importing.pages import SessionPages
+
         if self.workspace.root.is_dir():
             self.workspace.refresh(self.progress, complete=True)
         pages = SessionPages(self.workspace, change, again=self.request.again)
@@ -172,7 +178,7 @@ class _Import:
         if change:
             self._finish(pages, change)
 
-    def _read(self, logs: list[Log]) -> Iterator[tuple[Log, Iterable[Batch], Draft | None]]:
+    def _read(self, logs: list[Log]) -> Iterator[tuple[Log, Iterable[Batch], "Draft | None"]]:
         again = self.request.again
         rules = Rules(self.workspace.redaction_rules, () if again else periods())
         redactor_for(rules)  # names a bad pattern before any worker starts
@@ -188,7 +194,7 @@ class _Import:
         for job, (batches, draft) in zip(jobs, results, strict=True):
             yield job.log, batches or read_batches(job.log, job.bookmark, rules), draft
 
-    def _take(self, log: Log, batches: Iterable[Batch], draft: Draft | None, pages: SessionPages) -> None:
+    def _take(self, log: Log, batches: Iterable[Batch], draft: "Draft | None", pages: "SessionPages") -> None:
         page_id = first_turn = ""
         for batch in batches:
             session_id = session_page_id(batch.session.agent, batch.session.id)
@@ -233,7 +239,9 @@ class _Import:
             return "older than --since"
         return ""
 
-    def _write(self, log: Log, batch: Batch, draft: Draft | None, pages: SessionPages) -> str:
+    def _write(self, log: Log, batch: Batch, draft: "Draft | None", pages: "SessionPages") -> str:
+        from memkit.importing.pages import Arrival
+
         session = batch.session
         project = self.admission.judge(session.cwd, session.remote).project
         page_id = session_page_id(session.agent, session.id)
@@ -252,7 +260,7 @@ class _Import:
             self._outcomes[page_id] = outcome
             self.report.projects[project] += outcome in ("new", "updated")
 
-    def _link_sessions(self, pages: SessionPages) -> None:
+    def _link_sessions(self, pages: "SessionPages") -> None:
         """Link each new page to its parent. An unnamed one starts with the same turn, and ends earlier."""
         origins = {
             seen.first_turn: seen.page for seen in self.seen.logs.values() if seen.page not in self._starts
@@ -260,7 +268,7 @@ class _Import:
         for page_id, (first_turn, _) in sorted(self._starts.items(), key=lambda item: (item[1][1], item[0])):
             pages.link(page_id, self._parents.get(page_id) or origins.setdefault(first_turn, page_id))
 
-    def _finish(self, pages: SessionPages, change: Change) -> None:
+    def _finish(self, pages: "SessionPages", change: Change) -> None:
         self._link_sessions(pages)
         change.append_lines(RECORD, self.admission.lines_to_record())
         pages.imported.save(change)

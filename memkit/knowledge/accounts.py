@@ -34,9 +34,13 @@ class Accounts:
     def of(self, refs: Iterable[str]) -> list[Account]:
         """Return the accounts of those of `refs` that are sessions, in the same order."""
         wanted = dict.fromkeys(ref for ref in refs if ref not in self.hidden)
-        if unknown := wanted.keys() - self._known.keys():
+        if unknown := [ref for ref in wanted if ref not in self._known]:
             self._known |= dict.fromkeys(unknown) | self._read(unknown)
         return [account for ref in wanted if (account := self._known[ref])]
+
+    def drop_read(self) -> None:
+        """Let go of the accounts read so far. Those of a whole wiki would take much memory."""
+        self._known = {}
 
     def standing(self, quotes: Iterable[Quote]) -> list[Quote]:
         return [quote for quote in quotes if quote.turn not in self._retracted]

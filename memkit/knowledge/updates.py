@@ -37,6 +37,7 @@ def updates_for(
 ) -> Iterator[Update]:
     """`stale` has the keys that changed, and `hubs` the pages that show an overview; both by project."""
     for project, keys in sorted(stale.items()):
+        accounts.drop_read()
         pieces = pieces_around(accounts, project, keys)
         yield from _summaries(accounts, project, pieces)
         if hubs.get(project):

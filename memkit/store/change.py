@@ -3,7 +3,7 @@
 import os
 import time
 from collections.abc import Callable, Collection, Iterator, Mapping
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path
 
 from indexer.db.index import Progress
@@ -302,8 +302,12 @@ class Change:
             return None
 
     def _commit_journal(self, message: str) -> str | None:
-        self.derive()
+        was_indexed = self._is_indexed
+        rewritten = self.derive()
         commit = self.commits.commit_journal(message)
+        if rewritten and was_indexed and not self._is_indexed:  # or the search after an import would wait
+            with suppress(MemkitError):
+                self.index_writes()
         self.flush()
         self.journal.clear()
         return commit
