@@ -174,8 +174,10 @@ def _citation_rows(page: Page) -> list[tuple[Any, ...]]:
 
 
 def _link_rows(links: list[Link]) -> list[tuple[Any, ...]]:
+    targets = {target: packable(target) for target in {link.target for link in links}}
+    names = {target: name_key(page_name(packed)) for target, packed in targets.items()}
     return [
-        (place, name_key(page_name(packable(target))), packable(target), packable(anchor), kind, line)
+        (place, names[target], targets[target], packable(anchor), kind, line)
         for place, (target, anchor, kind, line) in enumerate(links)
     ]
 

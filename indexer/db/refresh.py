@@ -286,13 +286,10 @@ def insert_documents(index: Index, documents: list["Document"]) -> None:
 
 
 def _insert_rows(index: Index, pages: list[tuple[int, Rows]]) -> None:
-    tables: Rows = {}
-    for number, own in pages:
-        for table, rows in own.items():
-            if rows:
-                tables.setdefault(table, []).extend([(number, *row) for row in rows])
-    for table, rows in tables.items():
-        index.db.executemany(f"INSERT INTO {table} VALUES ({_marks(len(rows[0]))})", rows)
+    widths = {table: len(rows[0]) for _, own in pages for table, rows in own.items() if rows}
+    for table, width in widths.items():
+        numbered = ((number, *row) for number, own in pages for row in own.get(table, ()))
+        index.db.executemany(f"INSERT INTO {table} VALUES ({_marks(width + 1)})", numbered)
 
 
 def _marks(count: int) -> str:

@@ -1,6 +1,7 @@
 """The links and tags that a page holds, as written. `indexer.graph.links` finds what they lead to."""
 
 import re
+import sys
 from bisect import bisect_right
 from collections.abc import Iterator
 from typing import NamedTuple
@@ -96,7 +97,7 @@ def _link(kind: str, written: str, line: int) -> Link | None:
         target, anchor = unquote(target), unquote(anchor)
     elif kind == REF and anchor:
         anchor = "^" + anchor
-    target, anchor = target.strip(), anchor.strip()
+    target, anchor = sys.intern(target.strip()), anchor.strip()  # one copy, however often it is linked
     return Link(target, anchor, kind, line) if target or anchor else None
 
 
