@@ -5,10 +5,9 @@ import zlib
 
 import apsw
 
-from indexer.db.catalog import Entry, passages
+from indexer.db.catalog import Entry
 from indexer.db.index import Index, rebuild_on_damage
 from indexer.syntax.files import is_placeholder, scan, stamp
-from indexer.syntax.passages import Passage
 
 
 def _matches_file(index: Index, path: str, indexed_stamp: int, checksum: int) -> bool:
@@ -50,11 +49,6 @@ def count_changes(index: Index, folder: str = "", at_most: int = 1) -> int:
 def retracted_turns(index: Index) -> set[str]:
     """Return the retracted turns of all pages: a forked session repeats a turn under the same id."""
     return {turn for (turn,) in index.rows("SELECT turn FROM overrides WHERE kind = 'retracts'")} - {""}
-
-
-def last_passages(index: Index, entry: Entry, count: int) -> list[Passage]:
-    total = index.rows("SELECT passages FROM pages WHERE number = ?", entry.number)[0][0]
-    return passages(index, entry.number, max(0, total - count))
 
 
 def is_sound(index: Index) -> bool:

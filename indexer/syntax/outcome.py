@@ -74,17 +74,6 @@ def requests_in(turns: Sequence[Turn]) -> list[Turn]:
     return [turn for turn in said if names_a_subject(turn.text)] or said[:1]
 
 
-def lasting_failures(turns: Sequence[Turn]) -> list[Turn]:
-    """Return the failed calls, without those that worked when they were tried again."""
-    last: dict[tuple[str, str], Turn] = {}
-    for turn in turns:
-        if turn.speaker == TOOL:
-            key = turn.tool, subject_of(turn).partition("  # ")[0]
-            last.pop(key, None)
-            last[key] = turn
-    return [turn for turn in last.values() if turn.failed]
-
-
 def complaint_of(call: Turn) -> str:
     """Return the line that says why a command failed; empty if there is none, or it is no failed command."""
     output = call.text.partition("\n")[2] if call.failed and is_command(call) else ""

@@ -6,6 +6,7 @@ from collections.abc import Iterable, Iterator, Sequence
 from itertools import zip_longest
 
 from indexer.syntax.entities import entities_in
+from indexer.syntax.outcome import is_command, subject_of
 from indexer.syntax.turns import TOOL, Turn
 from indexer.text.phrasing import shortened
 from memkit.compaction.material import Material
@@ -21,7 +22,6 @@ _NAMES_PER_LINE = 12
 
 _Row = tuple[str, tuple[int, ...]]  # a line's text and its labels
 
-_SHELL = re.compile(r"(?i)bash|shell|exec|command|terminal")
 _COMMIT_MESSAGE = re.compile(r"""\bgit\b[^|;&]*\bcommit\b.*? -a?m ?["']?(?:\$\(cat <<-?\S+ )?(.+)""")
 _MESSAGE_END = re.compile(r"""["'](?: &&|;| -|$)| EOF\b| Co-Authored-By""")
 _COMPLAINT = re.compile(r"(?i)\b(error|fatal|panic|fail(ed|ure)?|denied|refused|cannot|undefined)\b")
@@ -80,11 +80,6 @@ def _code(text: str) -> str:
     return text if "`" in text else f"`{text}`"
 
 
-def _subject(call: Turn) -> str:
-    subject = call.text.partition("\n")[0]
-    return subject[1:-1] if re.fullmatch("`[^`]*`", subject) else subject
-
-
 def _requests(turns: dict[int, Turn]) -> Iterator[_Row]:
     asked = [(label, turn.text) for label, turn in turns.items() if turn.speaker == "user"]
     telling = [(label, text) for label, text in asked if not is_vague(text[:_FIRST_REQUEST])] or asked[:1]
@@ -101,13 +96,13 @@ def _listed(names: Counter[str]) -> Iterator[_Row]:
 
 def _commit_messages(turns: dict[int, Turn]) -> Iterator[_Row]:
     for label, turn in turns.items():
-        if turn.speaker == TOOL and not turn.failed and (found := _COMMIT_MESSAGE.search(_subject(turn))):
+        if turn.speaker == TOOL and not turn.failed and (found := _COMMIT_MESSAGE.search(subject_of(turn))):
             yield _shortened(_MESSAGE_END.split(found[1])[0], _COMMIT) or "A commit", (label,)
 
 
 def _failures(turns: dict[int, Turn]) -> Iterator[_Row]:
     for label, turn in turns.items():
         output = turn.text.split("\n")[1:]
-        if turn.failed and output and _SHELL.search(turn.tool):
+        if turn.failed and output and is_command(turn):
             complaint = next(filter(_COMPLAINT.search, output), output[-1])
-            yield f"{_code(_shortened(_subject(turn), 60))}: {_shortened(complaint, _COMMAND)}", (label,)
+            yield f"{_code(_shortened(subject_of(turn), 60))}: {_shortened(complaint, _COMMAND)}", (label,)

@@ -130,9 +130,8 @@ class _Text:
         """Return the script of most of its prose, or for Latin letters the language; empty for English."""
         foreign = [word for word in self.words if max(word) >= _FIRST_NON_LATIN]
         if foreign and _OTHER_SCRIPT_SHARE * len(self.words) <= len(foreign):
-            return Counter(unicodedata.name(max(word), "?").split()[0] for word in foreign).most_common()[0][
-                0
-            ]
+            scripts = Counter(unicodedata.name(max(word), "?").split()[0] for word in foreign)
+            return scripts.most_common()[0][0]
         return next(iter(languages_of(self.words)), "")
 
 

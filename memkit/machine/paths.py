@@ -3,6 +3,7 @@
 import os
 import posixpath
 import re
+import sys
 import unicodedata
 from fnmatch import fnmatchcase
 from pathlib import Path
@@ -26,6 +27,15 @@ def absolute(path: str | Path) -> Path:
 def real(path: str | Path) -> Path:
     """Return `absolute(path)` with its links followed."""
     return Path(os.path.realpath(os.path.expanduser(path)))
+
+
+def app_data() -> Path:
+    """Return the folder in which this system's desktop programs keep their settings."""
+    if sys.platform == "win32":
+        return folder_in("APPDATA", "~/AppData/Roaming")
+    if sys.platform == "darwin":
+        return Path.home() / "Library/Application Support"
+    return folder_in("XDG_CONFIG_HOME", "~/.config")
 
 
 def folder_in(variable: str, default: str = "") -> Path:

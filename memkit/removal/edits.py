@@ -87,9 +87,8 @@ def apply_edits(change: Change, edits: list[Edit]) -> None:
         if edit.path in private:
             _write_outside_git(change.root, edit, target)
             continue
-        change.commits.skip_hand_edits(
-            [edit.path, target]
-        )  # or they would be committed with the text that has to go
+        # Or they would be committed with the text that has to go.
+        change.commits.skip_hand_edits([edit.path, target])
         change.skip_backup([edit.path])
         if edit.new is not None and target != edit.path:
             change.replace(target, change.read(target), edit.new)

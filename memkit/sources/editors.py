@@ -1,10 +1,8 @@
 """Where VS Code and the editors made from it keep their data."""
 
-import os
-import sys
 from pathlib import Path
 
-from memkit.machine.paths import folder_in
+from memkit.machine.paths import app_data
 
 VS_CODE = ("Code", "Code - Insiders", "Code - OSS", "VSCodium")
 _FORKS = ("Cursor", "Windsurf")
@@ -12,13 +10,7 @@ _SERVERS = (".vscode-server", ".vscode-server-insiders", ".cursor-server")  # fo
 
 
 def user_folder(editor: str) -> Path:
-    if sys.platform == "darwin":
-        base = Path.home() / "Library" / "Application Support"
-    elif sys.platform == "win32":
-        base = Path(os.environ.get("APPDATA") or Path.home() / "AppData" / "Roaming")
-    else:
-        base = folder_in("XDG_CONFIG_HOME", "~/.config")
-    return base / editor / "User"
+    return app_data() / editor / "User"
 
 
 def extension_folders(extension: str) -> list[Path]:

@@ -6,10 +6,9 @@ from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
-from memkit.sources.shapes import Record, decoded, parse_json
+from memkit.sources.shapes import Record, decode_at, decoded, parse_json
 
 _GAP = re.compile(r"[\s,]*")
-_decode_at = json.JSONDecoder(strict=False).raw_decode
 
 
 def _text(data: bytes) -> str:
@@ -52,6 +51,6 @@ def _whole_items(text: str, start: int) -> list[Any]:
     items = []
     with suppress(ValueError, RecursionError):
         while gap := _GAP.match(text, start):
-            item, start = _decode_at(text, gap.end())
+            item, start = decode_at(text, gap.end())
             items.append(item)
     return items

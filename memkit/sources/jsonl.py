@@ -2,7 +2,6 @@
 
 import codecs
 import io
-import json
 import os
 import re
 import zlib
@@ -17,7 +16,7 @@ import msgspec
 from memkit.sources.compressed import is_compressed, open_log
 from memkit.sources.corrections import Exchanges, mark_interruptions
 from memkit.sources.model import Log, Said, Session
-from memkit.sources.shapes import Record, fingerprint, mapping, parse_json, string
+from memkit.sources.shapes import Record, decode_at, fingerprint, mapping, parse_json, string
 from memkit.sources.times import parse_time
 from memkit.sources.tools import Calls
 
@@ -31,7 +30,6 @@ _TOP_LEVEL_TYPE = re.compile(rb'\{(?:"\w+":(?:"[^"\\]*"|[\w.]+),)*"type":"([\w-]
 _STRING_OR_VALUE = re.compile(rb'"(?:[^"\\]++|\\.)*+"?|(?P<value>[,\[{])')
 _RECORD_START = re.compile(r'\{"(?:parentUuid|type|timestamp|id)":')
 _GAP = re.compile(r"[\s\0\ufeff]*")
-_decode_at = json.JSONDecoder(strict=False).raw_decode
 
 
 def file_log(source: str, path: str, companions: Iterable[os.stat_result] = ()) -> Log:
@@ -122,7 +120,7 @@ def _records_from(text: str, start: int) -> tuple[list[Record], int]:
     found = []
     with suppress(ValueError, RecursionError):
         while (gap := _GAP.match(text, start)) and text.startswith("{", start := gap.end()):
-            record, start = _decode_at(text, start)
+            record, start = decode_at(text, start)
             found.append(record)
     return found, start
 

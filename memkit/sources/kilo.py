@@ -1,12 +1,10 @@
 """Kilo Code: from version 7 a database with OpenCode's tables, and before that the tasks of its extension."""
 
 import hashlib
-import os
 from collections.abc import Iterator
 from dataclasses import replace
 from pathlib import Path
 
-from memkit.machine.paths import folder_in
 from memkit.sources import extension_tasks, opencode
 from memkit.sources.jsonl import file_log
 from memkit.sources.model import Log, Said, Session, Source
@@ -16,10 +14,7 @@ _MIGRATED = "ses_migrated_"
 
 
 def _homes() -> list[Path]:
-    folder = folder_in("XDG_DATA_HOME", "~/.local/share") / "kilo"
-    moved = os.environ.get("KILO_DB")
-    stores = [folder / os.path.expanduser(moved)] if moved else sorted(folder.glob("kilo*.db"))
-    return [*stores, *extension_tasks.homes(_NAME)]
+    return [*opencode.stores(_NAME), *extension_tasks.homes(_NAME)]
 
 
 def _recognises(path: str, head: bytes) -> bool:

@@ -199,10 +199,11 @@ def _row(data: bytes | None, session: Session) -> Record:
     return record
 
 
-def _homes() -> list[Path]:
-    folder = folder_in("XDG_DATA_HOME", "~/.local/share") / "opencode"
-    moved = os.environ.get("OPENCODE_DB")
-    return [folder / os.path.expanduser(moved)] if moved else sorted(folder.glob("opencode*.db"))
+def stores(agent: str = _NAME) -> list[Path]:
+    """Return the databases of OpenCode, or of a fork that keeps them under its own name."""
+    folder = folder_in("XDG_DATA_HOME", "~/.local/share") / agent
+    moved = os.environ.get(f"{agent.upper()}_DB")  # OPENCODE_DB, KILO_DB
+    return [folder / os.path.expanduser(moved)] if moved else sorted(folder.glob(f"{agent}*.db"))
 
 
 def owner(path: str, head: bytes) -> str:
@@ -231,4 +232,4 @@ def _logs(path: str) -> list[Log]:
     return list(logs.values())
 
 
-SOURCE = Source(_NAME, "OpenCode", _homes, _recognises, _logs, read)
+SOURCE = Source(_NAME, "OpenCode", stores, _recognises, _logs, read)

@@ -15,6 +15,7 @@ NO_CONTENT = "message without content"
 
 _TEXT_BLOCKS = ("text", "Text", "input_text", "output_text", None)
 _decode = msgspec.json.Decoder().decode
+decode_at = json.JSONDecoder(strict=False).raw_decode  # gives the value at a place in a text, and its end
 
 
 def parse_json(data: bytes | str) -> Any:

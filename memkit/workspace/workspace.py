@@ -2,7 +2,7 @@
 
 import os
 import unicodedata
-from collections.abc import Callable, Collection
+from collections.abc import Callable, Collection, Iterable
 from functools import cached_property
 from pathlib import Path
 from typing import TYPE_CHECKING
@@ -125,6 +125,10 @@ class Workspace:
         return is_excluded_folder(self.settings, cwd) or is_excluded_project(
             self.settings, project or "", cwd
         )
+
+    def excludes_any(self, folders: Iterable[str]) -> bool:
+        """Whether one of the folders that an editor has open is excluded."""
+        return any(self.is_excluded(folder, self.agent_project(folder)) for folder in folders)
 
     @property
     def redaction_rules(self) -> tuple[tuple[str, ...], ...]:

@@ -12,7 +12,7 @@ from indexer.errors import MemkitError
 from memkit.agents.connect import launch
 from memkit.agents.connect.entries import SERVER_NAME, Entry, FlatHook, Hook, HooksVersion, Permission, Server
 from memkit.agents.connect.targets import Script, SettingsFile, Target
-from memkit.machine.paths import folder_in
+from memkit.machine.paths import app_data, folder_in
 
 _HOOK_SECONDS = 10
 _SHARED_EVENTS = ("SessionStart", "UserPromptSubmit", "PreCompact", "Stop")
@@ -38,15 +38,9 @@ def _xdg_config() -> Path:
     return folder_in("XDG_CONFIG_HOME", "~/.config")
 
 
-def _app_data() -> Path:
-    if sys.platform == "win32":
-        return folder_in("APPDATA", "~/AppData/Roaming")
-    return Path.home() / "Library/Application Support" if sys.platform == "darwin" else _xdg_config()
-
-
 def _zed_folder() -> Path:
     if sys.platform == "win32":
-        return _app_data() / "Zed"
+        return app_data() / "Zed"
     return (Path.home() / ".config" if sys.platform == "darwin" else _xdg_config()) / "zed"
 
 
@@ -200,14 +194,14 @@ _ALL = (
     Client("qwen", "Qwen Code", lambda: folder_in("QWEN_HOME", "~/.qwen"), _qwen, program="qwen"),
     Client("cursor", "Cursor", lambda: Path.home() / ".cursor", _cursor),
     Client(
-        "vscode", "VS Code", lambda: _app_data() / "Code/User", _mcp_only("mcp.json", "servers", type="stdio")
+        "vscode", "VS Code", lambda: app_data() / "Code/User", _mcp_only("mcp.json", "servers", type="stdio")
     ),
     Client("windsurf", "Windsurf", lambda: Path.home() / ".codeium/windsurf", _mcp_only("mcp_config.json")),
     Client("zed", "Zed", _zed_folder, _mcp_only("settings.json", "context_servers")),
     Client(
         "claude-desktop",
         "Claude Desktop",
-        lambda: _app_data() / "Claude",
+        lambda: app_data() / "Claude",
         _mcp_only("claude_desktop_config.json"),
     ),
     Client(

@@ -5,7 +5,6 @@ from collections.abc import Sequence
 from typing import TYPE_CHECKING, NamedTuple
 
 from indexer.db.catalog import NOTE_TYPES, Entry, overrides_of
-from indexer.syntax.passages import Passage
 from indexer.syntax.reasons import HOW, WHY
 from indexer.text.tokens import BYTES_PER_TOKEN
 from memkit.format.injected import CLOSE, OPEN
@@ -83,11 +82,6 @@ def _render(section: Section, taken: list[Item]) -> str:
     if section.more and (left_out := len(section.items) + section.unlisted - len(taken)):
         lines.append(f"- {left_out} more: {section.more}")
     return "".join(f"{line}\n" for line in (section.heading, *lines) if line)
-
-
-def quote(viewer: Viewer, passage: Passage, text: str, size: int) -> str:
-    """Quote `text` from a passage. Turns were redacted at import; other text may have been typed by hand."""
-    return quoted(viewer.workspace.redactor.redact(text) if passage.speaker == "page" else text, size)
 
 
 def quote_prose(viewer: Viewer, text: str, size: int) -> str:

@@ -26,8 +26,7 @@ def respond(event: Event, wiki: Path | None = None) -> str:
     cwd = event.cwd or working_folder()
     workspace = Workspace.locate(wiki, cwd=cwd, patient=False)
     project = workspace.agent_project(cwd)
-    places = [(cwd, project), *((folder, workspace.agent_project(folder)) for folder in event.other_folders)]
-    if any(workspace.is_excluded(*place) for place in places):
+    if workspace.is_excluded(cwd, project) or workspace.excludes_any(event.other_folders):
         return ""
     if event.kind in (events.TURN, events.END):
         _capture(workspace, event)

@@ -78,8 +78,7 @@ class Memory:
             wiki = bound_wiki(Settings(), "", project=self.project) or Path(Settings()["wiki"])
         workspace = Workspace.locate(wiki, cwd=cwd)
         project = Projects(workspace.root).current_name(self.project) or workspace.agent_project(cwd)
-        places = [(cwd, project), *((folder, workspace.agent_project(folder)) for folder in others or ())]
-        if any(workspace.is_excluded(*place) for place in places):
+        if workspace.is_excluded(cwd, project) or workspace.excludes_any(others or ()):
             raise MemkitError("The user keeps this project out of memory. Carry on without these tools.")
         caller = Caller(workspace, agent, project, cwd if project and not self.project else "")
         caller.hides_folder = others is None
