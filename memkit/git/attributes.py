@@ -8,7 +8,7 @@ from contextlib import contextmanager
 from functools import cache, cached_property
 from pathlib import Path
 
-from indexer.syntax.files import is_storable
+from indexer.syntax.files import decode, is_storable
 from memkit.git.runner import GitError, Runner, nul_separated
 
 _MANY_PATHS = 200
@@ -143,12 +143,17 @@ class Attributes:
         """Return a blob as a checkout through the filter `name` gives it."""
         with self._filtering(path, name, "smudge") as options:
             try:
-                return self._git.run_bytes(*options, "cat-file", "--filters", self._option(path), blob)
+                plain = self._git.run_bytes(*options, "cat-file", "--filters", self._option(path), blob)
             except GitError as error:
                 stored = self._git.run_bytes("cat-file", "blob", blob)
                 if stored.startswith((b"---\n", b"---\r\n")):  # a page from before the filter was set
                     return stored
                 raise FilterError(f"git's `{name}` filter cannot read {path} ({error})") from None
+        if plain.strip():
+            return plain
+        # A filter may make nothing of a page from before it was set, and report no error.
+        stored = self._git.run_bytes("cat-file", "blob", blob)
+        return stored if _is_prose(stored) and decode(stored).encoding.startswith("utf") else plain
 
     def is_cipher(self, path: str, name: str, blob: str, stored: bytes) -> bool:
         """Tell whether a blob went through the filter, by whether undoing that makes it readable."""

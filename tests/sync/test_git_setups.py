@@ -1,5 +1,6 @@
 """Repositories as people have them: filters, line ends, ignore rules, branches and other formats."""
 
+import os
 import subprocess
 
 import pytest
@@ -203,3 +204,16 @@ def test_pages_encrypted_before_the_attributes_were_committed_are_scrubbed(pair,
     for clone in pair:
         assert clone.read("notes/Kept.md") == f"{header}Call on Mondays.\n"
         assert clone.read("notes/Plain.md") == "From before the filter.\n"
+
+
+def test_a_page_from_before_the_filter_is_not_emptied_by_it(pair):
+    use_cipher()
+    one, two = pair
+    one.write("notes/Plain.md", "From before the filter.\n")
+    os.utime(one.root / "notes/Plain.md", (0, 1e9))  # git does not read an old file again, so it stays plain
+    one.sync()
+    one.write(".gitattributes", "notes/** filter=cipher\n")
+    one.sync()
+    assert git(one.root, "cat-file", "blob", "HEAD:notes/Plain.md").strip() == "From before the filter."
+    two.sync()
+    assert two.read("notes/Plain.md") == "From before the filter.\n"
