@@ -9,16 +9,8 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 from indexer.errors import MemkitError
-from memkit.cli.common import (
-    JsonOption,
-    WikiOption,
-    named_wiki,
-    print_json,
-    refreshed_wiki,
-    say,
-    styled,
-    warn,
-)
+from memkit.cli.commands import Json, command, fail_if, named_wiki
+from memkit.cli.common import refreshed_wiki, say, styled, warn
 
 if TYPE_CHECKING:
     from memkit.agents.context.blocks import Block
@@ -30,7 +22,7 @@ _UNIT_SECONDS = {"m": 60, "h": 3600, "d": 86400, "w": 7 * 86400}
 _COLOURS = {"ok": "green", "warning": "yellow", "error": "red"}
 
 
-@app.command()
+@command(app)
 def context(
     project: Annotated[str | None, typer.Option(help="This project. Default: the one you are in.")] = None,
     query: Annotated[str | None, typer.Option(help="What this prompt would get, instead of a start.")] = None,
@@ -40,9 +32,7 @@ def context(
     ] = None,
     last: Annotated[bool, typer.Option("--last", help="What the latest session was given, and why.")] = False,
     session: Annotated[str, typer.Option(help="With --last, the session whose id starts so.")] = "",
-    as_json: JsonOption = False,
-    wiki: WikiOption = None,
-) -> None:
+) -> Json:
     """Print what an agent is told at the start of a session, or on a prompt.
 
     Example: memkit context --write AGENTS.md
@@ -54,16 +44,14 @@ def context(
         raise typer.BadParameter("--last goes only with --session and --json")
     workspace = refreshed_wiki()
     if last or session:
-        _print_last(workspace, session, as_json)
-        return
+        return _print_last(workspace, session)
     block = _block(workspace, project, query, budget)
     if write:
         warn(f"{'Updated' if keep_in_file(write, block.text) else 'Nothing new for'} {write}.")
-    if as_json:
-        given = [{"ref": ref, "why": why} for ref, why in block.reasons.items()]
-        print_json({"text": block.text, "tokens": tokens_in(block.text), "given": given})
-    elif block.text and not write:
+    given = [{"ref": ref, "why": why} for ref, why in block.reasons.items()]
+    if block.text and not write:
         say(block.text)
+    return {"text": block.text, "tokens": tokens_in(block.text), "given": given}
 
 
 def _block(workspace: "Workspace", project: str | None, query: str | None, budget: int | None) -> "Block":
@@ -86,7 +74,7 @@ def _block(workspace: "Workspace", project: str | None, query: str | None, budge
     return block
 
 
-def _print_last(workspace: "Workspace", session: str, as_json: bool) -> None:
+def _print_last(workspace: "Workspace", session: str) -> Json:
     from memkit.agents.connect.doctor import ago
     from memkit.agents.context.given import last_given
     from memkit.agents.context.left_out import rules_left_out
@@ -100,22 +88,9 @@ def _print_last(workspace: "Workspace", session: str, as_json: bool) -> None:
     injections = last_given(workspace, session)
     rows = [rows_of(done.reasons) for done in injections]
     left_out = rows_of(rules_left_out(workspace, injections))
-    if as_json:
-        print_json(
-            [
-                {
-                    "time": time.strftime("%Y-%m-%dT%H:%M:%SZ", time.gmtime(done.time)),
-                    **{key: getattr(done, key) for key in ("agent", "session", "event", "tokens")},
-                    "given": given,
-                    "left_out": left_out if done is injections[0] else [],
-                }
-                for done, given in zip(injections, rows, strict=True)
-            ]
-        )
-        return
     if not injections:
         say(f"No {'such ' if session else ''}session was given anything. `memkit doctor` checks the hooks.")
-        return
+        return []
     print(styled(f"Session {injections[0].session} of {injections[0].agent}", bold=True))
     for done, given in zip(injections, rows, strict=True):
         say(
@@ -129,13 +104,19 @@ def _print_last(workspace: "Workspace", session: str, as_json: bool) -> None:
         say(f"\nRules left out, because {why}:")
         for row in (row for row in left_out if row["why"] == why):
             print(f"  {styled(row['ref'], fg='cyan')}  {styled(row['text'])}")
+    return [
+        {
+            "time": time.strftime("%Y-%m-%dT%H:%M:%SZ", time.gmtime(done.time)),
+            **{key: getattr(done, key) for key in ("agent", "session", "event", "tokens")},
+            "given": given,
+            "left_out": left_out if done is injections[0] else [],
+        }
+        for done, given in zip(injections, rows, strict=True)
+    ]
 
 
-@app.command(context_settings={"allow_extra_args": True, "ignore_unknown_options": True})
-def hook(
-    agent: Annotated[str, typer.Argument(help="The agent, as `connect` names it.")] = "",
-    wiki: WikiOption = None,
-) -> None:
+@command(app, context_settings={"allow_extra_args": True, "ignore_unknown_options": True})
+def hook(agent: Annotated[str, typer.Argument(help="The agent, as `connect` names it.")] = "") -> None:
     """Handle one event of an agent, given as JSON on stdin. `connect` sets this up.
 
     Example: memkit hook claude-code < event.json
@@ -145,10 +126,9 @@ def hook(
     main([agent, f"--wiki={named_wiki() or ''}"])
 
 
-@app.command()
+@command(app)
 def mcp(
     project: Annotated[str, typer.Option(help="This project. Default: the client's folder decides.")] = "",
-    wiki: WikiOption = None,
 ) -> None:
     """Serve the wiki to an agent over MCP, on stdin and stdout. `connect` sets this up.
 
@@ -162,10 +142,9 @@ def mcp(
     serve(named_wiki(), project)
 
 
-@app.command()
+@command(app)
 def pause(
     duration: Annotated[str, typer.Argument(help="Such as 30m, 2h or 1d. Default: until `resume`.")] = "",
-    wiki: WikiOption = None,
 ) -> None:
     """Stop capture and injection for every agent. What is said meanwhile is not imported later.
 
@@ -180,8 +159,8 @@ def pause(
     say(f"Capture and injection are paused {f'for {found[0]}, or ' if found else ''}until `memkit resume`.")
 
 
-@app.command()
-def resume(wiki: WikiOption = None) -> None:
+@command(app)
+def resume() -> None:
     """End a pause.
 
     Example: memkit resume
@@ -193,8 +172,8 @@ def resume(wiki: WikiOption = None) -> None:
         warn("MEMKIT_OFF is set, and keeps them off for agents started from here. Unset it.")
 
 
-@app.command()
-def doctor(as_json: JsonOption = False, wiki: WikiOption = None) -> None:
+@command(app)
+def doctor() -> Json:
     """Check git, the wiki, the index, the agents and their hooks. Exits 1 on an error.
 
     Example: memkit doctor
@@ -202,14 +181,11 @@ def doctor(as_json: JsonOption = False, wiki: WikiOption = None) -> None:
     from memkit.agents.connect.doctor import examine
 
     findings = examine(named_wiki())
-    if as_json:
-        print_json([finding._asdict() for finding in findings])
-    else:
-        width = max(len(finding.check) for finding in findings)
-        for finding in findings:
-            level = styled(f"{finding.level:7}", fg=_COLOURS[finding.level])
-            print(f"{level}  {finding.check:{width}}  {styled(finding.message)}")
-            if finding.fix:
-                say(f"{'':{width + 11}}{finding.fix}")
-    if any(finding.level == "error" for finding in findings):
-        raise typer.Exit(1)
+    width = max(len(finding.check) for finding in findings)
+    for finding in findings:
+        level = styled(f"{finding.level:7}", fg=_COLOURS[finding.level])
+        print(f"{level}  {finding.check:{width}}  {styled(finding.message)}")
+        if finding.fix:
+            say(f"{'':{width + 11}}{finding.fix}")
+    fail_if(any(finding.level == "error" for finding in findings))
+    return [finding._asdict() for finding in findings]

@@ -10,7 +10,8 @@ from typing import Annotated
 import typer
 
 from indexer.errors import MemkitError
-from memkit.cli.common import WikiOption, warn
+from memkit.cli.commands import WikiOption
+from memkit.cli.common import warn
 from memkit.cli.help_groups import GroupedCommands
 from memkit.machine.version import __version__
 

@@ -7,7 +7,8 @@ from typing import Annotated
 import typer
 
 from indexer.db.catalog import Scope
-from memkit.cli.common import JsonOption, WikiOption, open_wiki, print_json, progress, say, warn
+from memkit.cli.commands import Json, command, group
+from memkit.cli.common import open_wiki, progress, say, warn
 from memkit.reading.code_search import (
     DEFAULT_BUDGET,
     SMALLEST_BUDGET,
@@ -20,19 +21,11 @@ from memkit.workspace.identity import project_name
 from memkit.workspace.workspace import working_folder
 
 app = typer.Typer()
-code = typer.Typer(no_args_is_help=True)
+code = group('Search a repository\'s source.\n\nExample: memkit code search "retry with backoff"')
 app.add_typer(code, name="code")
 
 
-@code.callback()
-def _code(wiki: WikiOption = None) -> None:
-    """Search a repository's source.
-
-    Example: memkit code search "retry with backoff"
-    """
-
-
-@code.command()
+@command(code)
 def search(
     query: Annotated[list[str], typer.Argument(metavar="QUERY", help="A symbol, or what the code does.")],
     root: Annotated[
@@ -45,9 +38,7 @@ def search(
             metavar="TOKENS", min=SMALLEST_BUDGET, help="Most tokens. Default: 400 a hit, and at least 2000."
         ),
     ] = None,
-    as_json: JsonOption = False,
-    wiki: WikiOption = None,
-) -> None:
+) -> Json:
     """Find whole definitions, with the sessions and notes that touched their files.
 
     Example: memkit code search Pool.acquire
@@ -67,9 +58,7 @@ def search(
             scope=scope,
             progress=report_progress,
         )
-    if as_json:
-        print_json([asdict(hit) for hit in results.hits])
-        return
     say(render(results))
     if results.hits and not root and folder != Path(working_folder()):
         warn(f"Paths are relative to {folder}.")
+    return [asdict(hit) for hit in results.hits]

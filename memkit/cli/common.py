@@ -1,46 +1,28 @@
 """Options and output that the commands share."""
 
-import json
 import os
 import sys
 import time
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
-from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
 from indexer.errors import MemkitError
 from indexer.text.printable import printable
+from memkit.cli.commands import named_wiki
 
 if TYPE_CHECKING:
     from memkit.workspace.workspace import Workspace
 
 _MAX_STDIN_BYTES = 4 << 20
 
-# `--wiki` may stand before or after the command, so both places record it here.
-_named_wiki: list[Path] = []
-
-
-def _remember_wiki(folder: Path | None) -> None:
-    if folder is not None:
-        _named_wiki.append(folder)
-
-
-WikiOption = Annotated[
-    Path | None, typer.Option("--wiki", metavar="DIR", callback=_remember_wiki, help="The wiki to use.")
-]
-JsonOption = Annotated[bool, typer.Option("--json", help="Print one JSON value.")]
 RefsArgument = Annotated[
     list[str] | None, typer.Argument(metavar="[REF]...", help="Refs, paths or page names.")
 ]
 YesOption = Annotated[bool, typer.Option("--yes", "-y", help="Do not ask first.")]
 NoTrackOption = Annotated[bool, typer.Option("--no-track", help="Do not count this as a use.")]
-
-
-def named_wiki() -> Path | None:
-    return _named_wiki[-1] if _named_wiki else None
 
 
 def open_wiki(*, must_exist: bool = True) -> "Workspace":
@@ -79,10 +61,6 @@ def styled(text: str, **style: Any) -> str:
 
 def uses_colour() -> bool:
     return sys.stdout.isatty() and not os.environ.get("NO_COLOR") and os.environ.get("TERM") != "dumb"
-
-
-def print_json(value: Any) -> None:
-    print(json.dumps(value, ensure_ascii=False, indent=2 if sys.stdout.isatty() else None))
 
 
 def read_stdin() -> str:

@@ -7,19 +7,8 @@ from typing import TYPE_CHECKING, Annotated, Any
 import typer
 
 from indexer.text.phrasing import counted
-from memkit.cli.common import (
-    JsonOption,
-    RefsArgument,
-    WikiOption,
-    YesOption,
-    confirm,
-    open_wiki,
-    print_json,
-    progress,
-    say,
-    styled,
-    warn,
-)
+from memkit.cli.commands import Json, command, wants_json
+from memkit.cli.common import RefsArgument, YesOption, confirm, open_wiki, progress, say, styled, warn
 
 if TYPE_CHECKING:
     from memkit.compaction.drafting import Cost
@@ -33,7 +22,7 @@ app = typer.Typer()
 _PAGES_SHOWN, _ITEMS_SHOWN = 5, 8
 
 
-@app.command()
+@command(app)
 def compact(
     refs: RefsArgument = None,
     limit: Annotated[
@@ -43,9 +32,7 @@ def compact(
         bool, typer.Option("--dry-run", help="Save a plan and change nothing in the wiki.")
     ] = False,
     yes: YesOption = False,
-    as_json: JsonOption = False,
-    wiki: WikiOption = None,
-) -> None:
+) -> Json:
     """Rewrite cold pages as facts that cite their turns, if a gate finds them faithful and findable.
 
     Without --dry-run it applies the saved plan; if there is none, it makes one, shows it and asks.
@@ -63,35 +50,30 @@ def compact(
     if not plan:
         shown = _new_plan(workspace, refs, limit, yes=yes)
         if dry_run or not shown.verdicts:
-            _present_plan(workspace, shown, as_json=as_json)
-            return
-        if not as_json or (not yes and sys.stdin.isatty()):
-            _show(shown, to_stderr=as_json)
+            return _present_plan(workspace, shown)
+        if not wants_json() or (not yes and sys.stdin.isatty()):
+            _show(shown, to_stderr=wants_json())
         _approve(workspace, shown, yes=yes)
         plan = saved_plan(workspace)
     with progress() as step:
         done = carry_out(workspace, plan, step)
     done.refusals.extend(shown.refusals if shown else [])
-    if as_json:
-        print_json(_as_json(done, None))
-        return
     if shown is None or len(done.passing) != len(shown.passing):
         _show(done, items=False)
     undo = " `memkit restore-page REF` brings one back." if done.passing else ""
     say(f"\nCompacted {counted(len(done.passing), 'page')}.{undo}")
+    return _as_json(done, None)
 
 
-def _present_plan(workspace: "Workspace", report: "Report", *, as_json: bool) -> None:
+def _present_plan(workspace: "Workspace", report: "Report") -> Json:
     from memkit.compaction.plans import PlanFolder
 
     folder = PlanFolder(workspace) if report.verdicts else None
-    if as_json:
-        print_json(_as_json(report, folder))
-        return
     _show(report)
     if folder:
         say(f"\nKeep, drop or correct these in {folder.review}\nThe plan is in {folder.folder}")
         say("`memkit compact` applies it.")
+    return _as_json(report, folder)
 
 
 def _new_plan(workspace: "Workspace", refs: list[str], limit: int | None, *, yes: bool) -> "Report":

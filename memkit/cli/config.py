@@ -11,7 +11,8 @@ from typing import Annotated, Any
 import typer
 
 from indexer.errors import MemkitError
-from memkit.cli.common import JsonOption, WikiOption, open_wiki, print_json, say, styled, warn
+from memkit.cli.commands import Json, command, group
+from memkit.cli.common import open_wiki, say, styled, warn
 from memkit.machine import places
 from memkit.machine.paths import absolute
 from memkit.store.settings_edit import SettingsDocument, editing_own, editing_shared
@@ -19,8 +20,6 @@ from memkit.workspace.settings import SETTINGS, WIKI_KEYS, flatten
 from memkit.workspace.settings_values import is_secret, parse_value, require_known, shown
 
 app = typer.Typer()
-config = typer.Typer(rich_markup_mode=None)
-app.add_typer(config, name="config")
 
 NameArgument = Annotated[
     str,
@@ -37,26 +36,12 @@ BoundOption = Annotated[
 ]
 
 
-@config.callback(invoke_without_command=True)
-def overview(context: typer.Context, as_json: JsonOption = False, wiki: WikiOption = None) -> None:
-    """Read and change settings. Alone, lists them.
-
-    Example: memkit config set context.cards 2
-    """
-    if context.invoked_subcommand is None:
-        list_settings(as_json)
-
-
-@config.command("list")
-def list_settings(as_json: JsonOption = False, wiki: WikiOption = None) -> None:
+def list_settings() -> Json:
     """List every setting with the value in force and where it comes from.
 
     Example: memkit config list --json
     """
     rows = _rows()
-    if as_json:
-        print_json(rows)
-        return
     for row in rows:
         is_default = row["origin"] == "default"
         note = row["help"] if is_default else f"({row['origin']}) {row['help']}"
@@ -68,24 +53,31 @@ def list_settings(as_json: JsonOption = False, wiki: WikiOption = None) -> None:
             known = name in SETTINGS or name in ("projects", "folders")
             say(f"{name} = {_literal(shown(name, value)) if known else '(unknown setting)'}")
     say(f"\nYour settings are in {places.config_file()}")
+    return rows
 
 
-@config.command()
-def get(name: NameArgument, as_json: JsonOption = False, wiki: WikiOption = None) -> None:
+config = group(
+    "Read and change settings. Alone, lists them.\n\nExample: memkit config set context.cards 2",
+    list_settings,
+)
+app.add_typer(config, name="config")
+command(config, "list")(list_settings)
+
+
+@command(config)
+def get(name: NameArgument) -> Json:
     """Print the value in force. A key is never printed.
 
     Example: memkit config get llm.model
     """
     require_known(name)
     value = next(row["value"] for row in _rows() if row["name"] == name)
-    if as_json:
-        print_json(value)
-    else:
-        say(value if isinstance(value, str) else _literal(value))
+    say(value if isinstance(value, str) else _literal(value))
+    return value
 
 
 # A value such as -1 or "-----BEGIN" is a value, not an unknown option.
-@config.command("set", context_settings={"ignore_unknown_options": True})
+@command(config, "set", context_settings={"ignore_unknown_options": True})
 def set_value(
     name: NameArgument,
     values: Annotated[
@@ -95,7 +87,6 @@ def set_value(
     add: Annotated[bool, typer.Option("--add", help="Add to a list instead of replacing it.")] = False,
     shared: SharedOption = False,
     bound: BoundOption = None,
-    wiki: WikiOption = None,
 ) -> None:
     """Change a setting.
 
@@ -118,10 +109,8 @@ def set_value(
         warn(f"{variable} is set, and wins over this while it is.")
 
 
-@config.command()
-def unset(
-    name: NameArgument, shared: SharedOption = False, bound: BoundOption = None, wiki: WikiOption = None
-) -> None:
+@command(config)
+def unset(name: NameArgument, shared: SharedOption = False, bound: BoundOption = None) -> None:
     """Take a setting out of the file, so that its default applies.
 
     Example: memkit config unset llm.key
@@ -133,7 +122,7 @@ def unset(
     say(f"Removed {name} from {document.path}" if was_set else f"{name} is not set in {document.path}")
 
 
-@config.command()
+@command(config)
 def bind(
     folder: FolderArgument,
     projects: Annotated[
@@ -142,7 +131,6 @@ def bind(
     folders: Annotated[
         list[Path] | None, typer.Option("--folder", metavar="DIR", help="All work under it. Can be repeated.")
     ] = None,
-    wiki: WikiOption = None,
 ) -> None:
     """Give projects or folders a wiki of their own.
 
@@ -156,8 +144,8 @@ def bind(
     say(f"Bound to {absolute(folder)}: {', '.join(names)}. Pages already in another wiki stay there.")
 
 
-@config.command()
-def unbind(folder: FolderArgument, wiki: WikiOption = None) -> None:
+@command(config)
+def unbind(folder: FolderArgument) -> None:
     """Remove a wiki's binding, with the settings in it. The wiki stays.
 
     Example: memkit config unbind ~/work-wiki

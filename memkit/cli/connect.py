@@ -17,7 +17,8 @@ from memkit.agents.connect.changes import Change
 from memkit.agents.connect.clients import CLIENTS, Client, any_client, client_named
 from memkit.agents.connect.status import wiring_of
 from memkit.agents.hooks.events import AGENTS
-from memkit.cli.common import WikiOption, YesOption, confirm, named_wiki, progress, say, warn
+from memkit.cli.commands import command, named_wiki
+from memkit.cli.common import YesOption, confirm, progress, say, warn
 
 if TYPE_CHECKING:
     from memkit.workspace.workspace import Workspace
@@ -35,7 +36,7 @@ AgentsArgument = Annotated[
 DryRunOption = Annotated[bool, typer.Option("--dry-run", help="Show the plan, and change nothing.")]
 
 
-@app.command()
+@command(app)
 def connect(
     agents: AgentsArgument = None,
     skip: Annotated[list[str] | None, typer.Option(metavar="AGENT", help="Leave this agent out.")] = None,
@@ -48,7 +49,6 @@ def connect(
     ] = False,
     dry_run: DryRunOption = False,
     yes: YesOption = False,
-    wiki: WikiOption = None,
 ) -> None:
     """Give your agents memkit's hooks and MCP server, and import their history.
 
@@ -81,13 +81,8 @@ def connect(
     _fail_unless(planned == wanted)
 
 
-@app.command()
-def disconnect(
-    agents: AgentsArgument = None,
-    dry_run: DryRunOption = False,
-    yes: YesOption = False,
-    wiki: WikiOption = None,
-) -> None:
+@command(app)
+def disconnect(agents: AgentsArgument = None, dry_run: DryRunOption = False, yes: YesOption = False) -> None:
     """Take out of your agents' settings exactly what `connect` added. The wiki stays.
 
     Example: memkit disconnect codex
@@ -101,12 +96,11 @@ def disconnect(
     _fail_unless(done == clients)
 
 
-@app.command()
+@command(app)
 def uninstall(
     keep_settings: Annotated[bool, typer.Option("--keep-settings", help="Spare your config.toml.")] = False,
     dry_run: DryRunOption = False,
     yes: YesOption = False,
-    wiki: WikiOption = None,
 ) -> None:
     """Take memkit off this machine: its hooks, caches, settings and package. The wiki stays.
 

@@ -6,13 +6,14 @@ from pathlib import Path
 
 import typer
 
-from memkit.cli.common import JsonOption, WikiOption, named_wiki, print_json, say, styled, warn
+from memkit.cli.commands import Json, command, named_wiki
+from memkit.cli.common import say, styled, warn
 
 app = typer.Typer()
 
 
-@app.command()
-def demo(as_json: JsonOption = False, wiki: WikiOption = None) -> None:
+@command(app)
+def demo() -> Json:
     """Try memkit on made-up logs, in a scratch wiki. Your own logs are not read.
 
     Example: memkit demo
@@ -24,9 +25,6 @@ def demo(as_json: JsonOption = False, wiki: WikiOption = None) -> None:
 
     workspace = Workspace(named_wiki() or Path(tempfile.mkdtemp(prefix="memkit-demo-")), notify=warn)
     built = build_demo(workspace)
-    if as_json:
-        print_json({"wiki": str(workspace.root)})
-        return
     say(f"Imported {built.sessions} Claude Code and Codex sessions into {workspace.root},")
     say("and added a note, two tasks and a handoff.\n")
     print(styled(f'$ memkit search "{QUESTION}"', bold=True))
@@ -47,7 +45,8 @@ def demo(as_json: JsonOption = False, wiki: WikiOption = None) -> None:
     }
     say("\nTry next:")
     memkit = f"memkit --wiki {shlex.quote(str(workspace.root))}"
-    for command, purpose in steps.items():
-        print(f"  {memkit} {command} ", styled(f"# {purpose}", dim=True))
+    for step, purpose in steps.items():
+        print(f"  {memkit} {step} ", styled(f"# {purpose}", dim=True))
     say(f"\nThe wiki starts at {workspace.root / 'Home.md'}; open its folder in Obsidian.")
     say("For your own history: `memkit import`, then `memkit connect`.")
+    return {"wiki": str(workspace.root)}

@@ -7,19 +7,18 @@ import typer
 
 from indexer.errors import MemkitError
 from indexer.text.phrasing import counted
-from memkit.cli.common import JsonOption, WikiOption, open_wiki, print_json, progress, say, warn
+from memkit.cli.commands import Json, command
+from memkit.cli.common import open_wiki, progress, say, warn
 
 app = typer.Typer()
 
 
-@app.command("eval")
+@command(app, "eval")
 def evaluate(
     questions: Annotated[
         Path | None, typer.Argument(metavar="[QUESTIONS]", help="JSON lines. Default: `compact.questions`.")
     ] = None,
-    as_json: JsonOption = False,
-    wiki: WikiOption = None,
-) -> None:
+) -> Json:
     """Measure how often search finds the right page for your own questions.
 
     A line is {"question": "…", "refs": ["…"]}, or has "sessions" with the agents' own ids.
@@ -53,10 +52,8 @@ def evaluate(
         for k in ((1, 5) if found else ())
     }
     missed = [r.question.text for r in results if not (r.answer_rank if r.question.wordings else r.rank)]
-    if as_json:
-        print_json({"questions": len(results), **shares, "missed": missed})
-        return
     for text in missed:
         say(f"missed: {text}")
     figures = ", ".join(f"{name} {share:.1%}" for name, share in shares.items())
     say(f"{counted(len(results), 'question')}: {figures}")
+    return {"questions": len(results), **shares, "missed": missed}

@@ -7,18 +7,8 @@ from typing import TYPE_CHECKING, Annotated, Any
 import typer
 
 from indexer.db.catalog import Entry, Scope, resolve
-from memkit.cli.common import (
-    JsonOption,
-    NoTrackOption,
-    WikiOption,
-    open_wiki,
-    print_json,
-    progress,
-    refreshed_wiki,
-    say,
-    styled,
-    warn,
-)
+from memkit.cli.commands import Json, command, fail_if, wants_json
+from memkit.cli.common import NoTrackOption, open_wiki, progress, refreshed_wiki, say, styled, warn
 from memkit.cli.results import AllOption, ProjectOption, chosen_project
 from memkit.reading.reader import Reader
 from memkit.reading.viewer import Viewer
@@ -43,22 +33,20 @@ def _page_row(page: Entry, ref: str) -> dict[str, Any]:
     return {"ref": ref, "path": page.path, "title": page.title, "type": page.type, "project": page.project}
 
 
-@app.command()
+@command(app)
 def links(
     ref: RefArgument,
     form: Annotated[Format, typer.Option("--format", help="A list, or a diagram's source.")] = Format.TEXT,
     depth: Annotated[int, typer.Option(min=1, max=5, help="How many links out a diagram goes.")] = 1,
     no_track: NoTrackOption = False,
-    as_json: JsonOption = False,
-    wiki: WikiOption = None,
-) -> None:
+) -> Json:
     """Show what a page links to, what links to it, and its links that lead nowhere.
 
     Example: memkit links "Connection pool" --format mermaid
     """
     from indexer.graph.links import links_of
 
-    if as_json and form != Format.TEXT:
+    if wants_json() and form != Format.TEXT:
         raise typer.BadParameter("give --json or --format, not both")
     workspace = refreshed_wiki()
     reader = Reader(Viewer(workspace), track=not no_track)
@@ -66,15 +54,16 @@ def links(
     reader.record_use("link", page)
     if form != Format.TEXT:
         _draw(workspace, page, form, depth)
-        return
+        return None
     found = links_of(workspace.index, page)
-    if as_json:
-        paths = {"out": [p.path for p in found.outgoing], "in": [p.path for p in found.incoming]}
-        print_json(
-            {**paths, "unresolved": found.unresolved, "attachments": found.attachments, "tags": found.tags}
-        )
-    else:
-        _print_links(page, found)
+    _print_links(page, found)
+    return {
+        "out": [p.path for p in found.outgoing],
+        "in": [p.path for p in found.incoming],
+        "unresolved": found.unresolved,
+        "attachments": found.attachments,
+        "tags": found.tags,
+    }
 
 
 def _draw(workspace: "Workspace", page: Entry, form: Format, depth: int) -> None:
@@ -104,13 +93,10 @@ def _print_links(page: Entry, found: "PageLinks") -> None:
         say("No links, in or out. `memkit related` also looks at what pages have in common.")
 
 
-@app.command()
+@command(app)
 def related(
-    ref: RefArgument,
-    limit: Annotated[int, typer.Option("-n", "--limit", min=1, help="How many pages.")] = 10,
-    as_json: JsonOption = False,
-    wiki: WikiOption = None,
-) -> None:
+    ref: RefArgument, limit: Annotated[int, typer.Option("-n", "--limit", min=1, help="How many pages.")] = 10
+) -> Json:
     """Rank the pages that share links, tags, files or symbols with a page, and say why.
 
     Example: memkit related "Connection pool"
@@ -120,27 +106,21 @@ def related(
     index = refreshed_wiki().index
     page, _ = resolve(index, ref)
     rows = graph.related(index, page, limit=limit)
-    if as_json:
-        print_json(
-            [{**_page_row(r.entry, r.ref), "score": r.score, "why": "; ".join(r.reasons)} for r in rows]
-        )
-        return
     for number, row in enumerate(rows, 1):
         print(styled(f"{number}. {row.entry.title}", bold=True), styled(row.ref, fg="cyan"), sep=" · ")
         say(f"   {'; '.join(row.reasons)}")
     if not rows:
         say(f"No page shares a link, a tag or an entity with {page.path}. Try `memkit search`.")
+    return [{**_page_row(r.entry, r.ref), "score": r.score, "why": "; ".join(r.reasons)} for r in rows]
 
 
-@app.command()
+@command(app)
 def entity(
     name: Annotated[str, typer.Argument(help="A file, symbol, error code, commit, issue, package or #tag.")],
     limit: Annotated[int, typer.Option("-n", "--limit", min=1, help="How many of the latest pages.")] = 100,
     project: ProjectOption = None,
     everywhere: AllOption = False,
-    as_json: JsonOption = False,
-    wiki: WikiOption = None,
-) -> None:
+) -> Json:
     """List the sessions and notes that changed or discussed something, oldest first.
 
     Example: memkit entity src/db/pool.py
@@ -152,18 +132,6 @@ def entity(
     rows = mentions(workspace.index, _from_checkout(name), scope, limit)
     if len(rows) == limit:
         warn(f"These are the latest {limit}; a higher -n shows any earlier ones.")
-    if as_json:
-        details = ("action", "time", "speaker", "excerpt")
-        print_json(
-            [
-                _page_row(row.entry, row.ref)
-                | {"agent": row.entry.agent, "session": row.entry.session}
-                | {key: getattr(row, key) for key in details}
-                | {"correction": correction_of(workspace.index, row)}
-                for row in rows
-            ]
-        )
-        return
     for row in rows:
         when = styled(f"{row.time[:10] or 'undated':10} {row.action:9}", dim=True)
         print(when, styled(row.entry.title, bold=True), "·", styled(row.ref, fg="cyan"))
@@ -174,6 +142,13 @@ def entity(
     if not rows:
         where = f" in project {scope.project}; --all looks in every one" if scope.project else ""
         say(f"No page names `{name}`{where}. `memkit search` also finds other spellings.")
+    return [
+        _page_row(row.entry, row.ref)
+        | {"agent": row.entry.agent, "session": row.entry.session}
+        | {key: getattr(row, key) for key in ("action", "time", "speaker", "excerpt")}
+        | {"correction": correction_of(workspace.index, row)}
+        for row in rows
+    ]
 
 
 def _from_checkout(name: str) -> str:
@@ -186,12 +161,8 @@ def _from_checkout(name: str) -> str:
     return os.path.relpath(os.path.realpath(name), os.path.realpath(checkout.top)) if checkout else name
 
 
-@app.command()
-def lint(
-    strict: Annotated[bool, typer.Option("--strict", help="Fail on warnings too.")] = False,
-    as_json: JsonOption = False,
-    wiki: WikiOption = None,
-) -> None:
+@command(app)
+def lint(strict: Annotated[bool, typer.Option("--strict", help="Fail on warnings too.")] = False) -> Json:
     """Check headers, links, ids, conflicts and secrets. Exits with 1 on an error.
 
     Example: memkit lint --strict
@@ -201,12 +172,9 @@ def lint(
     with progress() as report_progress:
         problems = find_problems(open_wiki(), report_progress)
     errors = sum(problem.level == "error" for problem in problems)
-    if as_json:
-        print_json([problem._asdict() for problem in problems])
-    else:
-        for path, line, level, message in problems:
-            colour = "red" if level == "error" else "yellow"
-            print(styled(f"{path}:{line}:"), styled(f"{level}:", fg=colour), styled(message))
-        say(f"Errors: {errors:,}. Warnings: {len(problems) - errors:,}." if problems else "No problems.")
-    if errors or (strict and problems):
-        raise typer.Exit(1)
+    for path, line, level, message in problems:
+        colour = "red" if level == "error" else "yellow"
+        print(styled(f"{path}:{line}:"), styled(f"{level}:", fg=colour), styled(message))
+    say(f"Errors: {errors:,}. Warnings: {len(problems) - errors:,}." if problems else "No problems.")
+    fail_if(errors or (strict and problems))
+    return [problem._asdict() for problem in problems]

@@ -4,31 +4,20 @@ from typing import Annotated, Any
 
 import typer
 
-from memkit.cli.common import (
-    JsonOption,
-    RefsArgument,
-    WikiOption,
-    open_wiki,
-    print_json,
-    refreshed_wiki,
-    say,
-    styled,
-    warn,
-)
+from memkit.cli.commands import Json, command, fail_if
+from memkit.cli.common import RefsArgument, open_wiki, refreshed_wiki, say, styled, warn
 
 app = typer.Typer()
 
 
-@app.command("restore-page")
+@command(app, "restore-page")
 def restore_page(
     refs: RefsArgument = None,
     everything: Annotated[bool, typer.Option("--all", help="Every compacted page.")] = False,
     to: Annotated[
         str, typer.Option(metavar="REV", help="The version in this commit; see `memkit history`.")
     ] = "",
-    as_json: JsonOption = False,
-    wiki: WikiOption = None,
-) -> None:
+) -> Json:
     """Bring back a compacted or deleted page, or any earlier version, as a new commit.
 
     Example: memkit restore-page "Fix the pool timeout"
@@ -38,24 +27,20 @@ def restore_page(
     if bool(refs) == everything:
         raise typer.BadParameter("Name one or more pages, or give --all.")
     paths, failures = restore_pages(open_wiki(), None if everything else refs, to)
-    if as_json:
-        print_json([{"path": path} for path in paths])
-    elif paths or not failures:
+    if paths or not failures:
         say("\n".join(f"Restored {path}" for path in paths) or "No page is compacted.")
     for failure in failures:
         warn(failure)
-    if failures:
-        raise typer.Exit(1)
+    fail_if(failures)
+    return [{"path": path} for path in paths]
 
 
-@app.command()
+@command(app)
 def history(
     ref: Annotated[
         str, typer.Argument(metavar="REF", help="A ref, path or page name, also of a deleted page.")
     ],
-    as_json: JsonOption = False,
-    wiki: WikiOption = None,
-) -> None:
+) -> Json:
     """List a page's versions, newest first, through renames and compactions.
 
     Example: memkit history "Fix the pool timeout"
@@ -70,9 +55,6 @@ def history(
         | {"bytes": len(data or b"")}
         for version, data in past.versions(past.find(ref))
     ]
-    if as_json:
-        print_json(rows)
-        return
     for row, newer in zip(rows, [{}, *rows], strict=False):
         if row["path"] != newer.get("path"):
             print(styled(row["path"], bold=True))
@@ -80,3 +62,4 @@ def history(
         say(f"  {row['commit'][:10]}  {when}  {row['state']:9} {size}  {row['author']}: {row['message']}")
     if not rows:
         say("No version of this page has been committed yet.")
+    return rows

@@ -6,7 +6,8 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from memkit.cli.common import JsonOption, WikiOption, open_wiki, print_json, progress, say, warn
+from memkit.cli.commands import Json, command, fail_if, wants_json
+from memkit.cli.common import open_wiki, progress, say, warn
 
 if TYPE_CHECKING:
     from memkit.importing.report import ImportReport
@@ -14,7 +15,7 @@ if TYPE_CHECKING:
 app = typer.Typer()
 
 
-@app.command("import")
+@command(app, "import")
 def import_(
     paths: Annotated[
         list[Path] | None, typer.Argument(metavar="[PATH]...", help="Files or folders. Default: every agent.")
@@ -27,9 +28,7 @@ def import_(
     dry_run: Annotated[bool, typer.Option("--dry-run", help="Count, and write nothing.")] = False,
     again: Annotated[bool, typer.Option("--again", help="Bring back what was deleted by hand.")] = False,
     watch: Annotated[bool, typer.Option("--watch", help="Keep importing as the logs grow.")] = False,
-    as_json: JsonOption = False,
-    wiki: WikiOption = None,
-) -> None:
+) -> Json:
     """Turn agents' logs into pages. Safe to repeat.
 
     Example: memkit import ~/.claude/projects --since 30d
@@ -47,37 +46,39 @@ def import_(
     if watch:
         from memkit.importing.watch import watch_logs
 
-        if dry_run or again or as_json:
+        if dry_run or again or wants_json():
             raise typer.BadParameter("--watch does not go with --dry-run, --again or --json")
         warn("Watching for new turns. Ctrl-C commits them and stops.")
         watch_logs(workspace, request, render_reports)
-        return
+        return None
     with progress() as report_progress:
         reports = import_everywhere(workspace, request, report_progress)
-    render_reports(reports, as_json=as_json, dry_run=dry_run)
+    render_reports(reports, dry_run=dry_run)
     for root, report in reports.items():
         if (report.new or report.updated) and not dry_run:
             embed_in_background(workspace if root == workspace.root else Workspace(root))
-    if any(report.failures for report in reports.values()):
-        raise typer.Exit(1)
+    fail_if(_failures(reports))
+    return _totals(reports)
 
 
-def render_reports(
-    reports: "dict[Path, ImportReport]", *, as_json: bool = False, dry_run: bool = False
-) -> None:
-    failures = list(dict.fromkeys(failure for report in reports.values() for failure in report.failures))
-    for failure in failures:
+def render_reports(reports: "dict[Path, ImportReport]", *, dry_run: bool = False) -> None:
+    for failure in _failures(reports):
         warn(failure)
-    if not as_json:
-        for root, report in reports.items():
-            _print_report(root, report, dry_run)
-        return
-    totals: dict[str, object] = {"failed": len(failures)}
+    for root, report in reports.items():
+        _print_report(root, report, dry_run)
+
+
+def _failures(reports: "dict[Path, ImportReport]") -> list[str]:
+    return list(dict.fromkeys(failure for report in reports.values() for failure in report.failures))
+
+
+def _totals(reports: "dict[Path, ImportReport]") -> Json:
+    totals: dict[str, object] = {"failed": len(_failures(reports))}
     for key in ("new", "updated", "unchanged"):
         totals[key] = sum(getattr(report, key) for report in reports.values())
     for key in ("left_out", "skipped_records", "notes", "tasks"):
         totals[key] = sum((getattr(report, key) for report in reports.values()), Counter[str]())
-    print_json(totals)
+    return totals
 
 
 def _print_report(root: Path, report: "ImportReport", dry_run: bool) -> None:

@@ -7,18 +7,8 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 from indexer.text.phrasing import counted, shortened
-from memkit.cli.common import (
-    JsonOption,
-    WikiOption,
-    YesOption,
-    confirm,
-    print_json,
-    progress,
-    refreshed_wiki,
-    say,
-    styled,
-    warn,
-)
+from memkit.cli.commands import Json, command, fail_if, tell
+from memkit.cli.common import YesOption, confirm, progress, refreshed_wiki, say, styled, warn
 
 if TYPE_CHECKING:
     from memkit.learning.history import History
@@ -28,15 +18,13 @@ if TYPE_CHECKING:
 app = typer.Typer()
 
 
-@app.command()
+@command(app)
 def learn(
     project: Annotated[str | None, typer.Option(help="Default: the one you are in, else every one.")] = None,
     since: Annotated[str, typer.Option(help="Only sessions since a date, or 7d, 2w.")] = "",
     dry_run: Annotated[bool, typer.Option("--dry-run", help="List the rules, and write nothing.")] = False,
     yes: YesOption = False,
-    as_json: JsonOption = False,
-    wiki: WikiOption = None,
-) -> None:
+) -> Json:
     """Propose rules from what you told your agents. With no model set, it ranks your own words.
 
     Example: memkit learn && memkit review --edit
@@ -50,15 +38,13 @@ def learn(
     if history.by_others:
         warn(f"Left out {counted(history.by_others, 'session')} that someone else imported or changed.")
     report = _run(history, dry_run=dry_run, yes=yes)
-    if as_json:
-        print_json([_as_row(row) for row in report.outcome.proposed])
-    else:
-        for row in report.outcome.proposed:
-            _print_proposed(row)
-    (warn if as_json else say)(_summary(report, dry_run=dry_run))
+    for row in report.outcome.proposed:
+        _print_proposed(row)
+    tell(_summary(report, dry_run=dry_run))
     if report.failure:
         warn(f"{report.failure} Run `memkit learn` again for the rest.")
-        raise typer.Exit(1)
+    fail_if(report.failure)
+    return [_as_row(row) for row in report.outcome.proposed]
 
 
 def _run(history: "History", *, dry_run: bool, yes: bool) -> "Report":

@@ -10,7 +10,8 @@ from indexer.db.catalog import NOTE_TYPES, Scope
 from indexer.syntax.outcome import ASKED, COMMIT, FAILING, OPEN, PLAN, PULL, RESULT, UNFINISHED
 from indexer.text.dates import iso, parse_moment
 from indexer.text.phrasing import shortened
-from memkit.cli.common import JsonOption, WikiOption, print_json, refreshed_wiki, say, styled
+from memkit.cli.commands import Json, command
+from memkit.cli.common import refreshed_wiki, say, styled
 from memkit.cli.results import AllOption, ProjectOption, chosen_project, chosen_value
 from memkit.reading.timeline import Done, timeline
 
@@ -20,7 +21,7 @@ _SHOWN = (ASKED, PLAN, RESULT, OPEN, UNFINISHED, FAILING, COMMIT, PULL)
 _USUAL_LIMIT = 20
 
 
-@app.command()
+@command(app)
 def log(
     project: ProjectOption = None,
     everywhere: AllOption = False,
@@ -33,9 +34,7 @@ def log(
     limit: Annotated[
         int | None, typer.Option("-n", "--limit", min=1, help="How many. Default: 20, or all with --since.")
     ] = None,
-    as_json: JsonOption = False,
-    wiki: WikiOption = None,
-) -> None:
+) -> Json:
     """List what was done, newest first.
 
     Example: memkit log --since 7d
@@ -51,9 +50,6 @@ def log(
     start = iso(parse_moment(since)) if since else ""
     scope = Scope(chosen_project(workspace, project, everywhere), types, branch=branch, since=start)
     rows = timeline(workspace.index, scope, limit or (-1 if since else _USUAL_LIMIT))
-    if as_json:
-        print_json([_as_json(row) for row in rows])
-        return
     for day, of_the_day in groupby(rows, lambda row: row.page.ended[:10]):
         print(styled(day or "No date", bold=True))
         for row in of_the_day:
@@ -62,6 +58,7 @@ def log(
         say("Nothing to list. Try it with no options; `memkit import` brings in new sessions.")
     if scope.project:
         print(styled(f"Project {scope.project}; --all lists every one.", dim=True))
+    return [_as_json(row) for row in rows]
 
 
 def _as_json(row: Done) -> dict[str, Any]:

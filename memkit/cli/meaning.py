@@ -5,18 +5,8 @@ from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
-from memkit.cli.common import (
-    JsonOption,
-    NoTrackOption,
-    WikiOption,
-    open_wiki,
-    print_json,
-    progress,
-    refreshed_wiki,
-    say,
-    styled,
-    warn,
-)
+from memkit.cli.commands import Json, command
+from memkit.cli.common import NoTrackOption, open_wiki, progress, refreshed_wiki, say, styled, warn
 from memkit.cli.results import AllOption, ProjectOption, chosen_project, print_found
 from memkit.reading import vectors
 from memkit.reading.background_embedding import embed_if_behind
@@ -31,7 +21,7 @@ if TYPE_CHECKING:
 app = typer.Typer()
 
 
-@app.command()
+@command(app)
 def ask(
     question: Annotated[list[str], typer.Argument(metavar="QUESTION", help="In your own words.")],
     limit: Annotated[int, typer.Option("-n", "--limit", min=1, help="Most pages of evidence.")] = 3,
@@ -39,9 +29,7 @@ def ask(
     everywhere: AllOption = False,
     no_model: Annotated[bool, typer.Option("--no-model", help="Only the evidence; send nothing.")] = False,
     no_track: NoTrackOption = False,
-    as_json: JsonOption = False,
-    wiki: WikiOption = None,
-) -> None:
+) -> Json:
     """Answer from the wiki with evidence, or say that it holds no answer.
 
     Example: memkit ask "why did we drop the streaming parser?"
@@ -57,12 +45,10 @@ def ask(
     model = None if no_model else configured_model(workspace)
     answer = asking.ask(Reader(viewer, track=not no_track), text, model=model, limit=limit)
     embed_if_behind(workspace)
-    if as_json:
-        print_json(_as_json(answer))
-        return
     _print_answer(workspace, answer)
     if viewer.project:
         print(styled(f"Searched project {viewer.project}; --all searches every one.", dim=True))
+    return _as_json(answer)
 
 
 def _as_json(answer: "Answer") -> dict[str, Any]:
@@ -93,14 +79,12 @@ def _print_answer(workspace: Workspace, answer: "Answer") -> None:
         print()
 
 
-@app.command()
+@command(app)
 def embed(
     clear: Annotated[
         bool, typer.Option("--clear", help="Delete the vectors; search by words again.")
     ] = False,
-    as_json: JsonOption = False,
-    wiki: WikiOption = None,
-) -> None:
+) -> Json:
     """Compute vectors for search by meaning, newest text first. Stop it at any time; it resumes.
 
     For other languages than English, first run: memkit config set embed.model multilingual
@@ -119,7 +103,5 @@ def embed(
         warn(
             f"Pages of your own that were not sent: {result.withheld:,}. Share folders in `context.folders`."
         )
-    if as_json:
-        print_json(result._asdict())
-    else:
-        say(summary)
+    say(summary)
+    return result._asdict()

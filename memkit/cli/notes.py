@@ -6,16 +6,8 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from memkit.cli.common import (
-    JsonOption,
-    WikiOption,
-    open_wiki,
-    print_json,
-    read_stdin,
-    say,
-    styled,
-    warn,
-)
+from memkit.cli.commands import Json, command
+from memkit.cli.common import open_wiki, read_stdin, say, styled, warn
 
 if TYPE_CHECKING:
     from memkit.notes.remembering import Remembered
@@ -32,7 +24,7 @@ class NoteType(StrEnum):
     DECISION = "decision"
 
 
-@app.command()
+@command(app)
 def remember(
     text: Annotated[list[str], typer.Argument(metavar="TEXT", help="What to remember; - reads stdin.")],
     note_type: Annotated[
@@ -47,9 +39,7 @@ def remember(
     cite: Annotated[list[str] | None, typer.Option(metavar="REF", help="A turn it rests on.")] = None,
     expires: Annotated[str, typer.Option(metavar="DATE", help="Its last day, or a span such as 2w.")] = "",
     force: Annotated[bool, typer.Option("--force", help="Write it even if a note says the same.")] = False,
-    as_json: JsonOption = False,
-    wiki: WikiOption = None,
-) -> None:
+) -> Json:
     """Write a note. User and feedback notes are standing rules for your agents.
 
     Example: memkit remember "Never mock the database" --type feedback --why "A mock hid a bad migration"
@@ -74,21 +64,17 @@ def remember(
         heard=latest_prompts(workspace, workspace.project_at() or "", agent),
     )
     _advise(note, has_why=bool(why.strip()) or "why:" in " ".join(text).lower())
-    if as_json:
-        print_json({"ref": note.ref, "path": note.path, "duplicate": note.duplicate})
-    else:
-        where = f"for project {note.project}" if note.project else "for every project"
-        verb = "Already saved" if note.duplicate else "Saved"
-        say(f"{verb} as {note.ref}, a {note.type} note {where}: {note.path}")
+    where = f"for project {note.project}" if note.project else "for every project"
+    verb = "Already saved" if note.duplicate else "Saved"
+    say(f"{verb} as {note.ref}, a {note.type} note {where}: {note.path}")
+    return {"ref": note.ref, "path": note.path, "duplicate": note.duplicate}
 
 
-@app.command()
+@command(app)
 def retract(
     ref: Annotated[str, typer.Argument(help="The turn, fact or note that is wrong.")],
     why: Annotated[str, typer.Option(help="What is wrong, or what is true instead.")],
-    as_json: JsonOption = False,
-    wiki: WikiOption = None,
-) -> None:
+) -> Json:
     """Mark something as wrong: it is no longer injected, and search shows the correction.
 
     Example: memkit retract k3v9x2m7qa#d41mz8pc --why "The cap is 50, not 20"
@@ -96,9 +82,6 @@ def retract(
     from memkit.notes import retracting
 
     done = retracting.retract(open_wiki(), ref, why)
-    if as_json:
-        print_json(done._asdict() | {"repeats": [repeat._asdict() for repeat in done.repeats]})
-        return
     say(f"Retracted {done.retracted}. To undo it, delete {done.path}")
     if done.facts:
         say(f"Also retracted, as facts that cite it: {', '.join(done.facts)}")
@@ -107,6 +90,7 @@ def retract(
     for repeat in done.repeats:
         print(f"  {styled(repeat.ref, fg='cyan')}  {styled(repeat.path, dim=True)}")
         say(f"    {repeat.excerpt}")
+    return done._asdict() | {"repeats": [repeat._asdict() for repeat in done.repeats]}
 
 
 def _wiki_for(project: str | None) -> "Workspace":

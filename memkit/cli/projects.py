@@ -4,25 +4,13 @@ from typing import Annotated
 
 import typer
 
-from memkit.cli.common import JsonOption, WikiOption, open_wiki, print_json, refreshed_wiki, say, styled
+from memkit.cli.commands import Json, command, group
+from memkit.cli.common import open_wiki, refreshed_wiki, say, styled
 
 app = typer.Typer()
-project = typer.Typer()
-app.add_typer(project, name="project")
 
 
-@project.callback(invoke_without_command=True)
-def projects(context: typer.Context, as_json: JsonOption = False, wiki: WikiOption = None) -> None:
-    """List the wiki's projects, or merge two.
-
-    Example: memkit project merge shop-worktree shop
-    """
-    if context.invoked_subcommand is None:
-        list_(as_json)
-
-
-@project.command("list")
-def list_(as_json: JsonOption = False, wiki: WikiOption = None) -> None:
+def list_() -> Json:
     """List projects, with the remotes and folders that each is known by.
 
     Example: memkit project list --json
@@ -31,9 +19,6 @@ def list_(as_json: JsonOption = False, wiki: WikiOption = None) -> None:
 
     workspace = refreshed_wiki()
     rows = list_projects(workspace)
-    if as_json:
-        print_json([row._asdict() for row in rows])
-        return
     here = workspace.project_at()
     for row in rows:
         facts = [f"sessions {row.sessions:,}", f"notes {row.notes:,}", row.last and f"last {row.last[:10]}"]
@@ -43,15 +28,21 @@ def list_(as_json: JsonOption = False, wiki: WikiOption = None) -> None:
             print("  " + styled(place, dim=True))
     if not rows:
         say("The wiki has no projects yet. `memkit import` finds them in your agents' logs.")
+    return [row._asdict() for row in rows]
 
 
-@project.command()
+project = group(
+    "List the wiki's projects, or merge two.\n\nExample: memkit project merge shop-worktree shop", list_
+)
+app.add_typer(project, name="project")
+command(project, "list")(list_)
+
+
+@command(project)
 def merge(
     source: Annotated[str, typer.Argument(help="The project that goes.")],
     target: Annotated[str, typer.Argument(help="The project that stays, or a new name.")],
-    as_json: JsonOption = False,
-    wiki: WikiOption = None,
-) -> None:
+) -> Json:
     """Fold one project into another, for its pages and for later imports.
 
     Example: memkit project merge shop-worktree shop
@@ -59,9 +50,8 @@ def merge(
     from memkit.admin.projects import merge_projects
 
     done = merge_projects(open_wiki(), source, target)
-    if as_json:
-        print_json(done._asdict())
-    elif done.renamed:
+    if done.renamed:
         say(f"Renamed {done.source} to {done.target}. Pages changed: {done.pages:,}.")
     else:
         say(f"Merged {done.source} into {done.target}. Pages changed: {done.pages:,}.")
+    return done._asdict()

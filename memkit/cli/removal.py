@@ -9,17 +9,8 @@ import typer
 
 from indexer.errors import MemkitError
 from indexer.text.phrasing import counted
-from memkit.cli.common import (
-    JsonOption,
-    WikiOption,
-    YesOption,
-    confirm,
-    open_wiki,
-    print_json,
-    read_stdin,
-    say,
-    warn,
-)
+from memkit.cli.commands import Json, command, tell
+from memkit.cli.common import YesOption, confirm, open_wiki, read_stdin, say
 
 if TYPE_CHECKING:
     from memkit.removal.forgetting import Forgetting
@@ -31,16 +22,14 @@ app = typer.Typer()
 _LISTED = 20
 
 
-@app.command()
+@command(app)
 def forget(
     ref: Annotated[
         str | None, typer.Argument(metavar="[REF]", help="A page, or a turn as PAGE#TURN.")
     ] = None,
     project: Annotated[str, typer.Option("--project", metavar="P", help="Forget a whole project.")] = "",
     yes: YesOption = False,
-    as_json: JsonOption = False,
-    wiki: WikiOption = None,
-) -> None:
+) -> Json:
     """Remove a page, a turn or a project, and keep it from coming back by import or sync.
 
     Git's history keeps the text until `memkit scrub --history`.
@@ -53,16 +42,12 @@ def forget(
         raise typer.BadParameter("give either a REF or --project.")
     workspace, target = open_wiki(), forgetting.Target(ref or "", project)
     if not yes:
-        _show_forgetting(forgetting.plan_forgetting(workspace, target), warn if as_json else say, done=False)
+        _show_forgetting(forgetting.plan_forgetting(workspace, target), tell, done=False)
         confirm("Forget it?", yes=False)
     done = forgetting.forget(workspace, target)
-    if as_json:
-        print_json(asdict(done))
-    else:
-        _show_forgetting(done, say, done=True)
-    (warn if as_json else say)(
-        "Git history still has the text. `memkit scrub --history` removes it there too."
-    )
+    _show_forgetting(done, say, done=True)
+    tell("Git history still has the text. `memkit scrub --history` removes it there too.")
+    return asdict(done)
 
 
 def _show_forgetting(found: "Forgetting", tell: Callable[[str], None], *, done: bool) -> None:
@@ -82,7 +67,7 @@ def _list(
         tell("\n  ".join([f"{heading}:", *shown, *more]))
 
 
-@app.command()
+@command(app)
 def scrub(
     history: Annotated[bool, typer.Option("--history", help="Rewrite git's history too.")] = False,
     stdin: Annotated[
@@ -90,9 +75,7 @@ def scrub(
         typer.Option("--stdin", help="Also remove the string on stdin; at a terminal, ask for it unseen."),
     ] = False,
     yes: YesOption = False,
-    as_json: JsonOption = False,
-    wiki: WikiOption = None,
-) -> None:
+) -> Json:
     """Remove secrets from the pages that are already there, by today's rules.
 
     A string from stdin is also kept out of every later import. With --history, secrets and forgotten text
@@ -102,7 +85,7 @@ def scrub(
     """
     from memkit.removal import scrubbing
 
-    workspace, tell = open_wiki(), warn if as_json else say
+    workspace = open_wiki()
     text = _read_string() if stdin else ""
     if not yes:
         plan = scrubbing.plan_scrub(workspace, text, history=history)
@@ -115,14 +98,12 @@ def scrub(
         if plan.changed or text or history:
             confirm("Scrub?", yes=False)
     done = scrubbing.scrub(workspace, text, history=history)
-    if as_json:
-        print_json(asdict(done))
-    else:
-        _list(say, "Changed", done.changed) if done.changed else say("No page needed a change.")
-        _list(say, "These files hold a secret and are not pages; edit, delete or ignore them", done.left)
-        _list(say, "The agents' own logs still hold it", done.logs, everything=True)
+    _list(say, "Changed", done.changed) if done.changed else say("No page needed a change.")
+    _list(say, "These files hold a secret and are not pages; edit, delete or ignore them", done.left)
+    _list(say, "The agents' own logs still hold it", done.logs, everything=True)
     for line in _next_steps(workspace, done, history=history, named=bool(text)):
         tell(line)
+    return asdict(done)
 
 
 def _read_string() -> str:

@@ -13,7 +13,8 @@ from indexer.search.excerpts import matched_spans
 from indexer.search.hits import Found
 from indexer.search.terms import near_spelling
 from indexer.text.phrasing import counted
-from memkit.cli.common import named_wiki, say, styled, uses_colour, warn
+from memkit.cli.commands import named_wiki
+from memkit.cli.common import say, styled, uses_colour, warn
 from memkit.reading.retrieval import Results, SearchRequest
 from memkit.reading.staleness import WorkState
 from memkit.workspace.workspace import Workspace

@@ -12,16 +12,8 @@ import typer
 
 from indexer.errors import MemkitError
 from indexer.syntax.files import decode
-from memkit.cli.common import (
-    JsonOption,
-    WikiOption,
-    print_json,
-    read_stdin,
-    refreshed_wiki,
-    say,
-    styled,
-    warn,
-)
+from memkit.cli.commands import Json, command
+from memkit.cli.common import read_stdin, refreshed_wiki, say, styled, warn
 
 if TYPE_CHECKING:
     from memkit.notes.decisions import Decisions
@@ -33,7 +25,7 @@ app = typer.Typer()
 _QUOTES_SHOWN = 5
 
 
-@app.command()
+@command(app)
 def review(
     confirm: Annotated[
         list[str] | None,
@@ -47,9 +39,7 @@ def review(
     ] = False,
     project: Annotated[str | None, typer.Option(help="Only this project's and general notes.")] = None,
     at: Annotated[str, typer.Option(metavar="DATE", help="As of a date, or of a span such as 2w.")] = "",
-    as_json: JsonOption = False,
-    wiki: WikiOption = None,
-) -> None:
+) -> Json:
     """List proposed rules, and notes that are due, disagree or wait for your approval.
 
     Example: memkit review --approve k3v9x2m7qa,m2xq7c9d4e --dismiss proposed
@@ -64,15 +54,12 @@ def review(
     workspace = refreshed_wiki()
     chosen = chosen_project(workspace, project, everywhere=not project)
     if confirm or retire:
-        _decide(workspace, Decisions(_refs(confirm), _refs(retire)), chosen, as_json)
-        return
+        return _decide(workspace, Decisions(_refs(confirm), _refs(retire)), chosen)
     due = notes_to_review(workspace, chosen, parse_moment(at, ahead=True).date() if at else None)
     if edit and (due or not sys.stdin.isatty()):
-        _edit(workspace, due, chosen, as_json)
-    elif as_json:
-        print_json([_as_row(row) for row in due])
-    else:
-        _print_due(due)
+        return _edit(workspace, due, chosen)
+    _print_due(due)
+    return [_as_row(row) for row in due]
 
 
 def _refs(values: list[str] | None) -> list[str]:
@@ -81,7 +68,7 @@ def _refs(values: list[str] | None) -> list[str]:
     return [ref for refs in parts for ref in refs if ref]
 
 
-def _edit(workspace: "Workspace", due: "list[Due]", project: str | None, as_json: bool) -> None:
+def _edit(workspace: "Workspace", due: "list[Due]", project: str | None) -> Json:
     from indexer.syntax.reasons import statement_of
     from memkit.notes.decisions import Listed, decision_list, read_decisions
 
@@ -91,8 +78,7 @@ def _edit(workspace: "Workspace", due: "list[Due]", project: str | None, as_json
         if sys.stdin.isatty():
             text = _edited(text)
         try:
-            _decide(workspace, read_decisions(text), project, as_json)
-            return
+            return _decide(workspace, read_decisions(text), project)
         except MemkitError as error:
             if not sys.stdin.isatty():
                 raise
@@ -118,17 +104,15 @@ def _remarks(due: "Due") -> list[str]:
     return [*filter(None, [reasons]), "; ".join(due.reasons), *due.quotes[:_QUOTES_SHOWN]]
 
 
-def _decide(workspace: "Workspace", decisions: "Decisions", project: str | None, as_json: bool) -> None:
+def _decide(workspace: "Workspace", decisions: "Decisions", project: str | None) -> Json:
     from memkit.notes.reviewing import decide
 
     done = decide(workspace, decisions, project)
-    if as_json:
-        print_json([{"ref": row.ref, "path": row.path, "action": row.action} for row in done])
-    else:
-        say("\n".join(f"{row.action.capitalize()} {row.path}" for row in done) or "Nothing was changed.")
+    say("\n".join(f"{row.action.capitalize()} {row.path}" for row in done) or "Nothing was changed.")
     for row in done:
         for page in row.contradicts:
             warn(f"{row.ref} contradicts “{page.title}”. To end that one: memkit review --retire {page.ref}")
+    return [{"ref": row.ref, "path": row.path, "action": row.action} for row in done]
 
 
 def _print_due(rows: "list[Due]") -> None:

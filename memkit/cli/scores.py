@@ -4,14 +4,15 @@ from typing import Annotated
 
 import typer
 
-from memkit.cli.common import JsonOption, WikiOption, print_json, refreshed_wiki, say, styled
+from memkit.cli.commands import Json, command
+from memkit.cli.common import refreshed_wiki, say, styled
 
 app = typer.Typer()
 
 _ROWS_SHOWN = 40
 
 
-@app.command()
+@command(app)
 def scores(
     at: Annotated[
         str | None, typer.Option(metavar="DATE", help="As of a date, or of a span ahead such as 90d.")
@@ -20,9 +21,7 @@ def scores(
         int | None,
         typer.Option("-n", "--limit", min=1, help="How many pages. Default: 40; with --json, all."),
     ] = None,
-    as_json: JsonOption = False,
-    wiki: WikiOption = None,
-) -> None:
+) -> Json:
     """List pages, coldest first, with why.
 
     Example: memkit scores --at 90d
@@ -35,24 +34,20 @@ def scores(
     workspace = refreshed_wiki()
     record_outside_uses(workspace)
     rows = page_scores(workspace, day)
-    if as_json:
-        print_json(
-            [
-                {
-                    "path": row.entry.path,
-                    "score": float(f"{row.score:.6g}"),
-                    "cold": row.cold,
-                    "uses": row.uses,
-                    "last_used": row.last_used or None,
-                    "why": row.why,
-                }
-                for row in rows[:limit]
-            ]
-        )
-        return
     shown = rows[: limit or _ROWS_SHOWN]
     for row in shown:
         mark = styled("cold", fg="blue") if row.cold else "    "
         print(f"{row.score:.2f} {mark}  {styled(row.entry.path)}  {styled(f'({row.why})', dim=True)}")
     more = f" The coldest {len(shown):,} are shown; -n shows more." if len(shown) < len(rows) else ""
     say(f"On {day}, cold pages: {sum(row.cold for row in rows):,} of {len(rows):,}.{more}")
+    return [
+        {
+            "path": row.entry.path,
+            "score": float(f"{row.score:.6g}"),
+            "cold": row.cold,
+            "uses": row.uses,
+            "last_used": row.last_used or None,
+            "why": row.why,
+        }
+        for row in rows[:limit]
+    ]

@@ -8,15 +8,8 @@ import typer
 
 from indexer.db.catalog import Scope
 from indexer.text.dates import iso, parse_moment
-from memkit.cli.common import (
-    JsonOption,
-    NoTrackOption,
-    WikiOption,
-    print_json,
-    refreshed_wiki,
-    say,
-    warn,
-)
+from memkit.cli.commands import Json, command
+from memkit.cli.common import NoTrackOption, refreshed_wiki, say, warn
 from memkit.cli.results import AllOption, ProjectOption, chosen_project, chosen_value, print_results
 from memkit.reading import retrieval
 from memkit.reading.background_embedding import embed_if_behind
@@ -33,7 +26,7 @@ class Mode(StrEnum):
 
 
 # No short option but -n, and unknown ones are words: `memkit search --force` looks for "--force".
-@app.command(context_settings={"ignore_unknown_options": True, "help_option_names": ["--help"]})
+@command(app, context_settings={"ignore_unknown_options": True, "help_option_names": ["--help"]})
 def search(
     query: Annotated[
         list[str], typer.Argument(metavar="QUERY", help='Words, a "phrase", -word to leave out.')
@@ -51,9 +44,7 @@ def search(
         bool, typer.Option("--explain", help="Show why each hit ranks where it does.")
     ] = False,
     no_track: NoTrackOption = False,
-    as_json: JsonOption = False,
-    wiki: WikiOption = None,
-) -> None:
+) -> Json:
     """Find what was said.
 
     Example: memkit search "why did we drop the streaming parser"
@@ -74,27 +65,22 @@ def search(
         warn(results.ranking.query.notice)
     changed = changed_files(workspace, results.found)
     works = work_states(workspace, [found.entry for found in results.found])
-    if as_json:
-        rows = [asdict(hit) for hit in results.hits]
-        for row, found, files, work in zip(rows, results.found, changed, works, strict=True):
-            row.update(
-                {"changed_files": files, "work": work.state},
-                **({"explain": found.match.signals} if explain else {}),
-            )
-        print_json(rows)
-    else:
-        print_results(workspace, request, results, changed, works, explain=explain)
+    print_results(workspace, request, results, changed, works, explain=explain)
+    return [
+        asdict(hit)
+        | {"changed_files": files, "work": work.state}
+        | ({"explain": found.match.signals} if explain else {})
+        for hit, found, files, work in zip(results.hits, results.found, changed, works, strict=True)
+    ]
 
 
-@app.command()
+@command(app)
 def show(
     ref: Annotated[str, typer.Argument(help="A ref from search, a path or a page's name.")],
     around: Annotated[int, typer.Option(min=0, help="Also this many messages on each side of a turn.")] = 0,
     full: Annotated[bool, typer.Option("--full", help="A long session's text, not its outline.")] = False,
     no_track: NoTrackOption = False,
-    as_json: JsonOption = False,
-    wiki: WikiOption = None,
-) -> None:
+) -> Json:
     """Print a page or one turn of it; a long session as an outline.
 
     Example: memkit show k3v9x2m7qa#d41mz8pc --around 2
@@ -106,12 +92,9 @@ def show(
     opened = Reader(Viewer(workspace), track=not no_track).open(ref, around)
     for warning in opened.warnings:
         warn(warning)
-    if as_json:
-        row = {"ref": opened.ref, "path": opened.entry.path, "text": opened.text}
-        print_json({**row, "warnings": opened.warnings})
-        return
     say(opened.entry.path + (" (from the archived original)" if opened.archived else "") + "\n")
     if is_long_session(opened) and not full:
         say(f"{outline(opened)}\n\nThis is an outline. Show a ref for one turn, or add --full for the text.")
     else:
         say("\n\n".join(map(labelled, opened.turns)))
+    return {"ref": opened.ref, "path": opened.entry.path, "text": opened.text, "warnings": opened.warnings}

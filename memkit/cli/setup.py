@@ -6,17 +6,16 @@ from typing import Annotated
 import typer
 
 from indexer.text.phrasing import counted
-from memkit.cli.common import JsonOption, WikiOption, open_wiki, print_json, progress, say
+from memkit.cli.commands import Json, command
+from memkit.cli.common import open_wiki, progress, say
 
 app = typer.Typer()
 
 
-@app.command()
+@command(app)
 def init(
     clone_from: Annotated[str | None, typer.Option("--from", metavar="URL", help="Clone this wiki.")] = None,
-    as_json: JsonOption = False,
-    wiki: WikiOption = None,
-) -> None:
+) -> Json:
     """Make a wiki, or make one of a vault that you already keep. No existing file is touched.
 
     Example: memkit init --wiki ~/vault
@@ -35,11 +34,12 @@ def init(
         report = init_from(workspace, clone_from)
         report_conflicts(report.conflicts)
         outcome = f"Took {counted(report.pulled, 'file')} from {report.remote}. `memkit sync` keeps in step."
-    print_json({"wiki": str(workspace.root), "created": created}) if as_json else say(outcome)
+    say(outcome)
+    return {"wiki": str(workspace.root), "created": created}
 
 
-@app.command()
-def status(as_json: JsonOption = False, wiki: WikiOption = None) -> None:
+@command(app)
+def status() -> Json:
     """Say where the wiki is and what it holds.
 
     Example: memkit status --json
@@ -49,9 +49,6 @@ def status(as_json: JsonOption = False, wiki: WikiOption = None) -> None:
     workspace = open_wiki()
     with progress() as report_progress:
         found = status_of(workspace, report_progress)
-    if as_json:
-        print_json(asdict(found))
-        return
     say(f"Wiki      {found.wiki}\nIndex     {found.index}\nPages     {found.pages:,}")
     for label, counts in (("Types", found.types), ("Projects", found.projects), ("Agents", found.agents)):
         if counts:
@@ -61,10 +58,11 @@ def status(as_json: JsonOption = False, wiki: WikiOption = None) -> None:
             "Unpushed  "
             + (f"{counted(found.unpushed, 'commit')}; run `memkit sync`" if found.unpushed else "nothing")
         )
+    return asdict(found)
 
 
-@app.command()
-def reindex(as_json: JsonOption = False, wiki: WikiOption = None) -> None:
+@command(app)
+def reindex() -> Json:
     """Build the index again from the pages. Never needed after an edit.
 
     Example: memkit reindex
@@ -76,4 +74,5 @@ def reindex(as_json: JsonOption = False, wiki: WikiOption = None) -> None:
     with progress() as report_progress:
         rebuild(workspace.index, report_progress)
     pages = sum(counts_by(workspace.index, "type").values())
-    print_json({"pages": pages}) if as_json else say(f"Indexed {counted(pages, 'page')}.")
+    say(f"Indexed {counted(pages, 'page')}.")
+    return {"pages": pages}

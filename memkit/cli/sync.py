@@ -5,19 +5,18 @@ from typing import Annotated
 
 import typer
 
-from memkit.cli.common import JsonOption, WikiOption, open_wiki, print_json, say, warn
+from memkit.cli.commands import Json, command
+from memkit.cli.common import open_wiki, say, warn
 
 app = typer.Typer()
 
 
-@app.command()
+@command(app)
 def sync(
     clean: Annotated[
         bool, typer.Option("--clean", help="First take secrets out of the pages and the unpushed commits.")
     ] = False,
-    as_json: JsonOption = False,
-    wiki: WikiOption = None,
-) -> None:
+) -> Json:
     """Commit hand edits, merge with the wiki's `origin`, scan for secrets, and push.
 
     Example: memkit sync
@@ -26,14 +25,13 @@ def sync(
 
     report = run.sync(open_wiki(), clean=clean)
     report_conflicts(report.conflicts)
-    if as_json:
-        print_json(asdict(report))
-    elif report.remote and (report.pulled or report.pushed):
+    if report.remote and (report.pulled or report.pushed):
         say(f"Synced with {report.remote}. Files in: {report.pulled:,}. Commits out: {report.pushed:,}.")
     elif report.remote:
         say(f"Already in step with {report.remote}.")
     else:
         say("Committed. This wiki is a subfolder of a larger repository, so pushing is left to you.")
+    return asdict(report)
 
 
 def report_conflicts(paths: list[str]) -> None:

@@ -6,18 +6,17 @@ from typing import Annotated
 import typer
 
 from indexer.text.phrasing import counted
-from memkit.cli.common import JsonOption, WikiOption, YesOption, confirm, open_wiki, print_json, progress, say
+from memkit.cli.commands import Json, command
+from memkit.cli.common import YesOption, confirm, open_wiki, progress, say
 
 app = typer.Typer()
 
 
-@app.command()
+@command(app)
 def tidy(
     dry_run: Annotated[bool, typer.Option("--dry-run", help="List the changes, and make none.")] = False,
     yes: YesOption = False,
-    as_json: JsonOption = False,
-    wiki: WikiOption = None,
-) -> None:
+) -> Json:
     """Bring an older wiki's titles, summaries and overviews up to date, in one commit.
 
     Example: memkit tidy --dry-run
@@ -31,9 +30,7 @@ def tidy(
         confirm(f"Change {counted(len(rows), 'page')}?", yes=yes)
         with progress() as report:
             rows = tidying.tidy(workspace, report)
-    if as_json:
-        print_json([row._asdict() for row in rows])
-    elif not rows:
+    if not rows:
         say("Every page is up to date.")
     else:
         for row in rows if dry_run else ():
@@ -42,3 +39,4 @@ def tidy(
         totals = ", ".join(f"{change} ({count:,})" for change, count in counts.items())
         say(f"{'Would change' if dry_run else 'Changed'} {counted(len(rows), 'page')}: {totals}.")
         say("Run it without --dry-run to do so." if dry_run else f'To review: git -C "{workspace.root}" show')
+    return [row._asdict() for row in rows]

@@ -8,7 +8,8 @@ from typing import Annotated, Any
 
 import typer
 
-from memkit.cli.common import JsonOption, NoTrackOption, WikiOption, print_json, refreshed_wiki, say, styled
+from memkit.cli.commands import Json, command
+from memkit.cli.common import NoTrackOption, refreshed_wiki, say, styled
 from memkit.cli.results import ProjectOption, chosen_project
 from memkit.reading.reader import Reader
 from memkit.reading.viewer import Viewer
@@ -20,7 +21,7 @@ app = typer.Typer()
 _INDENT = "   "
 
 
-@app.command()
+@command(app)
 def why(
     place: Annotated[str, typer.Argument(metavar="FILE[:LINE]", help="A file of a git repository.")],
     root: Annotated[
@@ -29,9 +30,7 @@ def why(
     project: ProjectOption = None,
     limit: Annotated[int, typer.Option("-n", "--limit", min=1, help="How many sessions.")] = 3,
     no_track: NoTrackOption = False,
-    as_json: JsonOption = False,
-    wiki: WikiOption = None,
-) -> None:
+) -> Json:
     """Find the session and the exchange behind a line, or behind a file's last changes.
 
     Example: memkit why src/db/pool.py:42
@@ -41,13 +40,11 @@ def why(
     folder = folder if os.path.isabs(folder) else working_folder()
     name = chosen_project(workspace, project, False) if project else workspace.project_at(folder)
     reasons = reasons_for(Reader(Viewer(workspace, project=name), track=not no_track), place, folder, limit)
-    if as_json:
-        print_json([_row(reason) for reason in reasons.found])
-        return
     for number, reason in enumerate(reasons.found, 1):
         _print_reason(number, reason)
     if not reasons.found:
         say(f"{reasons.miss} `memkit import` brings in new sessions.")
+    return [_row(reason) for reason in reasons.found]
 
 
 def _row(reason: Reason) -> dict[str, Any]:

@@ -9,7 +9,7 @@ from contextlib import redirect_stdout
 
 import pytest
 
-from memkit.cli import app, common
+from memkit.cli import app, commands
 
 
 class InProcess:
@@ -31,7 +31,7 @@ class InProcess:
         return self.values[command][-1]
 
     def _here(self, arguments, stdin):
-        self.monkeypatch.setattr(common, "_named_wiki", [])
+        self.monkeypatch.setattr(commands._current, "wiki", None)
         self.monkeypatch.setattr(sys, "stdin", io.TextIOWrapper(io.BytesIO(stdin.encode())))
         with redirect_stdout(io.StringIO()) as output, pytest.raises(SystemExit) as ending:
             app.run(arguments)

@@ -4,7 +4,8 @@ from typing import Annotated
 
 import typer
 
-from memkit.cli.common import JsonOption, WikiOption, open_wiki, print_json, say
+from memkit.cli.commands import Json, command, group
+from memkit.cli.common import open_wiki, say
 from memkit.cli.results import AllOption, ProjectOption
 from memkit.cli.work import options as shared
 from memkit.cli.work.options import (
@@ -20,13 +21,13 @@ from memkit.cli.work.options import (
 from memkit.format.work_fields import HANDOFF
 from memkit.work.items import EVERYWHERE, find_item, list_handoffs
 
-commands = shared.group(
+commands = group(
     "Pass unfinished work to another agent or person. Only one can claim it.\n\n"
     'Example: memkit handoff new "Finish the retry logic" --next "Cover the timeout case"'
 )
 
 
-@commands.command()
+@command(commands)
 def new(
     text: Annotated[
         list[str] | None,
@@ -41,9 +42,7 @@ def new(
     session: Annotated[str, typer.Option("--from", metavar="REF", help="Draft from this session.")] = "",
     project: NewProjectOption = None,
     name: AsOption = "",
-    as_json: JsonOption = False,
-    wiki: WikiOption = None,
-) -> None:
+) -> Json:
     """Write a handoff. With no TEXT, draft one from the project's latest session, without a model.
 
     Example: memkit handoff new --to codex
@@ -57,17 +56,13 @@ def new(
     )
     item = new_handoff(workspace, wanted)
     draft = "" if goal.strip() else shared.page_text(workspace, item) + "\n\n"
-    shared.report(item, f"{draft}Wrote handoff {item.id}: {item.path}", as_json)
+    return shared.report(item, f"{draft}Wrote handoff {item.id}: {item.path}")
 
 
-@commands.command("list")
+@command(commands, "list")
 def list_(
-    statuses: StatusOption = None,
-    project: ProjectOption = None,
-    everywhere: AllOption = False,
-    as_json: JsonOption = False,
-    wiki: WikiOption = None,
-) -> None:
+    statuses: StatusOption = None, project: ProjectOption = None, everywhere: AllOption = False
+) -> Json:
     """List the handoffs that are not done, newest first.
 
     Example: memkit handoff list --status open
@@ -76,16 +71,14 @@ def list_(
     scope = shared.scope_of(workspace, project, everywhere)
     found = list_handoffs(workspace.index, scope)
     items = shared.with_status(found, statuses) if statuses else [i for i in found if i.state != "finished"]
-    if as_json:
-        print_json([item.row() for item in items])
-        return
     shared.print_items(items, scope)
     more = f"{len(found) - len(items):,} more with --status all." if len(found) > len(items) else ""
     shared.print_footer(scope, "" if items else "No handoff to show.", more)
+    return [item.row() for item in items]
 
 
-@commands.command()
-def show(ref: IdArgument, as_json: JsonOption = False, wiki: WikiOption = None) -> None:
+@command(commands)
+def show(ref: IdArgument) -> Json:
     """Print a handoff without claiming it.
 
     Example: memkit handoff show k3v9x2m7
@@ -93,23 +86,19 @@ def show(ref: IdArgument, as_json: JsonOption = False, wiki: WikiOption = None) 
     workspace = shared.open_or_start_wiki()
     item = find_item(workspace.index, HANDOFF, ref)
     text = shared.page_text(workspace, item)
-    if as_json:
-        print_json(item.row() | {"text": text})
-        return
     shared.print_items([item], EVERYWHERE)
     say(f"{item.path}\n\n{text}")
+    return item.row() | {"text": text}
 
 
-@commands.command()
+@command(commands)
 def claim(
     ref: IdArgument,
     name: AsOption = "",
     minutes: MinutesOption = None,
     local: LocalOption = False,
     force: ForceOption = False,
-    as_json: JsonOption = False,
-    wiki: WikiOption = None,
-) -> None:
+) -> Json:
     """Take a handoff and print it. If someone else has it, say who and exit with 1.
 
     Example: memkit handoff claim k3v9x2m7 --as codex
@@ -119,22 +108,20 @@ def claim(
     workspace = shared.open_or_start_wiki()
     item = leases.claim(workspace, HANDOFF, ref, shared.asker(name, minutes, local=local, force=force))
     text = shared.page_text(workspace, item)
-    shared.report(item, f"Claimed {item.id} for {shared.holder(item)}.\n\n{text}", as_json, text=text)
+    return shared.report(item, f"Claimed {item.id} for {shared.holder(item)}.\n\n{text}", text=text)
 
 
 shared.add_lease_commands(commands, HANDOFF)
 
 
-@commands.command()
+@command(commands)
 def done(
     ref: IdArgument,
     note: Annotated[str, typer.Option(help="How it ended; added to the page.")] = "",
     name: HolderOption = "",
     local: LocalOption = False,
     force: ForceOption = False,
-    as_json: JsonOption = False,
-    wiki: WikiOption = None,
-) -> None:
+) -> Json:
     """Mark a handoff as done. It is no longer offered.
 
     Example: memkit handoff done k3v9x2m7 --note "Merged."
@@ -144,4 +131,4 @@ def done(
     item = leases.finish(
         shared.open_or_start_wiki(), HANDOFF, ref, shared.asker(name, local=local, force=force), note=note
     )
-    shared.report(item, f"{item.id} is done: {item.title}", as_json)
+    return shared.report(item, f"{item.id} is done: {item.title}")

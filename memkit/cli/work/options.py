@@ -7,18 +7,8 @@ import typer
 
 from indexer.db.catalog import Scope
 from indexer.text.printable import printable
-from memkit.cli.common import (
-    JsonOption,
-    WikiOption,
-    open_wiki,
-    print_json,
-    progress,
-    read_stdin,
-    say,
-    styled,
-    uses_colour,
-    warn,
-)
+from memkit.cli.commands import Json, command
+from memkit.cli.common import open_wiki, progress, read_stdin, say, styled, uses_colour, warn
 from memkit.cli.results import chosen_project
 from memkit.format.work_fields import TASK, Kind, state_named
 from memkit.work.items import Item
@@ -43,13 +33,6 @@ NewProjectOption = Annotated[
 StatusOption = Annotated[
     list[str] | None, typer.Option("--status", metavar="STATUS", help="Only with this status, or `all`.")
 ]
-
-
-def group(summary: str) -> typer.Typer:
-    def take_wiki(wiki: WikiOption = None) -> None:
-        """Lets `--wiki` stand between the group and its command."""
-
-    return typer.Typer(help=summary, callback=take_wiki, no_args_is_help=True, rich_markup_mode=None)
 
 
 def open_or_start_wiki() -> Workspace:
@@ -109,11 +92,9 @@ def print_footer(scope: Scope, *sentences: str) -> None:
         print(styled(text, dim=True))
 
 
-def report(item: Item, sentence: str, as_json: bool, **more: Any) -> None:
-    if as_json:
-        print_json(item.row() | more)
-    else:
-        say(sentence)
+def report(item: Item, sentence: str, **more: Any) -> Json:
+    say(sentence)
+    return item.row() | more
 
 
 def page_text(workspace: Workspace, item: Item) -> str:
@@ -131,32 +112,23 @@ def asker(name: str, minutes: float | None = None, *, local: bool, force: bool =
 def add_lease_commands(commands: typer.Typer, kind: Kind) -> None:
     """Add `renew` and `release`, which are the same for both kinds."""
 
-    @commands.command(help=f"Extend a claim.\n\nExample: memkit {kind.name} renew k3v9x2m7 --as codex")
+    @command(commands, help=f"Extend a claim.\n\nExample: memkit {kind.name} renew k3v9x2m7 --as codex")
     def renew(
-        ref: IdArgument,
-        name: HolderOption = "",
-        minutes: MinutesOption = None,
-        local: LocalOption = False,
-        as_json: JsonOption = False,
-        wiki: WikiOption = None,
-    ) -> None:
+        ref: IdArgument, name: HolderOption = "", minutes: MinutesOption = None, local: LocalOption = False
+    ) -> Json:
         from memkit.work import leases
 
         item = leases.renew(open_or_start_wiki(), kind, ref, asker(name, minutes, local=local))
-        report(item, f"Renewed {item.id} for {holder(item)}.", as_json)
+        return report(item, f"Renewed {item.id} for {holder(item)}.")
 
-    @commands.command(
-        help=f"Give a claim up, so that another can take it.\n\nExample: memkit {kind.name} release k3v9x2m7"
+    @command(
+        commands,
+        help=f"Give a claim up, so that another can take it.\n\nExample: memkit {kind.name} release k3v9x2m7",
     )
     def release(
-        ref: IdArgument,
-        name: HolderOption = "",
-        local: LocalOption = False,
-        force: ForceOption = False,
-        as_json: JsonOption = False,
-        wiki: WikiOption = None,
-    ) -> None:
+        ref: IdArgument, name: HolderOption = "", local: LocalOption = False, force: ForceOption = False
+    ) -> Json:
         from memkit.work import leases
 
         item = leases.release(open_or_start_wiki(), kind, ref, asker(name, local=local, force=force))
-        report(item, f"{item.id} is {item.status}: {item.title}", as_json)
+        return report(item, f"{item.id} is {item.status}: {item.title}")

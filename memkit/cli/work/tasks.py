@@ -5,7 +5,8 @@ from typing import Annotated
 
 import typer
 
-from memkit.cli.common import JsonOption, WikiOption, open_wiki, print_json, say, warn
+from memkit.cli.commands import Json, command, group
+from memkit.cli.common import open_wiki, say, warn
 from memkit.cli.results import AllOption, ProjectOption
 from memkit.cli.work import options as shared
 from memkit.cli.work.options import (
@@ -21,7 +22,7 @@ from memkit.format.work_fields import DEFAULT_PRIORITY, PRIORITIES, TASK, priori
 from memkit.work.board import Board
 from memkit.work.items import EVERYWHERE, Item, pick
 
-commands = shared.group(
+commands = group(
     "Tasks that wait for each other, and that one agent at a time can claim.\n\n"
     'Example: memkit task add "Write the migration" && memkit task ready'
 )
@@ -67,7 +68,7 @@ def _warn_of_problems(board: Board) -> None:
         warn(f"{len(problems) - _MOST_WARNINGS:,} more links lead to no task.")
 
 
-@commands.command()
+@command(commands)
 def add(
     title: Annotated[list[str], typer.Argument(metavar="TITLE", help="What is to be done.")],
     description: Annotated[
@@ -78,9 +79,7 @@ def add(
     blocked_by: BlockedByOption = None,
     project: NewProjectOption = None,
     name: AsOption = "",
-    as_json: JsonOption = False,
-    wiki: WikiOption = None,
-) -> None:
+) -> Json:
     """Add a task.
 
     Example: memkit task add "Drop the old column" --blocked-by k3v9x2m7 -p 1
@@ -91,17 +90,15 @@ def add(
     text = shared.text_or_input(description)
     wanted = NewTask(" ".join(title), text, rank, parent, _ids(blocked_by), project, name)
     task = add_task(open_wiki(must_exist=False), wanted)
-    shared.report(task, f"Added task {task.id}: {task.path}", as_json)
+    return shared.report(task, f"Added task {task.id}: {task.path}")
 
 
-@commands.command()
+@command(commands)
 def ready(
     limit: Annotated[int | None, typer.Option("-n", "--limit", min=1, help="At most this many.")] = None,
     project: ProjectOption = None,
     everywhere: AllOption = False,
-    as_json: JsonOption = False,
-    wiki: WikiOption = None,
-) -> None:
+) -> Json:
     """List the open tasks that wait for nothing, the most urgent first.
 
     Example: memkit task ready -n 5
@@ -112,24 +109,20 @@ def ready(
     board = Board.load(workspace.index, scope)
     _warn_of_problems(board)
     tasks = board.ready()[:limit]
-    if as_json:
-        print_json([board.row(task) for task in tasks])
-        return
     shared.print_items(tasks, scope)
     shared.print_footer(
         scope, "" if tasks else "No task is ready. `memkit task list` shows what each waits for."
     )
+    return [board.row(task) for task in tasks]
 
 
-@commands.command("list")
+@command(commands, "list")
 def list_(
     statuses: StatusOption = None,
     owner: Annotated[str, typer.Option(metavar="NAME", help="Only this owner's.")] = "",
     project: ProjectOption = None,
     everywhere: AllOption = False,
-    as_json: JsonOption = False,
-    wiki: WikiOption = None,
-) -> None:
+) -> Json:
     """List tasks. Closed ones are only counted, except with --status or --json.
 
     Example: memkit task list --status in-progress
@@ -140,17 +133,15 @@ def list_(
     _warn_of_problems(board)
     tasks = shared.with_status(board.listed(), statuses or ["all"])
     tasks = [task for task in tasks if task.owner.casefold() == owner.casefold()] if owner else tasks
-    if as_json:
-        print_json([board.row(task) for task in tasks])
-        return
     shown = tasks if statuses else [task for task in tasks if task.state != "finished"]
     shared.print_items(shown, scope, lambda task: _waits(board, task))
     closed = f"{len(tasks) - len(shown):,} closed; see --status closed." if len(tasks) > len(shown) else ""
     shared.print_footer(scope, "" if shown else "No task to show.", closed)
+    return [board.row(task) for task in tasks]
 
 
-@commands.command()
-def show(ref: IdArgument, as_json: JsonOption = False, wiki: WikiOption = None) -> None:
+@command(commands)
+def show(ref: IdArgument) -> Json:
     """Print a task, with the tasks around it.
 
     Example: memkit task show k3v9x2m7
@@ -159,9 +150,6 @@ def show(ref: IdArgument, as_json: JsonOption = False, wiki: WikiOption = None) 
     board = Board.load(workspace.index)
     task = pick(workspace.index, TASK, list(board.tasks.values()), ref)
     text = shared.page_text(workspace, task)
-    if as_json:
-        print_json(board.row(task) | {"text": text})
-        return
     shared.print_items([task], EVERYWHERE, lambda task: _waits(board, task))
     say(f"{task.path}\n\n{text}")
     around = {
@@ -174,9 +162,10 @@ def show(ref: IdArgument, as_json: JsonOption = False, wiki: WikiOption = None) 
         if others:
             say(f"\n{heading}:")
             shared.print_items([board.tasks[other] for other in others], EVERYWHERE)
+    return board.row(task) | {"text": text}
 
 
-@commands.command()
+@command(commands)
 def claim(
     ref: Annotated[
         str, typer.Argument(metavar="[ID]", help="Default: the most urgent task that is ready.")
@@ -189,9 +178,7 @@ def claim(
     ] = False,
     project: ProjectOption = None,
     everywhere: AllOption = False,
-    as_json: JsonOption = False,
-    wiki: WikiOption = None,
-) -> None:
+) -> Json:
     """Take a task and put it in progress. If someone else has it, say who and exit with 1.
 
     Example: memkit task claim k3v9x2m7 --as codex
@@ -203,13 +190,13 @@ def claim(
         task = leases.claim(workspace, TASK, ref, asker)
     else:
         task = leases.claim_next(workspace, asker, shared.scope_of(workspace, project, everywhere))
-    shared.report(task, f"Claimed {task.id} for {shared.holder(task)}: {task.title}", as_json)
+    return shared.report(task, f"Claimed {task.id} for {shared.holder(task)}: {task.title}")
 
 
 shared.add_lease_commands(commands, TASK)
 
 
-@commands.command()
+@command(commands)
 def update(
     ref: IdArgument,
     title: Annotated[str | None, typer.Option(help="A new title.")] = None,
@@ -222,9 +209,7 @@ def update(
     unblock: Annotated[list[str] | None, typer.Option(metavar="ID", help="A blocker to remove.")] = None,
     project: Annotated[str | None, typer.Option(help="Move it to this project.")] = None,
     note: NoteOption = "",
-    as_json: JsonOption = False,
-    wiki: WikiOption = None,
-) -> None:
+) -> Json:
     """Change a task. A link that would make a cycle is refused.
 
     Example: memkit task update k3v9x2m7 --blocked-by d41mz8pc --priority 1
@@ -238,19 +223,17 @@ def update(
     if edit == TaskEdit(block=[], unblock=[]):
         raise typer.BadParameter("give something to change, such as --priority or --blocked-by")
     task = update_task(shared.open_or_start_wiki(), ref, edit)
-    shared.report(task, f"Updated task {task.id}: {task.title}", as_json)
+    return shared.report(task, f"Updated task {task.id}: {task.title}")
 
 
-@commands.command()
+@command(commands)
 def close(
     ref: IdArgument,
     note: NoteOption = "",
     name: HolderOption = "",
     local: LocalOption = False,
     force: shared.ForceOption = False,
-    as_json: JsonOption = False,
-    wiki: WikiOption = None,
-) -> None:
+) -> Json:
     """Close a task, and list those that it makes ready.
 
     Example: memkit task close k3v9x2m7 --note "Done in the migration."
@@ -263,19 +246,17 @@ def close(
     freed = [
         other for other in Board.load(workspace.index).ready() if task.id in before.waiting.get(other.id, ())
     ]
-    shared.report(task, f"Closed {task.id}: {task.title}", as_json, unblocked=[other.id for other in freed])
-    if freed and not as_json:
-        say("Now ready:")
-        shared.print_items(freed, EVERYWHERE)
+    say(f"Closed {task.id}: {task.title}" + ("\nNow ready:" if freed else ""))
+    shared.print_items(freed, EVERYWHERE)
+    return task.row() | {"unblocked": [other.id for other in freed]}
 
 
-@commands.command()
+@command(commands)
 def graph(
     ref: Annotated[str, typer.Argument(metavar="[ID]", help="Only the tasks linked to this one.")] = "",
     statuses: StatusOption = None,
     project: ProjectOption = None,
     everywhere: AllOption = False,
-    wiki: WikiOption = None,
 ) -> None:
     """Print a Mermaid flowchart of the unfinished tasks and of those that they link to.
 
