@@ -12,7 +12,7 @@ _LOCATIONS = (
     "GIT_NAMESPACE",
 )
 # A repository's configuration can change what `log` prints, and name a monitor program to run.
-_SETTINGS = ("-c", "log.follow=false", "-c", "log.showRoot=true", "-c", "core.fsmonitor=")
+READING_OPTIONS = ("-c", "log.follow=false", "-c", "log.showRoot=true", "-c", "core.fsmonitor=")
 
 
 def ask_git(
@@ -28,7 +28,7 @@ def ask_git(
     place = [f"--git-dir={git_dir}", "--work-tree=."] if git_dir else []
     try:
         done = subprocess.run(
-            ["git", "--no-optional-locks", "--literal-pathspecs", *place, *_SETTINGS, *arguments],
+            ["git", "--no-optional-locks", "--literal-pathspecs", *place, *READING_OPTIONS, *arguments],
             cwd=folder,
             env=environment,
             input=os.fsencode(stdin),

@@ -7,11 +7,13 @@ from functools import cached_property
 from pathlib import Path
 
 from indexer.errors import MemkitError
+from indexer.git import ask_git
 from indexer.syntax.entities import entities_in
 from indexer.syntax.header import list_of
 from indexer.text.dates import parse_date
 from memkit.git.files import find_checkout
 from memkit.git.journal import is_inside
+from memkit.git.log import GitLog
 from memkit.git.repository import Repository
 from memkit.notes.wording import WIKILINK
 from memkit.reading.standing import Note
@@ -60,12 +62,13 @@ class ProjectFolder:
     def _committed_since(self, note: Note, paths: list[str]) -> list[str]:
         """Return the paths committed since the note's date. This serves a note that has no checksums."""
         written = parse_date(note.entry.ended)
-        if not paths or not written:
+        if not paths or not written or not self._repository:
             return []
         # A bare date covers its whole day.
         after = int(written.timestamp()) + (86400 if note.entry.ended.endswith("T00:00:00Z") else 1)
-        log = ("log", f"--since=@{after}", "--name-only", "--no-renames", "--no-show-signature", "--format=")
-        return [path for path in self._git_paths(log, paths) if path in paths]
+        named = {self._repository.prefix + path: path for path in paths}
+        commits = GitLog(self._repository.checkout).commits(f"--since=@{after}", paths=[*named])
+        return [named[file] for commit in commits for file in commit.files if file in named]
 
     def _full_path(self, name: str) -> str:
         """Expand `pool.py` to `src/db/pool.py`, if only one file is called that."""
@@ -76,15 +79,7 @@ class ProjectFolder:
 
     @cached_property
     def _tracked(self) -> list[str]:
-        return self._git_paths(("ls-files",), ["."])
-
-    def _git_paths(self, command: tuple[str, ...], paths: list[str]) -> list[str]:
-        if not self._repository:
-            return []
-        prefix = self._repository.prefix
-        arguments = ("-c", "core.fsmonitor=false", *command, "-z", "--", *(prefix + path for path in paths))
-        listing = self._repository.attempt(*arguments) or ""
-        return [path.strip("\n").removeprefix(prefix) for path in listing.split("\0") if path.strip("\n")]
+        return (ask_git(str(self._root), "ls-files", "-z") or "").split("\0")
 
     def _checksum(self, path: str) -> str:
         """Return the file's checksum, whatever its line ends; empty if the file is not there."""

@@ -12,7 +12,7 @@ from indexer.syntax.commits import MadeCommit
 from indexer.text.dates import iso
 from indexer.text.phrasing import counted
 from indexer.text.words import content_words
-from memkit.git.code_history import Commit
+from memkit.git.log import Commit
 
 # A call has the time of the message before it, and two machines' clocks differ.
 SLACK = timedelta(minutes=2)

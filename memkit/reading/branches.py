@@ -9,8 +9,8 @@ from indexer.db.index import Index
 from indexer.graph.edits import SessionWork
 from indexer.syntax.header import text_of
 from indexer.text.dates import parse_date
-from memkit.git.code_history import CodeHistory, Commit
 from memkit.git.files import Checkout
+from memkit.git.log import Commit, GitLog
 from memkit.reading.attribution import SLACK, committing_call, held_edits
 
 _SECONDS = 1.0  # for each question to git; in a slower repository it cannot be told
@@ -21,7 +21,7 @@ _BRANCH_PREFIX = re.compile(r"^refs/(?:heads|remotes)/")
 
 def branches_holding(index: Index, checkout: Checkout, pages: list[Entry]) -> tuple[str, dict[Entry, str]]:
     """Return the default branch, and for each session the branch that holds its work, if that can be told."""
-    history = CodeHistory(checkout, _SECONDS)
+    history = GitLog(checkout, _SECONDS)
     default, refs = history.default_branch()
     since = min(filter(None, (parse_date(page.time) for page in pages)), default=None)
     if not refs or not since:
@@ -70,6 +70,6 @@ def _is_copy(commit: Commit, other: Commit) -> bool:
     """Whether `other` is `commit` after a rebase or a cherry-pick, or a squash that holds it."""
     if other.authored == commit.authored:
         return other.subject == commit.subject
-    contents = {change for change in commit.files.items() if change[1].strip("0")}
+    contents = {change for change in commit.files.items() if change[1]}
     is_listed = f"* {commit.subject}" in map(str.strip, other.message.split("\n"))
     return other.authored > commit.authored and (is_listed or bool(contents & other.files.items()))

@@ -1,18 +1,16 @@
 """Tells which sessions are this user's own, by git's history. Only their words can become rules."""
 
 import hashlib
-import re
 from collections.abc import Collection, Sequence
 from contextlib import suppress
 
 from indexer.db.catalog import Entry, with_id
 from indexer.db.remarks import Remark
-from indexer.git import ask_git
 from memkit.format.folders import IMPORTED_FOLDER
 from memkit.format.ids import session_page_id
 from memkit.git.files import find_checkout
 from memkit.reading.approvals import Approvals
-from memkit.reading.authorship import commits_by_others, git_seconds
+from memkit.reading.authorship import commits_by_others, git_log
 from memkit.workspace.workspace import Workspace
 
 
@@ -56,9 +54,5 @@ def _imported_in(workspace: Workspace, commits: Collection[str]) -> set[str] | N
     checkout = find_checkout(workspace.root) if commits else None
     if not checkout:
         return set()
-    show = ["log", "--no-walk", "--stdin", "-U0", "--format=", "--no-color", "--no-ext-diff", "--no-textconv"]
-    stdin = "\n".join([*commits, "--", str(workspace.root / IMPORTED_FOLDER), ""])
-    patch = ask_git(
-        checkout.top, *show, git_dir=checkout.git_dir, stdin=stdin, seconds=git_seconds(workspace)
-    )
-    return None if patch is None else set(re.findall(r"(?m)^\+(\w+) ", patch))
+    added = git_log(workspace, checkout).added_lines([*commits], str(workspace.root / IMPORTED_FOLDER))
+    return None if added is None else {line.partition(" ")[0] for line in added}

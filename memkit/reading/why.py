@@ -14,8 +14,8 @@ from indexer.graph.edits import SessionWork, sessions_changing, sessions_during
 from indexer.search.hits import Quote
 from indexer.syntax.files import decode
 from indexer.text.dates import iso, now
-from memkit.git.code_history import CodeHistory, Commit
 from memkit.git.files import find_checkout
+from memkit.git.log import Commit, GitLog
 from memkit.reading.attribution import SAME_SITTING, SLACK, Attribution, attribute
 from memkit.reading.explanation import explain, line_fits
 from memkit.reading.reader import Reader
@@ -88,7 +88,7 @@ def _changes(name: str, line: int | None, folder: str, limit: int) -> list[Chang
     file = near if os.path.exists(near) or not os.path.exists(from_top) else from_top
     if not file.startswith(os.path.join(checkout.top, "")) or os.path.isdir(file):
         raise NotFoundError(f"{name} is not a file in {checkout.top}. Give one file of that repository.")
-    path, history = os.path.relpath(file, checkout.top).replace(os.sep, "/"), CodeHistory(checkout)
+    path, history = os.path.relpath(file, checkout.top).replace(os.sep, "/"), GitLog(checkout)
     if line is None:
         text, is_committed = "", not history.is_modified(path)
         commits = history.changes_to(path, _COMMITS_PER_ROW * limit + 1)
@@ -98,7 +98,7 @@ def _changes(name: str, line: int | None, folder: str, limit: int) -> list[Chang
         text, blame = _line_of(file, name, line), history.blame(path, line)
         commits, is_committed = history.changes_to(blame.path, 2, blame.hash or "HEAD"), bool(blame.hash)
     if not is_committed or not commits:
-        commits.insert(0, (Commit("", now(), now(), "", {path: ""}), path))
+        commits.insert(0, (Commit("", now(), now(), "", {path: ""}, {}), path))
     earlier: list[datetime | None] = [commit.authored for commit, _ in commits[1:]]
     changes = [
         # A rebase can put an older commit on top of a newer one.

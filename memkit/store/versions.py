@@ -2,7 +2,6 @@
 
 from collections import defaultdict
 from collections.abc import Collection, Iterator
-from datetime import UTC, datetime
 from functools import cached_property
 from typing import NamedTuple
 
@@ -13,6 +12,7 @@ from indexer.syntax.names import is_archived, name_key, page_name, split_ref, wi
 from indexer.syntax.page import Page, parse_page
 from indexer.text.dates import iso
 from indexer.text.printable import printable
+from memkit.git.log import GitLog
 from memkit.git.repository import Repository
 from memkit.workspace.workspace import Workspace
 
@@ -151,22 +151,17 @@ class History:
         repository = self._repository
         if repository is None or repository.head() is None:
             return {}
-        log = repository.run(
-            *("-c", "log.showRoot=true", "-c", "log.showSignature=false", "-c", "log.follow=false", "log"),
-            *("--raw", "-z", "--no-renames", "--no-abbrev", "--no-color", "--full-history", "--topo-order"),
-            *("--diff-merges=first-parent", "--format=%x00%x01%H%x00%at%x00%an%x00%s"),
-            *("--", repository.prefix or "."),
-        )
-        for order, record in enumerate(log.split("\0\x01")[1:]):
-            commit, seconds, author, message, *changes = record.split("\0")
-            time = iso(datetime.fromtimestamp(int(seconds or 0), UTC))
-            for change, file in zip(changes[0::2], changes[1::2], strict=False):
-                path, blob = file.removeprefix(repository.prefix), change.split()[3]
+        every_change = ("--full-history", "--topo-order", "--diff-merges=first-parent")
+        commits = GitLog(repository.checkout).read(*every_change, paths=[repository.prefix or "."])
+        if commits is None:
+            raise MemkitError(f"git cannot read the history of {repository.root}. Run `git fsck` there.")
+        for order, commit in enumerate(commits):
+            author, subject = printable(commit.author.rpartition(" <")[0]), printable(commit.subject)
+            for file, blob in commit.files.items():
+                path = file.removeprefix(repository.prefix)
                 if path.lower().endswith(".md") and not is_archived(path):
-                    blob = blob if blob.strip("0") else ""
-                    by_path[path].append(
-                        Version(order, commit, time, printable(author), printable(message), path, blob)
-                    )
+                    version = Version(order, commit.hash, iso(commit.authored), author, subject, path, blob)
+                    by_path[path].append(version)
         return dict(by_path)
 
     @cached_property

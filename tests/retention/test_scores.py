@@ -211,3 +211,21 @@ _WORDS = (
 def test_the_shortcut_past_redaction_hides_no_secret(words):
     for query in (" ".join(words), " ".join(filter(is_plain_words, words))):
         assert not is_plain_words(query) or Redactor().redact(query) == query
+
+
+@pytest.mark.parametrize("committed", [False, True])
+@pytest.mark.parametrize(
+    ("after", "is_use"),
+    [
+        ("1. See  [[Old name]] and\r\n   [that](<x/Old name.md>).\r\n1. _Ship_ it\r\n", False),
+        ("1. See [[New name|it]] and [New name](x/New%20name.md).\n2. *Ship* it\n", False),
+        ("1. See [[Old name]] and [that](<x/Old name.md>).\n2. *Ship* it [[Pool]]\n", True),
+        ("1. See [[Old name]] and [that](<x/Old name.md>).\n2. *Drop* it\n", True),
+    ],
+)
+def test_only_a_change_of_words_is_a_use(wiki, after, is_use, committed):
+    wiki_of(wiki.root, {"c.md": page() + "1. See [[Old name]] and [that](<x/Old name.md>).\n2. *Ship* it\n"})
+    (wiki.root / "c.md").write_bytes((page() + after).encode())
+    if committed:
+        git(wiki.root, "commit", "-am", "Edit")
+    assert ("c.md" not in cold(wiki)) == is_use
