@@ -12,7 +12,7 @@ from indexer.db.catalog import has_sessions, with_id
 from indexer.db.document import content_checksum, describe
 from indexer.db.refresh import Intake
 from indexer.syntax.files import stamp
-from indexer.syntax.header import read_header, text_of
+from indexer.syntax.header import is_true, read_header, text_of
 from indexer.syntax.names import page_name, wikilink
 from indexer.syntax.page import Page, read_page
 from indexer.syntax.turns import CLIENT, RECAP, join_blocks, parse_turns
@@ -99,9 +99,10 @@ class SessionPages:
         """Correct the session's earlier turns once its log is read. Return whether any was wrong."""
         blocks, self._corrections = self._corrections, {}
         first_id = session_page_id(session.agent, session.id)
+        marked = self._mark_unattended(session, first_id)
         if not (blocks or rewound) or (not self._change and first_id in self._paths):
-            return False
-        checks, changed = self.imported.turns(first_id), False
+            return marked
+        checks, changed = self.imported.turns(first_id), marked
         correct = partial(corrected, blocks=blocks, checks=checks, rewound=rewound)
         for path in self._parts(session).values():
             before = read_page(self._workspace.root, path).text
@@ -116,6 +117,22 @@ class SessionPages:
                 narrowed = (turn for turn in parse_turns(after) if turn.id and turn.text != old[turn.id])
                 self.imported.add(first_id, {turn.id: text_check(turn.text) for turn in narrowed})
         return changed
+
+    def _mark_unattended(self, session: Session, first_id: str) -> bool:
+        """Bring the header's `unattended` up to date, unless a person has set it to false."""
+        if session.unattended is None or not self._change or not (path := self.path_of(first_id)):
+            return False
+        header = read_page(self._workspace.root, path).header
+        is_stale = (
+            "unattended" not in header.fields if session.unattended else is_true(header.fields, "unattended")
+        )
+        if not is_stale or header.problem:
+            return False
+        for part in self._parts(session).values():
+            self._change.edit(
+                part, lambda text: with_fields(text, {"unattended": session.unattended or None})
+            )
+        return True
 
     def _allowed(self, arrival: Arrival, paths: dict[int, str], recorded: dict[str, str]) -> Iterator[Block]:
         """Yield the blocks, less those that would repeat another page or bring back what was removed."""
@@ -209,6 +226,7 @@ class SessionPages:
             "folder": self._workspace.redactor.redact(session.cwd),
             "session": session.id,
             "source": _EXPORT if session.secondhand else None,
+            "unattended": session.unattended or None,
             "up": project_link(project) if project else None,
             "parent": _link_to(previous) if previous else None,
             "files": draft.files,

@@ -44,6 +44,9 @@ _MODEL = re.compile(r"(?:Main m|M)odels?: (\S+) with ")
 _EDIT = re.compile(r"Applied edit to (.+)")
 _COMMIT = re.compile(r"Commit ([0-9a-f]{7,}) (.+)")
 _RUN = re.compile(r"Running (.+)", re.DOTALL)
+_ONE_MESSAGE = re.compile(
+    r"\S*aider\S* (?:.* )?(?:--message|--message-file|--msg|-m)[ =]"
+)  # its command line
 _BAD_EDIT = "The LLM did not conform to the edit format."
 
 
@@ -163,6 +166,8 @@ def _read(log: Log, session: Session) -> Iterator[Said]:
         if writer == _CLIENT:
             turns = list(_report(words, blocks[place + 1 : place + 3]))
             session.model = model[1] if (model := _MODEL.match(words)) else session.model
+            if place < 3 and _ONE_MESSAGE.match(words):
+                session.unattended = True
             if words.startswith("^C") and before[0] == _USER and _is_prompt(before[1]):
                 yield STOPPED
         elif writer == _AGENT:

@@ -32,6 +32,8 @@ _NOISE = """agent-color agent-name agent-setting api-request api-request-blob ap
     worktree-state"""
 _TITLE_RANKS = {"plan": 1, "summary": 2, "ai-title": 3, "custom-title": 4}
 _TITLE_KEYS = {"ai-title": "aiTitle", "custom-title": "customTitle"}
+# Not the SDKs' entry points: editors and other front ends send a person's prompts through them.
+_UNATTENDED = ("sdk-cli", "claude-code-github-action", "mcp")
 _DELEGATING_TOOLS = ("Task", "Agent")
 
 
@@ -96,6 +98,8 @@ class Transcript(Reader):
         session.cwd = session.cwd or string(record.get("cwd"))
         if (branch := string(record.get("gitBranch"))) not in ("", "HEAD"):
             session.branch = session.branch or branch
+        if entrypoint := string(record.get("entrypoint")):
+            self.note_driver(entrypoint in _UNATTENDED)
 
     def _note_title(self, kind: str, record: Record) -> None:
         """Take a title from the record. A summary counts only if it names a record of this log."""

@@ -129,6 +129,7 @@ def _read(log: Log, session: Session) -> Iterator[Said]:
     session.id = string(saved.get("sessionId")) or stem
     session.cwd = string(about.get("cwd") or about.get("workspace_root"))
     session.branch = string(mapping(details.get("git")).get("branch"))
+    session.unattended = about.get("interactive") is False or None
     first = texts(messages[0].get("content")) if messages else []
     if is_subagent:
         session.parent = string(about.get("session_id"))

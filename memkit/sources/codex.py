@@ -117,6 +117,9 @@ class _Rollout(Reader):
         session.started = parse_time(meta.get("timestamp") or self._written)
         session.remote, session.branch = string(git.get("repository_url")), string(git.get("branch"))
         session.commit = string(git.get("commit_hash"))
+        originator = string(meta.get("originator"))  # front ends for people run `exec` through the SDK
+        if originator == "codex_exec" or (meta.get("source") == "exec" and "sdk" not in originator):
+            session.unattended = True
         subagent = mapping(meta.get("source")).get("subagent")
         spawner = mapping(mapping(subagent).get("thread_spawn")).get("parent_thread_id")
         session.parent = string(meta.get("parent_thread_id") or spawner or meta.get("forked_from_id"))

@@ -148,6 +148,7 @@ def _read(log: Log, session: Session) -> Iterator[Said]:
         session.model = string(decoded(about.get("model_config_json")).get("model_name"))
         title = string(about.get("name")) or string(about.get("description"))
         session.title = "" if _UNTITLED.fullmatch(title) else title
+        session.unattended = about.get("session_type") == "scheduled" or None
         conversation = _Conversation(session, about.get("session_type") in ("sub_agent", "scheduled"))
         for message, following in pairwise([*_with_typed_prompts(list(_messages(store, log.key))), {}]):
             yield from conversation.take(message, following)

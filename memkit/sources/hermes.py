@@ -137,6 +137,7 @@ def _read(log: Log, session: Session) -> Iterator[Said]:
         if session.parent and not session.cwd:  # a sub-agent works in its parent's folder
             session.cwd = string(first_row(store, query, session.parent).get("cwd"))
         session.started = parse_time(about.get("started_at"))
+        session.unattended = about.get("source") in ("cron", "batch") or None
         delegated = "_delegate_from" in string(about.get("model_config"))
         is_subagent = delegated or about.get("source") == "subagent"
         compactions = (parse_time(row["timestamp"]) for row in rows(store, _COMPACTIONS, log.key))

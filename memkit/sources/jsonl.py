@@ -147,6 +147,12 @@ class Reader:
         """Whether nothing read so far waits for a later record."""
         return not self.calls.waiting and len(self._said_this_moment) <= 4
 
+    def note_driver(self, is_script: bool) -> None:
+        """Note who drives the session now. Either may resume what the other began."""
+        self.memo["script" if is_script else "person"] = 1
+        if "script" in self.memo:
+            self.session.unattended = "person" not in self.memo
+
     def key_for(self, moment: object, text: str) -> str:
         """Make a key for a message that has no id from its time, content and occurrence."""
         if str(moment) != self._moment:

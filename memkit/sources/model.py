@@ -61,6 +61,8 @@ class Session:
     commit: str = ""
     model: str = ""
     parent: str = ""  # the session that this one continues, was forked from or works for
+    # Whether a script gave the prompts, as in `claude -p`. False if a person then took over; else None.
+    unattended: bool | None = None
     secondhand: bool = False  # an export of a session whose own log may be imported too
     copied_from: tuple[str, str] = ("", "")  # agent and id of a session whose turns this log repeats
     rewound: set[str] = field(default_factory=set)  # keys of the turns that the user took back

@@ -155,7 +155,8 @@ def read(log: Log, session: Session, without: tuple[str, ...] = ()) -> Iterator[
         )
         if not (old or new):
             raise MemkitError(f"{log.path} no longer holds the session {log.key}. Import again.")
-        conversation = _Conversation(session, new or old, _quotes_prompts(old))
+        conversation = _Conversation(session, new or old, not old or _was_run(old))
+        session.unattended = _was_run(old) or None
         query = "SELECT id FROM message WHERE session_id = ?"
         copied = {key for (key,) in database.execute(query, (log.key,))} if old else set()
         messages = heapq.merge(
@@ -168,9 +169,9 @@ def read(log: Log, session: Session, without: tuple[str, ...] = ()) -> Iterator[
                 yield from conversation.message(*message, following is None)
 
 
-def _quotes_prompts(old: Record) -> bool:
-    """Tell whether `opencode run` may have put quotes around the prompts. Version 1 marks that by a rule."""
-    return not old or "plan_enter" in string(old.get("permission"))
+def _was_run(old: Record) -> bool:
+    """Tell whether `opencode run`, which puts quotes around prompts, began a session of version 1."""
+    return "plan_enter" in string(old.get("permission"))
 
 
 def _old_messages(

@@ -70,6 +70,7 @@ def _read(log: Log, session: Session) -> Iterator[Said]:
             session.skipped["line that is not a JSON object with an agent and a session"] += 1
             continue
         session.title = string(record.get("title")) or session.title
+        session.unattended = session.unattended or record.get("unattended") is True or None
         for name in _SESSION_FIELDS:
             setattr(session, name, getattr(session, name) or string(record.get(name)))
         if not (speaker := _SPEAKERS.get(string(record.get("role")).lower())):
