@@ -74,14 +74,15 @@ class Scope(NamedTuple):
 NOTE_TYPES = ("user", "feedback", "project", "reference", "decision")
 RULE_TYPES = ("user", "feedback")
 PROPOSAL = "proposed-rule"  # no note, and out of every agent's reach, until a person approves it
-OWN_TYPES = ("session", "handoff", "task", "correction", *NOTE_TYPES)
+OWN_TYPES = ("session", "topic", "handoff", "task", "correction", *NOTE_TYPES)
+_OWN_FOLDERS = ("notes", "handoffs", "tasks", "topics")
 
 
 def _shared_test(folders: Sequence[str]) -> tuple[str, list[str]]:
     spelled = {normalize(form, folder).replace("\\", "/") for folder in folders for form in ("NFC", "NFD")}
     prefixes = [f"{folder.strip('/')}/".removeprefix("./").lstrip("/") for folder in sorted(spelled)]
     # A vault's own notes may have a `type: project` too; memkit's have an id or stand in its folders.
-    in_own_folder = " OR ".join(f"path GLOB '{folder}/*'" for folder in ("notes", "handoffs", "tasks"))
+    in_own_folder = " OR ".join(f"path GLOB '{folder}/*'" for folder in _OWN_FOLDERS)
     own = f"type IN {OWN_TYPES!r} AND (id != '' OR {in_own_folder})"
     named = "".join(" OR instr(lower(path), lower(?)) = 1" for _ in prefixes)
     return f"(type NOT IN ('template', '{PROPOSAL}') AND ({own}{named}))", prefixes
@@ -199,12 +200,19 @@ def resolve(index: Index, ref: str) -> tuple[Entry, str]:
     before, mark, after = ref.rpartition("#")
     for name, turn in dict.fromkeys([(ref.strip(), ""), split_ref(ref), (before, after if mark else "")]):
         found = _named(index, name) if name else []
+        if len(found) < 2 and (homes := _homes_of(index, turn)) and set(found).isdisjoint(homes):
+            found = homes[:1]  # a fact keeps its ref when it moves, even if the page that it left is gone
         if len(found) == 1:
             return found[0], turn
         if found:
             paths = ", ".join(sorted(entry.path for entry in found)[:8])
             raise MemkitError(f"`{name}` could be {len(found)} pages: {paths}. Give one of these paths.")
     raise NotFoundError(f"No page is called `{ref}`. Find its ref with `memkit search`.")
+
+
+def _homes_of(index: Index, fact: str) -> list[Entry]:
+    holding = "number IN (SELECT page FROM facts WHERE fact = ? AND session != '') ORDER BY path"
+    return select(index, holding, fact) if fact else []
 
 
 def _named(index: Index, name: str) -> list[Entry]:
@@ -232,12 +240,17 @@ class Override(NamedTuple):
     note: Entry
 
 
+def ref_keys(entry: Entry) -> tuple[str, str, str]:
+    """Return the page's ref, name and path, as `overrides.target` may hold them."""
+    return name_key(entry.ref), name_key(page_name(entry.path)), name_key(without_suffix(entry.path))
+
+
 def overrides_of(index: Index, entry: Entry) -> list[Override]:
     """Return the notes that supersede or retract this page, or one of its turns. Newest last.
 
     A retracted turn is also retracted on a fork that repeats it, and in each fact that cites it.
     """
-    names = (name_key(entry.ref), name_key(page_name(entry.path)), name_key(without_suffix(entry.path)))
+    names = ref_keys(entry)
     rows = set(index.rows("SELECT kind, turn, page FROM overrides WHERE target IN (?, ?, ?)", *names))
     rows |= _retracted_on_forks(index, entry) if entry.type == "session" else set()
     if not rows:

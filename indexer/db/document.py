@@ -4,18 +4,20 @@ import json
 import os
 import re
 import zlib
+from collections.abc import Sequence
 from typing import Any, NamedTuple
 
 from indexer.db.body import body_text
 from indexer.db.catalog import PROPOSAL
-from indexer.db.facts import fact_rows
+from indexer.db.fact_rows import fact_rows
 from indexer.db.remark_rows import rule_rows
 from indexer.db.tie_rows import Story, story_of, tie_rows
 from indexer.errors import MemkitError
-from indexer.syntax.compacted import COMPACTED, Part, items_of, parts_of
+from indexer.syntax.compacted import COMPACTED, Part, parts_of
 from indexer.syntax.derived import OVERVIEW, SUMMARY_LINE
 from indexer.syntax.entities import Entity, entities_in, plain_path
 from indexer.syntax.escaping import unescape_prose
+from indexer.syntax.facts import SECTIONS, TOPIC, FactLine, fact_lines
 from indexer.syntax.files import UNSETTLED, settled_stamp
 from indexer.syntax.header import list_of, text_of
 from indexer.syntax.link_syntax import WIKILINK_PATTERN, parse_wikilink
@@ -36,6 +38,7 @@ _UNSEARCHED_KEYS = frozenset(
 )
 _BLOCK_END = re.compile(r" \^([\w-]{1,64})[ \t]*$", re.MULTILINE)
 _SPACE_AND_LINK = re.compile(f"( ?)({WIKILINK_PATTERN.pattern})")
+_SECTION_HEADING = re.compile(rf"(?m)^## (?:{'|'.join(SECTIONS)})$")
 _PASSAGES_WITH_ENTITIES = 200
 
 
@@ -47,6 +50,7 @@ class Document(NamedTuple):
     rows: dict[str, list[tuple[Any, ...]]]  # by table, without the leading `page` column
     labels: str = ""
     body: str = ""
+    fact_words: Sequence[tuple[Any, ...]] = ()  # each fact's place, and its searchable columns
 
 
 class Content(NamedTuple):
@@ -58,6 +62,7 @@ class Content(NamedTuple):
     story: Story | None  # only a session has one
     entities: list[Entity]
     rule: dict[str, list[tuple[Any, ...]]]
+    facts: list[FactLine]
 
 
 def content_checksum(data: bytes) -> int:
@@ -82,13 +87,22 @@ def load_document(root: str, path: str, known_checksum: int | None) -> Document 
     return describe(parse_page(path, data), seen, checksum, problem)
 
 
-def passages_of(page: Page) -> list[Passage]:
+def passages_of(page: Page, facts: Sequence[FactLine] = ()) -> list[Passage]:
+    """Return the page's text in passages, less the lines of `facts`, which are indexed by themselves."""
     passages = []
     for turn in page.turns:
-        for block, speaker, text in _blocks(turn, page):
+        for block, speaker, text in _blocks(_without_facts(turn, page, facts) if facts else turn, page):
             pieces = split_passages(packable(text))
             passages += [Passage(block, speaker, turn.time, piece) for piece in pieces]
     return passages
+
+
+def _without_facts(turn: Turn, page: Page, facts: Sequence[FactLine]) -> Turn:
+    inside = [fact for fact in facts if turn.start <= fact.start < turn.end]
+    starts, ends = [turn.start, *(fact.end for fact in inside)], [*(fact.start for fact in inside), turn.end]
+    text = "".join(page.text[start:end] for start, end in zip(starts, ends, strict=True))
+    text = _SECTION_HEADING.sub("", text) if page.type == TOPIC else text
+    return turn._replace(text=text.strip("\n")) if inside else turn
 
 
 def _blocks(turn: Turn, page: Page) -> list[tuple[str, str, str]]:
@@ -169,10 +183,6 @@ def _overrides(page: Page) -> list[tuple[str, str, str]]:
     return [(kind, name_key(without_suffix(target)), turn) for kind, (target, turn) in refs]
 
 
-def _citation_rows(page: Page) -> list[tuple[Any, ...]]:
-    return list({(part.block, turn) for part in items_of(page) if part.block for turn in part.cites})
-
-
 def _link_rows(links: list[Link]) -> list[tuple[Any, ...]]:
     targets = {target: packable(target) for target in {link.target for link in links}}
     names = {target: name_key(page_name(packed)) for target, packed in targets.items()}
@@ -189,18 +199,21 @@ def _entity_rows(page: Page, named: list[Entity]) -> list[tuple[Any, ...]]:
 
 def content_of(page: Page, outcome: Outcome | None = None) -> Content:
     """Work out a page's content. A caller that has its `outcome` already can spare that work."""
-    passages, story, entities = passages_of(page), None, []
+    facts = fact_lines(page)
+    passages, story, entities = passages_of(page, facts), None, []
     if page.type == "session":
         story = story_of(page, outcome or outcome_of(page.turns))
     else:
         entities = entities_in("\n".join([passage.text for passage in passages[:_PASSAGES_WITH_ENTITIES]]))
+        entities += [Entity("file", plain_path(packable(file))) for fact in facts for file in fact.files]
     speakers = "".join([SPEAKER_CODES[passage.speaker] for passage in passages])
-    return Content(speakers, pack(passages), body_text(passages), story, entities, rule_rows(page, passages))
+    rule = rule_rows(page, passages)
+    return Content(speakers, pack(passages), body_text(passages), story, entities, rule, facts)
 
 
 def describe(page: Page, seen: int, checksum: int, problem: str, content: Content | None = None) -> Document:
     """Make a page's rows. With the `content` of a text that holds no link or tag, its header is enough."""
-    speakers, chunks, body, story, entities, rule = content or content_of(page)
+    speakers, chunks, body, story, entities, rule, facts = content or content_of(page)
     # An overview is found only by what a person wrote on it.
     labels = _labels(page) if speakers or page.type != OVERVIEW else ""
     columns = {
@@ -223,12 +236,12 @@ def describe(page: Page, seen: int, checksum: int, problem: str, content: Conten
         "chunks": list(enumerate(chunks)),
         "aliases": [(name,) for name in {name_key(packable(alias)) for alias in page.aliases}],
         "overrides": list(_overrides(page)),
-        "facts": fact_rows(page),
-        "citations": _citation_rows(page),
+        **fact_rows(page, facts),
         "links": _link_rows(markup.links),
         "tags": [(tag,) for tag in set(map(packable, markup.tags))],
         "entities": _entity_rows(page, entities),
         **tie_rows(page, story),
         **rule,
     }
-    return Document(page.path, seen, checksum, columns, rows, labels, body)
+    fact_words = rows.pop("fact_words")
+    return Document(page.path, seen, checksum, columns, rows, labels, body, fact_words)

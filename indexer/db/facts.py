@@ -1,42 +1,63 @@
-"""The facts of compacted pages, and which later fact follows each."""
+"""Looks facts up, wherever their lines stand. `Viewer.visible_facts` says which a caller may see."""
 
 import json
 from collections.abc import Iterable
-from typing import TYPE_CHECKING, Any, NamedTuple
+from typing import Any, NamedTuple
 
-from indexer.db.catalog import Entry, by_number, overrides_of
+from indexer.db.catalog import Entry, by_number, ref_keys
 from indexer.db.index import Index
-from indexer.syntax.passages import packable
 
-if TYPE_CHECKING:
-    from indexer.syntax.page import Page
+# A fact's key, which is also its row in `fact_words`, is its page's number and then its place there.
+PLACE_BITS = 24
 
-_COLUMNS = "page, fact, facts.time, text, origin, cites, from_tool, relation, successor"
+# The live page of the session that a fact came from. Without its comment, its link's name tells.
+_SOURCE = """(
+    SELECT number FROM pages WHERE (id = facts.session OR name = facts.session)
+    AND facts.session != '' AND NOT archived ORDER BY length(path), path
+)"""
+_EACH = "(SELECT value FROM json_each(?))"
 
 
 class Fact(NamedTuple):
-    page: Entry
+    page: Entry  # its home: a topic page, a page that a person moved it to, or a compacted page
     id: str
-    time: str
+    time: str  # when it last held: when its session ended, or else its day did
     text: str
-    origin: str  # who answers for it
-    cites: tuple[str, ...]  # turns
+    origin: str  # who answers for a fact on a compacted page
+    cites: tuple[str, ...]  # turns of `source`
     from_tool: bool = False
-    relation: str = ""  # SUPERSEDED or REPEATED, as its line says
+    relation: str = ""  # how its successor follows a fact on a compacted page
     successor: str = ""  # the later fact's id
+    kind: str = ""
+    files: tuple[str, ...] = ()
+    also: tuple[str, ...] = ()
+    doubt: str = ""  # why it is unconfirmed, if it is
+    is_replaced: bool = False
+    is_retracted: bool = False  # itself, a turn that it cites, its session or its home
+    source: Entry | None = None  # its session's page; None if a person wrote it, or the page is gone
+    key: int = 0  # the index's own, which changes when its page does
 
+    @property
+    def ref(self) -> str:
+        return f"{self.page.ref}#{self.id}"
 
-def fact_rows(page: "Page") -> list[tuple[Any, ...]]:
-    from indexer.syntax.compacted import items_of, wording_of
+    @property
+    def said(self) -> list[str]:
+        """The refs of the turns that it rests on."""
+        return [f"{self.source.ref}#{turn}" for turn in self.cites] if self.source else []
 
-    parts = [] if page.archived else [part for part in items_of(page) if part.block]
-    return [
-        (
-            *(part.block, fact_time(part.date, page.ended), packable(wording_of(part)), part.origin),
-            *(" ".join(part.cites), part.from_tool, part.relation, part.successor),
-        )
-        for part in {part.block: part for part in parts}.values()
-    ]
+    @property
+    def topic(self) -> str:
+        return self.page.title if self.page.type == "topic" else ""
+
+    @property
+    def project(self) -> str:
+        """Its home's project. Moved to a page that has none, it stays in its session's."""
+        return self.page.project or (self.source.project if self.source else "")
+
+    @property
+    def is_current(self) -> bool:
+        return not (self.is_replaced or self.doubt or self.is_retracted)
 
 
 def fact_time(day: str, ended: str) -> str:
@@ -44,50 +65,89 @@ def fact_time(day: str, ended: str) -> str:
     return ended if ended.startswith(day) else f"{day}T23:59:59Z"
 
 
-def facts_of(index: Index, pages: Iterable[Entry]) -> list[Fact]:
-    """Return the facts of these pages, or of those that they are the originals of, in page order."""
-    ids = json.dumps([page.id for page in pages if page.id])
-    return _read(index, "id IN (SELECT value FROM json_each(?))", ids)
+def facts_with_ids(index: Index, ids: Iterable[str]) -> list[Fact]:
+    return _read(index, f"fact IN {_EACH}", json.dumps(list(ids)))
+
+
+def facts_with_keys(index: Index, keys: Iterable[int]) -> list[Fact]:
+    pairs = f"SELECT value >> {PLACE_BITS}, value & {(1 << PLACE_BITS) - 1} FROM json_each(?)"
+    return _read(index, f"(page, place) IN ({pairs})", json.dumps(list(keys)))
+
+
+def facts_on(index: Index, pages: Iterable[Entry]) -> list[Fact]:
+    """Return the facts whose lines stand on these pages, in page order."""
+    return _read(index, f"page IN {_EACH}", json.dumps([page.number for page in pages]))
+
+
+def facts_of(index: Index, sessions: Iterable[Entry]) -> list[Fact]:
+    """Return the facts that came from these sessions, or from those that they are the originals of."""
+    keys = [key for page in sessions for key in (page.id, ref_keys(page)[1]) if key]
+    return _read(index, f"facts.session IN {_EACH}", json.dumps(keys))
+
+
+def facts_about(index: Index, file: str) -> list[Fact]:
+    """Return the facts that list this file, given by its path in the repository."""
+    return _read(index, "(page, place) IN (SELECT page, place FROM fact_files WHERE file = ?)", file)
 
 
 def project_facts(index: Index, project: str) -> list[Fact]:
     """Return the project's facts that were not retracted."""
-    return unretracted(index, _read(index, "type IN ('session', 'task') AND project = ?", project))
+    found = _read(index, "page IN (SELECT number FROM pages WHERE project IN (?, ''))", project)
+    return [fact for fact in found if fact.project == project and not fact.is_retracted]
+
+
+def unconfirmed_facts(index: Index) -> list[Fact]:
+    """Return the facts that wait for a person's word."""
+    return [fact for fact in _read(index, "doubt != '' AND NOT replaced") if not fact.is_retracted]
 
 
 def successor_of(index: Index, fact: Fact) -> Fact | None:
-    """Return the latest fact that supersedes this one, or its repeat. One that is gone does not count."""
-    from indexer.syntax.compacted import SUPERSEDED  # too heavy for a hook that meets no fact
-
+    """Return the latest fact that replaces this one, or its repeat. One that is gone does not count."""
     seen, is_changed = {fact.id}, False
     while fact.successor and fact.successor not in seen:
         seen.add(fact.successor)
-        found = _read(index, "fact = ? AND project = ?", fact.successor, fact.page.project)
-        if not (later := unretracted(index, found)):
+        found = unretracted(index, facts_with_ids(index, [fact.successor]))
+        if not found or found[0].project != fact.project:
             break
-        fact, is_changed = later[0], is_changed or fact.relation == SUPERSEDED
+        fact, is_changed = found[0], is_changed or fact.is_replaced
     return fact if is_changed else None
 
 
 def followed_by(index: Index, facts: Iterable[str]) -> list[Entry]:
     """Return the pages with a fact that names one of these as its successor."""
-    found = _read(index, "successor IN (SELECT value FROM json_each(?))", json.dumps(list(facts)))
+    found = _read(index, f"successor IN {_EACH}", json.dumps(list(facts)))
     return list(dict.fromkeys(fact.page for fact in found))
 
 
 def unretracted(index: Index, facts: list[Fact]) -> list[Fact]:
-    retracted = {
-        page: {override.turn for override in overrides_of(index, page) if override.kind == "retracts"}
-        for page in {fact.page for fact in facts}
-    }
-    return [fact for fact in facts if retracted[fact.page].isdisjoint(("", fact.id))]
+    return [fact for fact in facts if not fact.is_retracted]
 
 
 def _read(index: Index, condition: str, *values: str) -> list[Fact]:
-    sql = f"SELECT {_COLUMNS} FROM pages JOIN facts ON page = number WHERE {condition}"
-    rows = index.rows(f"{sql} ORDER BY path, facts.rowid", *values)
-    pages = by_number(index, {row[0] for row in rows}) if rows else {}
-    return [
-        Fact(pages[page], fact, time, text, origin, tuple(cites.split()), bool(from_tool), *later)
-        for page, fact, time, text, origin, cites, from_tool, *later in rows
-    ]
+    """Return the facts by path and place. Of a line that a person copied, one on a topic page counts."""
+    rows = index.rows(f"SELECT {_SOURCE}, * FROM facts WHERE {condition}", *values)
+    if not rows:
+        return []
+    pages = by_number(index, {number for row in rows for number in row[:2] if number})
+    retractions = index.rows("SELECT target, turn FROM overrides WHERE kind = 'retracts'")
+    turns, names = {turn for _, turn in retractions}, {target for target, turn in retractions if not turn}
+    withdrawn = {number for number, page in pages.items() if names and not names.isdisjoint(ref_keys(page))}
+    found: dict[str, Fact] = {}
+    for row in sorted(rows, key=lambda row: (pages[row[1]].path, row[2])):
+        fact = _fact(pages, *row)
+        if not (withdrawn.isdisjoint(row[:2]) and turns.isdisjoint((fact.id, *fact.cites))):
+            fact = fact._replace(is_retracted=True)
+        name = fact.id if fact.source else fact.ref  # ids that people type may repeat from page to page
+        if name not in found or (fact.topic and not found[name].topic):
+            found[name] = fact
+    return list(found.values())
+
+
+def _fact(pages: dict[int, Entry], source: int | None, page: int, place: int, *columns: Any) -> Fact:
+    name, _, day, text, kind, cites, files, also, doubt, from_tool, replaced, successor, *marks = columns
+    home, session = pages[page], pages.get(source or 0)
+    return Fact(
+        *(home, name, fact_time(day, (session or home).ended), text, marks[0], tuple(cites.split())),
+        *(bool(from_tool), marks[1], successor, kind, tuple(files.splitlines()), tuple(also.splitlines())),
+        *(doubt, bool(replaced), False, session, page << PLACE_BITS | place),
+    )

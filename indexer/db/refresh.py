@@ -8,6 +8,7 @@ from functools import partial
 from typing import TYPE_CHECKING
 
 from indexer.db.catalog import passages
+from indexer.db.facts import PLACE_BITS
 from indexer.db.index import Index, IndexUnavailableError, Progress, rebuild_on_damage
 from indexer.db.recent_corrections import Rows, sessions_to_weigh, weighed
 from indexer.db.schema import PAGE_TABLES
@@ -283,6 +284,10 @@ def insert_documents(index: Index, documents: list["Document"]) -> None:
         "INSERT INTO words(rowid, labels, body) VALUES (?, ?, ?)",
         [(number, f"{document.labels} {page_word(number)}", document.body) for number, document in numbered],
     )
+    index.db.executemany(
+        "INSERT INTO fact_words(rowid, text, topic, also, files) VALUES (?, ?, ?, ?, ?)",
+        [(n << PLACE_BITS | place, *words) for n, each in numbered for place, *words in each.fact_words],
+    )
 
 
 def _insert_rows(index: Index, pages: list[tuple[int, Rows]]) -> None:
@@ -305,6 +310,8 @@ def _remove(index: Index, path: str) -> None:
         # Deleting by content, not by tombstone, keeps word counts equal to those of a fresh build.
         delete = "INSERT INTO words(words, rowid, labels, body) VALUES ('delete', ?, ?, ?)"
         index.rows(delete, number, f"{labels} {page_word(number)}", body_text(passages(index, number)))
+        keys = (number << PLACE_BITS, (number + 1) << PLACE_BITS)
+        index.rows("DELETE FROM fact_words WHERE rowid >= ? AND rowid < ?", *keys)
         for table in PAGE_TABLES:
             index.rows(f"DELETE FROM {table} WHERE page = ?", number)
         index.rows("DELETE FROM pages WHERE number = ?", number)

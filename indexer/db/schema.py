@@ -51,13 +51,23 @@ CREATE TABLE overrides(page INTEGER NOT NULL, kind TEXT NOT NULL, target TEXT NO
 CREATE INDEX overrides_by_page ON overrides(page);
 CREATE INDEX overrides_by_target ON overrides(target);
 
--- The facts of a compacted page. `successor` is the later fact that its line names.
+-- Facts, wherever their lines stand. `successor` is the later fact that a line names.
 CREATE TABLE facts(
-    page INTEGER NOT NULL, fact TEXT NOT NULL, time TEXT NOT NULL, text TEXT NOT NULL, origin TEXT NOT NULL,
-    cites TEXT NOT NULL, from_tool INTEGER NOT NULL, relation TEXT NOT NULL, successor TEXT NOT NULL,
-    UNIQUE(page, fact)
+    page INTEGER NOT NULL, place INTEGER NOT NULL, fact TEXT NOT NULL,
+    session TEXT NOT NULL,   -- the id of the page that it came from, else that page's `name`
+    day TEXT NOT NULL, text TEXT NOT NULL, kind TEXT NOT NULL, cites TEXT NOT NULL, files TEXT NOT NULL,
+    also TEXT NOT NULL, doubt TEXT NOT NULL, from_tool INTEGER NOT NULL, replaced INTEGER NOT NULL,
+    successor TEXT NOT NULL, origin TEXT NOT NULL, relation TEXT NOT NULL, UNIQUE(page, place)
 );
 CREATE INDEX facts_by_id ON facts(fact);
+CREATE INDEX facts_by_session ON facts(session);
+CREATE TABLE fact_files(
+    page INTEGER NOT NULL, place INTEGER NOT NULL, file TEXT NOT NULL, PRIMARY KEY(page, place, file)
+) WITHOUT ROWID;
+CREATE INDEX facts_by_file ON fact_files(file);
+-- A row per fact, under its key; see `indexer.db.facts`.
+CREATE VIRTUAL TABLE fact_words USING fts5(text, topic, also, files, tokenize="{_TOKENIZE}");
+CREATE VIRTUAL TABLE fact_vocabulary USING fts5vocab(fact_words, row);
 -- The turns that each fact of a compacted page rests on.
 CREATE TABLE citations(
     page INTEGER NOT NULL, fact TEXT NOT NULL, turn TEXT NOT NULL, PRIMARY KEY(page, fact, turn)
@@ -134,6 +144,7 @@ PAGE_TABLES = (
     "aliases",
     "overrides",
     "facts",
+    "fact_files",
     "citations",
     "links",
     "tags",

@@ -1,6 +1,6 @@
 """Decides which pages and passages a caller may see. No other module does."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from enum import IntEnum
 from functools import cached_property
 from typing import TYPE_CHECKING
@@ -9,6 +9,7 @@ from indexer.db.catalog import (
     NOTE_TYPES,
     Entry,
     Scope,
+    at_path,
     citations_of,
     fields_of,
     live_page,
@@ -16,6 +17,7 @@ from indexer.db.catalog import (
     overrides_of,
     passages,
 )
+from indexer.db.facts import Fact
 from indexer.db.injection import is_current, retracted_turns
 from indexer.syntax.passages import Passage
 from memkit.workspace.workspace import Workspace
@@ -124,6 +126,26 @@ class Viewer:
         following = {fact for fact, turn in cited if turn in silenced}
         silenced |= following | {turn for fact, turn in cited if fact in overridden - following}
         return [p for p in found if p.speaker != "tool" and p.turn not in silenced]
+
+    def visible_facts(self, facts: Iterable[Fact]) -> list[Fact]:
+        """Return the facts that this viewer may see, in their order.
+
+        A person sees all of the project's. An agent that asks sees none that is retracted, comes from its own
+        session or stands on a page out of its reach. Injected facts are also current, and no tool's words.
+        """
+        found = [fact for fact in facts if self.project is None or fact.project in (self.project, "")]
+        if self.level == Level.PERSON:
+            return found
+        homes = {page for page in {fact.page for fact in found} if at_path(self.index, page.path, self.scope)}
+        found = [fact for fact in found if fact.page in homes and not fact.is_retracted]
+        found = [f for f in found if not (self.session and f.source and f.source.session == self.session)]
+        if self.level == Level.ASKING:
+            return found
+        found = [f for f in found if f.is_current and not f.from_tool]
+        found = [f for f in found if self._silenced_turns.isdisjoint(f.cites)]
+        pages = {page for fact in found for page in (fact.page, fact.source) if page}
+        barred = {page for page in pages if not self.injectable_page(page)}
+        return [fact for fact in found if barred.isdisjoint((fact.page, fact.source))]
 
     @cached_property
     def _silenced_turns(self) -> set[str]:
