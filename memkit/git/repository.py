@@ -25,6 +25,9 @@ _LOOSE_OBJECTS = 40
 _LITTER = re.compile(
     r"(?i)\.DS_Store|\._.*|\..*\.icloud|Thumbs\.db|desktop\.ini|Icon\r|\.directory|\..*\.sw[a-p]|.*~|\.#.*|#.*#"
 )
+_SOURCE_CODE = re.compile(
+    r"(?!\.|(?i:templates|attachments|assets)/).*\.(?:py|[cm]?[jt]sx?|go|rs|java|kt|c|cc|cpp|h|cs|rb|php|swift)"
+)
 _FIRST_CONFIG = b"[core]\n\tautocrlf = false\n"  # a page's bytes are the same on every machine
 _UNDER_WAY = {
     "rebase-merge": "a rebase",
@@ -70,9 +73,7 @@ class Repository(Runner):
     def create(cls, root: Path) -> "Repository":
         """Use the repository that the wiki is in, unless that one ignores it or is the whole home."""
         around = cls.find(root)
-        if around and (around.is_own or around._welcomes_wiki()):
-            return around
-        return cls.start(root)
+        return around if around and around.welcomes_wiki() else cls.start(root)
 
     @classmethod
     def start(cls, root: Path, *options: str) -> "Repository":
@@ -84,8 +85,13 @@ class Repository(Runner):
         new.run("-c", "init.defaultBranch=main", "init", "--quiet", "--template=", *options)
         return new
 
-    def _welcomes_wiki(self) -> bool:
-        return not is_same(self.checkout.top, "~") and not self.attributes.ignored(["memkit.toml"])
+    def welcomes_wiki(self) -> bool:
+        is_home = is_same(self.checkout.top, "~")
+        return self.is_own or not (is_home or self.attributes.ignored(["memkit.toml"]))
+
+    def source_file(self) -> str:
+        """Return a file of source code that git tracks, or empty."""
+        return next(filter(_SOURCE_CODE.fullmatch, self.run("ls-files", "-z").split("\0")), "")
 
     def head(self) -> str | None:
         return self.attempt("rev-parse", "--quiet", "--verify", "HEAD")

@@ -5,6 +5,7 @@ from pathlib import Path
 
 from indexer.db.index import Progress
 from memkit.importing.report import ImportReport, ImportRequest
+from memkit.machine.pauses import off_periods
 from memkit.store.change import Change
 from memkit.workspace.workspace import Workspace
 
@@ -43,10 +44,17 @@ class OtherFiles:
         if self._memories:
             from memkit.importing.claude_memory import import_memory_files
 
+            off = [] if request.again and request.paths else list(off_periods())
+            memories = [
+                file
+                for file in self._memories
+                if not any(a <= file.modified <= b and at in ("", file.slug or at) for a, b, at in off)
+            ]
+            report.notes += Counter({"written while memory was off": len(self._memories) - len(memories)})
             notes = import_memory_files(
                 workspace,
                 change,
-                self._memories,
+                memories,
                 since=request.since,
                 again=request.again,
                 file_under=request.project if request.paths else "",

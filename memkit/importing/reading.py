@@ -5,6 +5,7 @@ from collections import Counter
 from collections.abc import Iterator
 from dataclasses import replace
 from functools import lru_cache
+from itertools import chain
 from typing import Any, NamedTuple
 
 from indexer.errors import MemkitError
@@ -13,6 +14,7 @@ from indexer.syntax.turns import RECAP, TOOL, Turn, render_turn
 from indexer.text.dates import iso
 from indexer.text.printable import printable
 from memkit.format.ids import TURN_ID_LENGTH, derived_id
+from memkit.machine.pauses import off_session
 from memkit.redaction import Redactor
 from memkit.sources.model import Log, Said, Session
 from memkit.sources.paths import listed_path
@@ -65,7 +67,7 @@ class Rules(NamedTuple):
     """What is kept off the pages, in a form that can be sent to a worker."""
 
     redaction: tuple[tuple[str, ...], ...]
-    pauses: Pauses
+    pauses: Pauses | None  # None takes what was said while memory was off, too
 
 
 @lru_cache(maxsize=1)
@@ -80,7 +82,8 @@ def read_batches(log: Log, bookmark: dict[str, Any], rules: Rules) -> Iterator[B
     blocks: list[Block] = []
     room, failure = BATCH_CHARACTERS, ""
     try:
-        for said in _unpaused(rules.pauses, session, source.read(log, session)):
+        turns = source.read(log, session)
+        for said in turns if rules.pauses is None else _said_while_on(turns, session, log, rules.pauses):
             for block in reader.blocks(said):
                 blocks.append(block)
                 room -= len(block.markdown)
@@ -94,15 +97,26 @@ def read_batches(log: Log, bookmark: dict[str, Any], rules: Rules) -> Iterator[B
     yield Batch(reader.described(), blocks, True, failure, reader.rewound())
 
 
-def _unpaused(pauses: Pauses, session: Session, turns: Iterator[Said]) -> Iterator[Said]:
-    """Drop the turns said during a pause, and any recap that may retell them."""
-    when = 0.0
+def _said_while_on(turns: Iterator[Said], session: Session, log: Log, pauses: Pauses) -> Iterator[Said]:
+    """Drop the turns said while memory was off, and any recap or client's title that may retell them."""
+    first = next(turns, None)  # after which the session has its ids
+    names = filter(None, (session.id, session.parent, session.copied_from[1]))
+    seen_off = list(filter(None, map(off_session, names)))
+    pauses += tuple((0.0, each.until) for each in seen_off)
+    is_retold = bool(seen_off) or any(start <= log.modified < end for start, end in pauses)
+    turns, when = chain([first] if first else [], turns), 0.0
+    if not pauses:
+        yield from turns
     for said in turns:
-        if pauses and said.time:
-            when = said.time.timestamp()
-        since = min(when, session.started.timestamp()) if said.speaker == RECAP and session.started else when
-        if not any(start <= when and since < end for start, end in pauses):
+        when = said.time.timestamp() if said.time else when
+        since = min(when, session.started.timestamp()) if session.started else when
+        is_retold |= any(start <= when and since < end for start, end in pauses)
+        session.title = "" if is_retold else session.title
+        # In a log without times, no turn can be told from those that were said meanwhile.
+        is_off = any(start <= when < end for start, end in pauses) if when else is_retold
+        if not is_off and not (said.speaker == RECAP and is_retold):
             yield said
+    session.title = "" if is_retold else session.title
 
 
 class _Reader:

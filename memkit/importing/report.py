@@ -20,6 +20,11 @@ class ImportRequest:
     key: str = ""  # of a store that holds many sessions, only this one
     defer: bool = False  # leave the commit to a later writer
 
+    @property
+    def names_its_files(self) -> bool:
+        """Whether a person chose these very logs, as against a hook or a look through folders."""
+        return bool(self.paths) and not self.defer and all(path.is_file() for path in self.paths)
+
 
 @dataclass
 class ImportReport:

@@ -20,11 +20,11 @@ from memkit.git.files import find_checkout
 from memkit.importing.other_files import OtherFiles
 from memkit.importing.reading import Batch, Rules, read_batches, redactor_for
 from memkit.importing.report import ImportReport, ImportRequest
-from memkit.machine.pauses import periods
+from memkit.machine.pauses import off_session, periods
 from memkit.sources.model import Log
 from memkit.sources.registry import SOURCES, Listing, find_logs
 from memkit.sources.seen import SeenLogs
-from memkit.store.admission import Admission
+from memkit.store.admission import ANY_PROJECT, Admission
 from memkit.store.change import Change, writing
 from memkit.store.records import Imported
 from memkit.workspace.projects import RECORD, Projects
@@ -124,7 +124,8 @@ class _Import:
         self._starts: dict[str, tuple[str, str]] = {}  # of new pages: first turn and last time
 
     def _admission(self) -> Admission:
-        return Admission(self.workspace, self.request.project if self.request.paths else "")
+        named = ANY_PROJECT if self.request.names_its_files else self.request.project
+        return Admission(self.workspace, self.request.project if self.request.paths else "", named)
 
     def run(self, listing: Listing, change: Change | None) -> None:
         self.report.failures += listing.problems
@@ -135,6 +136,7 @@ class _Import:
                 if change and len(logs) > _SEARCHABLE_AFTER:
                     stack.enter_context(bulk_change(self.workspace.index))
                 self._import(logs, change)
+            self.admission.tell_of_outsiders()
         counts = Counter(self._outcomes.values())
         self.report.new, self.report.updated = counts["new"], counts["updated"]
         self.report.unchanged = counts["unchanged"] + counts["deleted"]
@@ -180,7 +182,7 @@ class _Import:
 
     def _read(self, logs: list[Log]) -> Iterator[tuple[Log, Iterable[Batch], "Draft | None"]]:
         again = self.request.again
-        rules = Rules(self.workspace.redaction_rules, () if again else periods())
+        rules = Rules(self.workspace.redaction_rules, None if again and self.request.paths else periods())
         redactor_for(rules)  # names a bad pattern before any worker starts
         jobs = [
             _Job(
@@ -217,7 +219,8 @@ class _Import:
         elif not page_id and batch.session.skipped:
             raise MemkitError("none of it could be read. Check that it is a whole, unedited log.")
         elif not page_id:
-            self.report.left_out["nothing was said in them"] += 1
+            was_off = off_session(batch.session.id)
+            self.report.left_out["run with memory off" if was_off else "nothing was said in them"] += 1
         # A bookmark holds the log's own words. Without this note the log is simply read again.
         if not self.workspace.redactor.findings(f"{log.path}\n{batch.session.bookmark}"):
             self.seen.note(log, page_id, first_turn, batch.session.bookmark)

@@ -1,7 +1,6 @@
 """Cleaning git's history. The new commits are made on the side, and the refs then move all at once."""
 
 import os
-import re
 from collections import defaultdict
 from collections.abc import Iterator
 from functools import partial
@@ -18,15 +17,10 @@ from memkit.removal.cleaning import Cleaner, Version
 from memkit.removal.epochs import epoch_in, plain_message, replacing, with_epoch
 from memkit.workspace.settings import WIKI_FILE
 
-_SOURCE_CODE = re.compile(
-    r"(?!\.|(?i:templates|attachments|assets)/).*\.(?:py|[cm]?[jt]sx?|go|rs|java|kt|c|cc|cpp|h|cs|rb|php|swift)"
-)
-
 
 def check_rewritable(repository: Repository) -> None:
     """Refuse where a rewrite would reach more than the wiki, or could not reach all of it."""
-    top, tracked = repository.checkout.top, repository.run("ls-files", "-z").split("\0")
-    code = next(filter(_SOURCE_CODE.fullmatch, tracked), None)
+    top, code = repository.checkout.top, repository.source_file()
     if not repository.is_own or code:
         raise MemkitError(
             f"The repository {top} holds more than the wiki{f' ({code})' if code else ''}, so memkit "

@@ -5,7 +5,7 @@ from indexer.syntax.files import unix_lines
 from indexer.text.printable import printable
 from memkit.git.files import find_checkout
 from memkit.machine.paths import is_same
-from memkit.store.admission import Admission
+from memkit.store.admission import OUTSIDE, Admission
 from memkit.store.change import Change
 from memkit.workspace.identity import project_name
 from memkit.workspace.projects import RECORD, Projects
@@ -38,7 +38,7 @@ def project_for(change: Change, named: str | None, cwd: str = "") -> str:
         return ""
     admission = Admission(workspace)
     verdict = admission.judge(cwd or working_folder(), "")
-    if verdict.refusal:
+    if verdict.refusal and (cwd or verdict.refusal != OUTSIDE):  # a person chooses to share this one page
         raise MemkitError(
             f"Nothing was saved: this folder is {verdict.refusal}. Name a project with --project."
         )

@@ -12,6 +12,7 @@ from memkit.git.repository import Repository
 from memkit.machine.deleting import delete
 from memkit.merge.tree import case_twins
 from memkit.removal.scrubbing import clean_unpushed
+from memkit.store.admission import JOINED
 from memkit.store.change import Change, writing
 from memkit.sync.incoming import unsafe_paths
 from memkit.sync.publishing import push_attempts, remote_of
@@ -182,6 +183,8 @@ def init_from(workspace: Workspace, address: str) -> SyncReport:
         repository.run("remote", "add", "origin", address)
     remote = Remote(repository, address)
     report = SyncReport(remote.address)
+    if present is None:
+        (repository.git_dir / JOINED).touch()
     try:
         with history_lock(repository):
             _take_in(workspace, remote, remote.fetch(), report)
@@ -195,6 +198,7 @@ def init_from(workspace: Workspace, address: str) -> SyncReport:
                 delete(workspace.root)
         elif present is None:
             repository.attempt("remote", "remove", "origin")
+            (repository.git_dir / JOINED).unlink()
         raise
     return report
 

@@ -52,7 +52,7 @@ def missed_log(workspace: Workspace, agent: str, logs: Sequence[Log]) -> Log | N
         return None
     for log in (log for log in logs if log.modified > since):
         with suppress(MemkitError):
-            request = ImportRequest([Path(log.path)], key=log.key, dry_run=True)
+            request = ImportRequest([Path(log.path)], key=log.key, dry_run=True, defer=True)
             if any(report.new or report.updated for report in import_everywhere(workspace, request).values()):
                 return log
     return None

@@ -48,11 +48,14 @@ class _Run:
         payload = events.read_payload()  # also when off: a client may mind a pipe that nobody reads
         if events.sender_of(payload, "") == "cursor":
             self._silence = b"{}\n"  # its CLI has been seen to block a call whose hook printed no JSON
-        if pauses.is_off():
-            return
         self._limit = _SECONDS
         self._agent, wiki = _parse_arguments(arguments)
         event = events.parse_event(self._agent, payload)
+        if pauses.is_off():
+            pauses.note_off(event.session, event.log)
+            return
+        if event.kind in (events.START, events.PROMPT):
+            pauses.note_on(event.session)
         if overlap.is_spare_hook(self._agent, event.agent, event.name):
             return
         self._agent = event.agent

@@ -141,7 +141,7 @@ def test_twelve_hooks_open_a_new_wiki_at_once(home):
 def test_memkit_off_stops_everything(home, workspace, monkeypatch):
     monkeypatch.setenv("MEMKIT_OFF", "1")
     assert e.run_hook(e.start()) == e.run_hook(b"broken") == {}
-    assert not (home / ".local").exists()
+    assert not logged()
     monkeypatch.setenv("MEMKIT_OFF", "0")
     assert "pgbouncer" in context_in(e.run_hook(e.start()))
 
