@@ -1,6 +1,5 @@
 """Finding a wiki's pages, and reading their bytes as text however an editor saved them."""
 
-import codecs
 import os
 import re
 import time
@@ -10,17 +9,13 @@ MAX_PAGE_BYTES = 64 * 1024 * 1024
 UNSETTLED = 0  # the stamp of a file that must be read again
 SKIPPED_FOLDERS = frozenset({"node_modules", "__pycache__"})
 TOOL_FOLDERS = SKIPPED_FOLDERS | {".git", ".venv"}  # for a search that enters other hidden folders
-_BOMS = (
-    (codecs.BOM_UTF8, "utf-8"),
-    (codecs.BOM_UTF32_LE, "utf-32-le"),
-    (codecs.BOM_UTF32_BE, "utf-32-be"),
-    (codecs.BOM_UTF16_LE, "utf-16-le"),
-    (codecs.BOM_UTF16_BE, "utf-16-be"),
-)
-# What Windows saves, commonest first: a few words often fit several equally. With every encoding on
-# offer, or cp1250, short Western text is misread.
-_CODE_PAGES = ["cp1252", "cp1251", "gbk", "gb18030", "cp932", "cp949", "cp950", "cp1253"]
-_NOT_WESTERN = re.compile(rb"(?<!\w)[\xc0-\xff]{4}")  # no word opens with four accents
+# What editors save, commonest first. With every encoding on offer, short Western text is misread.
+_ENCODINGS = [
+    *("utf-8", "utf-8-sig", "utf-16", "utf-32", "cp1252", "cp1251", "gb18030", "cp932", "cp949", "big5hkscs"),
+    *("cp1250", "cp1253", "cp1254", "cp1255", "cp1256"),
+]
+_ASCII_LINE = rb"(?m)^[\t\r -~]*\n"
+_BYTE_ORDER_MARK = "\ufeff"
 
 
 class Decoded(NamedTuple):
@@ -46,22 +41,24 @@ class Decoded(NamedTuple):
 
 
 def decode(data: bytes) -> Decoded:
-    """Decode a person's file: by its byte-order mark, else as UTF-8, else as charset-normalizer reads it."""
-    for bom, encoding in _BOMS:
-        if data.startswith(bom):
-            return Decoded(data[len(bom) :].decode(encoding, "replace"), encoding, bom)
+    """Decode a person's file: as UTF-8 if it is that, else as chardet reads it."""
     try:
-        return Decoded(data.decode())
+        encoding, text = "utf-8", data.decode()
     except UnicodeDecodeError:
-        from charset_normalizer import from_bytes
+        import chardet
 
-    # It samples five places, which in a long page could all be ASCII.
-    lines = b"\n".join(line for line in data.splitlines() if not line.isascii())
-    offered = _CODE_PAGES[1:] if _NOT_WESTERN.search(lines) else _CODE_PAGES
-    matches = from_bytes(lines, cp_isolation=offered, threshold=1, preemptive_behaviour=False)
-    fits = ((match.chaos, name) for match in matches for name in match.could_be_from_charset)
-    _, encoding = min(fits, key=lambda fit: (fit[0], _CODE_PAGES.index(fit[1])), default=(0, "latin-1"))
-    return Decoded(data.decode(encoding, "replace"), encoding)
+        # Lines of plain ASCII say nothing of the encoding, and would drown the few that do.
+        sample = re.sub(_ASCII_LINE, b"", data)
+        fits = chardet.detect_all(sample, True, include_encodings=_ENCODINGS, compat_names=False)
+        # A few words often fit several about equally.
+        close = {fit["encoding"] for fit in fits if 2 * fit["confidence"] >= fits[0]["confidence"]}
+        encoding = next((name for name in _ENCODINGS if name in close), "latin-1").removesuffix("-sig")
+        if encoding in ("utf-16", "utf-32"):  # these codecs would write the mark in this machine's order
+            encoding += "-le" if data[0] == 0xFF else "-be"
+        text = data.decode(encoding, "replace")
+    if text.startswith(_BYTE_ORDER_MARK):
+        return Decoded(text[1:], encoding, _BYTE_ORDER_MARK.encode(encoding))
+    return Decoded(text, encoding)
 
 
 def lines_of(file: os.PathLike[str]) -> list[str]:

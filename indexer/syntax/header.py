@@ -9,8 +9,10 @@ Fields = dict[str, str | list[str]]
 
 _OPENING = re.compile(r"(?:[ \t]*\r?\n)*---[ \t]*(?:\r\n|\n|\r)")
 _CLOSING = re.compile(r"(?<=[\r\n])(?:---|\.\.\.)[ \t]*(?:\r\n|\n|\r|\Z)")
-_STARTS_WITH_KEY = re.compile(r"(?:[ \t]*(?:#.*)?\r?\n)*[ \t]*[\"']?\w[\w .-]{0,60}[\"']?[ \t]*:(?:\s|\Z)")
-_SIMPLE_LINE = re.compile(r"^([\w-]+):[ \t]+([^\r\n]+)", re.MULTILINE)
+_STARTS_WITH_KEY = re.compile(
+    r"(?:[ \t]*(?:#.*)?\r?\n)*[ \t]*[\"']?\w[\w .-]{0,60}[\"']?[ \t]*(?::(?:\s|\Z)|：)"
+)
+_SIMPLE_LINE = re.compile(r"^([\w-]+)[:：][ \t]*([^\r\n]+)", re.MULTILINE)
 _PLAIN_VALUE = r"""(?:"[^"\\\n]*"|[\w/.][\w/.@()+,'-]*+(?:(?::| +)[\w/.@()+,'-]++)*+)"""
 _PLAIN_ENTRY = re.compile(rf"([a-z][a-z_-]{{0,60}}):(?: ({_PLAIN_VALUE})|((?:\n  - {_PLAIN_VALUE})++))\n")
 _SYNONYMS = {"tag": "tags", "alias": "aliases"}
@@ -58,9 +60,9 @@ def read_header(text: str) -> Header:
     source = text[start : closing.start()]
     if (plain := _plain_fields(source)) is not None:
         return Header(plain, start, closing.start(), closing.end())
-    loaded, problem, line = _load(source)
-    if isinstance(loaded, dict) or (loaded is None and not problem and "#" not in source):
-        fields = {field_name(key): _flat(value) for key, value in (loaded or {}).items()}
+    loaded, problem, line = _load(text[: closing.end()])
+    if loaded or source.strip() in ("", "{}"):
+        fields = {field_name(key): _flat(value) for key, value in loaded.items()}
         return Header(fields, start, closing.start(), closing.end())
     if not meant_as_header:
         return Header({})
@@ -85,16 +87,16 @@ def _plain_fields(source: str) -> Fields | None:
     return fields if position == len(source) else None
 
 
-def _load(source: str) -> tuple[object, str, int]:
+def _load(header: str) -> tuple[dict[str, object], str, int]:
     """Return the parsed YAML, or a problem and the line of the header that it is on."""
-    from indexer.syntax.header_yaml import HeaderHandler
+    from indexer.syntax.header_yaml import fields_in
 
-    if len(source) > MAX_HEADER_CHARACTERS:
-        return None, f"the header is over {MAX_HEADER_CHARACTERS:,} characters; move text to the body", 0
+    if len(header) > MAX_HEADER_CHARACTERS:
+        return {}, f"the header is over {MAX_HEADER_CHARACTERS:,} characters; move text to the body", 0
     try:
-        return HeaderHandler().load(source), "", 0
+        return fields_in(header), "", 0
     except ValueError as error:
-        return None, error.args[0], error.args[1]
+        return {}, error.args[0], error.args[1]
 
 
 def _flat(value: object) -> str | list[str]:

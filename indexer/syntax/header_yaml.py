@@ -3,6 +3,7 @@
 import re
 from typing import Any
 
+import frontmatter
 import yaml
 from frontmatter.default_handlers import YAMLHandler
 
@@ -12,14 +13,26 @@ MAX_ALIASES = 20
 _LOADER = getattr(yaml, "CBaseLoader", yaml.BaseLoader)
 # A template's `created: {{date}}` is not YAML, but Obsidian takes it for text.
 _PLACEHOLDER = re.compile(r"(?m)(?<=[:-] )(\{\{[^\n'\"]{0,200}\}\}[^\n'\"]{0,200}?)(?=[ \t]*\r?$)")
+# After a key: a Chinese keyboard's colon, or a space as pasted from a web page or as that keyboard types it.
+_ODD_COLON = re.compile(r"(?m)^([\w-]+)(?:：|:[\xa0\u3000])")
+
+
+def fields_in(header: str) -> dict[str, object]:
+    """Return the keys and values between a header's two rules, or none if it holds no mapping."""
+    return dict(frontmatter.parse(header, handler=HeaderHandler())[0])
+
+
+def with_yaml_colons(source: str) -> str:
+    return _ODD_COLON.sub(r"\1: ", source)
 
 
 class HeaderHandler(YAMLHandler):
     """Keeps every value as text, and raises `ValueError(problem, line)` for a broken or huge header."""
 
+    FM_BOUNDARY = re.compile(r"(?<![^\r\n])(?:---|\.\.\.)[ \t]*(?:\n|\r|\Z)")
+
     def load(self, fm: str, **kwargs: object) -> Any:
-        fm = re.sub(r"(?m)^([\w-]+:)\xa0", r"\1 ", fm)  # as pasted from a web page
-        fm = _PLACEHOLDER.sub(r"'\1'", fm)
+        fm = _PLACEHOLDER.sub(r"'\1'", with_yaml_colons(fm))
         try:
             self._check_limits(fm)
             return super().load(fm, Loader=_LOADER)

@@ -55,10 +55,12 @@ def _set_field(text: str, key: str, value: Value | None) -> str:
         return (
             text if value is None else f"---\n{key}:{_after_key(value)}\n---\n".replace("\n", newline) + text
         )
-    source = text[header.start : header.end]
+    from indexer.syntax.header_yaml import with_yaml_colons
+
+    source = with_yaml_colons(text[header.start : header.end])  # a header cannot be half YAML
     start, end, replacement = _edit_for(source, key, value)
-    place = header.start
-    edited = text[: place + start] + replacement.replace("\n", newline) + text[place + end :]
+    source = source[:start] + replacement.replace("\n", newline) + source[end:]
+    edited = text[: header.start] + source + text[header.end :]
     after = read_header(edited)
     if not after.body or {**after.fields, key: ""} != {**header.fields, key: ""}:
         raise MemkitError(f"`{key}` cannot be set without disturbing the rest of the header. Set it by hand.")

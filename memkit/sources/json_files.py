@@ -1,28 +1,23 @@
 """A log that is one JSON value, which its client writes anew each time and so may be caught half-written."""
 
-import json
 import re
 from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
+from indexer.syntax.files import decode
 from memkit.sources.shapes import Record, decode_at, decoded, parse_json
 
 _GAP = re.compile(r"[\s,]*")
 
 
-def _text(data: bytes) -> str:
-    """Decode without guessing, since a cut may fall inside a character. A shell's `>` may write UTF-16."""
-    return data.decode(json.detect_encoding(data), "replace")
-
-
 def opening(head: bytes) -> str:
     """Return as much of a file's start as tells its format."""
-    return _text(head[:1024])
+    return decode(head[:1024]).text
 
 
 def text_in(path: str | Path) -> str:
-    return _text(Path(path).read_bytes())
+    return decode(Path(path).read_bytes()).text
 
 
 def companion(path: Path) -> Any:

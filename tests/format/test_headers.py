@@ -88,3 +88,12 @@ def test_a_page_without_a_header_gets_one_above_its_text():
 def test_a_broken_header_is_not_written_over():
     with pytest.raises(MemkitError, match="Fix the page's header"):
         set_fields("---\na: [1\nb: 2\n---\n", {"key": "x"})
+
+
+@pytest.mark.parametrize("colon", ["：", "： ", ":\u3000", ":\xa0"])
+def test_a_header_typed_on_another_keyboard_is_read_and_can_be_set(colon):
+    page = f"---\ntype{colon}feedback\ntitle{colon}注意：复用\n---\n正文：不变\n"
+    assert read_header(page).fields == {"type": "feedback", "title": "注意：复用"}
+    edited = set_fields(page, {"type": "user"})
+    assert yaml.safe_load(edited.split("---")[1]) == {"type": "user", "title": "注意：复用"}
+    assert edited.endswith("---\n正文：不变\n")

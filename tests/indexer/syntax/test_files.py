@@ -11,6 +11,9 @@ SAVED = [
     ("cp1252", "It’s “done” – a naïve résumé…", "resume"),
     ("cp1252", "Müller ändert die Größe.", "Müller"),
     ("cp1252", "São Paulo: coração e ação", "coração"),
+    ("cp1250", "Połączenia z bazą danych są zbyt wolne.", "połączenia"),
+    ("cp1254", "Bağlantı havuzu yirmiye çıkarıldı, çünkü ödeme yavaştı.", "ödeme"),
+    ("cp1255", "הגדלנו את מאגר החיבורים לעשרים", "מאגר"),
     ("cp1251", "Мука", "мука"),
     ("cp1251", "Заметка о пуле", "заметка"),
     ("cp1251", "Пул соединений увеличили до двадцати, потому что оплата зависала.", "оплата"),
@@ -41,9 +44,23 @@ def test_pages_in_code_pages_are_found_by_their_words(tmp_path):
         assert f"{number}.md" in vault.search(word)
 
 
-@pytest.mark.parametrize(("encoding", "said", "_"), SAVED)
+@pytest.mark.parametrize(
+    ("encoding", "said", "_"), [row for row in SAVED if row[0] != "gbk"]
+)  # it lacks none
 def test_a_character_that_the_code_page_lacks_turns_the_file_into_utf8(encoding, said, _):
     assert decode(said.encode(encoding)).encode(f"{said} ✅") == f"{said} ✅".encode()
+
+
+@pytest.mark.parametrize("encoding", ["utf-8", "utf-16-le", "utf-16-be", "utf-32-le", "utf-32-be"])
+@pytest.mark.parametrize("text", ["# Pool\r\n\r\nThe cap is 20.\r\n", "数据库连接池\n上限\n"])
+def test_a_byte_order_mark_is_no_text_and_is_kept(encoding, text):
+    data = f"\ufeff{text}".encode(encoding)
+    assert decode(data).text == text and decode(data).encode(text) == data
+
+
+@pytest.mark.parametrize("text", ["Пул соединений", "The pool is at 20 ✅", "数据库连接池"])
+def test_utf8_that_is_cut_inside_a_character_is_still_utf8(text):
+    assert decode(text.encode()[:-1]).text.startswith(text[:-1])
 
 
 def test_bytes_that_are_no_text_survive_a_write():
