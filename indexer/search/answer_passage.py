@@ -9,17 +9,13 @@ from indexer.db.index import Index
 from indexer.search.excerpts import EXCERPT_CHARACTERS, excerpt_in_bytes
 from indexer.search.exchanges import AnswerWeights, Place, likely_places
 from indexer.search.extracts import Allowed, Extract, Sentence, candidates
-from indexer.search.facts_first import with_facts_first
-from indexer.search.later import later_first
 from indexer.search.pages import Match
-from indexer.search.questions import Kind, Question
+from indexer.search.questions import Question
 from indexer.syntax.passages import Passage
-from indexer.text.changes import changes
 
 _READ_FIRST = 6
 _READ_ANYWHERE, _READ_FOR_A_CARD = 10, 3  # a hook has less room, and less time
 _CONTENDING = 0.55  # of the first page's score
-_AS_LIKELY = 1.0
 _LEAST_NEW = 0.6
 _WEIGHTS = AnswerWeights()
 
@@ -53,55 +49,28 @@ def pick_passages(
 ) -> Picked:
     """Return the passages of each match, the likeliest answer first. Call it in the ranking's snapshot.
 
-    Pages keep their order, except that one which changes the best answer goes first. Words that are no
-    question are first shown where they stand, unless there is a budget for answers only. A caller
-    that knows where to look, as after an error, gives the `places`.
+    Words that are no question are first shown where they stand, unless there is a budget for answers only.
+    A caller that knows where to look, as after an error, gives the `places`.
     """
-    picked = _pick(index, question, matches, budget, allowed, weights, places)
-    return with_facts_first(index, question, picked, allowed, total=budget.total, label=budget.label)
-
-
-def _pick(
-    index: Index,
-    question: Question,
-    matches: list[Match],
-    budget: Budget,
-    allowed: Allowed | None,
-    weights: AnswerWeights,
-    places: Mapping[Entry, list[Place]] | None,
-) -> Picked:
-    if not matches or (question.kind is Kind.LOOK_UP and budget.line):
-        return _looked_up(index, question, matches, budget.look_up)
+    if not matches or (question.is_look_up and budget.line):
+        return {match.entry: [_matched(index, question, match, budget.look_up)] for match in matches}
     further = _READ_ANYWHERE if budget.line else _READ_FOR_A_CARD
     ranked = [
         extract
         for page, likely in (places or _places(question, matches, further, weights)).items()
         for extract in candidates(index, question, page, likely, allowed, weights)
     ]
-    ranked = later_first(index, question, sorted(ranked, key=lambda extract: -extract.score))
+    ranked.sort(key=lambda extract: -extract.score)
     best = {extract.page: extract for extract in reversed(ranked)}
     picked: Picked = {match.entry: [] for match in matches}
     for match in matches:
         if budget.line and not (question.is_asked and match.entry in best):
-            picked[match.entry].append(_marked(_matched(index, question, match, budget.line), ranked))
-    first = matches[0].entry
-    leading = picked[first] or [
-        e for e in ranked if e.page == first and e.score > best[first].score - _AS_LIKELY
-    ]
-    picked = {extract.changed_by.page: [] for extract in leading if extract.changed_by} | picked
+            picked[match.entry].append(_matched(index, question, match, budget.line))
     _spend(ranked, picked, budget, question.is_asked)
     for page, chosen in picked.items():
         if not chosen and budget.line:
             chosen.append(_shortened(best[page], budget.line))
     return {page: chosen for page, chosen in picked.items() if chosen}
-
-
-def _looked_up(index: Index, question: Question, matches: list[Match], size: int) -> Picked:
-    """Return where each page has the words. A page that changes another goes just ahead of it."""
-    lines = [_matched(index, question, match, size)._replace(score=-n) for n, match in enumerate(matches)]
-    ranked = later_first(index, question, lines)
-    marked = {line.page: line for line in ranked}  # one that moved ahead is also still in its place
-    return {line.page: [marked[line.page]] for line in ranked}
 
 
 def _places(
@@ -129,12 +98,6 @@ def _matched(index: Index, question: Question, match: Match, size: int) -> Extra
         (match.entry.number, match.passage, -2), text, question.terms_in(text), len(text.encode())
     )
     return Extract(match.entry, source, [sentence], 0.0)
-
-
-def _marked(line: Extract, ranked: list[Extract]) -> Extract:
-    """Return the line with the later extract that changes it, if there is one."""
-    later = (e.changed_by for e in ranked if e.changed_by and (e.page, e.source) == (line.page, line.source))
-    return line._replace(changed_by=next((e for e in later if changes(line.text, e.text)), None))
 
 
 def _spend(ranked: list[Extract], picked: Picked, budget: Budget, is_asked: bool) -> None:
@@ -168,10 +131,7 @@ def _add(chosen: list[Extract], extract: Extract, room: int, label: int) -> int:
         return 0
     for place, other in enumerate(chosen):
         if _follows(other, extract) or _follows(extract, other):
-            joined = sorted(other.sentences + extract.sentences)
-            chosen[place] = other._replace(
-                sentences=joined, changed_by=other.changed_by or extract.changed_by
-            )
+            chosen[place] = other._replace(sentences=sorted(other.sentences + extract.sentences))
             return extract.size
     chosen.append(extract)
     return extract.size + label

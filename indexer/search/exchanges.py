@@ -10,7 +10,7 @@ from typing import NamedTuple
 
 from indexer.search.candidates import Occurrences
 from indexer.search.pages import Match
-from indexer.search.questions import Kind, Question
+from indexer.search.questions import Question
 
 _EXCHANGE = re.compile("u+[^u]*|[^u]+")  # a prompt and all that follows it
 _MESSAGE = re.compile(r"u+|a+|p+|s+|b+|n")  # each block of a note stands alone; a tool's line answers nothing
@@ -20,20 +20,15 @@ class AnswerWeights(NamedTuple):
     """Each signal's part in a passage's log-odds. `python -m evals.answers --ablate` shows what it earns."""
 
     page: float = 5.5  # the page's score, as a share of the best page's
-    crowding: float = 0.5  # per doubling or so of the page's length
     words: float = 2.7  # the share of the question that the sentences hold
     message: float = 2.5  # that the best passage of their message holds
     prompt: float = 2.7  # that the prompt which they reply to holds
     follow_up: float = 2.5  # that the exchange before holds: "do that" does not name its subject
     closing: float = 0.3  # the last message of a reply
-    late: float = 3.0  # late in the session, when asked what holds now or how it ended
-    delegated: float = 0.7  # against a sub-agent's words
+    aside: float = 4.0  # against a short line before a tool call, which only announces it
+    late: float = 1.0  # late in the session, when more has been settled
     depth: float = 0.9  # against what stands far down in its message
     fullness: float = 1.3  # against a few words alone
-    cue: float = 1.2  # words such as "because" that fit the kind of question
-    prose: float = 1.0  # a reason is given in full sentences
-    report: float = 1.5  # against the user's own report of a problem, when its cause is asked for
-    narration: float = 1.0  # against "let me check"
 
 
 class Place(NamedTuple):
@@ -43,6 +38,7 @@ class Place(NamedTuple):
     score: float
     depth: int = 0  # passages before it in its message
     promise: float = 0.0  # the score with what its own words will likely add
+    precedes_call: bool = False
 
 
 def likely_places(
@@ -61,8 +57,7 @@ def likely_places(
             said[exchange] = max(said[exchange], share)
             if speakers[number] == "u":
                 prompts[exchange] = max(prompts[exchange], share)
-    late = weights.late / max(1, len(speakers)) * (question.kind in (Kind.STATE, Kind.OUTCOME))
-    base -= weights.crowding * log(len(speakers) + 1)
+    late = weights.late / max(1, len(speakers))
 
     def promise(n: int) -> float:
         return 2 * said[n] + prompts[n] + said[n - 1] + late * starts[n] / 3
@@ -76,16 +71,11 @@ def likely_places(
             own = [shares.get(number, 0.0) for number in range(start, stop)]
             score = base + late * start + weights.follow_up * said[exchange - 1] + weights.message * max(own)
             score += weights.prompt * prompts[exchange] * (speaker != "u")
-            score += weights.closing * (start <= closing < stop) - weights.delegated * (speaker in "sb")
-            places += [
-                Place(
-                    start + depth,
-                    score,
-                    depth,
-                    score + weights.words * share - weights.depth * log(1 + 1.5 * depth),
-                )
-                for depth, share in enumerate(own)
-            ]
+            score += weights.closing * (start <= closing < stop)
+            precedes_call = speakers[start : start + 2] == "at"
+            for depth, share in enumerate(own):
+                likely = score + weights.words * share - weights.depth * log(1 + 1.5 * depth)
+                places.append(Place(start + depth, score, depth, likely, precedes_call))
     return nlargest(wanted, places, key=lambda place: place.promise)
 
 

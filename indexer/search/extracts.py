@@ -1,17 +1,15 @@
 """Runs of whole sentences that might answer a question, each with its odds."""
 
-import re
 from collections.abc import Callable, Iterator
 from itertools import dropwhile, groupby
 from math import log
 from typing import NamedTuple
 
 from indexer.db.catalog import Entry, passages_at
-from indexer.db.facts import Fact
 from indexer.db.index import Index
 from indexer.search.excerpts import excerpt_in_bytes
 from indexer.search.exchanges import AnswerWeights, Place
-from indexer.search.questions import Kind, Question
+from indexer.search.questions import Question
 from indexer.syntax.passages import Passage
 from indexer.text.sentences import quotable_pieces
 
@@ -20,20 +18,6 @@ Allowed = Callable[[Entry, dict[int, Passage]], dict[int, Passage]]
 
 _ON_THE_SUBJECT = 0.2
 RUN_BYTES, _LONGEST, _PASSAGE_BYTES = 280, 440, 450
-# A sentence's traits. One that leads on is a heading or ends in a colon: it says nothing without the next.
-_CUED, _PROSE, _NARRATES, _ANNOUNCES, _LEADS_ON = 1, 2, 4, 8, 16
-_REASON = (
-    r"\b(?:because|since|reason|cause|due to|so that|otherwise|why|the (?:issue|problem|bug) (?:is|was)"
-    r"|found (?:it|the)|would|avoid|prevent)"
-)
-_DEED = r"\b(?:fixed|added|removed|changed|replaced|updated|increased|renamed|moved|now|instead|no longer)\b"
-_VERDICT = r"\b(?:summary|verdict|recommend|conclusion|result|overall)"
-_CUES = {Kind.WHY: _REASON, Kind.OUTCOME: _VERDICT, Kind.FIX: f"{_REASON}|{_DEED}"}
-_ANNOUNCEMENT = (
-    r"(?:now,? |ok,? )?(?:let me|let's|i'll|i will) (?:now |also |first )?"
-    r"(?:check|look|read|search|see|run|verify|examine|investigate|start|fix th|update th).{0,120}$"
-)
-_NARRATION = r"let me |let's |i'll |i will |i need to |\(rewound\) "
 
 
 class Sentence(NamedTuple):
@@ -50,8 +34,6 @@ class Extract(NamedTuple):
     source: Passage
     sentences: list[Sentence]
     score: float  # log-odds, comparable within one search
-    changed_by: "Extract | None" = None  # a later one that says otherwise
-    fact: Fact | None = None  # if it is one
     is_long_shot: bool = False  # shown only so that its page has a line
 
     @property
@@ -85,52 +67,28 @@ def candidates(
                     text = " " + excerpt_in_bytes(index, text, question.worth, RUN_BYTES)
                     size = len(text.encode())
                 cut.append(Sentence((page.number, place.number, n), text, question.terms_in(text), size))
-            for run, score in _runs(question, cut, place, source.speaker, weights):
+            for run, score in _runs(question, cut, place, weights):
                 yield Extract(page, source, run, score)
 
 
 def _runs(
-    question: Question, cut: list[Sentence], place: Place, speaker: str, weights: AnswerWeights
+    question: Question, cut: list[Sentence], place: Place, weights: AnswerWeights
 ) -> Iterator[tuple[list[Sentence], float]]:
     """Yield the run that starts with each sentence, and its score."""
-    cue = re.compile(_CUES.get(question.kind, _DEED))
-    traits = [_traits(sentence.text.strip().lower(), cue) for sentence in cut]
-    prose = weights.prose * (question.kind is Kind.WHY)
-    report = weights.report * (question.kind is Kind.WHY and speaker == "user")
+    # A heading, or a line that ends in a colon, says nothing without the next.
+    leads_on = [text.startswith("\n#") or text.rstrip("*").endswith(":") for _, text, _, _ in cut]
     depth = _PASSAGE_BYTES * place.depth
-    for start, (_, _, terms, size) in enumerate(cut):
-        if traits[start] & _ANNOUNCES:
-            continue
-        if cut[start].text.startswith("\n#") and question.share(terms) >= _ON_THE_SUBJECT:
+    for start, (_, text, terms, size) in enumerate(cut):
+        if text.startswith("\n#") and question.share(terms) >= _ON_THE_SUBJECT:
             depth = 0  # a section on the question's subject is as good as a message of its own
-        stop, held = start + 1, traits[start]
-        while stop < len(cut) and size + cut[stop].size <= (
-            _LONGEST if traits[stop - 1] & _LEADS_ON else RUN_BYTES
-        ):
-            size, terms, held, stop = (
-                size + cut[stop].size,
-                terms | cut[stop].terms,
-                held | traits[stop],
-                stop + 1,
-            )
-        while stop - start > 1 and traits[stop - 1] & (_ANNOUNCES | _LEADS_ON):
+        stop = start + 1
+        while stop < len(cut) and size + cut[stop].size <= (_LONGEST if leads_on[stop - 1] else RUN_BYTES):
+            size, terms, stop = size + cut[stop].size, terms | cut[stop].terms, stop + 1
+        while stop - start > 1 and leads_on[stop - 1]:
             stop -= 1
             size -= cut[stop].size
-        score = (
-            place.score + weights.words * question.share(terms) + weights.fullness * min(1, size / RUN_BYTES)
-        )
-        score += (weights.cue if held & _CUED else -report) + prose * bool(held & _PROSE)
-        yield (
-            cut[start:stop],
-            score - weights.narration * bool(held & _NARRATES) - weights.depth * log(1 + depth / 300),
-        )
+        short = max(0, 1 - size / RUN_BYTES)
+        score = weights.words * question.share(terms)
+        score -= short * (weights.fullness + weights.aside * place.precedes_call)
+        yield cut[start:stop], place.score + score - weights.depth * log(1 + depth / 300)
         depth += cut[start].size
-
-
-def _traits(text: str, cue: re.Pattern[str]) -> int:
-    traits = _CUED if cue.search(text) else 0
-    if re.search(_NARRATION, text):
-        traits |= _NARRATES | (_ANNOUNCES if re.match(_ANNOUNCEMENT, text) else 0)
-    if text[0] == "#" or text.rstrip("*").endswith(":"):
-        return traits | _LEADS_ON
-    return traits | (_PROSE if len(text) > 40 and text[-1] in ".!。" else 0)

@@ -5,11 +5,11 @@ from typing import NamedTuple
 
 from indexer.db.catalog import Entry, Override, overrides_of, passages, unique_ref, with_id
 from indexer.db.index import Index
-from indexer.search.answer_passage import Budget, Picked, pick_passages
+from indexer.search.answer_passage import Budget, pick_passages
 from indexer.search.exchanges import AnswerWeights
 from indexer.search.extracts import Extract, Sentence
 from indexer.search.pages import Match, Ranking
-from indexer.search.questions import Kind, Question
+from indexer.search.questions import Question
 from indexer.syntax.names import join_ref
 from indexer.syntax.passages import Passage
 from indexer.text.phrasing import shortened
@@ -94,15 +94,9 @@ def found_pages(
 ) -> list[Found]:
     """Return the best `limit` pages with their passages. `budget` is for five pages."""
     question = Question(ranking)
-
-    def pick(ranked: list[Match]) -> tuple[dict[Entry, _Row], Picked]:
-        rows = {row.match.entry: row for row in _distinct(index, ranked, limit)}
-        matches = [row.match for row in rows.values()]
-        return rows, pick_passages(index, question, matches, budget.for_pages(len(rows)), weights=weights)
-
-    rows, picked = pick(ranking.matches)
-    if later := _missing_successors(picked, ranking.matches):
-        rows, picked = pick([*ranking.matches[: min(1, limit - 1)], *later, *ranking.matches])
+    rows = {row.match.entry: row for row in _distinct(index, ranking.matches, limit)}
+    matches = [row.match for row in rows.values()]
+    picked = pick_passages(index, question, matches, budget.for_pages(len(rows)), weights=weights)
     found = []
     for page, extracts in picked.items():
         entry, match, passage, overrides = rows[page]
@@ -111,8 +105,7 @@ def found_pages(
         # An excerpt has room for one correction, so other retracted turns are left out.
         corrections = ("", next(iter(quotes.values())).correction)
         quotes = {key: quote for key, quote in quotes.items() if quote.correction in corrections}
-        is_look_up = question.kind is Kind.LOOK_UP and not extracts[0].fact
-        reply = _reply(index, match, passage, budget.look_up) if is_look_up else ""
+        reply = _reply(index, match, passage, budget.look_up) if question.is_look_up else ""
         if question.terms_in(reply) & ~question.terms_in(passage.text):  # it is part of the match
             (said,) = passages(index, page.number, match.passage + 1, match.passage + 2)
             answer = Extract(page, said, [Sentence((page.number, match.passage + 1, 0), reply, 0, 0)], 0.0)
@@ -123,27 +116,10 @@ def found_pages(
     return found
 
 
-def _missing_successors(picked: Picked, matches: list[Match]) -> list[Match]:
-    """Return the matches of pages that were left out, though they supersede a fact of the first page."""
-    later = {extract.changed_by.page.id for extract in next(iter(picked.values()), []) if extract.changed_by}
-    later -= {page.id for page in picked}
-    return [match for match in matches if match.entry.id in later] if later else []
-
-
 def _quote(index: Index, rows: "dict[Entry, _Row]", extract: Extract) -> Quote:
-    row, source, later, fact = rows[extract.page], extract.source, extract.changed_by, extract.fact
-    page = unique_ref(index, row.entry)
-    later_page = later and (rows[later.page].entry if later.page in rows else later.page)
-    return Quote(
-        join_ref(page, source.turn),
-        source.speaker,
-        source.time or row.entry.time,
-        extract.text,
-        correction(index, row.overrides, source.turn),
-        join_ref(unique_ref(index, later_page), later.source.turn) if later and later_page else "",
-        fact.origin if fact else "",
-        tuple(join_ref(page, turn) for turn in fact.cites) if fact else (),
-    )
+    row, (turn, speaker, time, _) = rows[extract.page], extract.source
+    ref, why = join_ref(unique_ref(index, row.entry), turn), correction(index, row.overrides, turn)
+    return Quote(ref, speaker, time or row.entry.time, extract.text, why)
 
 
 def correction(index: Index, overrides: list[Override], turn: str) -> str:

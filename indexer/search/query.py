@@ -15,6 +15,7 @@ _PHRASE = re.compile(r'(?<![^\s(])(-?)["“]([^"“”]+)["”](?!\w)')
 # `-word` leaves pages out; `--force`, `-n` and `-rf` are far more likely a command's flags.
 _EXCLUDED = re.compile(r"(?<!\S)-([^\W\d_][\w./-]{2,}|[^\W\x00-\xff]{2})(?!\S)")
 _FILLER = re.compile(r"(?i)\b(?:make sure|kind of|sort of|a lot|a bit)\b")  # their words matter elsewhere
+_QUESTION = r"(?i)[?？]|^\s*(?:who|what|when|where|which|why|how|did|does|is|are|was)\b"
 _EDGE_PUNCTUATION = "\"'`“”‘’()[]{}<>,;:!?."
 
 
@@ -23,6 +24,7 @@ class Query(NamedTuple):
     spellings: list[str]  # identifiers, paths and the like, exactly as typed
     phrases: list[str]  # each must occur
     excluded: list[str]  # none may occur
+    is_question: bool = False
     absent_phrases: tuple[str, ...] = ()  # quoted but on no page, so only their words count
     listing: str = ""  # what was listed in place of a search
 
@@ -51,7 +53,12 @@ def parse_query(text: str, *, operators: bool = True) -> Query:
     terms = content_words(unfilled) or words_in(unfilled) or content_words(text) or words_in(text)
     typed = (word.strip(_EDGE_PUNCTUATION) for word in text.split())
     spellings = [word for word in typed if _is_spelled_specially(word)]
-    return Query(terms[: 4 * MAX_TERMS], list(dict.fromkeys(spellings))[:MAX_TERMS], phrases, excluded)
+    spellings = list(dict.fromkeys(spellings))[:MAX_TERMS]
+    return Query(terms[: 4 * MAX_TERMS], spellings, phrases, excluded, is_question(text))
+
+
+def is_question(text: str) -> bool:
+    return bool(re.search(_QUESTION, text))
 
 
 def _is_spelled_specially(word: str) -> bool:

@@ -5,10 +5,8 @@ from bisect import bisect_left
 
 from indexer.db.index import Index
 from indexer.search.pages import Match, Ranking
-from indexer.search.questions import framing_share
 from indexer.search.terms import rarity
 from indexer.text.analysis import STOP_WORDS
-from indexer.text.stemming import stem
 from indexer.text.timewords import CALENDAR_WORDS, period_in
 
 _NAME = r"(?<=[\w,] )[A-Z]\w+"
@@ -36,14 +34,14 @@ def support(index: Index, ranking: Ranking, match: Match) -> float:
         if labelled or any(
             match.first <= bisect_left(page.passage_ends, at) <= match.last for at in own + related
         ):
-            held += term.passage_weight * framing_share(term.stem)
+            held += term.passage_weight
         else:
             missed[term.word] = term.passage_weight
     # A young wiki lacks most words, so one that it lacks counts no more than one that it has once.
     missed |= dict.fromkeys(terms.unknown, rarity(1, index.meta("passages") or 1))
     names = {name.lower() for name in names_in(ranking.text)}
     lacking = sum(
-        weight * (_NAME_WEIGHT if word in names else framing_share(stem(word)))
+        weight * (_NAME_WEIGHT if word in names else 1)
         for word, weight in missed.items()
         if not (period and word in period.words)
     )

@@ -1,20 +1,22 @@
-"""Reduces a rule, a correction or a request to the words that say what it is about."""
+"""Reduces a rule or a request to the words that say what it is about."""
 
 from indexer.text.stemming import stem
 from indexer.text.words import content_words
 
-# How something is asked for or objected to. The steps of a task, such as "commit", are subjects here.
-_MANNER = frozenset(
-    """actually again already always anything anywhere aren avoid before after didn doesn don dont double
-    else even ever every everything everywhere get go going good got hm hmm instead isn know let like look
-    make maybe might must need needs never new no nope now oh ok okay one out over pls prefer pretty probably
-    rather remember right said say see seems shouldn something still tell thanks think try unless until up
-    use used uses using wait way well without wonder wondering wouldn yeah yep yes yet
+# Small talk, and how something is asked for. The steps of a task, such as "commit", are subjects.
+EMPTY_WORDS = frozenset(
+    """actually again ah already alright always anything anyway anywhere aren avoid awesome before after btw
+    cool didn doesn don dont double else even ever every everything everywhere fine get go going good got
+    great guess hello hey hi hm hmm instead isn know let lgtm like look make maybe might must need needs never
+    new nice nope now oh ok okay one out over perfect pls prefer pretty probably rather remember right said
+    say see seem seems shouldn something sorry sounds still tell thank thanks think thx try unless until up
+    use used uses using wait wasn way well without wonder wondering wouldn yeah yep yes yet
     """.split()  # noqa: SIM905
 )
 _CHARACTERS = 2000
 
 
 def subject_words(text: str) -> set[str]:
+    """Return the stems of the words that name a subject."""
     words = content_words(text[:_CHARACTERS])
-    return {stem(word) for word in words if word not in _MANNER and len(word) > 1 and not word.isdigit()}
+    return {stem(word) for word in words if word not in EMPTY_WORDS and len(word) > 1 and not word.isdigit()}

@@ -4,12 +4,13 @@ from collections import Counter, defaultdict
 from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
-from indexer.search.later import may_change
+from indexer.syntax.header import list_of
 from indexer.syntax.reasons import statement_of
 from indexer.text.changes import changes
 from indexer.text.subjects import subject_words
 from memkit.reading.standing import Note
 
+HOLDS_DESPITE = "holds-despite"  # in a header: the later notes that a person found not to change this one
 # These keep the work linear in the number of notes.
 _COMMON = 100  # notes that share a word, past which it names no subject
 _COMPARED = 8  # later notes for each note, those that share most words with it
@@ -39,7 +40,11 @@ def disagreements(notes: Sequence[Note]) -> Iterator[Disagreement]:
         )
         for place, _ in shared.most_common(_COMPARED):
             later = standing[place]
-            if may_change(later.entry, earlier.entry, earlier.fields) and changes(
-                statement, statements[place]
-            ):
+            if _has_a_say(later, earlier) and changes(statement, statements[place]):
                 yield Disagreement(earlier, later)
+
+
+def _has_a_say(later: Note, earlier: Note) -> bool:
+    """Tell whether one note can change another. A project's note changes nothing outside it."""
+    is_settled = later.entry.ref in list_of(earlier.fields, HOLDS_DESPITE)
+    return later.entry.project in ("", earlier.entry.project) and not is_settled

@@ -8,14 +8,13 @@ from typing import NamedTuple
 
 from indexer.db.catalog import NOTE_TYPES, PROPOSAL, RULE_TYPES, Entry, Scope, resolve
 from indexer.errors import MemkitError
-from indexer.search.later import HOLDS_DESPITE
 from indexer.syntax.header import list_of
 from indexer.syntax.reasons import statement_of
 from indexer.text.dates import iso, now
 from indexer.text.phrasing import counted
 from memkit.format.headers import Value, set_fields
 from memkit.notes.decisions import Decisions
-from memkit.notes.disagreements import disagreements
+from memkit.notes.disagreements import HOLDS_DESPITE, disagreements
 from memkit.notes.named_files import ProjectFolder
 from memkit.notes.pages import REVIEW_AFTER
 from memkit.notes.proposals import DISMISSED, PROPOSED, approve_proposal, contradicted, read_proposals

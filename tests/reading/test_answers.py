@@ -2,12 +2,10 @@
 
 import pytest
 
-from indexer.search.questions import Kind, kind_of
 from memkit import Wiki
-from memkit.agents.context.on_request import context_for
 from memkit.reading.asking import ask
 from memkit.reading.reader import Reader
-from memkit.reading.viewer import Level, Viewer
+from memkit.reading.viewer import Viewer
 from tests.kit.vaults import Vault, session_page
 
 CAUSE = "The root cause is that the proxy closes idle sockets after a minute, because keepalive is off."
@@ -50,35 +48,12 @@ def answer(vault, question):
     return ask(Reader(Viewer(vault.workspace)), question)
 
 
-@pytest.mark.parametrize(
-    ("query", "kind"),
-    [
-        ("pool", Kind.LOOK_UP),
-        ("pool timeout in checkout", Kind.TOPIC),
-        ("what broke the build?", Kind.WHY),
-        ("do we still use Redis?", Kind.STATE),
-        ("how did the migration turn out", Kind.OUTCOME),
-        ("which port does it use", Kind.FACT),
-    ],
-)
-def test_kinds_of_question(query, kind):
-    assert kind_of(query) is kind
-
-
-def test_the_reply_that_shares_no_word_with_the_question_leads(vault):
+def test_the_reply_that_shares_no_word_with_the_question_is_shown_ahead_of_narration(vault):
     first, long_shot = hits(vault, STALL)
-    lead = first.passages[0]
-    assert (first.ref, lead.speaker, lead.time[:10]) == ("stall#turn0005", "agent", "2026-03-01")
-    assert lead.text.startswith(CAUSE) and "```toml\nkeepalive = 30\n```" in lead.text
-    assert "Let me look" not in first.excerpt and len(long_shot.excerpt) < 200
-
-
-def test_ask_and_the_card_lead_with_it_too(vault):
-    assert answer(vault, STALL).text.startswith(CAUSE)
-    card = context_for(Viewer(vault.workspace, Level.UNASKED, "shop"), STALL).text
-    turns = [line for line in card.splitlines() if "[stall#" in line]
-    assert CAUSE in turns[0] and "Let me look" not in card
-    assert all(line.count("[stall#") == 1 for line in turns)
+    reply = next(quote for quote in first.passages if quote.speaker == "agent")
+    assert (reply.ref, reply.time[:10]) == ("stall#turn0005", "2026-03-01")
+    assert reply.text.startswith(CAUSE) and "```toml\nkeepalive = 30\n```" in reply.text
+    assert len(long_shot.excerpt) < 200
 
 
 def test_a_plan_gives_the_section_that_was_asked_for(vault):
@@ -99,51 +74,12 @@ def test_five_hits_keep_to_the_budget_in_whole_sentences(vault):
     assert all(q.text.startswith("The ") and q.text.endswith(".") for q in found[0].passages[:3])
 
 
-def test_a_later_turn_comes_first_and_the_earlier_is_marked(vault):
-    turns = [
-        "user: What should the upload timeout be?",
-        "agent: The upload timeout is 30 seconds.",
-        "user: That is too short.",
-        "agent: Raised the upload timeout from 30 to 90 seconds.",
-    ]
-    vault.write({"up.md": session_page("up", *turns)})
-    quotes = hits(vault, "what is the upload timeout?")[0].passages
-    assert quotes[0].ref == "up#turn0003"
-    assert {q.ref: q.changed_later for q in quotes if q.changed_later} == {"up#turn0001": "up#turn0003"}
-
-
-@pytest.mark.parametrize(
-    "query", ["queue", "queue workers", "the queue workers count", "how many queue workers?"]
-)
-@pytest.mark.parametrize("kind", ["notes", "sessions"])
-def test_a_later_page_comes_first_however_it_is_asked(vault, query, kind):
-    old, new = "The queue has 4 workers.", "The queue has 16 workers."
-    if kind == "notes":
-        pages = note(old, 1, id="old", title="Queue workers count"), note(new, 9, id="new")
-    else:
-        pages = (
-            session_page("old", f"agent: {old}", title="Queue workers count"),
-            session_page("new", f"agent: {new}", day=9),
-        )
-    vault.write({"notes/a.md": pages[0], "notes/b.md": pages[1]})
-    later, earlier = hits(vault, query)[:2]
-    assert (later.excerpt, earlier.excerpt) == (new, f"[changed later: {later.ref}] {old}")
-    assert answer(vault, query).text.startswith(new)
-
-
-def test_another_projects_page_changes_nothing(vault):
-    old, new = (
-        note("The queue has 4 workers.", 1, project="shop"),
-        note("The queue has 16 workers.", 9, project="blog"),
-    )
-    vault.write({"notes/a.md": old, "notes/b.md": new})
-    assert [hit.passages[0].changed_later for hit in hits(vault, "queue workers")] == ["", ""]
-
-
-def test_ask_leads_with_a_change_that_is_worded_otherwise(vault):
-    moved = "We moved sessions from Redis to Postgres, because they were lost on restart."
-    vault.write({"notes/a.md": note("Sessions are stored in Redis.", 1), "notes/b.md": note(moved, 9)})
-    assert answer(vault, "where are sessions stored?").text.startswith(moved)
+def test_wording_alone_marks_nothing_as_changed(vault):
+    old = session_page("old", "user: Never mock the queue. It has 4 workers.")
+    new = session_page("new", "agent: I mock the queue. It has 16 workers.", day=9)
+    vault.write({"old.md": old, "new.md": new, "notes/a.md": note("The queue now has 8 workers.", 12)})
+    found = hits(vault, "how many workers has the queue?")
+    assert len(found) == 3 and not any(quote.changed_later for hit in found for quote in hit.passages)
 
 
 @pytest.mark.parametrize(

@@ -10,7 +10,7 @@ from indexer.search.answer_passage import Budget, pick_passages
 from indexer.search.exchanges import Place
 from indexer.search.extracts import Extract
 from indexer.search.pages import Match
-from indexer.search.questions import Question, kind_of
+from indexer.search.questions import Question
 from indexer.syntax.names import join_ref
 from indexer.syntax.passages import Passage
 from indexer.text.tokens import BYTES_PER_TOKEN
@@ -65,7 +65,7 @@ def for_prompt(
     pages, passage_count = (viewer.index.meta(key) or 1 for key in ("pages", "passages"))
     clearing = relevant(ranking, viewer.workspace.settings["context.bar"], pages, passage_count)
     usable = (match for match in injectable(viewer, clearing) if _was_said(viewer, match))
-    items = cards(viewer, Question(ranking, kind_of(prompt)), list(islice(usable, count)), tokens, given)
+    items = cards(viewer, Question(ranking), list(islice(usable, count)), tokens, given)
     return Cards(build(PREAMBLE, [Section("", items)], tokens), frozenset(weights))
 
 
@@ -141,18 +141,16 @@ def _ref(viewer: Viewer, extract: Extract) -> str:
 
 
 def _card(viewer: Viewer, page: Entry, extracts: list[Extract], why: str) -> Item:
-    """Return a line for each turn: the likeliest, then the others in the order said, outdated ones last."""
+    """Return a line for each turn: the likeliest, then the others in the order said."""
     by_ref: dict[str, list[Extract]] = {_ref(viewer, extracts[0]): []}
-    for extract in sorted(extracts, key=lambda e: (not e.fact, bool(e.changed_by), e.sentences[0].key)):
+    for extract in sorted(extracts, key=lambda e: e.sentences[0].key):
         by_ref.setdefault(_ref(viewer, extract), []).append(extract)
     lines, day = [], ""
     for ref, same_turn in by_ref.items():
         passage, pieces = same_turn[0].source, []
         if day != (day := (passage.time or page.time)[:10]):
             pieces.append(day)
-        if fact := same_turn[0].fact:
-            pieces.append(f"fact ({fact.origin})")
-        elif page.type == "session":
+        if page.type == "session":
             pieces += [f"{one_line(page.agent, 60)},"] * (ref == next(iter(by_ref))) + [
                 _SPEAKERS[passage.speaker]
             ]
@@ -160,8 +158,6 @@ def _card(viewer: Viewer, page: Entry, extracts: list[Extract], why: str) -> Ite
             pieces.append(one_line(label(viewer, page), 80))
         text = " … ".join(extract.text for extract in same_turn)
         pieces += [f"[{one_line(ref, 400)}]", quoted(text, 4 * len(text))]
-        if later := next((extract.changed_by for extract in same_turn if extract.changed_by), None):
-            pieces.append(f"(changed later: [{one_line(_ref(viewer, later), 400)}])")
         lines.append(" ".join(pieces))
     first, *others = by_ref
     return Item(first, "\n  ".join(lines), why, tuple(others))

@@ -7,7 +7,7 @@ from itertools import islice, takewhile
 from indexer.db.catalog import passages
 from indexer.search.exchanges import Place
 from indexer.search.pages import Match
-from indexer.search.questions import Kind, Question
+from indexer.search.questions import Question
 from indexer.syntax.passages import Passage
 from indexer.text.errors import TROUBLE, complaints_in, without_incidentals
 from memkit.agents.context.blocks import Block, Section, build
@@ -41,7 +41,7 @@ def for_failure(viewer: Viewer, lines: list[str], tokens: int, given: Collection
         ranking = Reader(viewer).rank(line)
         if len(ranking.terms.known) < _FEWEST_WORDS:
             continue
-        question = Question(ranking, Kind.FIX)
+        question = Question(ranking)
         same = injectable(viewer, (match for match in ranking.matches if match.coverage >= _SAME_ERROR))
         located = ((match, places) for match in same if (places := _said_about(viewer, question, match)))
         found = list(islice(located, _PAGES_TRIED))
