@@ -1,7 +1,8 @@
 """What a session did to a repository: when it edited which file, and which commits it made."""
 
 import json
-from collections.abc import Iterable
+import re
+from collections.abc import Sequence
 from datetime import datetime
 from functools import cached_property
 from typing import NamedTuple
@@ -11,10 +12,17 @@ from indexer.db.index import Index
 from indexer.graph.mentions import EDITING_CALL
 from indexer.syntax.commits import MadeCommit, commits_in
 from indexer.syntax.entities import Entity, plain_path, same_file
-from indexer.syntax.header import list_of
+from indexer.syntax.header import list_of, text_of
 from indexer.syntax.passages import packable
 from indexer.syntax.turns import TOOL
 from indexer.text.dates import parse_date
+
+# git commands that throw the working tree's changes away: those of the paths that follow, or all.
+_UNDOING = re.compile(
+    r"\bgit (?:-C \S+ )?(?:(?:checkout|restore(?! --staged (?!--worktree)))(?P<paths>(?: [^\s;&|`⏎]+)+)"
+    r"|reset --hard|stash(?: push| -u)?(?= ?(?:[;&|`⏎]|-m|$)))"
+)
+_UNSTASHING = re.compile(r"\bgit (?:-C \S+ )?stash (?:pop|apply)")
 
 
 class Step(NamedTuple):
@@ -27,7 +35,9 @@ class SessionWork:
 
     def __init__(self, index: Index, page: Entry) -> None:
         self.page = page
-        self.files = [plain_path(path) for path in list_of(fields_of(index, [page])[page.path], "files")]
+        fields = fields_of(index, [page])[page.path]
+        self.files = [plain_path(path) for path in list_of(fields, "files")]
+        self._folder = plain_path(text_of(fields, "folder"))
         parts = [*with_id(index, page.id, archived=True), page]
         self.is_compacted = len(parts) > 1
         self.passages = [passage for part in parts for passage in passages(index, part.number)]
@@ -63,34 +73,64 @@ class SessionWork:
 
     def edits_of(self, path: str) -> list[Step]:
         """Return the edits of a file, in order. `path` is from the top of the repository."""
-        steps = [step for step, edited in self._edits.get(_key(path), ()) if _is_file(edited, path)]
+        steps = [step for step, edited in self._edits.get(_key(path), ()) if self._is_file(edited, path)]
         started = parse_date(self.page.time)
-        if not steps and started and any(_is_file(listed, path) for listed in self.files):
+        if not steps and started and any(self._is_file(listed, path) for listed in self.files):
             return [Step(None, started)]
         return steps
+
+    def standing_edits(self, path: str, time: datetime) -> list[Step]:
+        """Return the edits of a file, less those that the session had undone by `time`."""
+        undone = [step for step, paths in self._undoings if step.time < time and _covers(paths, path)]
+        last = max((step.place or 0 for step in undone), default=-1)
+        return [step for step in self.edits_of(path) if step.place is None or step.place > last]
+
+    @cached_property
+    def _undoings(self) -> list[tuple[Step, list[str]]]:
+        found: list[tuple[Step, re.Match[str]]] = []
+        for step, text in self._calls:
+            command = text.partition("\n")[0]
+            found += [(step, undoing) for undoing in _UNDOING.finditer(command)]
+            if _UNSTASHING.search(command):
+                found = [(then, undoing) for then, undoing in found if "stash" not in undoing[0]]
+        return [(step, (undoing["paths"] or ".").split()) for step, undoing in found]
+
+    def _is_file(self, edited: str, path: str) -> bool:
+        """A relative path is whole but for the folder that the session began in: `a/x.py` is not `x.py`."""
+        if edited.startswith(("/", "~")) or edited[1:3] == ":/":
+            return same_file(edited, path)
+        whole = f"{self._folder}/{edited}" if self._folder and len(edited) < len(path) else edited
+        return len(edited) <= len(path) and same_file(whole, path)
 
 
 def _key(path: str) -> str:
     return Entity("file", packable(path)).key
 
 
-def _is_file(edited: str, path: str) -> bool:
-    """A relative path is whole but for the folder that the session began in: `a/x.py` is not `x.py`."""
-    is_absolute = edited.startswith(("/", "~")) or edited[1:3] == ":/"
-    return same_file(edited, path) and (is_absolute or len(edited) <= len(path))
+def _covers(arguments: list[str], path: str) -> bool:
+    """Return whether a git command's arguments name the file, or a folder that holds it."""
+    names = (plain_path(argument.strip("'\"")).rstrip("/") for argument in arguments)
+    return any(name in (".", "") or same_file(name, path) or path.startswith(f"{name}/") for name in names)
 
 
 def sessions_changing(
-    index: Index, paths: Iterable[str], scope: Scope, before: str, limit: int
+    index: Index, paths: Sequence[str], scope: Scope, before: str, limit: int
 ) -> list[Entry]:
-    """Return the last sessions begun before a time that changed a file with one of these paths' names."""
-    condition, values = scope.where()
+    """Return the last sessions begun before a time that changed a file with one of these paths' names.
+
+    Those that changed the first path itself come before those that changed a namesake in another folder.
+    """
+    (condition, values), first = scope.where(), paths[0] if paths else ""
+    changed_it = (
+        "EXISTS (SELECT 1 FROM details, json_each(fields, '$.files') WHERE page = number "
+        "AND ('/' || ? LIKE '%/' || value OR value LIKE '%/' || ?))"
+    )
     pages = select(
         index,
         "number IN (SELECT page FROM entities WHERE in_session = 1 "
         "AND key IN (SELECT value FROM json_each(?))) "
-        f"AND time <= ? AND {condition} ORDER BY min(ended, ?) DESC, path LIMIT ?",
-        *(json.dumps(list(map(_key, paths))), before, *values, before, limit),
+        f"AND time <= ? AND {condition} ORDER BY {changed_it} DESC, min(ended, ?) DESC, path LIMIT ?",
+        *(json.dumps(list(map(_key, paths))), before, *values, first, first, before, limit),
     )
     return list(dict.fromkeys(filter(None, (live_page(index, page) for page in pages))))
 

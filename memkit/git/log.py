@@ -89,6 +89,14 @@ class GitLog:
         """Return the author that git would put on a commit here; empty if it knows none."""
         return self._ask("var", "GIT_AUTHOR_IDENT").rpartition(" ")[0].rpartition(" ")[0]
 
+    def is_by_another(self, commit: Commit) -> bool:
+        """Return whether the author is known not to be this user, who has made other commits here."""
+        name, _, address = self.user().partition(" <")
+        theirs = commit.author.casefold()
+        if not name or theirs.startswith(f"{name} <".casefold()) or theirs.endswith(f"<{address}".casefold()):
+            return False
+        return bool(self.commits("-1", "--no-patch", "--fixed-strings", f"--author=<{address}"))
+
     def blame(self, path: str, line: int) -> Blame:
         """Return the commit that last changed a line, looking through moves and changes of white space."""
         told = self._ask("blame", "--porcelain", "--no-textconv", "-w", "-M", f"-L{line},{line}", "--", path)

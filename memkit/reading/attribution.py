@@ -4,6 +4,7 @@ A hash is no help once a branch is rebased or squashed. The subject, the author'
 """
 
 import re
+from collections.abc import Sequence
 from datetime import UTC, datetime, timedelta
 from typing import NamedTuple
 
@@ -11,6 +12,8 @@ from indexer.graph.edits import SessionWork, Step
 from indexer.syntax.commits import MadeCommit
 from indexer.text.dates import iso
 from indexer.text.phrasing import counted
+from indexer.text.stemming import indexed_stems
+from indexer.text.subjects import subject_words
 from indexer.text.words import content_words
 from memkit.git.log import Commit
 
@@ -19,64 +22,100 @@ SLACK = timedelta(minutes=2)
 _LONGEST_WAIT = timedelta(days=21)
 _HALF_WORTH_AFTER = timedelta(hours=2)
 SAME_SITTING = timedelta(hours=6)
-_STILL_AT_IT = timedelta(days=2)
 _AMENDED_WITHIN, _AMENDED = timedelta(hours=1), 0.05
-_ON_THE_SUBJECT, _GUESS = 0.5, 0.2
+# A commit this soon after an edit holds it, whatever its subject. A later one must share its words.
+_AT_ONCE, _ON_THE_SUBJECT = timedelta(minutes=20), 0.5
+_FEWEST_SUBJECT_WORDS = 3  # "fix tests" or "wip" cannot speak against a session
+# For a session that shows no edit of the file.
+_HALF_SURE_AFTER, _LEAST_SURE = timedelta(minutes=30), 0.35
 _TELLING_SUBJECT = 4  # words
 _PULL_REQUEST = re.compile(r" \([#!]\d+\)$")
-# An edit from before the file's previous commit is most likely in that one.
-_ALREADY_COMMITTED = 0.25
-_MOST_FILES = 50
+_MOST_FILES, _MOST_LINES = 50, 200
 _UNITS = (("day", 1440), ("hour", 60), ("minute", 1))
 
 
 class Attribution(NamedTuple):
-    score: float
+    score: float  # 0 if the commit cannot be told to hold the session's work
     evidence: str  # the strongest tie, in words
     steps: list[Step]  # where in the session that is
     changed_file: bool = False  # after its previous commit and before this one
 
 
-def attribute(work: SessionWork, commit: Commit, path: str, previous: datetime | None) -> Attribution:
-    """Score a session for the change to `path`, which was last committed before at `previous`."""
-    own = _edits_in(commit, work.edits_of(path))
+class Change(NamedTuple):
+    """One commit's change to one file."""
+
+    commit: Commit
+    path: str  # as the file was called then
+    previous: datetime | None  # when it had last been committed before
+    line: str = ""  # the text of the line that was asked about
+
+
+_UNKNOWN = Attribution(0.0, "", [])
+
+
+def attribute(work: SessionWork, change: Change, *, by_another: bool = False) -> Attribution:
+    """Score a session for a change. `by_another` says that the commit's author is not the session's user."""
+    commit, path, previous, _ = change
+    own = _edits_in(commit, work, path)
+    # An edit from before the file's previous commit is in that one.
     fresh = [step for step in own if not previous or step.time > previous - SLACK / 4]
-    edited = _recency(own, commit) * (1 if fresh else _ALREADY_COMMITTED)
-    changed = any(step.time <= commit.authored for step in fresh)
+    edited, changed = _recency(fresh, commit), any(step.time <= commit.authored for step in fresh)
     if not commit.hash:
-        return Attribution(
-            edited if fresh else 0.0, "it edited the file since its last commit", fresh, changed
-        )
-    each_file = [_edits_in(commit, work.edits_of(file)) for file in list(commit.files)[:_MOST_FILES]]
-    share = sum(_recency(edits, commit) for edits in each_file) / max(1, len(each_file))
+        return Attribution(edited, "it edited the file since its last commit", fresh, changed)
+    files = list(commit.files)[:_MOST_FILES]
+    share = sum(_recency(_edits_in(commit, work, file), commit) for file in files) / max(1, len(files))
     if call := committing_call(work, commit):
         # A squash names the commits of many sessions, and only some of those touched this file.
-        return Attribution(
-            (2 if own else 0.75) + edited + share, "it made the commit", fresh or own or [call], changed
-        )
-    if fresh or (own and commit.authored - own[-1].time < _STILL_AT_IT):
-        return Attribution(
-            edited + share, f"it edited the file {_when(own[-1], commit)}", fresh or own, changed
-        )
-    # A shell command or a sub-agent whose log is gone changes a file without leaving an edit on the page.
-    others = sorted((step for edits in each_file for step in edits), key=lambda step: step.time)
-    if others and commit.authored - others[-1].time < _STILL_AT_IT:
-        return Attribution(share, f"it edited the commit's other files {_when(others[-1], commit)}", others)
-    return _by_subject(work, commit, path)
+        score = (3 if own else 0.75) + edited + share
+        return Attribution(score, "it made the commit", fresh or own or [call], changed)
+    if by_another:
+        return _UNKNOWN
+    if fresh and _may_hold(work, commit, fresh[-1], change.line):
+        evidence = f"it edited the file {_when(fresh[-1], commit)}"
+        return Attribution(1 + edited + share, evidence, fresh, changed)
+    return _UNKNOWN if own != _edits_in(commit, work, path, undone=True) else _without_edit(work, commit)
 
 
-def _by_subject(work: SessionWork, commit: Commit, path: str) -> Attribution:
-    """Score a session that spoke of the commit's subject or file in the hours before it."""
-    start, end = iso(commit.authored - SAME_SITTING), iso(commit.authored + SLACK)
-    recent = {place: p for place, p in enumerate(work.passages) if start <= p.time <= end}
-    text = "\n".join(passage.text for passage in recent.values()).lower()
-    words = {*content_words(commit.subject), path.rpartition("/")[2].lower()}
-    fit = sum(word in text for word in words) / len(words)
-    if fit < _ON_THE_SUBJECT:
-        return Attribution(0.0, "", [])
-    last = Step(max(recent), datetime.fromisoformat(recent[max(recent)].time))
-    evidence = f"a guess, as it shows no edit: it was on that subject {_when(last, commit)}"
-    return Attribution(_GUESS * fit * _recency([last], commit), evidence, [last])
+def _may_hold(work: SessionWork, commit: Commit, edit: Step, line: str = "") -> bool:
+    """Tell an edit that was committed from one that was dropped, by the time and the commit's words."""
+    waited = commit.authored - edit.time
+    if len(content_words(commit.subject)) < _FEWEST_SUBJECT_WORDS and waited < timedelta(days=2):
+        return True
+    # A squash lists its commits' subjects.
+    subjects = [line, *commit.message.split("\n")[:_MOST_LINES]]
+    said = _said_before(work, commit.authored, since=edit.time - SAME_SITTING)[1]
+    return waited <= _AT_ONCE or _fit(said, commit.subject, subjects) >= _ON_THE_SUBJECT
+
+
+def _without_edit(work: SessionWork, commit: Commit) -> Attribution:
+    """Score a session that was on the commit's subject and files just before it.
+
+    A shell command, or a sub-agent whose log is gone, changes a file without leaving an edit on the page.
+    """
+    last, said = _said_before(work, commit.authored, since=commit.authored - SAME_SITTING)
+    fit = _fit(said, commit.subject)
+    if not last or fit < _ON_THE_SUBJECT:
+        return _UNKNOWN
+    names, text = [file.rpartition("/")[2].lower() for file in commit.files], said.lower()
+    named = sum(name in text for name in names[:_MOST_FILES]) / max(1, len(names[:_MOST_FILES]))
+    sure = (fit + named) / 2 / (1 + abs(commit.authored - last.time) / _HALF_SURE_AFTER)
+    evidence = f"it shows no edit for this commit, but was on its subject {_when(last, commit)}"
+    return Attribution(sure, evidence, [last]) if sure >= _LEAST_SURE else _UNKNOWN
+
+
+def _said_before(work: SessionWork, time: datetime, since: datetime) -> tuple[Step | None, str]:
+    """Return the session's last step up to `time`, and its text from `since` to then."""
+    start, end = iso(since), iso(time + SLACK / 4)
+    places = [place for place, passage in enumerate(work.passages) if start <= passage.time <= end]
+    last = Step(places[-1], datetime.fromisoformat(work.passages[places[-1]].time)) if places else None
+    return last, "\n".join(work.passages[place].text for place in places)
+
+
+def _fit(text: str, subject: str, others: Sequence[str] = ()) -> float:
+    """Return the share of a subject's words that the text holds, or that of the best of `others`."""
+    held = indexed_stems(text)
+    telling = [words for words in map(subject_words, others) if len(words) >= _FEWEST_SUBJECT_WORDS]
+    return max(len(words & held) / max(1, len(words)) for words in (subject_words(subject), *telling))
 
 
 def committing_call(work: SessionWork, commit: Commit) -> Step | None:
@@ -88,7 +127,7 @@ def committing_call(work: SessionWork, commit: Commit) -> Step | None:
         if made.hash and commit.hash.startswith(made.hash):
             return step
         waited = commit.authored - step.time
-        if waited >= -SLACK and any(_has_subject(made, line, waited) for line in lines[:200]):
+        if waited >= -SLACK and any(_has_subject(made, line, waited) for line in lines[:_MOST_LINES]):
             return step
     return None
 
@@ -102,14 +141,16 @@ def _has_subject(made: MadeCommit, subject: str, waited: timedelta) -> bool:
 
 def held_edits(work: SessionWork, commit: Commit, within: timedelta) -> list[Step]:
     """Return the session's edits of the commit's files that came at most `within` before it."""
-    edits = (step for file in list(commit.files)[:_MOST_FILES] for step in work.edits_of(file))
-    return [step for step in edits if -SLACK / 4 <= commit.authored - step.time <= within]
+    edits = (step for file in list(commit.files)[:_MOST_FILES] for step in _edits_in(commit, work, file))
+    timely = [step for step in edits if -SLACK / 4 <= commit.authored - step.time <= within]
+    return timely if timely and _may_hold(work, commit, max(timely, key=lambda step: step.time)) else []
 
 
-def _edits_in(commit: Commit, edits: list[Step]) -> list[Step]:
-    """Keep the edits that the commit can hold. Amending it moves only the committer's date."""
+def _edits_in(commit: Commit, work: SessionWork, path: str, *, undone: bool = False) -> list[Step]:
+    """Return the file's edits that the commit can hold. Amending it moves only the committer's date."""
     start = commit.authored - _LONGEST_WAIT if commit.hash else datetime.min.replace(tzinfo=UTC)
     end = min(commit.committed, commit.authored + _AMENDED_WITHIN) + SLACK / 4
+    edits = work.edits_of(path) if undone else work.standing_edits(path, commit.authored)
     return [step for step in edits if start <= step.time <= end]
 
 

@@ -16,22 +16,16 @@ from indexer.syntax.files import decode
 from indexer.text.dates import iso, now
 from memkit.git.files import find_checkout
 from memkit.git.log import Commit, GitLog
-from memkit.reading.attribution import SAME_SITTING, SLACK, Attribution, attribute
+from memkit.reading.attribution import SAME_SITTING, SLACK, Attribution, Change, attribute
 from memkit.reading.explanation import explain, line_fits
+from memkit.reading.own_words import own_pages
 from memkit.reading.reader import Reader
 from memkit.reading.retrieval import Hit
 
 _PLACE = re.compile(r"(.+?)(?::|#L)(\d{1,9})(?:[:-]L?\d+)?")
 _CANDIDATES = 10
-_RUNNER_UP = 0.2  # of the best score
+_RUNNER_UP = 0.5  # of the best score
 _COMMITS_PER_ROW = 4
-
-
-class Change(NamedTuple):
-    commit: Commit
-    path: str  # as the file was called then
-    previous: datetime | None  # when it had last been committed before
-    line: str = ""  # the text of the line that was asked about
 
 
 class Reason(NamedTuple):
@@ -68,10 +62,12 @@ class Reasons(NamedTuple):
 def reasons_for(reader: Reader, place: str, folder: str, limit: int = 5) -> Reasons:
     """Explain `FILE:LINE` by its likeliest sessions, or `FILE` by a session for each of its last changes."""
     name, line = split_place(place, folder)
-    changes = _changes(name, line, folder, limit)
-    found = _reasons(reader.viewer.index, reader, changes, bool(line), limit)
+    history, changes = _changes(name, line, folder, limit)
+    found = _reasons(reader.viewer.index, reader, history, changes, bool(line), limit)
     reader.record_search(place, [reason.page for reason in found])
-    return Reasons(found, f"No session accounts for {place}. Its last change: {changes[0].commit.label}.")
+    last = changes[0].commit
+    by = f", by {last.author.rpartition(' <')[0]}" if last.hash else ""
+    return Reasons(found, f"No session accounts for {place}. Its last change: {last.label}{by}.")
 
 
 def split_place(place: str, folder: str) -> tuple[str, int | None]:
@@ -80,7 +76,7 @@ def split_place(place: str, folder: str) -> tuple[str, int | None]:
     return (found[1], int(found[2])) if found else (place, None)
 
 
-def _changes(name: str, line: int | None, folder: str, limit: int) -> list[Change]:
+def _changes(name: str, line: int | None, folder: str, limit: int) -> tuple[GitLog, list[Change]]:
     checkout = find_checkout(os.path.realpath(folder)) if folder and "\0" not in name else None
     if not checkout:
         raise NotFoundError(f"{folder} is in no git repository. Run this in one, or name one with --root.")
@@ -105,7 +101,7 @@ def _changes(name: str, line: int | None, folder: str, limit: int) -> list[Chang
         Change(commit, then, before if before and before < commit.authored else None, text)
         for (commit, then), before in zip(commits, [*earlier, None], strict=True)
     ]
-    return changes[: 1 if line else _COMMITS_PER_ROW * limit]
+    return history, changes[: 1 if line else _COMMITS_PER_ROW * limit]
 
 
 def _line_of(file: str, name: str, line: int) -> str:
@@ -120,7 +116,7 @@ def _line_of(file: str, name: str, line: int) -> str:
 
 @rebuild_on_damage
 def _reasons(
-    index: Index, reader: Reader, changes: list[Change], of_a_line: bool, limit: int
+    index: Index, reader: Reader, history: GitLog, changes: list[Change], of_a_line: bool, limit: int
 ) -> list[Reason]:
     work_of = cache(partial(SessionWork, index))
 
@@ -128,9 +124,12 @@ def _reasons(
         time, scope = change.commit.authored, reader.viewer.scope
         end = iso(min(change.commit.committed, time + SAME_SITTING) + SLACK)
         pages = sessions_changing(index, [change.path], scope, end, _CANDIDATES)
-        pages += sessions_changing(index, change.commit.files, scope, iso(time + SLACK), _CANDIDATES // 2)
+        pages += sessions_changing(index, [*change.commit.files], scope, iso(time + SLACK), _CANDIDATES // 2)
         pages += sessions_during(index, scope, iso(time - SAME_SITTING), iso(time + SLACK), _CANDIDATES)
-        judged = [(work, attribute(work, *change[:3])) for work in map(work_of, dict.fromkeys(pages))]
+        is_anothers = pages and change.commit.hash and history.is_by_another(change.commit)
+        mine = own_pages(reader.workspace, set(pages)) if is_anothers else set()
+        works = map(work_of, dict.fromkeys(pages))
+        judged = [(work, attribute(work, change, by_another=work.page in mine)) for work in works]
         judged.sort(key=lambda row: -row[1].score)
         if change.line and len(authors := [row for row in judged if row[1].changed_file]) > 1:
             # Several sessions changed the file for this commit, as in a squash: the line's words decide.

@@ -145,3 +145,58 @@ def test_an_agent_gets_the_same_through_related(vault, code):
     assert f"[cap#turn0007] agent: {CAP}" in told and "retry" not in told
     with pytest.raises(MemkitError, match="No page of this project"):
         related(Caller(vault.workspace, "codex", "blog", str(code.root)), "db/pool.py")
+
+
+def one_session(vault, *turns, name="solo", day=12, files=("db/tax.py",), **fields):
+    opening = "user: Round the sales tax to whole cents"
+    page = session_page(name, opening, *turns, day=day, project="shop", files=list(files), **fields)
+    vault.write({f"{name}.md": page})
+
+
+@pytest.mark.parametrize(
+    ("command", "stands"),
+    [
+        ("git checkout -- db/tax.py", False),
+        ("git restore db/", False),
+        ("git reset --hard HEAD", False),
+        ("git stash", False),
+        ("git stash && make test && git stash pop", True),
+        ("git stash list", True),
+        ("git restore --staged db/tax.py", True),
+        ("git checkout -b cents", True),
+        ("git checkout -- db/pool.py", True),
+    ],
+)
+def test_an_edit_that_was_undone_accounts_for_nothing(vault, code, command, stands):
+    one_session(vault, "Edit: `db/tax.py`", f"Bash: `{command}`")
+    code.commit("Round the sales tax to cents", 12, {"db/tax.py": "PLACES = 2\n"})
+    assert bool(why(vault, code, "db/tax.py:1")) == stands
+
+
+@pytest.mark.parametrize(
+    ("subject", "is_named"), [("Round sales tax to cents", True), ("Exempt books from customs duty", False)]
+)
+def test_a_commit_days_after_an_edit_must_be_on_its_subject(vault, code, subject, is_named):
+    one_session(vault, "Edit: `db/tax.py`")
+    code.commit(subject, 15, {"db/tax.py": "X = 2\n"})
+    assert bool(why(vault, code, "db/tax.py:1")) == is_named
+
+
+def test_a_teammates_commit_is_not_credited_to_the_users_session(vault, code, memkit):
+    git(code.root, "config", "user.name", "Me")
+    git(code.root, "config", "user.email", "me@example.com")
+    git(code.root, "commit", "--amend", "--no-edit", "--author=Me <me@example.com>")
+    one_session(vault, "Edit: `db/tax.py`")
+    code.commit("Round the sales tax to cents", 12, {"db/tax.py": "PLACES = 2\n"})
+    git(code.root, "commit", "--amend", "--no-edit", "--author=Me <other-address@example.com>")
+    assert why(vault, code, "db/tax.py:1")
+    git(code.root, "commit", "--amend", "--no-edit", "--author=Teammate <t@example.com>")
+    assert "by Teammate" in memkit("why", "db/tax.py:1", "--root", code.root).stdout
+
+
+def test_namesakes_in_other_folders_neither_hide_the_session_nor_pass_for_it(vault, code):
+    one_session(vault, "Edit: `db/tax.py`", day=11)
+    for number in range(12):
+        one_session(vault, "Edit: `tax.py`", name=f"n{number}", files=[f"x{number}/tax.py"], folder="/shop/x")
+    code.commit("Save work", 12, {"db/tax.py": "X = 2\n"})
+    assert [reason.page.id for reason in why(vault, code, "db/tax.py:1")] == ["solo"]
