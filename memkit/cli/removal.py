@@ -131,10 +131,13 @@ def _next_steps(workspace: "Workspace", done: "Scrubbing", *, history: bool, nam
             f"Cleaned {counted(done.commits, 'commit')}. None was pushed, so `memkit sync` works as usual.",
             *rotate,
         ]
+    from memkit.sync.publishing import remote_of
+
+    remote = remote_of(workspace)
     return [
         f"Cleaned {counted(done.commits, 'commit')}. The history is now in epoch {done.epoch}.",
         "A remote keeps the old history until you replace it:",
-        f'  git -C "{workspace.root}" push --force origin HEAD',
+        f'  git -C "{workspace.root}" push --force {remote.name if remote else "origin"} HEAD',
         "Then run `memkit sync` in every other clone: it takes the new history and replays its own changes.",
         "The remote's host may keep the old commits for a while; ask it to delete them.",
         *rotate,

@@ -3,15 +3,17 @@
 import os
 import re
 import tempfile
-from collections.abc import Collection, Iterable, Iterator, Mapping
+from collections.abc import Callable, Collection, Iterable, Iterator, Mapping
 from contextlib import contextmanager
 from functools import cache, cached_property
 from pathlib import Path
 
 from indexer.syntax.files import decode, is_storable
 from memkit.git.runner import GitError, Runner, nul_separated
+from memkit.machine.atomic import write_atomically
 
 _MANY_PATHS = 200
+_FOR_NOW = (b"# Excluded by the settings; memkit sync rewrites these lines", b"# End of the excluded pages")
 ATTRIBUTES_FILE = ".gitattributes"
 _PLAIN = re.compile(r"[\w-]+", re.ASCII)  # all that a pathspec takes as an attribute's value
 _PAGE_START = re.compile(rb"---\r?\n(?:.+\n){0,50}?(?:type|id|title): ")
@@ -54,10 +56,10 @@ class Attributes:
         nested = {path for path in paths if is_nested(path.rpartition("/")[0])}
         rest = set(paths) - nested
         if len(rest) > _MANY_PATHS:  # git would go through its whole index for each
-            rest = self._matching_ignore_rules(rest, "--no-index")
-        return nested | (self._matching_ignore_rules(rest) if rest else set())
+            rest = self.matching_ignore_rules(rest, "--no-index")
+        return nested | (self.matching_ignore_rules(rest) if rest else set())
 
-    def _matching_ignore_rules(self, paths: Collection[str], *options: str) -> set[str]:
+    def matching_ignore_rules(self, paths: Collection[str], *options: str) -> set[str]:
         # `./` keeps a leading colon from being read as pathspec magic.
         start = f"./{self._prefix}"
         asked = nul_separated(start + path for path in paths)
@@ -189,7 +191,18 @@ class Attributes:
 
     def exclude(self, paths: Iterable[str]) -> None:
         """Have git ignore these paths in this clone."""
+        self._edit_exclusions(lambda old: old + b"\n" + self._patterns(paths))
+
+    def exclude_for_now(self, paths: Collection[str]) -> None:
+        """Have git ignore these paths in this clone, in place of those that were last given here."""
+        block = b"\n%b\n%b%b\n" % (_FOR_NOW[0], self._patterns(paths), _FOR_NOW[1]) if paths else b""
+        self._edit_exclusions(lambda old: re.sub(rb"(?s)\n%b\n.*?%b\n" % _FOR_NOW, b"", old) + block)
+
+    def _patterns(self, paths: Iterable[str]) -> bytes:
+        return os.fsencode("".join(f"{as_pattern(self._prefix + path)}\n" for path in sorted(paths)))
+
+    def _edit_exclusions(self, edit: Callable[[bytes], bytes]) -> None:
         file = Path(self._git.checkout.common_dir, "info", "exclude")
-        file.parent.mkdir(exist_ok=True)
-        with open(file, "ab") as stream:
-            stream.write(os.fsencode("".join(f"\n{as_pattern(self._prefix + path)}\n" for path in paths)))
+        old = file.read_bytes() if file.exists() else b""
+        if edit(old) != old:
+            write_atomically(file, edit(old))

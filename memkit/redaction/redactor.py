@@ -67,6 +67,14 @@ class Redactor:
             position = start
         return found
 
+    def private_blocks(self, text: str) -> list[tuple[int, str]]:
+        """Return the first line's number and the whole text of each `<private>` block."""
+        data = text.encode("utf-8", "surrogatepass")
+        spans = marks.merged(private_spans(data, False)) if b"<private" in data.lower() else []
+        return [
+            (data.count(b"\n", 0, a) + 1, data[a:b].decode("utf-8", "surrogatepass")) for a, b, _ in spans
+        ]
+
     def _secrets(self, data: bytes, hinted: Sequence[int]) -> list[Span]:
         plain = views.unescaped(data)
         built_in = [plain.in_whole(span) for span in scanner.secrets(plain.data, hinted)]

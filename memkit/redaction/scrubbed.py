@@ -35,6 +35,10 @@ class Scrubbed:
     def __bool__(self) -> bool:
         return bool(self._records)
 
+    def has(self, text: str) -> bool:
+        data = text.encode("utf-8", "surrogatepass")
+        return Span(0, len(data), KIND) in self.spans(data)
+
     def spans(self, data: bytes) -> Iterator[Span]:
         shapes = data.translate(_SHAPES) if self._records else b""
         for length, shape, salt, digest in self._records:

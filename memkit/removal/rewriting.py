@@ -89,7 +89,8 @@ class Rewrite:
 
     def _switch(self, messages: dict[str, str], pushed: str | None, settings: bytes | None) -> None:
         repository, objects = self._repository, self._objects
-        old = {name: tip for name, tip in refs_of(repository).items() if not name.startswith("refs/remotes/")}
+        others = ("refs/remotes/", "refs/stash")
+        old = {name: tip for name, tip in refs_of(repository).items() if not name.startswith(others)}
         new = self._rewritten(old, messages, pushed)
         branch = f"refs/heads/{repository.checkout.branch}"
         tree = objects.tree(old[branch]) | ({WIKI_FILE: objects.add(settings)} if settings else {})

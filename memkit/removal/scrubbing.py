@@ -2,7 +2,7 @@
 
 import json
 import unicodedata
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from contextlib import nullcontext
 from dataclasses import dataclass, field
 
@@ -22,7 +22,7 @@ from memkit.removal.edits import Edit, apply_edits, is_editable, planned_edits
 from memkit.removal.rewriting import Rewrite, check_rewritable
 from memkit.removal.tombstones import Tombstones
 from memkit.store.change import Change, writing
-from memkit.store.secrets import secrets_in
+from memkit.store.secrets import PRIVATE_LINES, note_private_lines, secrets_in
 from memkit.workspace.identity import project_name
 from memkit.workspace.workspace import SCRUBBED, Workspace
 
@@ -81,7 +81,8 @@ def clean_unpushed(change: Change, pushed: str | None) -> Scrubbing:
     change.message = "Scrub pages"
     done = Scrubbing([edit.new_path for edit in _scrub_pages(change, private=False)])
     change.commit_everything()
-    rewrite = _rewrite_of(workspace, repository, ["HEAD", *([f"^{pushed}"] if pushed else [])], private=False)
+    revisions = ["HEAD", *([f"^{pushed}"] if pushed else [])]
+    rewrite = rewrite_of(change, revisions, redactor_of_history(workspace))
     if rewrite.affected:
         rewrite.apply_after(pushed)
         purge(repository)
@@ -94,6 +95,8 @@ def clean_unpushed(change: Change, pushed: str | None) -> Scrubbing:
 def _scrub_pages(change: Change, *, private: bool) -> list[Edit]:
     workspace = change.workspace
     edits = planned_edits(workspace.root, page_cleaner(workspace, workspace.redactor, private=private))
+    for edit in edits:
+        note_private_lines(workspace.root, workspace.redactor, edit.old)
     apply_edits(change, edits)
     change.commit()
     return edits
@@ -102,7 +105,7 @@ def _scrub_pages(change: Change, *, private: bool) -> list[Edit]:
 def _scrub_history(workspace: Workspace, repository: Repository, change: Change, done: Scrubbing) -> None:
     change.commit_everything()
     objects = Objects(repository)
-    rewrite = _rewrite_of(workspace, repository, _ALL_LOCAL, private=True)
+    rewrite = rewrite_of(change, _ALL_LOCAL, redactor_of_history(workspace))
     done.commits = len(rewrite.affected)
     if rewrite.affected:
         pushed = repository.attempt("rev-parse", "--verify", "--quiet", "@{upstream}")
@@ -120,19 +123,21 @@ def _scrub_history(workspace: Workspace, repository: Repository, change: Change,
     purge(repository)
 
 
-def _rewrite_of(
-    workspace: Workspace, repository: Repository, revisions: list[str], *, private: bool
+def rewrite_of(
+    change: Change, revisions: list[str], redactor: Redactor | None, tombstones: Iterable[str] = ()
 ) -> Rewrite:
-    objects = Objects(repository)
-    tree = objects.tree(repository.head())
-    cleaner = Cleaner(
-        Tombstones.in_wiki(workspace.root),
-        workspace.redactor,
-        private=private,
-        unmoved=tree,
-        spared=_refs(workspace),
-    )
+    """Plan the cleaning of these commits, by the wiki's tombstones and these. HEAD's files are kept."""
+    objects = Objects(change.repository)
+    tree = objects.tree(change.repository.head())
+    gone = Tombstones(Tombstones.in_wiki(change.root).lines.union(tombstones))
+    cleaner = Cleaner(gone, redactor, unmoved=tree, spared=_refs(change.workspace))
     return Rewrite(objects, cleaner, revisions, tree)
+
+
+def redactor_of_history(workspace: Workspace) -> Redactor:
+    """Return a redactor that also knows the lines which were marked private after they were committed."""
+    patterns, allow, scrubbed = workspace.redaction_rules
+    return Redactor(patterns, allow, [*scrubbed, *lines_of(workspace.root / PRIVATE_LINES)])
 
 
 def _rewritable(workspace: Workspace) -> Repository:
@@ -186,7 +191,4 @@ def _new_records(workspace: Workspace, text: str) -> list[str]:
     forms |= {name for name in (safe_name(text), project_name(text)) if len(name) >= max(8, 0.8 * len(text))}
     known = Scrubbed(lines_of(workspace.root / SCRUBBED))
     distinct = {form.encode("utf-8", "surrogatepass").lower(): form for form in sorted(forms)}
-    new = (
-        form for data, form in distinct.items() if (0, len(data)) not in {s[:2] for s in known.spans(data)}
-    )
-    return [record_of(form) for form in new]
+    return [record_of(form) for form in distinct.values() if not known.has(form)]

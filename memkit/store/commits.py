@@ -11,7 +11,7 @@ from memkit.git.journal import Journal, checksum
 from memkit.git.repository import Repository
 from memkit.retention.tracking import record_edits
 from memkit.retention.uses import use_files_to_commit
-from memkit.store.secrets import secrets_in
+from memkit.store.secrets import PRIVATE, note_private_lines, secrets_in
 from memkit.workspace.workspace import Workspace
 
 _STAGED_EARLY = 1000
@@ -122,9 +122,11 @@ class Commits:
             self.withheld.discard(path)
         elif path not in self.withheld:
             self.withheld.add(path)
+            note_private_lines(self.root, self.workspace.redactor, self.peek(path) or b"")
+            kind, line = findings[0][:2]
+            what = "a <private> block" if kind == PRIVATE else f"a secret ({kind})"
             self.workspace.notify(
-                f"{path}:{findings[0].line} holds a secret ({findings[0].kind}) and is left uncommitted. "
-                "Remove it, or run `memkit scrub`."
+                f"{path}:{line} holds {what} and is left uncommitted. Remove it, or run `memkit scrub`."
             )
         return not findings
 

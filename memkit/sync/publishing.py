@@ -18,6 +18,7 @@ from memkit.store.change import Change, writing
 from memkit.sync.pulling import pull
 from memkit.sync.remote import RefusedError, Remote
 from memkit.sync.scanning import scan
+from memkit.sync.withholding import ignore_excluded
 from memkit.workspace.settings import WIKI_FILE
 from memkit.workspace.workspace import Workspace
 
@@ -25,7 +26,7 @@ _TRIES = 40
 
 
 def remote_of(workspace: Workspace) -> Remote | None:
-    """Return the remote; None if the wiki has no `origin`, or git is left to the user."""
+    """Return the remote; None if the wiki has none, or git is left to the user."""
     return Remote.of(Repository.find(workspace.root)) if workspace.settings["git.commit"] else None
 
 
@@ -53,6 +54,8 @@ def publish(
                 change.keep_hand_edits()
                 page = _Page(remote.repository, path)
                 pull(workspace, remote, tip)
+                if path in ignore_excluded(change):
+                    raise MemkitError(f"{path} is in an excluded project, so it is not pushed. Add --local.")
                 commit = page.commit_on(tip, rewrite, workspace.redactor.redact(message))
             if commit:
                 scan(workspace, page.objects, commit, tip)

@@ -141,7 +141,8 @@ class _Pull:
         if is_rewritten and remote < local:
             drop_remote_refs(self._remote.repository)  # the fetch brought the old history back
             purge(self._remote.repository)
-            command = f'git -C "{self._workspace.root}" push --force origin HEAD:{self._remote.branch}'
+            target = f"{self._remote.name} HEAD:{self._remote.branch}"
+            command = f'git -C "{self._workspace.root}" push --force {target}'
             raise MemkitError(
                 "The remote still has the history from before `scrub --history`, and memkit never forces a "
                 f"push. Replace it yourself: {command}"

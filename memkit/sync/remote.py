@@ -1,4 +1,4 @@
-"""The wiki's `origin`. Nothing here forces a push or waits for a person."""
+"""The remote that the wiki's branch tracks, else `origin`. Nothing forces a push or waits for a person."""
 
 import re
 
@@ -41,26 +41,29 @@ class OtherHashError(RefusedError):
 
 
 class Remote:
-    def __init__(self, repository: Repository, address: str) -> None:
+    def __init__(self, repository: Repository, address: str, name: str = "origin") -> None:
         self.repository = repository
+        self.name = name
         self.address = without_credentials(address)
         self.branch = repository.checkout.branch
         upstream = repository.attempt("rev-parse", "--symbolic-full-name", "@{upstream}") or ""
-        if upstream.startswith("refs/remotes/origin/"):
-            self.branch = upstream.removeprefix("refs/remotes/origin/")
+        if upstream.startswith(f"refs/remotes/{name}/"):
+            self.branch = upstream.removeprefix(f"refs/remotes/{name}/")
         self._complaint = ""
 
     @classmethod
     def of(cls, repository: Repository | None) -> "Remote | None":
-        """Return the wiki's `origin`; None if it has none, or is a part of a larger repository."""
+        """Return the wiki's remote; None if it has none, or is a part of a larger repository."""
         if repository is None or not repository.is_own or not repository.checkout.remote:
             return None
-        address = repository.attempt("config", "remote.origin.url")
-        return cls(repository, address) if address else None
+        tracked = repository.attempt("config", f"branch.{repository.checkout.branch}.remote")
+        name = tracked if tracked and tracked != "." else "origin"  # a dot is this repository itself
+        address = repository.attempt("config", f"remote.{name}.url")
+        return cls(repository, address, name) if address and not name.startswith("-") else None
 
     @property
     def tracking_ref(self) -> str:
-        return f"refs/remotes/origin/{self.branch}"
+        return f"refs/remotes/{self.name}/{self.branch}"
 
     def last_seen(self) -> str | None:
         return self.repository.attempt("rev-parse", "--quiet", "--verify", self.tracking_ref)
@@ -73,7 +76,7 @@ class Remote:
             self.repository.attempt("update-ref", "-d", self.tracking_ref)
         elif tip != self.last_seen():
             wanted = f"+refs/heads/{self.branch}:{self.tracking_ref}"
-            self._ask("fetch", "--quiet", "--no-tags", "--no-recurse-submodules", "origin", wanted)
+            self._ask("fetch", "--quiet", "--no-tags", "--no-recurse-submodules", self.name, wanted)
             tip = self.last_seen()
         return tip
 
@@ -81,7 +84,7 @@ class Remote:
         """Push `commit`. False if another clone moved the remote on from `onto` first."""
         for _ in range(2):  # a rival can hold the branch's lock before its own push shows
             flags = ("--quiet", "--no-follow-tags", "--recurse-submodules=no")
-            if self._git("push", *flags, "origin", f"{commit}:refs/heads/{self.branch}") is not None:
+            if self._git("push", *flags, self.name, f"{commit}:refs/heads/{self.branch}") is not None:
                 self.repository.attempt("update-ref", self.tracking_ref, commit)
                 return True
             complaint = self._complaint
@@ -95,7 +98,7 @@ class Remote:
     def _find_tip(self) -> str | None:
         """Return the tip of this clone's branch there, else of the remote's main one."""
         listing = self._ask(
-            "ls-remote", "--symref", "origin", "HEAD", "refs/heads/*", seconds=_ANSWER_SECONDS
+            "ls-remote", "--symref", self.name, "HEAD", "refs/heads/*", seconds=_ANSWER_SECONDS
         )
         tips = {name: tip for tip, name in re.findall(r"(?m)^(\w+)\trefs/heads/([^\s-]\S*)$", listing)}
         named = re.findall(r"(?m)^ref: refs/heads/(\S+)\tHEAD$", listing)
@@ -115,11 +118,12 @@ class Remote:
             return
         listing = self.repository.run("for-each-ref", "--format=%(refname:strip=2) %(upstream)", "refs/heads")
         others = dict(line.partition(" ")[::2] for line in listing.splitlines())
-        is_main = others.pop(local, "") == f"refs/remotes/origin/{target}" or local in ("main", "master")
-        if target in others or f"refs/remotes/origin/{target}" in others.values() or (others and not is_main):
+        upstream = f"refs/remotes/{self.name}/{target}"
+        is_main = others.pop(local, "") == upstream or local in ("main", "master")
+        if target in others or upstream in others.values() or (others and not is_main):
             raise RefusedError(
                 f"The wiki is on the side branch `{local}`, and {self.address} shares `{target}`. "
-                f"Switch back, or share this branch: git push -u origin {local}."
+                f"Switch back, or share this branch: git push -u {self.name} {local}."
             )
 
     def follow(self) -> None:
@@ -127,7 +131,7 @@ class Remote:
         local = self.repository.checkout.branch
         if self.repository.attempt("config", f"branch.{local}.remote") is None:
             self.repository.attempt("config", f"branch.{local}.merge", f"refs/heads/{self.branch}")
-            self.repository.attempt("config", f"branch.{local}.remote", "origin")
+            self.repository.attempt("config", f"branch.{local}.remote", self.name)
 
     def _ask(self, *arguments: str, seconds: float = _TRANSFER_SECONDS) -> str:
         output = self._git(*arguments, seconds=seconds)

@@ -4,8 +4,10 @@ import os
 from contextlib import suppress
 from dataclasses import dataclass, field
 
+from indexer.db.catalog import entries
 from indexer.errors import MemkitError
 from indexer.syntax.files import decode
+from memkit.format.scaffold import starting_files
 from memkit.git.history import history_lock
 from memkit.git.objects import Objects, differing
 from memkit.git.repository import Repository
@@ -14,11 +16,14 @@ from memkit.merge.tree import case_twins
 from memkit.removal.scrubbing import clean_unpushed
 from memkit.store.admission import JOINED
 from memkit.store.change import Change, writing
+from memkit.store.secrets import PRIVATE, note_private_lines, secrets_in
 from memkit.sync.incoming import unsafe_paths
 from memkit.sync.publishing import push_attempts, remote_of
 from memkit.sync.pulling import pull
 from memkit.sync.remote import OfflineError, OtherHashError, RefusedError, Remote
 from memkit.sync.scanning import SecretFoundError, scan
+from memkit.sync.withholding import ignore_excluded, withhold
+from memkit.workspace.projects import RECORD, rows_in
 from memkit.workspace.workspace import Workspace
 
 
@@ -67,8 +72,7 @@ def _exchange(workspace: Workspace, remote: Remote, report: SyncReport) -> SyncR
     repository = remote.repository
     for _ in push_attempts(remote):
         tip = remote.fetch()
-        if withheld := _take_in(workspace, remote, tip, report):
-            raise SecretFoundError([_place_of_secret(workspace, path) for path in withheld])
+        _check_withheld(workspace, _take_in(workspace, remote, tip, report), repository, tip)
         head = repository.head()
         if head is None or head == tip:
             break
@@ -105,9 +109,11 @@ def _take_in(workspace: Workspace, remote: Remote, tip: str | None, report: Sync
         remote.repository.run("symbolic-ref", "HEAD", f"refs/heads/{remote.branch}")
         pulls.append(pull(workspace, remote, tip))
     with writing(workspace, "Save changes") as change:
+        ignore_excluded(change)
         withheld = change.commit_everything()
         _keep_unsafe_paths_local(change, tip)
         pulls.append(pull(workspace, remote, tip))
+        withhold(change, tip)
         change.message, change.needs_deriving = "Update the overviews", True
     for pulled in pulls:
         report.pulled += len(pulled.changed)
@@ -136,18 +142,25 @@ def _keep_unsafe_paths_local(change: Change, tip: str | None) -> None:
             change.workspace.notify(f"{path!r} is a link or an unsafe path, so it stays on this machine.")
 
 
-def _place_of_secret(workspace: Workspace, path: str) -> str:
-    file = workspace.root / path
-    found = workspace.redactor.findings(decode(file.read_bytes()).text) if file.is_file() else []
-    return workspace.redactor.redact(path) + "".join(f":{each.line} ({each.kind})" for each in found[:1])
+def _check_withheld(workspace: Workspace, paths: list[str], repository: Repository, tip: str | None) -> None:
+    """Refuse to push past a secret, or past a private block whose text is committed and not yet pushed."""
+    places, redactor = [], workspace.redactor
+    for path in paths:
+        data = (workspace.root / path).read_bytes() if (workspace.root / path).is_file() else b""
+        ours, theirs = (decode((at and repository.content(at, path)) or b"").text for at in ("HEAD", tip))
+        private = note_private_lines(workspace.root, redactor, data)
+        would_leave = any(line in ours and line not in theirs for line in private)
+        found = [each for each in secrets_in(redactor, path, data) if would_leave or each.kind != PRIVATE]
+        places += [f"{redactor.redact(path)}:{each.line} ({each.kind})" for each in found[:1]]
+    if places:
+        raise SecretFoundError(places)
 
 
 def _without_remote(workspace: Workspace) -> SyncReport:
     with writing(workspace, "Save changes") as change:
         withheld = change.commit_everything()
         change.message, change.needs_deriving = "Update the overviews", True
-    if withheld:
-        raise SecretFoundError([_place_of_secret(workspace, path) for path in withheld])
+    _check_withheld(workspace, withheld, change.repository, "HEAD")
     if change.repository.is_own:
         raise MemkitError(
             "Hand edits are committed, but this wiki has no remote. Add one, then sync again: "
@@ -176,7 +189,7 @@ def init_from(workspace: Workspace, address: str) -> SyncReport:
     address = os.path.abspath(address) if os.path.exists(address) else address
     is_new, had_git = not workspace.root.exists(), os.path.lexists(workspace.root / ".git")
     repository = _own_repository(workspace)
-    present = repository.attempt("config", "remote.origin.url")
+    present = (known := Remote.of(repository)) and repository.attempt("config", f"remote.{known.name}.url")
     if present not in (None, address):
         raise MemkitError(f"{workspace.root} already has another remote. Name a new folder with --wiki.")
     if present is None:
@@ -187,7 +200,10 @@ def init_from(workspace: Workspace, address: str) -> SyncReport:
         (repository.git_dir / JOINED).touch()
     try:
         with history_lock(repository):
-            _take_in(workspace, remote, remote.fetch(), report)
+            tip = remote.fetch()
+            if tip and present is None:
+                _check_nothing_of_its_own(workspace, Objects(repository), tip)
+            _take_in(workspace, remote, tip, report)
     except MemkitError as error:
         if isinstance(error, OtherHashError) and not had_git:
             delete(repository.git_dir)
@@ -201,6 +217,19 @@ def init_from(workspace: Workspace, address: str) -> SyncReport:
             (repository.git_dir / JOINED).unlink()
         raise
     return report
+
+
+def _check_nothing_of_its_own(workspace: Workspace, objects: Objects, tip: str) -> None:
+    """Refuse to join a wiki with pages that the next sync would hand to its readers."""
+    tree = objects.tree(tip)
+    shared = {name for name, _ in rows_in(decode(objects.read(tree.get(RECORD))).text.splitlines())}
+    pages = {page.path for page in entries(workspace.refresh(complete=True)) if page.project not in shared}
+    pages -= tree.keys() | starting_files().keys()
+    if own := pages - objects.repository.attributes.ignored(pages):
+        raise MemkitError(
+            f"{workspace.root} has pages outside that wiki's projects, such as {min(own)}. Join it in a new "
+            "folder with --wiki; or, to publish them all, run `git remote add origin URL` here and sync."
+        )
 
 
 def _own_repository(workspace: Workspace) -> Repository:

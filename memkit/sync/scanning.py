@@ -12,7 +12,7 @@ from memkit.git.journal import is_inside
 from memkit.git.objects import Commit, Objects
 from memkit.machine.paths import command_words
 from memkit.removal.epochs import plain_message
-from memkit.store.secrets import secrets_in
+from memkit.store.secrets import PRIVATE, secrets_in
 from memkit.workspace.workspace import Workspace
 
 _SCANNER_SECONDS = 600
@@ -24,11 +24,14 @@ class SecretFoundError(MemkitError):
 
     def __init__(self, places: list[str]) -> None:
         more = f", and {len(places) - _NAMED} more" if len(places) > _NAMED else ""
-        super().__init__(
-            f"Nothing was pushed: there is a secret in {', '.join(places[:_NAMED])}{more}. Run `memkit sync "
-            "--clean` to take it out of the pages and the unpushed commits, or add a false alarm to "
-            "`redact.allow`."
+        advice = (
+            "`memkit scrub` to take it out of the pages, then `memkit sync --clean`"
+            if all(place.endswith(f"({PRIVATE})") for place in places)
+            else "`memkit sync --clean` to take it out of the pages and the unpushed commits, or add a false "
+            "alarm to `redact.allow`"
         )
+        named = ", ".join(places[:_NAMED]) + more
+        super().__init__(f"Nothing was pushed: there is a secret in {named}. Run {advice}.")
 
 
 def scan(workspace: Workspace, objects: Objects, commit: str, tip: str | None) -> None:

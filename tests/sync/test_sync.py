@@ -51,7 +51,7 @@ def test_a_deletion_holds_against_another_machines_import(tmp_path, pair):
     one, two = pair
     logs = claude_log(tmp_path / "logs", "s1", TEXTS), claude_log(tmp_path / "logs", "s2", ["other words"])
     for clone in pair:
-        clone.take(logs[0].parent)
+        clone.take(logs[0].parent, project="shop")
     other, page = one.sessions()
     (one.root / other.path).unlink()
     turn = page.turns[2]
