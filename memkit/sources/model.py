@@ -40,6 +40,7 @@ class Said:
     time: datetime | None = None  # with a time zone
     tool: str = ""
     error: str | None = None  # a failed call's output; None if it worked
+    output: str = field(default="", compare=False)  # of a call that worked; it is never stored
     outcome: str = ""  # of a call that worked, the lines in which git reports a commit
     changed: tuple[str, ...] = ()  # files that the call changed
     mark: str = ""  # one of those in `indexer.syntax.turns`

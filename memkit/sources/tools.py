@@ -97,7 +97,7 @@ def failed(call: Said, output: str) -> Said:
 def succeeded(call: Said, output: str) -> Iterator[Said]:
     """Yield `call` with the commits that it reported, and then the pull request that it opened."""
     committed = _COMMITTED.findall(output) if "git " in call.text and "commit" in call.text else ()
-    yield replace(call, outcome="\n".join(committed)) if committed else call
+    yield replace(call, output=output, outcome="\n".join(committed) or call.outcome)
     if _OPENS_REQUEST.search(f"{call.tool} {call.text}") and (urls := _REQUEST_URL.findall(output)):
         yield pull_request(urls[-1], call.time)
 
