@@ -59,5 +59,5 @@ def test_rules_and_proposals_keep_their_state(run):
 def test_the_same_logs_add_nothing_and_typed_text_stays_beside_an_overview(run, home):
     assert run("import", str(shutil.copytree(FIXTURE / "logs", home / "logs")), "--json")["unchanged"] == 6
     run("remember", "Invoices go out on Fridays", "--project", "shop")
-    text = (run.wiki / "projects" / "shop.md").read_text(encoding="utf-8")
-    assert text.index("Invoices go out on Fridays") < text.index("The shop opens at nine.")
+    assert "The shop opens at nine." in (run.wiki / "projects" / "shop.md").read_text(encoding="utf-8")
+    assert "Invoices go out" in (run.wiki / "overviews/shop/shop overview.md").read_text(encoding="utf-8")

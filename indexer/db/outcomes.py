@@ -6,10 +6,11 @@ from typing import NamedTuple
 
 from indexer.db.catalog import Entry, select
 from indexer.db.index import Index, rebuild_on_damage
+from indexer.syntax.link_syntax import DERIVED
 from indexer.syntax.outcome import Outcome, Quote
 
 _AMONG = "IN (SELECT value FROM json_each(?))"
-_DERIVED = "derived"  # the key in `meta` without which `stale` records nothing
+_STATE = "derived"  # the key in `meta` without which `stale` records nothing
 
 
 class Tie(NamedTuple):
@@ -22,6 +23,16 @@ class Stale(NamedTuple):
     keys: dict[str, set[str]]  # by project
     last: int  # the log's last row
     state: str
+    is_all: bool  # nothing is known of what changed
+
+
+class Generated(NamedTuple):
+    """A page that is an overview, or holds one."""
+
+    path: str
+    project: str
+    about: str
+    is_typed_on: bool
 
 
 def _quotes(packed: str) -> list[Quote]:
@@ -56,22 +67,24 @@ def newest(
     )
 
 
-def session_months(index: Index, project: str, hidden: Collection[str]) -> dict[str, int]:
-    """Return how many sessions the project has in each month, the latest first."""
+def session_counts(index: Index, hidden: Collection[str], project: str = "") -> dict[str, tuple[int, str]]:
+    """Return by project, or only for this one, the number of its sessions and when the last ended."""
+    where, values = ("AND project = ?", [project]) if project else ("", [])
     sql = (
-        "SELECT substr(ended, 1, 7), count(*) FROM pages WHERE type = 'session' AND project = ? "
-        f"AND NOT archived AND iif(id = '', path, id) NOT {_AMONG} GROUP BY 1 ORDER BY 1 DESC"
-    )
-    return dict(index.rows(sql, project, _list(hidden)))
-
-
-def session_counts(index: Index, hidden: Collection[str]) -> dict[str, tuple[int, str]]:
-    """Return by project the number of its sessions, and when the last ended."""
-    sql = (
-        "SELECT project, count(*), max(ended) FROM pages WHERE type = 'session' AND NOT archived "
+        f"SELECT project, count(*), max(ended) FROM pages WHERE type = 'session' {where} AND NOT archived "
         f"AND iif(id = '', path, id) NOT {_AMONG} GROUP BY 1"
     )
-    return {project: (count, last) for project, count, last in index.rows(sql, _list(hidden))}
+    return {name: (count, last) for name, count, last in index.rows(sql, *values, _list(hidden))}
+
+
+def known_projects(index: Index) -> set[str]:
+    """Return the projects that have a page of their own, a session, or another page of memkit's."""
+    sql = (
+        "WITH RECURSIVE names(name) AS (SELECT '' UNION ALL "
+        "SELECT (SELECT min(project) FROM ties WHERE project > name) FROM names WHERE name IS NOT NULL) "
+        "SELECT name FROM names WHERE name > ''"
+    )
+    return {name for (name,) in index.rows(sql)}
 
 
 def ties_with(index: Index, project: str, keys: Collection[str]) -> list[Tie]:
@@ -85,27 +98,41 @@ def keys_of(index: Index, pages: Iterable[Entry]) -> list[tuple[str, str]]:
     return index.rows(sql, _list(page.number for page in pages))
 
 
-def commonest(
-    index: Index, project: str, kind: str, hidden: Collection[str], fewest: int, limit: int
-) -> dict[str, int]:
-    """Return the keys of one kind that most sessions have, with how many do."""
+def commonest(index: Index, project: str, kinds: Iterable[str], hidden: Collection[str]) -> dict[str, int]:
+    """Return the keys of these kinds that several sessions have, with how many do; the commonest first."""
     sql = (
-        "SELECT key, count(DISTINCT session) AS n FROM ties WHERE project = ? AND key > ? AND key < ? "
-        f"AND session != '' AND session NOT {_AMONG} GROUP BY key HAVING n >= ? ORDER BY n DESC, key LIMIT ?"
+        "SELECT ties.key, count(DISTINCT session) AS n FROM json_each(?) CROSS JOIN ties "
+        "ON project = ? AND ties.key > value || ':' AND ties.key < value || ';' "
+        f"WHERE session != '' AND session NOT {_AMONG} GROUP BY 1 HAVING n > 1 ORDER BY n DESC, 1"
     )
-    return dict(index.rows(sql, project, f"{kind}:", f"{kind};", _list(hidden), fewest, limit))
+    return dict(index.rows(sql, _list(kinds), project, _list(hidden)))
 
 
-def overview_paths(index: Index, project: str) -> dict[str, list[str]]:
-    """Return the paths of a project's overviews by the key that each is about."""
+def generated_pages(index: Index, *, inside: bool) -> list[Generated]:
+    """Return the overviews in their folder, or else the pages outside it that hold one."""
+    where = "path LIKE 'overviews/%'" if inside else "path NOT LIKE 'overviews/%' AND has_block"
+    sql = "SELECT path, project, about, is_typed_on FROM generated CROSS JOIN pages ON page = number"
+    return sorted(map(Generated._make, index.rows(f"{sql} WHERE {where}")))
+
+
+def linking_summaries(index: Index) -> list[str]:
+    """Return the paths of the sessions whose summary links to another page."""
+    sql = "SELECT DISTINCT path FROM links JOIN pages ON page = number WHERE kind = ? AND type = 'session'"
+    return [path for (path,) in index.rows(f"{sql} AND NOT archived", DERIVED)]
+
+
+def changed_sessions(index: Index, paths: Collection[str]) -> list[str]:
+    """Return the refs of the sessions whose summary may be outdated: those at `paths`, and see `changed`."""
     sql = (
-        "SELECT key, path FROM pages CROSS JOIN ties ON page = number "
-        "WHERE type = 'overview' AND pages.project = ? ORDER BY path"
+        f"SELECT iif(id = '', path, id) FROM pages WHERE path {_AMONG} UNION SELECT ref FROM changed "
+        "UNION SELECT iif(id = '', path, id) FROM changed CROSS JOIN outcomes "
+        "CROSS JOIN pages ON page = number WHERE turn != '' AND instr(quotes, turn)"
     )
-    paths: dict[str, list[str]] = {}
-    for key, path in index.rows(sql, project):
-        paths.setdefault(key, []).append(path)
-    return paths
+    return [ref for (ref,) in index.rows(sql, _list(paths))]
+
+
+def mark_summarised(index: Index) -> None:
+    index.rows("DELETE FROM changed")
 
 
 def retractions(index: Index) -> list[tuple[str, str]]:
@@ -123,22 +150,20 @@ def refs_under(index: Index, places: Collection[str]) -> list[str]:
 
 
 def stale_keys(index: Index, state: str) -> Stale:
-    """Return the keys of the pages that changed since `mark_fresh`; all keys if `state` differs from then."""
-    is_known = bool(state) and index.meta(_DERIVED) == state
+    """Return the keys of the pages that changed since `mark_fresh`, unless `state` differs from then."""
+    is_known = index.meta(_STATE) == state
+    keys: dict[str, set[str]] = {}
     with index.db:
         if not is_known:
             mark_all_stale(index)
-        keys: dict[str, set[str]] = {}
-        for project, key in index.rows(
-            f"SELECT DISTINCT project, key FROM {'stale' if is_known else 'ties'}"
-        ):
+        for project, key in index.rows("SELECT DISTINCT project, key FROM stale") if is_known else ():
             keys.setdefault(project, set()).add(key)
         last = index.rows("SELECT max(rowid) FROM stale")[0][0] or 0
-    return Stale(keys, last, state)
+    return Stale(keys, last, state, not is_known)
 
 
 def mark_all_stale(index: Index) -> None:
-    index.set_meta(_DERIVED, "")
+    index.set_meta(_STATE, "")
 
 
 @rebuild_on_damage
@@ -146,4 +171,4 @@ def mark_fresh(index: Index, stale: Stale) -> None:
     with index.db:
         index.rows("DELETE FROM stale WHERE rowid <= ?", stale.last)
         # An index that was rebuilt meanwhile has no such row, and has recorded nothing.
-        index.rows("UPDATE meta SET value = ? WHERE key = ?", stale.state, _DERIVED)
+        index.rows("UPDATE meta SET value = ? WHERE key = ?", stale.state, _STATE)

@@ -105,6 +105,18 @@ CREATE TABLE ties(
     quotes TEXT NOT NULL, PRIMARY KEY(page, key)
 ) WITHOUT ROWID;
 CREATE INDEX ties_by_key ON ties(project, key, session);
+-- The overviews, and any other page that holds the block of one.
+CREATE TABLE generated(
+    page INTEGER PRIMARY KEY, about TEXT NOT NULL, has_block INTEGER NOT NULL, is_typed_on INTEGER NOT NULL
+);
+-- The sessions that were read again, and the turns retracted or restored, since summaries were last written.
+CREATE TABLE changed(ref TEXT NOT NULL, turn TEXT NOT NULL);
+CREATE TRIGGER session_changed AFTER DELETE ON outcomes
+    BEGIN INSERT INTO changed SELECT iif(id = '', path, id), '' FROM pages WHERE number = old.page; END;
+CREATE TRIGGER turn_retracted AFTER INSERT ON overrides WHEN new.turn != ''
+    BEGIN INSERT INTO changed VALUES (new.target, new.turn); END;
+CREATE TRIGGER turn_restored AFTER DELETE ON overrides WHEN old.turn != ''
+    BEGIN INSERT INTO changed VALUES (old.target, old.turn); END;
 -- The ties that came or went since the overviews were last written.
 CREATE TABLE stale(project TEXT NOT NULL, key TEXT NOT NULL);
 CREATE TRIGGER tie_came AFTER INSERT ON ties WHEN EXISTS (SELECT 1 FROM meta WHERE key = 'derived')
@@ -151,6 +163,7 @@ PAGE_TABLES = (
     "entities",
     "outcomes",
     "ties",
+    "generated",
     "remarks",
     "remark_words",
     "remarked",

@@ -1,10 +1,10 @@
-"""A page's rows in `outcomes` and `ties`."""
+"""A page's rows in `outcomes`, `ties` and `generated`."""
 
 import json
 from typing import Any, NamedTuple
 
 from indexer.db.catalog import OWN_TYPES
-from indexer.syntax.derived import OVERVIEW, OVERVIEW_TYPES, SUMMARY, checksum_of
+from indexer.syntax.derived import OVERVIEW, SUMMARY, checksum_of
 from indexer.syntax.header import text_of
 from indexer.syntax.outcome import Outcome
 from indexer.syntax.page import Page
@@ -38,8 +38,14 @@ def tie_rows(page: Page, story: Story | None) -> dict[str, list[tuple[Any, ...]]
     """A page with no story has at most one tie, which only serves to mark the overviews as stale."""
     project = packable(page.project)
     if story is None:
-        key = packable(text_of(page.fields, "about")) if page.type == OVERVIEW else ""
-        return {"ties": [(key, project, "", "")] if page.type in (*OWN_TYPES, *OVERVIEW_TYPES) else []}
+        block, about = page.derived, packable(text_of(page.fields, "about"))
+        has_overview = bool(block and block.kind == OVERVIEW)
+        is_generated = has_overview or (page.type == OVERVIEW and about)
+        is_typed_on = not block or block.edited or any(t.text != f"# {page.title}" for t in page.turns)
+        return {
+            "ties": [("", project, "", "")] if page.type in (*OWN_TYPES, "hub") else [],
+            "generated": [(about, has_overview, is_typed_on)] if is_generated else [],
+        }
     ties, ref = dict.fromkeys(map(packable, family_keys(page)), "") | story.ties, page.id or page.path
     return {
         "outcomes": [(story.quotes, story.is_short, story.summary)],

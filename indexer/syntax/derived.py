@@ -8,13 +8,14 @@ from urllib.parse import unquote
 from indexer.syntax.files import Decoded, unix_lines
 
 SUMMARY, OVERVIEW = "summary", "overview"
-# The types of page that hold an overview: the entry page, a project's, and a piece of work's or a file's.
+# Home, a project's page, and the overviews that they embed.
 OVERVIEW_TYPES = ("home", "hub", OVERVIEW)
 
 _SIGN = "<!-- memkit:"
 _OPENING = re.compile(rf"(?m)^{_SIGN}({SUMMARY}|{OVERVIEW}) (\w*) -->[ \t]*\r?$")
 _CLOSING = "<!-- /memkit -->"
 _CLOSING_LINE = re.compile(rf"(?m)^{_CLOSING}(?=[ \t]*\r?$)")
+_FENCED = re.compile(r"(?ms)^[ \t]*(`{3,}(?=[^`\n]*$)|~{3,}).*?^[ \t]*\1[`~]*[ \t]*\r?$")
 _CONFLICT_START = re.compile(r"(?m)^<{7} .*\n\Z")
 _LINK = re.compile(r"\]\(<(\.\.?/[^<>#\n]+)#?([^<>\n]*)>\)")
 # An editor that wraps lines, escapes a character or follows a rename changes none of the words.
@@ -45,6 +46,11 @@ def derived_in(text: str, start: int = 0, end: int = 1 << 40) -> Derived | None:
     """Return the first block between `start` and `end`, if both of its marks are there."""
     place = text.find(_SIGN, start, end)
     opening = _OPENING.search(text, place, end) if place >= 0 else None
+    is_fenced = opening and any(text.find(sign, start, opening.start()) >= 0 for sign in ("```", "~~~"))
+    for fence in _FENCED.finditer(text, start, end) if is_fenced else ():  # marks in there were only said
+        if not opening or fence.start() > opening.start():
+            break
+        opening = _OPENING.search(text, fence.end(), end) if fence.end() > opening.start() else opening
     closing = _CLOSING_LINE.search(text, opening.end(), end) if opening else None
     if not opening or not closing:
         return None

@@ -1,14 +1,13 @@
-"""What ties a session to others: its branch, tickets, pull requests and plans, its files and its errors."""
+"""What ties a session to others: its branches, tickets, pull requests and plans, and its errors."""
 
 import re
 import zlib
 from collections.abc import Iterator, Sequence
 
-from indexer.syntax.entities import plain_path, tickets_in
-from indexer.syntax.header import list_of, text_of
+from indexer.syntax.entities import tickets_in
+from indexer.syntax.header import Fields, list_of, text_of
 from indexer.syntax.names import name_key, page_name, split_ref
 from indexer.syntax.outcome import (
-    ASKED,
     PLAN,
     PULL,
     TICKET,
@@ -26,7 +25,7 @@ from indexer.text.errors import without_incidentals
 from indexer.text.gist import gist_of, names_a_subject, opening_of
 
 # A tie's key is `kind:name`. A session has its own page's name, and that of its parent.
-BRANCH, PULL_NUMBER, SESSION, FILE, ERROR = "branch", "pull", "session", "file", "error"
+BRANCH, PULL_NUMBER, SESSION, ERROR = "branch", "pull", "session", "error"
 FIX = "fix"
 # The kinds that make sessions one piece of work. The first that a piece has gives it its name.
 WORK_KINDS = (TICKET, BRANCH, PULL_NUMBER, PLAN, SESSION)
@@ -45,13 +44,13 @@ def is_feature_branch(branch: str) -> bool:
     return branch.lower() not in _SHARED_BRANCHES
 
 
+def branches_in(fields: Fields) -> list[str]:
+    """Return every branch that a session worked on, by its header."""
+    return list(filter(None, dict.fromkeys([text_of(fields, "branch"), *list_of(fields, "branches")])))
+
+
 def kind_of(key: str) -> str:
     return key.partition(":")[0]
-
-
-def branch_key(branch: str) -> str:
-    """Return the same key for branches whose pages would have one file name."""
-    return f"{BRANCH}:" + re.sub(r"[^\w.]+", "-", name_key(branch))
 
 
 def session_key(path: str) -> str:
@@ -64,26 +63,26 @@ def family_keys(page: Page) -> set[str]:
 
 
 def ties_of(page: Page, outcome: Outcome) -> Ties:
-    """Return the ties that rest on the page's turns, branch and files."""
+    """Return the ties that rest on the page's turns and branches."""
     turns = standing(page.turns)
     ties: Ties = {key: [] for key in _work_keys(page, outcome)}
-    ties |= _plans(turns)
-    if not page.archived:  # the compacted page lists the same files
-        ties |= _files(list_of(page.fields, "files"), turns)
-    return ties | _errors(turns)
+    return ties | _plans(turns) | _errors(turns)
 
 
 def _work_keys(page: Page, outcome: Outcome) -> Iterator[str]:
     """A session that is given several tickets or pull requests is about none, and would chain them all."""
-    branch = text_of(page.fields, "branch")
-    if is_feature_branch(branch):
-        yield branch_key(branch)
+    branches = list(filter(is_feature_branch, branches_in(page.fields)))
+    yield from (f"{BRANCH}:{branch}" for branch in branches)
+    if len(branches) > 1:
+        return
     named = outcome.all(TICKET)
-    tickets = tickets_in(branch, in_branch=True) or [q.text for q in named if q.turn == named[0].turn]
+    tickets = tickets_in("".join(branches), in_branch=True) or [
+        q.text for q in named if q.turn == named[0].turn
+    ]
     if len(tickets) == 1:
         yield f"{TICKET}:{tickets[0]}"
     if len(pulls := outcome.all(PULL)) == 1:
-        yield f"{PULL_NUMBER}:{pulls[0].text.rpartition('/')[2]}"
+        yield f"{PULL_NUMBER}:{pulls[0].text.partition('://')[2].lower()}"
 
 
 def _plans(turns: Sequence[Turn]) -> Ties:
@@ -96,23 +95,8 @@ def _plans(turns: Sequence[Turn]) -> Ties:
         elif turn.speaker == TOOL and not turn.failed and _PLAN_FILE.search(path := subject_of(turn)):
             was_written = not _LOOKS_ONLY.search(turn.tool) and not is_command(turn)
             if " " not in path and (was_written or page_name(path) in turns[0].text):
-                key = f"{PLAN}:{name_key(page_name(path))}"
+                key = f"{PLAN}:{name_key('/'.join(path.split('/')[-3:]))}"
                 ties.setdefault(key, [quote_of(PLAN, turn, "")])
-    return ties
-
-
-def _files(listed: list[str], turns: Sequence[Turn]) -> Ties:
-    """Tie each changed file of the project to the request that led to its first edit."""
-    paths = {plain_path(path) for path in listed if not re.match(r"[/~\\]|\.\.|\w:", path)}
-    ties: Ties = {f"{FILE}:{path}": [] for path in paths}
-    request: Turn | None = None
-    for turn in turns if paths else ():
-        if turn.speaker == "user" and (request is None or names_a_subject(turn.text)):
-            request = turn
-        elif request and turn.speaker == TOOL and not turn.failed and not _LOOKS_ONLY.search(turn.tool):
-            for path in paths.intersection(subject_of(turn).split(", ")):
-                paths.remove(path)
-                ties[f"{FILE}:{path}"] = [quote_of(ASKED, request, opening_of(request.text, _QUOTE_SIZE))]
     return ties
 
 

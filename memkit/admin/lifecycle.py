@@ -19,17 +19,14 @@ _SYNCED_FOLDERS = (
 
 
 def initialise(workspace: Workspace) -> list[str]:
-    """Write whichever starting files are missing, and return their paths. Old views are mended."""
-    from memkit.format.scaffold import mended_view, starting_files
+    """Write whichever starting files are missing, and return their paths."""
+    from memkit.format.scaffold import starting_files
     from memkit.store.change import writing
 
     with writing(workspace, "Start the wiki") as change:
         for path, text in starting_files().items():
             change.create_if_missing(path, text)
         created = list(change.journal.checksums)
-        for path in starting_files():
-            if path.endswith(".base") and (view := change.read(path)) and mended_view(view) != view:
-                change.replace(path, view, mended_view(view))
     if any(part.lower().startswith(_SYNCED_FOLDERS) for part in workspace.root.parts):
         workspace.notify(
             "This folder seems to be synced by a file service, which can damage .git. "

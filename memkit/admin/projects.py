@@ -7,11 +7,11 @@ from typing import NamedTuple
 from indexer.db.catalog import NOTE_TYPES, Entry, Scope, counts_by, entries, with_id
 from indexer.errors import MemkitError, NotFoundError
 from indexer.graph.links import Links
-from indexer.syntax.derived import OVERVIEW, OVERVIEW_TYPES, without_block
+from indexer.syntax.derived import OVERVIEW, OVERVIEW_TYPES
 from indexer.syntax.names import name_key
 from indexer.syntax.page import parse_page
 from memkit.format.headers import Value, set_fields
-from memkit.format.scaffold import is_only_generated, project_link, project_page, project_path
+from memkit.format.scaffold import is_only_generated, overview_embed, project_link, project_path
 from memkit.reading.standing import approve, read_notes
 from memkit.store.change import Change, writing
 from memkit.store.page_text import in_project
@@ -72,7 +72,7 @@ def merge_projects(workspace: Workspace, source: str, target: str) -> Merged:
         moved = [page for page in pages if page != hub and _refile(change, page, source, target)]
         if project_name(source) == source:
             change.append_lines(RECORD, [f"{target}\tmerged:{source}"])
-        change.create_if_missing(project_path(target), project_page(target))
+        change.link_to_project(target)
         if hub:
             _retire_hub(change, hub, target)
         workspace.refresh(complete=True)
@@ -112,4 +112,4 @@ def _retire_hub(change: Change, hub: Entry, target: str) -> None:
         change.replace(hub.path, content, None)
     else:
         moved: dict[str, Value | None] = {"project": target, "up": project_link(target)}
-        change.edit(hub.path, lambda text: set_fields(without_block(text), moved))
+        change.edit(hub.path, lambda text: set_fields(text.replace(overview_embed(hub.project), ""), moved))

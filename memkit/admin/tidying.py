@@ -1,29 +1,26 @@
-"""`tidy`: gives the pages of an older wiki the titles, summaries, folds and overviews that new ones get."""
+"""`tidy`: gives the pages of an older wiki the titles, summaries and folds that new ones get."""
 
 from collections.abc import Iterator
 from functools import partial
-from pathlib import Path
 from typing import NamedTuple
 
 from indexer.db.catalog import Scope, entries
 from indexer.db.index import Progress
 from indexer.db.outcomes import mark_all_stale, session_counts
 from indexer.syntax.compacted import COMPACTED
-from indexer.syntax.derived import OVERVIEW, SUMMARY, derived_in
-from indexer.syntax.files import lines_of
+from indexer.syntax.derived import OVERVIEW, SUMMARY
 from indexer.syntax.folding import folded
 from indexer.syntax.header import list_of, text_of
 from indexer.syntax.outcome import outcome_of
 from indexer.syntax.page import Page, parse_page, read_page
 from memkit.format.filenames import Names
 from memkit.format.headers import set_fields
-from memkit.format.scaffold import home_page, is_only_generated, project_page, project_path, with_block
+from memkit.format.scaffold import project_path
 from memkit.format.titles import better_title
-from memkit.git.repository import Repository
+from memkit.knowledge.accounts import Accounts
 from memkit.knowledge.summaries import with_summary
 from memkit.sources.paths import relative
 from memkit.store.change import writing
-from memkit.store.deriving import derivation
 from memkit.store.page_text import with_title
 from memkit.store.retitling import rename_after_title
 from memkit.workspace.workspace import Workspace
@@ -36,20 +33,10 @@ class Tidied(NamedTuple):
     changes: list[str]
 
 
-def predates_overviews(root: Path) -> bool:
-    """Whether Home is memkit's own, as an earlier release wrote it."""
-    text = "\n".join(lines_of(root / "Home.md"))
-    return "![[views/" in text and "\ntype: home\n" in text and not derived_in(text)
-
-
 def plan_tidying(workspace: Workspace, progress: Progress | None = None) -> list[Tidied]:
     """Return what `tidy` would change, writing nothing."""
     rows = {page.path: changes for page, changes in _untidy_pages(workspace, progress)}
-    rows |= {path: [OVERVIEW] for path in _missing_hubs(workspace).values()}
-    for rewrite in derivation(
-        workspace.index, workspace, Repository.find(workspace.root), set(rows)
-    ).rewrites:
-        rows.setdefault(rewrite.path, [rewrite.kind])
+    rows |= {project_path(project): [OVERVIEW] for project in _without_page(workspace)}
     return [Tidied(*row) for row in sorted(rows.items())]
 
 
@@ -64,17 +51,16 @@ def tidy(workspace: Workspace, progress: Progress | None = None) -> list[Tidied]
             change.edit(page.path, partial(_tidied_text, workspace, page.path))
             title = read_page(workspace.root, page.path).title if TITLE in changes else ""
             rows[rename_after_title(change, page, title) if title else page.path] = changes
-        for project, path in _missing_hubs(workspace).items():
-            change.create(path, project_page(project))
+        for project in _without_page(workspace):
+            change.link_to_project(project)
+            rows[project_path(project)] = [OVERVIEW]
         mark_all_stale(workspace.index)
         change.needs_deriving = True
-        for path, kind in change.derive().items():
-            rows.setdefault(path, [kind])
     return [Tidied(*row) for row in sorted(rows.items())]
 
 
 def _untidy_pages(workspace: Workspace, progress: Progress | None) -> Iterator[tuple[Page, list[str]]]:
-    found = entries(workspace.refresh(progress, complete=True), Scope(types=["session", "home", "hub"]))
+    found = entries(workspace.refresh(progress, complete=True), Scope(types=["session"]))
     for done, entry in enumerate(found, 1):
         page = read_page(workspace.root, entry.path)
         if changes := _tidied(workspace, page, page.text)[1]:
@@ -89,22 +75,18 @@ def _tidied_text(workspace: Workspace, path: str, text: str) -> str:
 
 def _tidied(workspace: Workspace, page: Page, text: str) -> tuple[str, list[str]]:
     """Return the page's text brought up to date, and what that changes."""
-    if page.type != "session":
-        if page.derived or "![[views/" not in page.text:  # a vault's own page may have that type too
-            return text, []
-        fresh = home_page() if page.type == "home" else project_page(page.project)
-        is_untouched = is_only_generated(page) and page.title == parse_page(page.path, fresh.encode()).title
-        return fresh if is_untouched else with_block(text, OVERVIEW), [OVERVIEW]
     if COMPACTED in page.fields or "session" not in page.fields or page.header.problem:
         return text, []
     redact = workspace.redactor.redact
     title = redact(better_title(page))
     listed = list_of(page.fields, "files")
     files = list(dict.fromkeys(relative(path, text_of(page.fields, "folder")) for path in listed))
+    outcome = outcome_of(page.turns)
+    outcome = outcome._replace(quotes=Accounts(workspace.index).standing(outcome.quotes))
     steps = {
         TITLE: lambda text: with_title(text, page.title, title) if title else text,
         FILES: lambda text: set_fields(text, {"files": files}) if files != listed else text,
-        SUMMARY: lambda text: text if page.derived else with_summary(text, outcome_of(page.turns), redact),
+        SUMMARY: lambda text: with_summary(text, outcome, redact),
         FOLDS: folded,
     }
     changes = []
@@ -114,12 +96,9 @@ def _tidied(workspace: Workspace, page: Page, text: str) -> tuple[str, list[str]
     return text, changes
 
 
-def _missing_hubs(workspace: Workspace) -> dict[str, str]:
-    """Return by project the path of each project's page that is not there."""
-    names = Names(workspace.root)
+def _without_page(workspace: Workspace) -> list[str]:
+    """Return the projects that have sessions and no page."""
     having = {hub.project for hub in entries(workspace.index, Scope(types=["hub"]))}
     projects = session_counts(workspace.index, ()).keys() - having - {""}
-    paths = {
-        name: names.existing_spelling(project_path(name)) for name in sorted(projects) if "/" not in name
-    }
-    return {name: path for name, path in paths.items() if not (workspace.root / path).exists()}
+    paths = {name: Names(workspace.root).existing_spelling(project_path(name)) for name in sorted(projects)}
+    return [name for name, path in paths.items() if "/" not in name and not (workspace.root / path).exists()]

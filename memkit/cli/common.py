@@ -27,6 +27,7 @@ NoTrackOption = Annotated[bool, typer.Option("--no-track", help="Do not count th
 
 def open_wiki(*, must_exist: bool = True) -> "Workspace":
     """Open the wiki that the command line, the environment or the settings choose."""
+    from memkit.format.folders import has_overviews
     from memkit.workspace.workspace import Workspace
 
     workspace = Workspace.locate(named_wiki(), notify=warn)
@@ -34,6 +35,11 @@ def open_wiki(*, must_exist: bool = True) -> "Workspace":
         warn(warning)
     if must_exist:
         workspace.require()
+        if not has_overviews(workspace.root):
+            from memkit.store.change import ensure_overviews
+
+            with progress() as report:
+                ensure_overviews(workspace, report)
     return workspace
 
 

@@ -97,12 +97,5 @@ def _print_report(root: Path, report: "ImportReport", dry_run: bool) -> None:
         say(f"  Records skipped, {reason}: {count:,}")
     if unknown := report.unknown_files:
         say(f"  Files in no known format: {len(unknown):,}, such as {unknown[0]}")
-    if report.new or report.updated:
-        from memkit.admin.tidying import predates_overviews
-
-        if predates_overviews(root):
-            say(
-                "  This wiki has no overviews yet. `memkit tidy` adds them, and summaries to its older pages."
-            )
     if not any(vars(report).values()):
         say("  No sessions were found. If your logs are elsewhere, name them: memkit import PATH")

@@ -10,7 +10,11 @@ from indexer.syntax.escaping import escape_prose
 from indexer.syntax.files import Decoded
 from indexer.syntax.header import read_header
 from indexer.syntax.page import FIRST_HEADING, Page
+from memkit.format.filenames import safe_name
+from memkit.format.folders import OVERVIEWS_FOLDER
 from memkit.format.headers import Value, render_header
+
+HOME, PROJECT = "home", "project"  # what an overview is `about`, unless it is a piece of work
 
 _HOME_VIEWS = ("Projects.base", "Recent sessions.base", "Notes.base", "Open tasks.base")
 _PROJECT_VIEWS = tuple(f"This project.base#{view}" for view in ("Notes", "Tasks and handoffs", "Sessions"))
@@ -26,9 +30,8 @@ _TEMPLATES: dict[str, tuple[dict[str, Value], str]] = {
 }
 
 # At any depth, since the wiki may be a folder of a vault. A project's folder may have that name too.
-_NO_TEMPLATE = 'note.project == "templates" || !("/" + file.path.lower()).contains("/templates/")'
-_FIRST_NO_TEMPLATE = '!file.path.lower().contains("templates/")'  # also hid a project `email-templates`
-_LIVE_PAGES = (_NO_TEMPLATE, '!file.path.endsWith(".original.md")')
+NO_TEMPLATE = 'note.project == "templates" || !("/" + file.path.lower()).contains("/templates/")'
+_LIVE_PAGES = (NO_TEMPLATE, '!file.path.endsWith(".original.md")')
 _SESSION = 'note.type == "session"'
 _NOTE = '["user", "feedback", "project", "reference", "decision"].contains(note.type)'
 _IN_USE = 'note.status != "retired"'
@@ -45,59 +48,69 @@ def starting_files() -> dict[str, str]:
     return files
 
 
-def mended_view(view: bytes) -> bytes:
-    """Return a view with today's filter for templates in place of the first release's."""
-    return view.replace(_FIRST_NO_TEMPLATE.encode(), _NO_TEMPLATE.encode())
-
-
 def home_page() -> str:
-    return _overview({"type": "home"}, "Home", _HOME_VIEWS)
+    return _entry_page({"type": "home"}, "", _HOME_VIEWS)
 
 
 def project_path(project: str) -> str:
     return f"projects/{project}.md"
 
 
-def project_link(project: str) -> str:
+def project_link(project: str, path: str = "") -> str:
+    """Return a link to the project's page, which is at `path` if a person moved it."""
+    path = path or project_path(project)
     # A link drops one `.md`, and a repository may be called `agents.md`.
-    return f"[[projects/{project}{'.md' * project.endswith('.md')}|{project}]]"
+    return f"[[{path if path.endswith('.md.md') else path[:-3]}|{project}]]"
 
 
 def project_page(project: str) -> str:
-    return _overview({"type": "hub", "project": project, "up": "[[Home]]"}, project, _PROJECT_VIEWS)
+    return _entry_page({"type": "hub", "project": project, "up": "[[Home]]"}, project, _PROJECT_VIEWS)
 
 
-def overview_page(project: str, key: str, title: str) -> str:
-    """Return the page for a piece of work or a file, which `key` names."""
-    return _overview({"type": OVERVIEW, "project": project, "about": key, "up": project_link(project)}, title)
-
-
-def _overview(fields: dict[str, Value], title: str, views: Sequence[str] = ()) -> str:
+def _entry_page(fields: dict[str, Value], project: str, views: Sequence[str]) -> str:
     """Only Obsidian draws the views, so they come last, and closed."""
-    embeds = "".join(f">\n> ![[views/{view}]]\n" for view in views)
-    tables = embeds and f"\n> [!bases]-\n{embeds}"
-    return f"{render_header(fields)}\n# {escape_prose(title)}\n\n{render_derived(OVERVIEW)}\n{tables}"
+    tables = "> [!bases]-\n" + "".join(f">\n> ![[views/{view}]]\n" for view in views)
+    title = escape_prose(project or "Home")
+    return f"{render_header(fields)}\n# {title}\n\n{overview_embed(project)}\n\n{tables}"
+
+
+def overview_path(project: str, work: str = "") -> str:
+    """Return the path of Home's overview, of a project's, or of one of its pieces of work."""
+    folder = f"{OVERVIEWS_FOLDER}/{safe_name(project)}" if project else OVERVIEWS_FOLDER
+    return f"{folder}/{'work/' * bool(work)}{safe_name(work or project or 'Home')} overview.md"
+
+
+def overview_embed(project: str) -> str:
+    return f"![[{overview_path(project)[:-3]}]]"
+
+
+def overview_page(project: str, about: str, text: str, title: str = "") -> str:
+    """Return an overview's whole page. One that another page embeds has no title of its own."""
+    heading = title and f"# {escape_prose(title)}\n\n"
+    header = render_header({"type": OVERVIEW, "project": project, "about": about})
+    return f"{header}\n{heading}{render_derived(OVERVIEW, text)}\n"
 
 
 def is_only_generated(page: Page) -> bool:
-    """Whether a page holds nothing of a person's: only its heading, its block, views and memkit's keys."""
+    """Whether a page holds nothing of a person's: only its heading, its overview, views and memkit's keys."""
     lines = [line.lstrip("> ") for turn in page.turns for line in turn.text.split("\n")]
-    own = ("", "[!bases]-", *(f"![[views/{view}]]" for view in (*_HOME_VIEWS, *_PROJECT_VIEWS)))
+    views = (f"![[views/{view}]]" for view in (*_HOME_VIEWS, *_PROJECT_VIEWS))
+    own = ("", "[!bases]-", overview_embed(page.project), *views)
     headings = int(bool(lines) and lines[0].startswith("# "))
     return all(line in own for line in lines[headings:]) and page.fields.keys() <= _OVERVIEW_KEYS
 
 
 def with_block(text: str, kind: str, content: str = "") -> str:
     """Return a page's text with a block under its heading, unless it has a block."""
+    return text if derived_in(text) else under_heading(text, render_derived(kind, content))
+
+
+def under_heading(text: str, paragraph: str) -> str:
     start = read_header(text).body
-    if derived_in(text, start):
-        return text
     heading = FIRST_HEADING.match(text, start)
     place = len(text[: heading.end() if heading else start].rstrip("\r\n"))
-    block = f"\n\n{render_derived(kind, content)}" + (
-        "" if text[place:].replace("\r", "").startswith("\n\n") else "\n"
-    )
-    return text[:place] + block.replace("\n", Decoded(text).newline) + text[place:]
+    gap = "" if text[place:].replace("\r", "").startswith("\n\n") else "\n"
+    return text[:place] + f"\n\n{paragraph}{gap}".replace("\n", Decoded(text).newline) + text[place:]
 
 
 def _views() -> dict[str, str]:

@@ -19,7 +19,6 @@ from indexer.syntax.turns import CLIENT, RECAP, join_blocks, parse_turns
 from indexer.text.dates import iso
 from memkit.format.headers import Value, render_header, set_fields
 from memkit.format.ids import session_page_id
-from memkit.format.scaffold import project_link, project_page, project_path
 from memkit.format.titles import TITLED_BY, better_title
 from memkit.importing.appending import said_under_other_ids, with_turns
 from memkit.importing.correcting import corrected, may_correct
@@ -59,7 +58,6 @@ class SessionPages:
         self._full_parts: dict[str, set[str]] = {}  # turn ids by path
         self._intact: dict[str, bool] = {}  # by session
         self._corrections: dict[str, Block] = {}  # for the log that is being read
-        self._hubs: set[str] = set()
         self.begun: set[str] = set()  # sessions that no finished import has recorded
         self._had_pages = workspace.root.is_dir() and has_sessions(workspace.index)
         self.intake = Intake(workspace.index)
@@ -202,9 +200,6 @@ class SessionPages:
         if self._change is None:
             self._paths[page_id] = page_id
             return
-        if project and project not in self._hubs:
-            self._hubs.add(project)
-            self._change.create_if_missing(project_path(project), project_page(project))
         times = [block.time for block in blocks if block.time]
         fallback = iso(session.started or datetime.fromtimestamp(arrival.modified, UTC))
         started = min(times, default=fallback)
@@ -227,7 +222,7 @@ class SessionPages:
             "session": session.id,
             "source": _EXPORT if session.secondhand else None,
             "unattended": session.unattended or None,
-            "up": project_link(project) if project else None,
+            "up": self._change.link_to_project(project) if project else None,
             "parent": _link_to(previous) if previous else None,
             "files": draft.files,
         }

@@ -4,10 +4,10 @@ from collections.abc import Collection, Iterable
 from typing import NamedTuple
 
 from indexer.db.catalog import Entry
-from indexer.db.facts import Fact, facts_of, unretracted
 from indexer.db.index import Index
-from indexer.db.outcomes import outcomes_of, retractions, sessions_named
+from indexer.db.outcomes import keys_of, outcomes_of, retractions, sessions_named
 from indexer.syntax.outcome import ENDING, Outcome, Quote
+from indexer.syntax.ties import BRANCH, kind_of
 
 
 class Account(NamedTuple):
@@ -15,11 +15,11 @@ class Account(NamedTuple):
     outcome: Outcome
     original: Entry | None = None  # of a compacted page
     summary: int | None = None  # the checksum of its summary, if that is memkit's to rewrite
-    facts: tuple[Fact, ...] = ()  # of a compacted page, less those that a later one follows
+    branches: tuple[str, ...] = ()  # those that it worked on, other than the shared ones such as main
 
-    def path_of(self, quote: Quote) -> str:
+    def page_of(self, quote: Quote) -> Entry:
         """Return the page on which the quoted turn stands."""
-        return self.original.path if self.original and quote.time <= self.original.ended else self.page.path
+        return self.original if self.original and quote.time <= self.original.ended else self.page
 
 
 class Accounts:
@@ -50,10 +50,10 @@ class Accounts:
         pages = sorted(sessions_named(self.index, refs), key=lambda p: (len(p.path), p.path), reverse=True)
         outcomes = outcomes_of(self.index, pages)
         originals = {page.ref: page for page in pages if page.archived}
-        facts: dict[Entry, list[Fact]] = {}
-        for fact in unretracted(self.index, facts_of(self.index, pages)):
-            if not fact.successor and not fact.from_tool:
-                facts.setdefault(fact.page, []).append(fact)
+        branches: dict[str, dict[str, None]] = {}
+        for ref, key in keys_of(self.index, pages):
+            if kind_of(key) == BRANCH:
+                branches.setdefault(ref, {})[key.partition(":")[2]] = None
         accounts = {}
         for page in (page for page in pages if not page.archived):
             (outcome, summary), original = outcomes[page.number], originals.get(page.ref)
@@ -64,5 +64,5 @@ class Accounts:
                 earlier = outcomes[original.number][0].quotes
                 quotes = [*(q for q in earlier if not (goes_on and q.kind in ENDING)), *later]
             outcome = outcome._replace(quotes=self.standing(quotes))
-            accounts[page.ref] = Account(page, outcome, original, summary, tuple(facts.get(page, ())))
+            accounts[page.ref] = Account(page, outcome, original, summary, tuple(branches.get(page.ref, ())))
         return accounts

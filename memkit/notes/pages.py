@@ -6,7 +6,6 @@ from indexer.db.catalog import Entry
 from indexer.syntax.names import is_block_id, page_name, split_ref, wikilink
 from indexer.text.dates import iso, now
 from memkit.format.headers import Value, render_header
-from memkit.format.scaffold import project_link, project_page, project_path
 from memkit.store.change import Change
 
 FOLDER = "notes"
@@ -33,9 +32,7 @@ def create_note(change: Change, fields: dict[str, Value | None], body: str, fold
     header: dict[str, Value | None] = {key: fields[key] for key in ("type", "id", "title")}
     header |= {"date": moment[:10], "updated": moment, "author": change.workspace.user}
     header |= without_ignored_links(change, fields)
-    header["up"] = project_link(project) if project else "[[Home]]"
+    header["up"] = change.link_to_project(project) if project else "[[Home]]"
     path = change.names.free_path(folder, str(fields["title"]).removesuffix("…"), str(fields["id"]))
     change.create(path, f"{render_header(header)}\n{body}\n")
-    if project:
-        change.create_if_missing(project_path(project), project_page(project))
     return path

@@ -6,6 +6,7 @@ from datetime import timedelta
 
 from indexer.db.catalog import Entry, fields_of
 from indexer.db.index import Index
+from indexer.git import ask_git
 from indexer.graph.edits import SessionWork
 from indexer.syntax.header import text_of
 from indexer.text.dates import parse_date
@@ -32,6 +33,18 @@ def branches_holding(index: Index, checkout: Checkout, pages: list[Entry]) -> tu
     merged = history.touching(paths, since - SLACK, *refs)
     elsewhere = history.touching(paths, since - SLACK, "--branches", "--remotes", "--not", *refs)
     return default, {work.page: _branch_holding(work, merged, elsewhere, default) for work in works}
+
+
+def unmerged_branches(checkout: Checkout) -> set[str]:
+    """Return the branches, here or on a remote, that have commits of their own, and the one checked out."""
+    history = GitLog(checkout, _SECONDS)
+    default, refs = history.default_branch()
+    asked = ("for-each-ref", "--format=%(refname)", *(f"--no-merged={ref}" for ref in refs))
+    listed = ask_git(
+        checkout.top, *asked, "refs/heads", "refs/remotes", git_dir=checkout.git_dir, seconds=_SECONDS
+    )
+    names = {re.sub(r"^refs/(?:heads|remotes/[^/]+)/", "", ref) for ref in (listed or "").split()}
+    return (names | {checkout.branch}) - {default} if refs else set()
 
 
 def _spellings(work: SessionWork, folder: str, top: str) -> set[str]:

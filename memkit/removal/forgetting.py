@@ -56,6 +56,7 @@ def plan_forgetting(workspace: Workspace, target: Target) -> Forgetting:
 def forget(workspace: Workspace, target: Target) -> Forgetting:
     workspace.require()
     with writing(workspace, "Forget") as change:
+        change.clear_overviews()
         plan = _Plan(workspace, target)
         change.message = f"Forget {plan.what}"
         change.append_lines(FORGOTTEN, sorted(plan.lines - set(lines_of(workspace.root / FORGOTTEN))))

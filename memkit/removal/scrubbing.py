@@ -62,6 +62,7 @@ def scrub(workspace: Workspace, text: str = "", *, history: bool = False) -> Scr
         history_lock(repository) if repository else nullcontext(),
         writing(workspace, "Scrub pages") as change,
     ):
+        change.clear_overviews()
         change.append_lines(SCRUBBED, records)
         workspace.reload()
         edits = _scrub_pages(change, private=True)

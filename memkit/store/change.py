@@ -2,32 +2,39 @@
 
 import os
 import time
-from collections.abc import Callable, Collection, Iterator, Mapping
+from collections.abc import Callable, Collection, Iterable, Iterator, Mapping
 from contextlib import contextmanager, suppress
 from pathlib import Path
+from typing import TYPE_CHECKING
 
-from indexer.db.index import Progress
-from indexer.db.outcomes import mark_fresh
+from indexer.db.index import Index, Progress
+from indexer.db.outcomes import generated_pages, mark_all_stale, mark_fresh, mark_summarised, newest
 from indexer.errors import MemkitError
-from indexer.syntax.derived import SUMMARY
+from indexer.syntax.derived import derived_in
+from indexer.syntax.escaping import escape_prose
 from indexer.syntax.files import decode, is_placeholder
+from indexer.syntax.names import page_name
 from memkit.format.filenames import Names
-from memkit.format.folders import LOCAL_FOLDER
+from memkit.format.folders import LOCAL_FOLDER, OVERVIEWS_IGNORE_FILE
 from memkit.git.attributes import ATTRIBUTES_FILE, as_pattern
 from memkit.git.journal import Journal, is_inside
 from memkit.git.repository import Repository
 from memkit.git.runner import GitError
 from memkit.machine.atomic import write_atomically
+from memkit.overviews.folder import keep_out_of_git, note_written, typed_on
 from memkit.retention.uses import use_files_to_commit
 from memkit.store.backups import Backups, drops_text
 from memkit.store.commits import Commits
-from memkit.store.lock import locked
+from memkit.store.lock import is_locked, locked
 from memkit.workspace.settings import WIKI_FILE
 from memkit.workspace.workspace import FORMAT, Workspace
 
+if TYPE_CHECKING:
+    from memkit.migrations import Step
+
 _DURABLE_ONE_BY_ONE = 50
 _INDEXED_BY_NAME = 300
-_LEFT_TO_THE_NEXT_READER = 10  # so few pages are indexed in no time
+_LEFT_TO_THE_NEXT_READER = 10  # so few overviews are indexed in no time
 _NEW_WIKI_FILE = f"""\
 # This folder is a memkit wiki. Settings that a team shares can follow; see `memkit config`.
 format = {FORMAT}
@@ -54,6 +61,8 @@ def writing(workspace: Workspace, message: str, *, defer: bool = False) -> Itera
 
             finish_checkout(change.repository)
             workspace.reload()
+        if workspace.initialised and workspace.format < FORMAT:
+            change.migrate()
         if not defer:
             change.commit_leftovers()
         change.ensure_wiki()
@@ -67,6 +76,14 @@ def commit_leftovers(workspace: Workspace) -> None:
     if Journal(workspace.root).checksums:
         with writing(workspace, "Save changes"):
             pass
+
+
+def ensure_overviews(workspace: Workspace, progress: Progress | None = None) -> None:
+    """Make the overviews of a wiki that has none, as after a clone. No page changes, and nothing waits."""
+    if workspace.format < FORMAT or is_locked(workspace.root):
+        return
+    with suppress(OSError, MemkitError), locked(workspace):  # a wiki that cannot be written can still be read
+        Change(workspace, "").write_overviews(workspace.refresh(progress, complete=True))
 
 
 class Change:
@@ -84,6 +101,8 @@ class Change:
         self._backups = Backups(workspace)
         self._expendable: set[str] = set()  # need no backup
         self._holders: dict[int, str] = {}  # where this change wrote each content, by its hash
+        self._created: set[str] = set()
+        self._hubs: dict[str, str] = {}  # the link to each project's page
         self._safe_folders: set[str] = set()
         self._unsynced = False
 
@@ -104,6 +123,41 @@ class Change:
             for path, text in starting_files().items():
                 self.create_if_missing(path, text)
             self.create(WIKI_FILE, _NEW_WIKI_FILE)  # last: a killed start is begun again
+            self.workspace.format = FORMAT
+
+    def migrate(self) -> None:
+        """Bring an older wiki to today's format, in a commit of its own."""
+        from memkit.migrations import STEPS
+
+        self._take_steps(STEPS)
+        self.workspace.reload()
+        self.commit(f"Migrate the wiki to format {FORMAT}")
+
+    def _take_steps(self, steps: "Iterable[Step]") -> None:
+        """Run the steps. Committing a hand edit first would give git the text that is to leave it."""
+        for step in steps:
+            self.workspace.refresh(complete=True)
+            for path, old, new in [rewrite for rewrite in step(self.workspace) if rewrite[1] != rewrite[2]]:
+                block = derived_in(decode(old or b"").text)
+                self.commits.skip_hand_edits([path])
+                self.skip_backup([] if block and block.edited else [path])
+                self.replace(path, old, new)
+
+    def link_to_project(self, project: str) -> str:
+        """Return a link to the project's page, wherever a person has moved it. A missing one is made."""
+        if project not in self._hubs:
+            from memkit.format.scaffold import project_link, project_page, project_path
+
+            moved = self._page_that_embeds(project) if self.read(project_path(project)) is None else ""
+            if not moved:
+                self.create_if_missing(project_path(project), project_page(project))
+            self._hubs[project] = project_link(project, moved)
+        return self._hubs[project]
+
+    def _page_that_embeds(self, project: str) -> str:
+        """Return the path of the project's page, or with no project that of Home; empty if there is none."""
+        pages = newest(self.workspace.index, "hub" if project else "home", project, (), -1)
+        return next((page.path for page in pages if (self.root / page.path).is_file()), "")
 
     def read(self, path: str) -> bytes | None:
         return _bytes_in(self._target(path))
@@ -181,6 +235,7 @@ class Change:
         self._holders[hash(new)] = path
         if old is None:
             self._expendable.add(path)
+            self._created.add(path)
 
     def _back_up(self, path: str, old: bytes, new: bytes | None) -> None:
         holder = self._holders.get(hash(old), path)
@@ -248,34 +303,86 @@ class Change:
         self.workspace.refresh(progress, complete=True, written=self.journal.checksums if few else ())
         self._is_indexed = True
 
-    def derive(self) -> dict[str, str]:
-        """Rewrite the outdated summaries and overviews, as each commit does. Return their kinds by path."""
+    def derive(self) -> None:
+        """Rewrite the outdated summaries and overviews, as each commit does."""
         if not self.needs_deriving or not self.workspace.initialised:
-            return {}
-        from memkit.store.deriving import derivation
+            return
+        from memkit.store.deriving import outdated_summaries
 
-        self.needs_deriving = False
         try:
             index = self.workspace.index if self._is_indexed else self.workspace.refresh(complete=True)
-            rewrites, stale = derivation(index, self.workspace, self.commits.existing_repository)
-            self.commits.examined |= {each.path for each in rewrites if not each.is_personal}
-            self.skip_backup([each.path for each in rewrites if not each.is_personal or each.kind == SUMMARY])
-            self.keep_hand_edits([each.path for each in rewrites])
-            for each in rewrites:
-                self.replace(each.path, each.old, each.new)
-            mark_fresh(index, stale)
-            if len(rewrites) > _LEFT_TO_THE_NEXT_READER:
-                self.index_writes()
+            if generated_pages(index, inside=False):
+                from memkit.migrations import LEAVING_GIT
+
+                self._take_steps(LEAVING_GIT)
+                self.workspace.refresh(complete=True)
+            summaries = outdated_summaries(
+                index, self.workspace, self.journal.checksums.keys() - self._created
+            )
+            self.skip_backup([path for path, _, _ in summaries])
+            self.keep_hand_edits([path for path, _, _ in summaries])
+            for rewrite in summaries:
+                self.replace(*rewrite)
+            mark_summarised(index)
+            self.write_overviews(index)
         except MemkitError as error:  # the command's own work is done, and must be committed
             if not (self.commits.uses_git and isinstance(error, GitError)):  # else the commit names it
                 self.workspace.notify(f"The overviews stay as they are until the next change: {error}")
-            return {}
         self.needs_deriving = False
-        return {each.path: each.kind for each in rewrites}
+
+    def write_overviews(self, index: Index) -> None:
+        """Write the overviews that are due on the index as it is."""
+        from memkit.store.deriving import outdated_overviews
+
+        updates, stale = outdated_overviews(index, self.workspace, self.commits.existing_repository)
+        own = {page.path for page in generated_pages(index, inside=True)} | {each.path for each in updates}
+        ignore_file = self._target(self.names.existing_spelling(OVERVIEWS_IGNORE_FILE))
+        keep_out_of_git(ignore_file, own)
+        written = sum(self._put_overview(*update) for update in updates)
+        mark_fresh(index, stale)
+        if written > _LEFT_TO_THE_NEXT_READER:
+            self.workspace.refresh(complete=True)
+
+    def clear_overviews(self) -> None:
+        """Delete the overviews before a removal, which must also see what was typed on them."""
+        index = self.workspace.refresh(complete=True)
+        for page in generated_pages(index, inside=True):
+            self._put_overview(page.path, page.project, None)
+        mark_all_stale(index)
+        self.needs_deriving = True
+
+    def _put_overview(self, path: str, project: str, text: str | None) -> bool:
+        """Write or delete an overview, and return whether it changed. Typed words move to a page in git."""
+        path = self.names.existing_spelling(path)
+        target, old = self._target(path), self.read(path)
+        new = None if text is None else self.workspace.redactor.redact(text).encode()
+        if old not in (None, new):
+            if typed := typed_on(self.workspace, path, old or b"", new or b""):
+                self._keep_typed(path, project, typed)
+            if _bytes_in(target) != old:
+                raise EditedMeanwhileError(f"{path} was saved by someone else meanwhile.")
+        if new is None:
+            target.unlink(missing_ok=True)
+            with suppress(OSError):
+                os.removedirs(target.parent)  # a folder's name may be that of a forgotten project
+        elif new != old:
+            write_atomically(target, new, durable=False)
+        note_written(self.workspace, path, new)
+        return new != old
+
+    def _keep_typed(self, overview: str, project: str, typed: str) -> None:
+        path = self._page_that_embeds(project) or self.names.existing_spelling("notes/Typed on overviews.md")
+        old = self.read(path)
+        file, name = decode(old or b""), page_name(overview)
+        added = f"\n## Typed on {escape_prose(name)}\n\n{typed}\n".replace("\n", file.newline)
+        if not file.text.endswith(added):  # else a killed writer got this far
+            self.commits.skip_hand_edits([path])  # so the commit looks for secrets in it
+            self.replace(path, old, file.encode(file.text + added))
+        self.workspace.notify(f"What was typed on {overview} is now at the end of {path}.")
 
     def commit_everything(self) -> list[str]:
         """Commit this change, hand edits and use counts, or raise. Return the files that hold a secret."""
-        self.needs_deriving = True  # an uncommitted overview may quote a page that git ignores by now
+        self.needs_deriving = True  # a person may have typed on an overview, or put a page beside one
         try:
             self.repository.check_ready()
             self._commit_journal(self.message)
@@ -302,12 +409,8 @@ class Change:
             return None
 
     def _commit_journal(self, message: str) -> str | None:
-        was_indexed = self._is_indexed
-        rewritten = self.derive()
+        self.derive()
         commit = self.commits.commit_journal(message)
-        if rewritten and was_indexed and not self._is_indexed:  # or the search after an import would wait
-            with suppress(MemkitError):
-                self.index_writes()
         self.flush()
         self.journal.clear()
         return commit

@@ -50,6 +50,11 @@ def locked(workspace: Workspace) -> Iterator[None]:
             lock.release()
 
 
+def is_locked(root: Path) -> bool:
+    """Whether a writer holds the lock, or was killed while it did."""
+    return any((root / LOCAL_FOLDER).glob(f"{_HOLDER}[0-9]*"))
+
+
 def _local_folder(root: Path) -> Path:
     if root.exists() and not root.is_dir():
         raise MemkitError(f"{root} is a file, and a wiki is a folder. Name another with --wiki.")

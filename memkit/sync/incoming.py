@@ -12,7 +12,7 @@ from memkit.git.journal import is_inside
 from memkit.git.objects import File, Tree, is_page
 from memkit.redaction import Redactor
 from memkit.workspace.settings import SETTINGS, WIKI_FILE, checked, flatten, parse_toml
-from memkit.workspace.workspace import FORMAT
+from memkit.workspace.workspace import format_in
 
 _OWN_PLACES = frozenset(
     {"sessions", "notes", "handoffs", "tasks", "archive", "records", "projects", WIKI_FILE}
@@ -31,10 +31,7 @@ def shared_settings(data: bytes | None) -> dict[str, Any]:
         settings = dict(flatten(parse_toml(data or b"")))
     except ValueError as error:
         raise MemkitError(f"{origin} is not valid TOML ({error}). Fix it where it was edited.") from None
-    if str(found := settings.get("format", FORMAT)) not in (str(FORMAT), f"{FORMAT}.0"):
-        raise MemkitError(
-            f"The remote is in wiki format {found}; this memkit knows {FORMAT}. Upgrade memkit."
-        )
+    format_in(settings, "The remote")
     known = {name: checked(name, value, origin) for name, value in settings.items() if name in SETTINGS}
     Redactor(patterns=known.get("redact.patterns", ()))  # names a pattern that would stop every later write
     return known

@@ -114,7 +114,7 @@ def _take_in(workspace: Workspace, remote: Remote, tip: str | None, report: Sync
         _keep_unsafe_paths_local(change, tip)
         pulls.append(pull(workspace, remote, tip))
         withhold(change, tip)
-        change.message, change.needs_deriving = "Update the overviews", True
+        change.message, change.needs_deriving = "Update the summaries", True
     for pulled in pulls:
         report.pulled += len(pulled.changed)
         report.conflicts += [path for path in pulled.conflicts if path not in report.conflicts]
@@ -159,7 +159,7 @@ def _check_withheld(workspace: Workspace, paths: list[str], repository: Reposito
 def _without_remote(workspace: Workspace) -> SyncReport:
     with writing(workspace, "Save changes") as change:
         withheld = change.commit_everything()
-        change.message, change.needs_deriving = "Update the overviews", True
+        change.message, change.needs_deriving = "Update the summaries", True
     _check_withheld(workspace, withheld, change.repository, "HEAD")
     if change.repository.is_own:
         raise MemkitError(

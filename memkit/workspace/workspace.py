@@ -2,7 +2,7 @@
 
 import os
 import unicodedata
-from collections.abc import Callable, Collection, Iterable
+from collections.abc import Callable, Collection, Iterable, Mapping
 from functools import cached_property
 from pathlib import Path
 from typing import TYPE_CHECKING
@@ -21,10 +21,20 @@ from memkit.workspace.settings import WIKI_FILE, Settings
 if TYPE_CHECKING:
     from memkit.redaction import Redactor
 
-FORMAT = 1
+FORMAT = 2
 SCRUBBED = "records/scrubbed.txt"
 
 Notify = Callable[[str], None]
+
+
+def format_in(settings: Mapping[str, object], wiki: str) -> int:
+    """Return the format that a wiki's settings name, and refuse one that this memkit does not know."""
+    found = str(settings.get("format", 1)).removesuffix(".0")
+    if found not in map(str, range(1, FORMAT + 1)):
+        raise MemkitError(
+            f"{wiki} is in wiki format {found}; this memkit knows format {FORMAT}. Upgrade memkit."
+        )
+    return int(found)
 
 
 def _stay_quiet(message: str) -> None:
@@ -68,11 +78,7 @@ class Workspace:
         """Read the settings again, as after a sync."""
         self.settings = Settings(self.root)
         self.__dict__.pop("redactor", None)  # a sync or a scrub may have added rules
-        found = self.settings.wiki_table.get("format", FORMAT)
-        if str(found) not in (str(FORMAT), f"{FORMAT}.0"):
-            raise MemkitError(
-                f"{self.root} is in wiki format {found}; this memkit knows format {FORMAT}. Upgrade memkit."
-            )
+        self.format = format_in(self.settings.wiki_table, str(self.root))
 
     @property
     def initialised(self) -> bool:

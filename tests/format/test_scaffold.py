@@ -13,7 +13,7 @@ def test_every_embedded_view_exists():
         for path, text in files.items()
         if path.endswith(".base")
     }
-    embeds = re.findall(r"!\[\[([^#\]]+)#?(.*)\]\]", files["Home.md"] + project_page("shop"))
+    embeds = re.findall(r"!\[\[(views/[^#\]]+)#?(.*)\]\]", files["Home.md"] + project_page("shop"))
     assert {path for path, _ in embeds} == views.keys()
     assert all(name in ("", *views[path]) for path, name in embeds)
 
@@ -23,12 +23,3 @@ def test_a_new_wiki_is_clean_and_its_boilerplate_is_no_answer(memkit, tmp_path):
     memkit("import", claude_log(tmp_path, "s1", ["Hello", text]))
     assert memkit.json("lint") == []
     assert memkit.json("search", "notes and tasks of a shop session")[0]["type"] == "session"
-
-
-def test_init_mends_the_view_filter_that_hid_a_project_ending_in_templates(home, memkit):
-    memkit("init")
-    view = home / "memkit/views/Notes.base"
-    view.write_text("# mine\nfilters:\n  and:\n    - '!file.path.lower().contains(\"templates/\")'\n")
-    memkit("init")
-    [condition] = yaml.safe_load(view.read_text())["filters"]["and"]
-    assert condition.endswith('.contains("/templates/")') and view.read_text().startswith("# mine")

@@ -10,20 +10,18 @@ from indexer.db.catalog import of_session
 from indexer.syntax.page import read_page
 from memkit import Wiki
 from memkit.admin.lint import lint
-from memkit.admin.tidying import plan_tidying, predates_overviews, tidy
+from memkit.admin.tidying import plan_tidying, tidy
 from memkit.notes.remembering import remember
 from memkit.notes.retracting import retract
 from memkit.removal.forgetting import Target, forget
 from memkit.removal.scrubbing import scrub
-from tests.kit.clones import Clone, converge
+from memkit.store.change import writing
+from tests.kit.clones import KEY, Clone, converge, in_git
 from tests.kit.histories import ERROR, change, session_log
-from tests.kit.support import claude_log, git
+from tests.kit.support import Cli, claude_log, git
 
-PROJECT, WORK, FILE = (
-    "projects/shop.md",
-    "projects/shop/work/SHOP-17.md",
-    "projects/shop/files/pool.py (db).md",
-)
+HOME, PROJECT = "overviews/Home overview.md", "overviews/shop/shop overview.md"
+WORK = "overviews/shop/work/SHOP-17 overview.md"
 
 
 def page_of(clone, session):
@@ -32,8 +30,11 @@ def page_of(clone, session):
 
 
 def overviews(clone):
-    paths = (path for path in clone.files() if path.startswith(("projects/", "Home.md")))
-    return "".join(map(clone.read, paths))
+    return "".join(path + clone.read(path) for path in clone.files() if path.startswith("overviews/"))
+
+
+def committed(clone, path):
+    return git(clone.root, "show", f"HEAD:{path}")
 
 
 def test_a_summary_quotes_and_links_its_turns(shop):
@@ -54,18 +55,11 @@ def test_a_brief_exchange_is_not_said_twice(shop, home):
 
 
 def test_the_overviews_tie_the_sessions_together(shop):
-    assert "[shop](<./projects/shop.md>) · 5 sessions" in shop.read("Home.md")
+    assert "[shop](<../projects/shop.md>) · 5 sessions" in shop.read(HOME)
     project = shop.read(PROJECT)
     assert f"`{ERROR}` · 3 sessions" in project and "The otter workers exhaust" in project
-    story = shop.read(WORK).partition("## Story")
-    assert "the otter dashboard" in story[0] and "walrus" not in story[0]
-    assert re.findall(r"Drain the (\w+)", story[2]) == ["walrus", "heron", "otter"]
-    assert re.findall(r"Asked: “Checkout stalls on the (\w+)", shop.read(FILE)) == [
-        "otter",
-        "heron",
-        "walrus",
-    ]
-    assert Path(page_of(shop, "planning").path).name in page_of(shop, "doing").derived.text
+    assert re.findall(r"Commit: `Drain the (\w+)", shop.read(WORK)) == ["otter", "heron", "walrus"]
+    assert "![[overviews/shop/shop overview]]" in shop.read("projects/shop.md")
     assert list(lint(shop.workspace)) == []
 
 
@@ -73,13 +67,20 @@ def test_an_overview_is_never_a_hit(shop):
     assert {hit.type for hit in Wiki(shop.root).search("walrus queue", 20, track=False)} == {"session"}
 
 
-def test_only_the_overviews_that_changed_are_written(shop, home):
+def test_a_session_changes_nothing_in_git_but_its_own_page_and_the_records(shop, home):
+    untouched = (shop.root / WORK).stat().st_mtime_ns
     shop.take(session_log(home / "logs", "aside", change("lynx")[:1], day=9))
     changed = git(shop.root, "show", "--name-only", "--format=").splitlines()
-    assert [path for path in changed if not path.startswith(("sessions/", "records/"))] == [
-        "Home.md",
-        PROJECT,
-    ]
+    assert changed and all(path.startswith(("sessions/", "records/")) for path in changed)
+    assert "lynx" in shop.read(HOME) and (shop.root / WORK).stat().st_mtime_ns == untouched
+    assert git(shop.root, "status", "--porcelain") == "" == git(shop.root, "ls-files", "overviews")
+
+
+def test_a_fresh_clone_gets_the_same_overviews_with_its_first_command(shop, home):
+    git(home, "clone", "--quiet", str(shop.root), "copy")
+    Cli(home / "copy")("search", "walrus", "--no-track")
+    assert overviews(Clone(home / "copy")) == overviews(shop)
+    assert git(home / "copy", "status", "--porcelain") == ""
 
 
 def test_two_clones_end_with_the_same_files_as_one(pair, logs, shop):
@@ -109,16 +110,68 @@ def test_what_was_removed_is_in_no_overview(shop, how):
     assert "heron" not in overviews(shop) and "walrus" in overviews(shop)
 
 
-def test_what_a_person_typed_stays(shop, home):
-    for path in (PROJECT, WORK):
-        shop.replace(path, "<!-- memkit:", "Mine, above.\n\n<!-- memkit:")
-        shop.replace(path, "<!-- /memkit -->", "<!-- /memkit -->\n\nMine, below.")
-    shop.replace(page_of(shop, "otter").path, "**Outcome:** “The", "**Outcome:** In my words. “The")
-    shop.take(
-        session_log(home / "logs", "otter", change("otter") + change("lynx"), branch="shop-17-queues", day=2)
+@pytest.mark.parametrize("has_copy", [True, False])
+def test_what_a_person_typed_on_an_overview_moves_to_the_projects_page(shop, home, has_copy):
+    shop.replace(PROJECT, "<!-- memkit:", "Mine, above.\n\n<!-- memkit:")
+    shop.replace(PROJECT, "about: project", "about: project\nowner: Finance")
+    shop.replace(WORK, "<!-- /memkit -->", "- [ ] Mine, inside.\n<!-- /memkit -->\n\nMine, below.")
+    shop.replace(WORK, "· claude-code\n", "· claude-code ask the otter people\n")
+    if not has_copy:
+        shutil.rmtree(shop.workspace.state / "overviews")
+    remember(shop.workspace, "Deploys happen on Tuesdays", project="shop")
+    kept = committed(shop, "projects/shop.md")
+    for words in (
+        "Mine, above.",
+        "owner: Finance",
+        "- [ ] Mine, inside.\n",
+        "Mine, below.",
+        "- ask the otter people",
+    ):
+        assert words in kept and words not in overviews(shop)
+    assert "Commit:" not in kept and "type: overview" not in kept
+
+
+def test_a_formatter_and_a_renamed_page_type_nothing(shop):
+    before = shop.read("projects/shop.md")
+    shop.write(
+        PROJECT,
+        shop.read(PROJECT).replace("\n- ", "\n* ").replace("sessions/", "logs/").replace("\n", "\r\n"),
     )
-    for path in (PROJECT, WORK):
-        assert re.search("(?s)Mine, above.*lynx.*Mine, below", shop.read(path))
+    remember(shop.workspace, "Deploys happen on Tuesdays", project="shop")
+    assert shop.read("projects/shop.md") == before and "Tuesdays" in shop.read(PROJECT)
+
+
+def test_forget_keeps_what_was_typed_and_a_typed_secret_stays_out_of_git(shop):
+    shop.replace(WORK, "<!-- /memkit -->", "Ask finance first.\n<!-- /memkit -->")
+    forget(shop.workspace, Target(page_of(shop, "heron").id))
+    assert "Ask finance first." in committed(shop, "projects/shop.md")
+    shop.replace(HOME, "<!-- /memkit -->", f"{KEY}\n<!-- /memkit -->")
+    remember(shop.workspace, "Deploys happen on Tuesdays", project="")
+    assert KEY in shop.read("Home.md") and not in_git(shop.root, KEY)
+
+
+def test_a_persons_page_among_the_overviews_is_theirs_and_a_moved_overview_leaves_git(shop):
+    shop.write("overviews/Quarter plan.md", "Ship the refunds.\n")
+    (shop.root / PROJECT).rename(shop.root / "Shop at a glance.md")
+    shop.replace("projects/shop.md", "overviews/shop/shop overview", "Shop at a glance")
+    with writing(shop.workspace, "Save") as saving:
+        saving.commit_everything()
+    assert git(shop.root, "ls-files", "overviews") == "overviews/Quarter plan.md"
+    assert "![[overviews/shop/shop overview]]" in committed(shop, "Shop at a glance.md")
+    assert "walrus" in shop.read(PROJECT) and not in_git(shop.root, "memkit:overview")
+
+
+def test_a_moved_project_page_is_linked_and_not_made_again(shop, home):
+    (shop.root / "projects/shop.md").rename(shop.root / "Web shop.md")
+    shop.take(session_log(home / "logs", "aside", change("lynx"), day=9))
+    assert not (shop.root / "projects/shop.md").exists() and "Web shop.md" in shop.read(HOME)
+    assert page_of(shop, "aside").fields["up"] == "[[Web shop|shop]]"
+
+
+def test_an_edited_summary_stays(shop, home):
+    shop.replace(page_of(shop, "otter").path, "**Asked:**", "**Asked:** In my words.")
+    steps = change("otter") + change("lynx")
+    shop.take(session_log(home / "logs", "otter", steps, branch="shop-17-queues", day=2))
     assert "In my words." in page_of(shop, "otter").derived.text
 
 
@@ -130,7 +183,7 @@ def test_a_vaults_own_home_is_untouched(home, logs):
     assert vault.read("Home.md") == "# My vault\n" and "walrus" in vault.read(PROJECT)
 
 
-def test_a_project_page_stays_small(home):
+def test_a_projects_overview_stays_small_and_says_what_it_leaves_out(home):
     for number in range(130):
         steps = [*change(f"word{number}"), ("Edit", {"file_path": f"/work/shop/m{number % 30}.py"})]
         session_log(
@@ -142,15 +195,15 @@ def test_a_project_page_stays_small(home):
         )
     clone = Clone(home / "memkit")
     clone.take(home / "logs")
-    assert 50 < clone.read(PROJECT).count("](<") + clone.read(PROJECT).count("[[") <= 150
-    assert 50 < sum(path.startswith("projects/") for path in clone.files()) <= 130
+    assert clone.read(PROJECT).count("](<") < 60 and "And 120 more." in clone.read(PROJECT)
+    pieces = sum("/work/" in path for path in clone.files())
+    assert pieces > 50 and f"And {pieces - 12} more." in clone.read(PROJECT)
 
 
 def test_tidy_brings_a_released_wiki_up_to_date_in_one_commit(home):
     old = Clone(shutil.copytree(Path(__file__).parents[1] / "format_1" / "wiki", home / "old"))
     remember(old.workspace, "Deploys happen on Tuesdays", project="")
     before = {page.id: [(t.id, t.text) for t in page.turns if t.id] for page in old.sessions()}
-    assert predates_overviews(old.root)
     files, planned = old.files(), plan_tidying(old.workspace)
     assert planned and old.files() == files
     git(old.root, "add", "--all")
@@ -158,12 +211,10 @@ def test_tidy_brings_a_released_wiki_up_to_date_in_one_commit(home):
     assert {row.path for row in tidy(old.workspace)} & {row.path for row in planned}
     assert git(old.root, "log", "-2", "--format=%s").splitlines() == ["Tidy the wiki", "Before"]
     assert {page.id: [(t.id, t.text) for t in page.turns if t.id] for page in old.sessions()} == before
-    assert plan_tidying(old.workspace) == [] and "Latest sessions" in old.read("Home.md")
-    assert not predates_overviews(old.root)
+    assert plan_tidying(old.workspace) == []
 
 
 def test_tidy_lists_files_from_the_projects_folder(shop):
     shop.replace(page_of(shop, "otter").path, "  - db/pool.py", "  - /work/shop/db/pool.py\n  - /etc/hosts")
     tidy(shop.workspace)
     assert page_of(shop, "otter").fields["files"] == ["db/pool.py", "/etc/hosts"]
-    assert "otter" in shop.read(FILE)

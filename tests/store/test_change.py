@@ -51,9 +51,9 @@ def test_a_new_wiki_is_its_owners_alone_and_needs_no_git_name(workspace):
 
 def test_a_newer_format_is_refused_by_name(memkit):
     memkit.wiki.mkdir()
-    (memkit.wiki / "memkit.toml").write_text("format = 2\n")
+    (memkit.wiki / "memkit.toml").write_text("format = 3\n")
     for command in ("status", "init"):
-        assert "format 2" in memkit(command, status=1).stderr
+        assert "format 3" in memkit(command, status=1).stderr
     assert list(snapshot(memkit.wiki)) == ["memkit.toml"]
 
 

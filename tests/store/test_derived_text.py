@@ -1,7 +1,6 @@
 """Text that memkit copies from a page is as private, as trusted and as removable as that page."""
 
 import re
-import subprocess
 
 import pytest
 
@@ -11,7 +10,6 @@ from memkit.notes.remembering import remember
 from memkit.notes.retracting import retract
 from memkit.removal.forgetting import Target, forget
 from memkit.removal.scrubbing import scrub
-from memkit.store.page_text import FORGOTTEN_MARK
 from memkit.work.handoffs import NewHandoff, new_handoff
 from memkit.work.leases import Asker, claim
 from tests.kit.clones import Clone, in_git, long_turns, use_cipher
@@ -119,25 +117,6 @@ def test_a_scrubbed_overview_is_still_memkits_own(clone):
     assert not in_git(clone.root, "acme-corp")
 
 
-def test_quotations_that_an_earlier_releases_forget_left_are_removed(home, pair):
-    one, two = pair
-    page = take(one, "zorblatt")
-    one.sync()
-    two.sync()
-    overview = two.read("projects/shop.md")
-    forget(two.workspace, Target(page.id))
-    two.write("projects/shop.md", re.sub(r"\[[^\]]*\]\(<.*?>\)", FORGOTTEN_MARK, overview))
-    git(two.root, "commit", "--all", "--amend", "--no-edit")
-    git(two.root, "push", "origin", "HEAD")
-    one.sync()
-    cache = one.workspace.index.file
-    assert not any(
-        b"zorblatt" in file.read_bytes() for file in home.rglob("*") if str(file).startswith(cache)
-    )
-    scrub(one.workspace, history=True)
-    assert not in_git(one.root, "zorblatt")
-
-
 def test_a_project_may_be_called_like_a_page(clone, memkit):
     page = take(clone, "walrus", cwd="/work/agents.md")
     assert page.fields["up"] == project_link("agents.md")
@@ -160,21 +139,20 @@ def test_overviews_quote_a_filtered_session_only_if_all_share_its_filter(pair, r
     for day, word in enumerate(["walrus", "zorblatt"]):
         take(one, word, branch="queues", day=day)
     one.sync()
-    assert ("zorblatt" in one.read("Home.md")) == is_quoted
+    assert ("zorblatt" in one.read("overviews/Home overview.md")) == is_quoted
     assert not in_git(remote, "zorblatt dashboard")
 
 
-def test_tidy_settles_the_conflicts_that_git_merge_leaves_in_overviews(clone, memkit):
+def test_plain_git_merges_two_branches_that_each_took_a_session(clone, memkit):
     take(clone, "walrus", branch="queues")
     git(clone.root, "switch", "--create", "draft")
     take(clone, "heron", branch="queues", day=1)
     git(clone.root, "switch", "-")
     take(clone, "otter", branch="queues", day=2)
-    with pytest.raises(subprocess.CalledProcessError):
-        git(clone.root, "merge", "draft")
-    memkit("tidy", "--yes")
+    git(clone.root, "merge", "draft")
+    memkit("import")
     assert "No problems" in memkit("lint").stdout
-    assert all(word in clone.read("Home.md") for word in ("walrus", "heron", "otter"))
+    assert all(word in clone.read("overviews/Home overview.md") for word in ("walrus", "heron", "otter"))
 
 
 def test_approval_keeps_what_a_person_wrote_below_the_quotations(clone, memkit):

@@ -150,7 +150,7 @@ def test_a_local_link_stays_on_its_machine(tmp_path, pair):
 
 @pytest.mark.parametrize(
     ("settings", "complaint"),
-    [(b"format = 2", "Upgrade"), (b"= =", "TOML"), (b"redact.patterns = '('", "RE2")],
+    [(b"format = 3", "Upgrade"), (b"= =", "TOML"), (b"redact.patterns = '('", "RE2")],
 )
 def test_unusable_settings_are_refused_before_anything_changes(pair, settings, complaint):
     one, two = pair

@@ -1,0 +1,83 @@
+"""Works out which overviews a change has outdated, and what each should say now."""
+
+import zlib
+from collections.abc import Iterator
+from typing import NamedTuple
+
+from indexer.db.outcomes import Generated, Stale, commonest, known_projects, newest
+from indexer.syntax.names import name_key
+from indexer.syntax.ties import WORK_KINDS
+from memkit.format.scaffold import HOME, PROJECT, overview_page, overview_path
+from memkit.knowledge.accounts import Accounts
+from memkit.knowledge.pieces import Piece, pieces_around
+from memkit.overviews.lines import Linker
+from memkit.overviews.listings import home_overview
+from memkit.overviews.project import project_overview
+from memkit.overviews.work import work_overview
+from memkit.workspace.workspace import Workspace
+
+
+class Update(NamedTuple):
+    path: str
+    project: str
+    text: str | None  # of the whole page; None if it is to go
+
+
+def updates_for(
+    workspace: Workspace, accounts: Accounts, stale: Stale, existing: list[Generated]
+) -> Iterator[Update]:
+    """Yield the overviews that are stale, missing, or typed on. Home's comes last."""
+    projects = known_projects(accounts.index)
+    due = {name: set(keys) for name, keys in stale.keys.items()}
+    for page in existing:
+        if stale.is_all or page.is_typed_on:
+            due.setdefault(page.project, set()).add(page.about)
+    written = {page.project for page in existing if page.about == PROJECT}
+    for name in projects if stale.is_all else projects - written:
+        due.setdefault(name, set()).update(commonest(accounts.index, name, WORK_KINDS, accounts.hidden))
+    for name in sorted(due.keys() - {""}):
+        own = [page for page in existing if page.project == name]
+        if name in projects:
+            yield from _project_updates(workspace, accounts, name, due[name], own)
+        else:
+            yield from (Update(page.path, name, None) for page in own)
+        accounts.drop_read()
+    homes = [page for page in existing if not page.project and page.about == HOME]
+    if due or not homes:
+        hubs = {hub.project: hub.path for hub in newest(accounts.index, "hub", None, (), -1)[::-1]}
+        pages = {name: hubs.get(name) or overview_path(name) for name in sorted(projects)}
+        path = _place(overview_path(""), homes)
+        yield Update(path, "", overview_page("", HOME, home_overview(Linker(path), accounts, pages)))
+        yield from (Update(page.path, "", None) for page in homes if name_key(page.path) != name_key(path))
+
+
+def _project_updates(
+    workspace: Workspace, accounts: Accounts, project: str, keys: set[str], existing: list[Generated]
+) -> Iterator[Update]:
+    """Yield the project's overview and those of the pieces of work around `keys`, then those that go."""
+    pieces = pieces_around(accounts, project, keys)
+    touched = {PROJECT, *keys, *(key for piece in pieces for key in piece.keys)}
+    paths = {page.about: page.path for page in existing if page.about not in touched}
+    taken = set(map(name_key, paths.values()))
+    for piece in sorted((piece for piece in pieces if len(piece.sessions) > 1), key=lambda p: p.keys[0]):
+        path = paths[piece.keys[0]] = _work_path(project, piece, taken)
+        taken.add(name_key(path))
+        text = overview_page(project, piece.keys[0], work_overview(Linker(path), piece), piece.title)
+        yield Update(path, project, text)
+    path = _place(overview_path(project), [page for page in existing if page.about == PROJECT])
+    taken.add(name_key(path))
+    text = project_overview(workspace, Linker(path), accounts, project, paths)
+    yield Update(path, project, overview_page(project, PROJECT, text))
+    yield from (Update(page.path, project, None) for page in existing if name_key(page.path) not in taken)
+
+
+def _place(usual: str, existing: list[Generated]) -> str:
+    """Follow an overview that a person renamed, since Obsidian has changed the page that embeds it."""
+    paths = [page.path for page in existing]
+    return paths[0] if paths and name_key(usual) not in map(name_key, paths) else usual
+
+
+def _work_path(project: str, piece: Piece, taken: set[str]) -> str:
+    path = overview_path(project, piece.title)
+    tagged = f"{piece.title[:40]} ({zlib.crc32(piece.keys[0].encode()):08x})"
+    return overview_path(project, tagged) if name_key(path) in taken else path
