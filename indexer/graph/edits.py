@@ -40,7 +40,11 @@ class SessionWork:
         self._folder = plain_path(text_of(fields, "folder"))
         parts = [*with_id(index, page.id, archived=True), page]
         self.is_compacted = len(parts) > 1
-        self.passages = [passage for part in parts for passage in passages(index, part.number)]
+        rows = [(part, *row) for part in parts for row in enumerate(passages(index, part.number))]
+        self.passages = [passage for _, _, passage in rows]
+        self.sources = [
+            (part, number) for part, number, _ in rows
+        ]  # each passage's page, and its place there
 
     @cached_property
     def _calls(self) -> list[tuple[Step, str]]:

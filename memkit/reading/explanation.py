@@ -1,83 +1,52 @@
 """Picks the exchange in a session that explains a change: what was asked, and what the agent said of it."""
 
 import re
-from collections import Counter
-from itertools import accumulate
-from math import log
 
 from indexer.db.catalog import overrides_of, unique_ref
 from indexer.db.index import Index
 from indexer.graph.edits import SessionWork, Step
+from indexer.search.exchanges import AnswerWeights, Place
+from indexer.search.extracts import Extract, candidates
 from indexer.search.hits import Quote, correction
-from indexer.syntax.names import join_ref, page_name
+from indexer.search.pages import Ranking
+from indexer.search.query import parse_query
+from indexer.search.questions import Question
+from indexer.search.terms import look_up
+from indexer.syntax.names import join_ref
 from indexer.syntax.passages import Passage
-from indexer.text.phrasing import shortened
-from indexer.text.sentences import sentences
 from indexer.text.words import comparable_words
-from memkit.reading.attribution import Attribution
 
-_QUOTE_CHARACTERS = 400
-_MOST_SENTENCES, _LATER = 60, 0.95
 _FEWEST_WORDS = 5  # a shorter prompt, such as "yes, do it", carries on the one before
-_MOST_PROMPTS_BACK = 3
+_MOST_PROMPTS_BACK, _MOST_EXCHANGES = 3, 12
+_WEIGHTS = AnswerWeights()
 
 
-def explain(
-    index: Index, work: SessionWork, attribution: Attribution, path: str, subject: str
-) -> list[Quote]:
-    """Of the exchanges that edited the file, choose the one whose words best fit `subject`."""
-    passages = work.passages
-    runs = _exchanges(passages, attribution.steps)
-    wanted = set(comparable_words(f"{subject} {page_name(path).rpartition('.')[0]}"))
-    spoken = {n for run in runs for n in run if passages[n].speaker != "tool"}
-    held = {number: wanted.intersection(comparable_words(passages[number].text)) for number in spoken}
-    counts = Counter(word for words in held.values() for word in words)
-    worth = {word: log(1 + len(held) / count) for word, count in counts.items()}
+def explain(index: Index, work: SessionWork, steps: list[Step], subject: str) -> list[Quote]:
+    """Return the prompt and the reply that best fit `subject`, of the exchanges that hold these steps."""
+    passages, query = work.passages, parse_query(subject, operators=False)
+    question = Question(Ranking(query, look_up(index, query), [], subject))
 
-    def fit(*numbers: int) -> float:
-        return sum(worth[word] for word in sorted({word for n in numbers for word in held.get(n, ())}))
+    def best(numbers: list[int]) -> list[Extract]:
+        """Pick as a search does. A reply's last message sums it up."""
+        extracts: list[Extract] = []
+        for number in numbers:
+            (page, place), turn = work.sources[number], passages[number].turn
+            closing = _WEIGHTS.message * (turn == passages[numbers[-1]].turn) / 2
+            depth = sum(passages[n].turn == turn for n in numbers if n < number)
+            extracts += candidates(index, question, page, [Place(place, closing, depth)], None, _WEIGHTS)
+        return sorted(extracts, key=lambda extract: -extract.score)[:1]
 
-    run = max(reversed(runs), key=lambda run: fit(*run))
-    asked = [number for number in run[:1] if passages[number].speaker == "user"]
-    asked = [number for number in run if asked and passages[number].turn == passages[run[0]].turn]
-    replies = [number for number in run if passages[number].speaker in ("agent", "plan", "page")]
+    def exchange(run: range) -> list[Extract]:
+        prompt = [n for n in run if passages[n][:2] == (passages[run[0]].turn, "user")]
+        return best(prompt) + best([n for n in run if passages[n].speaker in ("agent", "plan", "page")])
 
-    def merit(number: int) -> float:
-        """A reply's last message sums it up, and a short one before a call only announces that call."""
-        is_last = passages[number].turn == passages[replies[-1]].turn
-        return (1 + fit(number)) * (1 + is_last / 2) * min(1, len(passages[number].text) / 200)
-
+    runs = _exchanges(passages, steps)[-_MOST_EXCHANGES:]
+    chosen = max(map(exchange, reversed(runs)), key=lambda found: sum(extract.score for extract in found))
     overrides, ref = overrides_of(index, work.page), unique_ref(index, work.page)
-
-    def said(number: int) -> Quote:
-        turn, speaker, time, _ = passages[number]
-        text = (
-            "\n".join(passages[n].text for n in run if passages[n].turn == turn)
-            if turn
-            else passages[number].text
-        )
-        quoted = _best_sentences(text, worth)
-        return Quote(join_ref(ref, turn), speaker, time, quoted, correction(index, overrides, turn))
-
-    return [said(max(numbers, key=key)) for numbers, key in ((asked, fit), (replies, merit)) if numbers]
-
-
-def _best_sentences(text: str, worth: dict[str, float]) -> str:
-    """Return the run of whole sentences that holds most of the words. An earlier one wins a near tie."""
-    parts = sentences(text)[:_MOST_SENTENCES] or [text]
-    words = [worth.keys() & comparable_words(part) for part in parts]
-
-    def run_from(start: int) -> range:
-        sizes = accumulate(len(part) + 1 for part in parts[start:])
-        return range(start, start + max(1, sum(size <= _QUOTE_CHARACTERS for size in sizes)))
-
-    def merit(run: range) -> float:
-        return (
-            sum(worth[word] for word in sorted({word for n in run for word in words[n]})) * _LATER**run.start
-        )
-
-    best = max(map(run_from, range(len(parts))), key=merit)
-    return shortened(" ".join(parts[best.start : best.stop]), _QUOTE_CHARACTERS)
+    return [
+        Quote(join_ref(ref, turn), speaker, time, text, correction(index, overrides, turn))
+        for (turn, speaker, time, _), text in ((extract.source, extract.text) for extract in chosen)
+    ]
 
 
 def line_fits(sessions: list[tuple[SessionWork, list[Step]]], line: str) -> list[int]:

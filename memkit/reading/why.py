@@ -142,9 +142,9 @@ def _reasons(
         for change in changes:
             for work, attribution in ranked(change):
                 if len(reasons) < limit and work.page not in reasons:
-                    subject = f"{change.line}\n{change.commit.subject}"
+                    subject = f"{change.line}\n{change.commit.subject}\n{change.path.rpartition('/')[2]}"
                     ref = unique_ref(index, work.page)
-                    told = explain(index, work, attribution, change.path, subject)
+                    told = explain(index, work, attribution.steps, subject)
                     reasons[work.page] = Reason(
                         work.page, change.commit, attribution, ref, work.is_compacted, told
                     )
