@@ -16,7 +16,7 @@ from indexer.text.printable import printable
 from memkit.format.ids import TURN_ID_LENGTH, derived_id
 from memkit.machine.pauses import off_session
 from memkit.redaction import Redactor
-from memkit.sources.model import Log, Said, Session
+from memkit.sources.model import UNIQUE_KEY_CHARACTERS, Log, Said, Session
 from memkit.sources.paths import listed_path
 from memkit.sources.registry import SOURCES
 from memkit.store.records import text_check
@@ -27,7 +27,6 @@ _SUBJECT_CHARACTERS = 400
 _COMMAND_CHARACTERS = 4000  # of a call that is one line, which grep should find whole
 _ERROR_LINES = (6, 8)  # kept from the start and from the end
 _ERROR_LINE_CHARACTERS = 240
-_UNIQUE_KEY_CHARACTERS = 20
 
 Pauses = tuple[tuple[float, float], ...]  # from and to, in seconds since the epoch
 
@@ -150,6 +149,7 @@ class _Reader:
             id=printable(" ".join(known.id.split())),
             title=self._redactor.redact(title_from(self.clean(known.title))),
             branch=self._line(known.branch),
+            branches=[self._line(branch) for branch in known.branches or [known.branch] if branch],
             commit=self._line(known.commit),
             model=self._line(known.model),
         )
@@ -163,6 +163,9 @@ class _Reader:
             yield Block(
                 turn.id, text_check(turn.text), render_turn(turn), time, TOOL, changed, copied=said.copied
             )
+            if said.typed and turn.text.partition("\n")[0].endswith((" …", " …`")):  # a `!` command was cut
+                whole = Said("user", f"````sh\n{said.text}\n````", f"{turn.id} as it was typed", said.time)
+                yield from self.blocks(replace(whole, copied=said.copied))
             return
         text = self.clean(said.text)
         if not text:
@@ -183,7 +186,7 @@ class _Reader:
 
     def _id_from(self, key: str) -> str:
         """Derive a turn's id. A long key is unique anywhere, so a fork's copy keeps its id."""
-        scope = () if len(key) >= _UNIQUE_KEY_CHARACTERS else (self._session.id,)
+        scope = () if len(key) >= UNIQUE_KEY_CHARACTERS else (self._session.id,)
         return derived_id(TURN_ID_LENGTH, *scope, key)
 
     def rewound(self) -> frozenset[str]:

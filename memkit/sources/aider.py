@@ -17,11 +17,9 @@ from typing import BinaryIO
 from indexer.syntax.files import lines_of, unix_lines
 from memkit.format.injected import without_injected
 from memkit.sources.bundles import bundle_logs, bundle_parts
-from memkit.sources.corrections import STOPPED
 from memkit.sources.json_files import opening
-from memkit.sources.model import Log, Said, Session, Source
-from memkit.sources.occurrences import Occurrences
-from memkit.sources.shapes import fingerprint
+from memkit.sources.keys import Occurrences, fingerprint
+from memkit.sources.model import STOPPED, Log, Said, Session, Source
 from memkit.sources.times import parse_time
 from memkit.sources.tools import failed
 
@@ -43,6 +41,7 @@ _THINKING = re.compile(r"<(thinking-content-\w+)>.*?(?:</\1>|\Z)", re.DOTALL)
 _MODEL = re.compile(r"(?:Main m|M)odels?: (\S+) with ")
 _EDIT = re.compile(r"Applied edit to (.+)")
 _COMMIT = re.compile(r"Commit ([0-9a-f]{7,}) (.+)")
+_UNDO = re.compile(r"(?:Removed: |Commit `)([0-9a-f]{7,})(?:` was reset| )")
 _RUN = re.compile(r"Running (.+)", re.DOTALL)
 _ONE_MESSAGE = re.compile(
     r"\S*aider\S* (?:.* )?(?:--message|--message-file|--msg|-m)[ =]"
@@ -136,7 +135,7 @@ def _prompt(text: str, before: tuple[str, str]) -> Iterator[Said]:
     if _is_prompt(text):
         yield Said("user", without_injected(text))
     elif shell := _SHELL.match(text):
-        yield Said("tool", text[shell.end() :], tool="shell")
+        yield Said("tool", text[shell.end() :], tool="shell", typed=True)
     else:
         yield Said("tool", text, tool="command")
 
@@ -156,20 +155,31 @@ def _report(text: str, later: list[tuple[str, str]]) -> Iterator[Said]:
         yield failed(Said("tool", file[1] if file else "", tool="edit"), reason)
 
 
+def _undo(turns: list[Said], commit: str) -> None:
+    """Mark a commit that `/undo` took back, and the edits that it held."""
+    place = next((n for n, said in enumerate(turns) if said.outcome.startswith(f"[HEAD {commit}")), -1)
+    while place >= 0:
+        turns[place] = failed(turns[place], "Undone by the user.")
+        place = place - 1 if turns[place - 1].tool == "edit" else -1
+
+
 def _read(log: Log, session: Session) -> Iterator[Said]:
     text, folder = "".join(bundle_parts(log, _sessions)).lstrip("\ufeff"), Path(log.path).absolute().parent
     session.id, session.cwd = log.key, str(folder) if Path(log.path).name == _HISTORY else ""
     start = _START.match(text)
     time = session.started = (start and _local_time(start[1])) or parse_time(log.modified)
     blocks, occurrences, before = [block for block in _blocks(text) if block[1]], Occurrences(), ("", "")
+    read: list[Said] = []
     for place, (writer, words) in enumerate(blocks):
         if writer == _CLIENT:
+            if undone := _UNDO.match(words):
+                _undo(read, undone[1])
             turns = list(_report(words, blocks[place + 1 : place + 3]))
             session.model = model[1] if (model := _MODEL.match(words)) else session.model
             if place < 3 and _ONE_MESSAGE.match(words):
                 session.unattended = True
             if words.startswith("^C") and before[0] == _USER and _is_prompt(before[1]):
-                yield STOPPED
+                read.append(STOPPED)
         elif writer == _AGENT:
             turns, before = [Said("agent", _THINKING.sub("", words).strip())], (writer, words)
         else:
@@ -179,7 +189,8 @@ def _read(log: Log, session: Session) -> Iterator[Said]:
                 time = later[0]
         for said in turns:
             said.key, said.time = occurrences.key(said.speaker, said.tool, said.text), time
-            yield said
+        read += turns
+    yield from read
 
 
 def _homes() -> list[Path]:
@@ -191,8 +202,6 @@ def _recognises(_path: str, head: bytes) -> bool:
     return bool(_START.match(opening(head)))
 
 
-def _logs(path: str) -> list[Log]:
-    return bundle_logs(_NAME, path, _sessions)
-
-
-SOURCE = Source(_NAME, "Aider", _homes, _recognises, _logs, _read, in_repository=_HISTORY)
+SOURCE = Source(
+    _NAME, "Aider", _homes, _recognises, _read, lambda path: bundle_logs(_NAME, path, _sessions), _HISTORY
+)

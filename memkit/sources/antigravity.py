@@ -8,10 +8,10 @@ from pathlib import Path
 
 from indexer.errors import MemkitError
 from memkit.format.injected import without_injected
-from memkit.sources.jsonl import Reader, file_log, json_lines
-from memkit.sources.model import Log, Said, Session, Source, sides
+from memkit.sources.jsonl import Reader, json_lines
+from memkit.sources.model import UNKNOWN_RECORD, Log, Said, Session, Source, file_log, sides
 from memkit.sources.paths import uri_path
-from memkit.sources.shapes import UNKNOWN_RECORD, Record, decoded, mappings, parse_json, string
+from memkit.sources.shapes import Record, decoded, mappings, parse_json, string
 from memkit.sources.sqlite_store import first_row, read_only
 from memkit.sources.times import parse_time
 
@@ -25,19 +25,15 @@ _FAILURE = re.compile(r"The command (?:exited with code|failed with exit code:?)
 
 def _unquoted(value: object) -> object:
     """Decode an argument, which the shortened transcript holds as JSON text."""
-    return (parse_json(value) or value) if isinstance(value, str) and value.startswith('"') else value
+    return (parse_json(value) or value) if isinstance(value, str) and value.startswith(('"', "[{")) else value
 
 
 def _error(step: Record, content: str) -> str | None:
-    failed = step.get("type") == "ERROR_MESSAGE" or step.get("status") == "ERROR" or step.get("exit_code")
-    return (content or string(step.get("error"))) if failed or _FAILURE.search(content, 0, 300) else None
+    is_error = step.get("type") == "ERROR_MESSAGE" or step.get("status") == "ERROR" or step.get("exit_code")
+    return (content or string(step.get("error"))) if is_error or _FAILURE.search(content, 0, 300) else None
 
 
 class _Steps(Reader):
-    def __init__(self, log: Log, session: Session) -> None:
-        super().__init__(log, session)
-        self._speakers = sides(session.parent)
-
     def take(self, record: Record) -> Iterator[Said]:
         source, kind = string(record.get("source")), record.get("type")
         content, time = _TIMING.sub("", string(record.get("content"))), parse_time(record.get("created_at"))
@@ -46,16 +42,16 @@ class _Steps(Reader):
         if source == "USER_EXPLICIT" and (kind in (None, "USER_INPUT") or "<USER_REQUEST>" in content):
             yield from self.calls.abandon()
             text = self._typed(content)
-            yield Said(self._speakers[0], text, self._key(record, text), time)
+            yield Said(sides(self.session.parent)[0], text, self._key(record, text), time)
         elif source == "MODEL" and kind in (None, "", "PLANNER_RESPONSE"):
             for key in list(self.calls.waiting):  # not every tool logs a step of its own
                 yield from self.calls.finish(key)
             if content:
-                yield Said(self._speakers[1], content, self._key(record, content), time)
+                yield Said(sides(self.session.parent)[1], content, self._key(record, content), time)
             yield from self._start_calls(record, time)
         elif source == "MODEL" or kind == "ERROR_MESSAGE":
             # A tool's step does not name its call, but steps come in the order of the calls.
-            yield from self.calls.finish(next(iter(self.calls.waiting), ""), _error(record, content))
+            yield from self.calls.finish(next(iter(self.calls.waiting), ""), _error(record, content), content)
         elif not source.startswith(("SYSTEM", "USER")):
             self.session.skipped[UNKNOWN_RECORD] += 1
 
@@ -120,4 +116,4 @@ def _logs(path: str) -> list[Log]:
     return [file_log(_NAME, str(full) if has_full else path)]
 
 
-SOURCE = Source(_NAME, "Antigravity", _homes, _recognises, _logs, _read)
+SOURCE = Source(_NAME, "Antigravity", _homes, _recognises, _read, _logs)

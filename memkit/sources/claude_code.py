@@ -8,8 +8,8 @@ from pathlib import Path
 from memkit.machine.paths import absolute
 from memkit.sources import claude_files, qwen
 from memkit.sources.claude_transcript import Transcript
-from memkit.sources.jsonl import file_log, json_lines
-from memkit.sources.model import Log, Said, Session, Source
+from memkit.sources.jsonl import json_lines
+from memkit.sources.model import Log, Said, Session, Source, file_log
 
 _NAME = "claude-code"
 _MESSAGE = re.compile(rb'"type"\s*:\s*"(?:user|assistant)"')
@@ -58,4 +58,4 @@ def _logs(path: str) -> list[Log]:
     return [file_log(_NAME, main, claude_files.subagent_logs(main).values())]
 
 
-SOURCE = Source(_NAME, "Claude Code", _homes, _recognises, _logs, _read)
+SOURCE = Source(_NAME, "Claude Code", _homes, _recognises, _read, _logs)

@@ -6,9 +6,9 @@ from datetime import datetime
 
 from indexer.syntax.turns import ANSWER
 from memkit.format.injected import without_injected
-from memkit.sources.corrections import STOPPED
-from memkit.sources.model import Said
-from memkit.sources.shapes import Record, mapping, string, texts
+from memkit.sources.dialogs import QUOTED_ANSWER, choice_of, turns_of
+from memkit.sources.model import STOPPED, Said
+from memkit.sources.shapes import Record, mapping, mappings, string, texts
 
 INTERRUPTION = "[Request interrupted by "
 RECAP_OPENING = "This session is being continued from a previous conversation"
@@ -32,14 +32,11 @@ _SETTING_COMMAND = re.compile(
 _BARE_COMMAND = re.compile(r"/[a-z][\w:-]*")
 _PLAN_OPENING = "Implement the following plan:"
 _PLAN_FOOTER = "If you need specific details from before exiting plan mode"
+_APPROVED_PLAN = re.compile(r"^## Approved Plan( \(edited by user\))?:\n(.*)", re.MULTILINE | re.DOTALL)
 _PLAN_FEEDBACK = "\nUser feedback on this plan:"
 _REJECTIONS = ("The user doesn't want to", "Permission for this tool use was denied")
 _REASON = re.compile(r"(?:the user said|reason for the rejection):\s*(.+)", re.DOTALL)
-_ANSWERED = "User has answered your questions:"
-_CHOICE = re.compile(
-    r'"([^"]*)"="(.*?)"(?: selected preview:\n.*?)??(?: user notes: (.*?))?(?=, "|\. You can now|$)',
-    re.DOTALL,
-)
+_ANSWERED = ("User has answered your questions:", "Your questions have been answered:")
 # The client's own reasons for a rejection, when the user leaves a dialog with some questions open.
 _LEFT_DIALOG = (
     "The user wants to clarify these questions",
@@ -76,6 +73,13 @@ def is_notification(text: str) -> bool:
     return text.lstrip().startswith(_NOTIFICATIONS)
 
 
+def report_in(notification: str) -> tuple[str, str]:
+    """Return a background sub-agent's id and its report, if that is what the notification tells."""
+    report = notification.partition("<result>")[2].rpartition("</result>")[0].strip()
+    agent = between(notification, "task-id") or between(notification, "agent-id")
+    return agent, report if is_notification(notification) else ""
+
+
 def bare_command(text: str) -> str:
     """Return the command in a record of one without arguments, unless it is only meant for the client."""
     if not text.lstrip().startswith(("<command-name>", "<command-message>")) or between(text, "command-args"):
@@ -107,10 +111,19 @@ def error_in(output: str) -> str:
     return without_injected(output).removeprefix("<tool_use_error>").removesuffix("</tool_use_error>")
 
 
-def dialog(key: str, output: str, details: Record, time: datetime | None) -> Iterator[Said]:
+def approved_plan(key: str, draft: str, output: str, time: datetime | None) -> Iterator[Said]:
+    """Yield the approved plan, unless it is the draft, and the lines that the user wrote in it."""
+    if (found := _APPROVED_PLAN.search(output)) and (found[1] or not draft):
+        plan, drafted = without_injected(found[2]), {line.strip() for line in draft.split("\n")}
+        yield Said("plan", plan, f"{key}:approved", time)
+        added = (line for line in plan.split("\n") if draft and line.strip() not in drafted)
+        yield Said("user", "\n".join(added), f"{key}:edit", time, mark=ANSWER)
+
+
+def dialog(key: str, asked: Record, output: str, details: Record, time: datetime | None) -> Iterator[Said]:
     """Yield what the agent asked, and what the user typed or chose, from a call's result."""
     if not output.startswith(_REJECTIONS):
-        yield from _answers(key, _choices(output, details), time)
+        yield from _answers(key, asked or details, _choices(output, details), time)
         return
     found = _REASON.search(output)
     reason = (
@@ -119,17 +132,21 @@ def dialog(key: str, output: str, details: Record, time: datetime | None) -> Ite
     if reason.startswith(_LEFT_DIALOG):
         yield Said("client", reason, f"{key}:answer:0", time)
         choices = [(question, answer, "") for question, answer in _PARTIAL_ANSWER.findall(reason)]
-        yield from _answers(f"{key}:left", choices, time)
+        yield from _answers(f"{key}:left", asked, choices, time)
         return
     yield STOPPED
     if reason:
         yield Said("user", reason, f"{key}:answer:0", time)
 
 
-def _answers(key: str, choices: list[tuple[str, str, str]], time: datetime | None) -> Iterator[Said]:
+def _answers(
+    key: str, asked: Record, choices: list[tuple[str, str, str]], time: datetime | None
+) -> Iterator[Said]:
+    questions = {string(question.get("question")): question for question in mappings(asked.get("questions"))}
     for number, (question, answer, note) in enumerate(choices):
-        yield Said("agent", question, f"{key}:question:{number}", time)
-        yield Said("user", answer, f"{key}:answer:{number}", time, mark=ANSWER)
+        yield from turns_of(
+            choice_of(questions.get(question, {"question": question}), answer), key, number, time
+        )
         yield Said("user", "" if note == answer else note, f"{key}:note:{number}", time)
 
 
@@ -141,4 +158,4 @@ def _choices(output: str, details: Record) -> list[tuple[str, str, str]]:
             (question, ", ".join(texts(answer)), string(mapping(notes.get(question)).get("notes")))
             for question, answer in answers.items()
         ]
-    return _CHOICE.findall(output[:20_000]) if output.startswith(_ANSWERED) else []
+    return QUOTED_ANSWER.findall(output[:20_000]) if output.startswith(_ANSWERED) else []

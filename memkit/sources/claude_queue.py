@@ -5,8 +5,9 @@ from dataclasses import dataclass
 from typing import Literal
 
 from memkit.sources import claude_prompts
+from memkit.sources.keys import fingerprint
 from memkit.sources.model import Said
-from memkit.sources.shapes import Record, decoded, fingerprint
+from memkit.sources.shapes import Record, decoded
 from memkit.sources.times import parse_time
 
 _MOST_ENTRIES = 100

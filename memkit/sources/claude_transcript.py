@@ -8,21 +8,11 @@ from datetime import datetime
 from memkit.format.injected import without_injected
 from memkit.sources import claude_files, claude_prompts
 from memkit.sources.claude_queue import PromptQueue
-from memkit.sources.corrections import STOPPED, parent_in
 from memkit.sources.jsonl import Reader, records
-from memkit.sources.model import Log, Said, Session, Speaker, sides
-from memkit.sources.shapes import (
-    NO_CONTENT,
-    UNKNOWN_RECORD,
-    USER_ROLES,
-    Record,
-    blocks,
-    fingerprint,
-    mapping,
-    string,
-    text_of,
-    texts,
-)
+from memkit.sources.keys import fingerprint
+from memkit.sources.model import NO_CONTENT, STOPPED, UNKNOWN_RECORD, Log, Said, Session, Speaker, sides
+from memkit.sources.rewinds import parent_in
+from memkit.sources.shapes import USER_ROLES, Record, blocks, mapping, string, text_of, texts
 from memkit.sources.times import parse_time
 from memkit.sources.tools import pull_request
 
@@ -51,10 +41,13 @@ class Transcript(Reader):
         self._reply_id = ""
         self._subagent_texts: Counter[str] = Counter()
         self._delegations: set[str] = set()  # calls whose sub-agent has not answered
+        self._put_to_user: dict[str, Record] = {}  # the arguments of dialogs and plans that await an answer
         self._warming_up = False
 
     def settled(self) -> bool:
-        return super().settled() and not (self._queue or self._delegations or self._command)
+        return super().settled() and not (
+            self._queue or self._delegations or self._put_to_user or self._command
+        )
 
     def take(self, record: Record) -> Iterator[Said]:
         kind = string(record.get("type"))
@@ -73,6 +66,7 @@ class Transcript(Reader):
             yield from self._attachment(record)
         elif kind == "queue-operation":
             yield from self._queue.apply(record)
+            yield from self._background_report(record, record.get("content"))
         elif kind == "pr-link":
             yield from self._pull_request(record)
         elif kind not in self.noise and kind not in _TITLE_RANKS:
@@ -96,8 +90,8 @@ class Transcript(Reader):
             session.id, session.parent = (name, first) if continues else (first, "")
         session.parent = session.parent or string(mapping(record.get("forkedFrom")).get("sessionId"))
         session.cwd = session.cwd or string(record.get("cwd"))
-        if (branch := string(record.get("gitBranch"))) not in ("", "HEAD"):
-            session.branch = session.branch or branch
+        if not record.get("isSidechain") or not session.branch:  # a sub-agent may have a worktree of its own
+            session.note_branch(string(record.get("gitBranch")))
         if entrypoint := string(record.get("entrypoint")):
             self.note_driver(entrypoint in _UNATTENDED)
 
@@ -139,14 +133,15 @@ class Transcript(Reader):
             return
         elif origin not in (None, "human") or claude_prompts.is_notification(whole):
             self._queue.note_notification()
+            yield from self._background_report(record, content)
             if origin in (None, "human"):  # what the user had typed may be in the same record
                 yield from self._typed(record, content)
         else:
             if any(text.startswith(claude_prompts.INTERRUPTION) for text in texts(content)):
-                yield STOPPED
+                yield from self.calls.stop()
             elif whole.startswith("<bash-input>"):
                 said = self._said(record, "tool", claude_prompts.between(whole, "bash-input"))
-                yield replace(said, tool="Shell")
+                yield replace(said, tool="Shell", typed=True)
             if whole:
                 command = claude_prompts.bare_command(whole)
                 self._command = (command, record) if command else None
@@ -178,6 +173,7 @@ class Transcript(Reader):
     def _begin_exchange(self, record: Record, text: str) -> Iterator[Said]:
         yield from self.calls.abandon()
         self._delegations.clear()
+        self._put_to_user.clear()
         stopped = self.memo.pop("stopped", False)  # what was queued had been typed before that
         yield from self._queue.note_prompt(text)
         if stopped:
@@ -186,6 +182,7 @@ class Transcript(Reader):
 
     def _attachment(self, record: Record) -> Iterator[Said]:
         attachment = mapping(record.get("attachment"))
+        yield from self._background_report(record, attachment.get("prompt"))
         if attachment.get("type") != "queued_command" or attachment.get("isMeta"):
             return
         origin = mapping(attachment.get("origin")).get("kind", "human")
@@ -221,6 +218,8 @@ class Transcript(Reader):
 
     def _call(self, block: Record, time: datetime | None) -> Iterator[Said]:
         key, name, arguments = string(block.get("id")), string(block.get("name")), mapping(block.get("input"))
+        if name in ("AskUserQuestion", "ExitPlanMode"):
+            self._put_to_user[key] = arguments
         if name in _DELEGATING_TOOLS and (brief := string(arguments.get("prompt"))):
             self._delegations.add(key)
             yield _delegated("", "brief", brief, time)
@@ -241,8 +240,11 @@ class Transcript(Reader):
             if key in self._delegations:
                 self._delegations.remove(key)
                 yield from self._delegation(block, details, time)
+            asked = self._put_to_user.pop(key, None)
+            if asked is not None and "questions" not in asked:
+                yield from claude_prompts.approved_plan(key, string(asked.get("plan")), output, time)
             if may_be_dialog:
-                yield from claude_prompts.dialog(key, output, details, time)
+                yield from claude_prompts.dialog(key, asked or {}, output, details, time)
             task = mapping(details.get("task"))
             if task.get("task_type") == "local_agent":
                 yield from self._report(string(task.get("task_id")), task.get("result"), time)
@@ -253,6 +255,10 @@ class Transcript(Reader):
             yield from self.subagent(agent)
         elif not result.get("is_error") and (agent or not self._subagents_with_files):
             yield from self._report(agent, details.get("content") or result.get("content"), time)
+
+    def _background_report(self, record: Record, content: object) -> Iterator[Said]:
+        for agent, report in map(claude_prompts.report_in, texts(content) if self.session.id else ()):
+            yield from self._report(agent, report, parse_time(record.get("timestamp")))
 
     def _report(self, agent: str, content: object, time: datetime | None) -> Iterator[Said]:
         """A sub-agent's answer as its parent got it, which is all there is when its own log is gone."""

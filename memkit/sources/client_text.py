@@ -27,6 +27,7 @@ _NOTICES = {
       | I\ ran\ the\ following\ shell\ command:\n```""",
     "hermes": r"""
         \[(?:Continuing\ toward\ |ASYNC\ DELEGATION\ )
+      | The\ user\ did\ not\ provide\ a\ response | \[(?:user\ did\ not\ respond|oneshot\ mode)
       | You\ just\ executed\ tool\ calls\ but\ returned
       | You've\ reached\ the\ maximum\ number\ of\ tool-calling\ iterations""",
     "kilo": r"""

@@ -11,12 +11,11 @@ from indexer.syntax.turns import ANSWER
 from memkit.format.injected import without_injected
 from memkit.machine.paths import folder_in
 from memkit.sources import extension_tasks
+from memkit.sources.calls import Calls
 from memkit.sources.json_files import companion, object_in, opening
-from memkit.sources.jsonl import file_log
-from memkit.sources.model import Log, Said, Session, Source, sides
-from memkit.sources.shapes import UNKNOWN_RECORD, Record, blocks, decoded, mapping, mappings, string, texts
+from memkit.sources.model import UNKNOWN_RECORD, Log, Said, Session, Source, file_log, sides
+from memkit.sources.shapes import Record, blocks, decoded, mapping, mappings, string, texts
 from memkit.sources.times import parse_time
-from memkit.sources.tools import Calls
 
 _NAME = "cline"
 _HEADER = re.compile(
@@ -164,4 +163,4 @@ def _logs(path: str) -> list[Log]:
     return [file_log(_NAME, path)]
 
 
-SOURCE = Source(_NAME, "Cline", _homes, _recognises, _logs, _read)
+SOURCE = Source(_NAME, "Cline", _homes, _recognises, _read, _logs)

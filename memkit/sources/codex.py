@@ -14,25 +14,24 @@ from indexer.syntax.turns import ANSWER
 from memkit.format.injected import without_injected
 from memkit.machine.paths import folder_in
 from memkit.sources import codex_calls, codex_files
-from memkit.sources.codex_copies import Copies
 from memkit.sources.compressed import is_compressed, open_log
-from memkit.sources.corrections import STOPPED
-from memkit.sources.jsonl import Reader, file_log, json_lines
-from memkit.sources.model import Log, Said, Session, Source, Speaker, sides
-from memkit.sources.shapes import (
+from memkit.sources.dialogs import choices_in
+from memkit.sources.jsonl import Reader, json_lines
+from memkit.sources.keys import fingerprint
+from memkit.sources.model import (
     NO_CONTENT,
+    STOPPED,
     UNKNOWN_RECORD,
-    USER_ROLES,
-    Record,
-    fingerprint,
-    mapping,
-    mappings,
-    string,
-    text_of,
-    texts,
+    Log,
+    Said,
+    Session,
+    Source,
+    Speaker,
+    sides,
 )
+from memkit.sources.shapes import USER_ROLES, Record, decoded, mapping, mappings, string, text_of, texts
 from memkit.sources.times import parse_time
-from memkit.sources.tools import succeeded, tool_call
+from memkit.sources.tools import failed, succeeded, tool_call
 
 _NAME = "codex"
 _RECORD = re.compile(rb'"type": ?"(?:session_meta|response_item|event_msg|turn_context)"')
@@ -61,10 +60,14 @@ class _Rollout(Reader):
         self._unconfirmed: list[Said] = []  # prompts sent to the model, in case no event tells of them
         self._goal: Said | None = None  # held back, in case a prompt repeats it
         self._last_prompt = ""
-        self._copies = Copies(log.path, session)
+        self._asked: Record = {}  # the arguments of the latest dialog
+        self._script: Said | None = None  # under way, in a log whose items tell what it does
+        self._copies = codex_files.Copies(log.path, session)
 
     def settled(self) -> bool:
-        return super().settled() and not (self._unconfirmed or self._goal or self._copies.active)
+        return super().settled() and not (
+            self._unconfirmed or self._goal or self._script or self._copies.active
+        )
 
     def take(self, record: Record) -> Iterator[Said]:
         if self.memo.get("chore"):
@@ -148,9 +151,8 @@ class _Rollout(Reader):
             self.exchanges.take_back(prompts)
         elif kind in ("task_complete", "turn_aborted"):
             yield from self._held_goal()
-            yield from self.calls.abandon()
-            if event.get("reason") == "interrupted":
-                yield STOPPED
+            self._script = None
+            yield from self.calls.stop() if event.get("reason") == "interrupted" else self.calls.abandon()
 
     def _note_goal(self, event: Record) -> None:
         """Hold a goal that the user set. The event also reports progress, and goals that the agent sets."""
@@ -199,6 +201,7 @@ class _Rollout(Reader):
             call, output = completed
             yield from self._held_goal()
             self.calls.waiting.pop(key, None)
+            self._script = self._script if call.error is None else None
             call.key, call.time = key or self.key_for(self._written, call.text), parse_time(self._written)
             yield from succeeded(call, output) if call.error is None else [call]
             if item.get("status") == "declined":
@@ -214,20 +217,50 @@ class _Rollout(Reader):
         elif kind == "agent_message" and self.memo.get("subagent"):
             if brief := _brief(item):
                 yield self._said(True, brief, string(item.get("id")))
+        elif kind == "custom_tool_call" and name == "exec":
+            yield from self._start_script(key, string(item.get("input")))
         elif kind in _CALLS and (account != "items" or name in _CALLS_WITHOUT_ITEM):
             yield from self._confirmed()
             name, arguments = codex_calls.tool_name(item), codex_calls.arguments_of(item)
+            self._asked = arguments if name == "request_user_input" else self._asked
             yield from self.calls.start(key, name, arguments, parse_time(self._written))
-        elif kind in _OUTPUTS and (call := self.calls.waiting.get(key)):
-            output = text_of(item.get("output"))
-            yield from self.calls.finish(key, codex_calls.error_in(output), codex_calls.printed(output))
-            if output.startswith(("exec command rejected by user", "patch rejected by user")):
-                yield STOPPED
-            if call.tool == "request_user_input" and (answers := codex_calls.answers_in(output)):
-                yield Said("user", answers, f"{key}:answer", parse_time(self._written), mark=ANSWER)
+        elif kind in _OUTPUTS:
+            yield from self._result(key, text_of(item.get("output")))
         elif kind == "web_search_call" and account != "items":
             call = tool_call("web_search", mapping(item.get("action")), "", time=parse_time(self._written))
             yield replace(call, key=self.key_for(self._written, call.text))
+
+    def _start_script(self, key: str, script: str) -> Iterator[Said]:
+        calls = codex_calls.script_calls(script, self.session.cwd)
+        for call, own in zip(calls, (key, f"{key}:patch"), strict=False):
+            call.key, call.time = own, parse_time(self._written)
+        if self.memo.get("account") == "items":
+            self._script = calls[0]
+            return
+        yield from self._confirmed()
+        for call in calls:
+            yield from self.calls.hold(call)
+
+    def _result(self, key: str, output: str) -> Iterator[Said]:
+        call, error, time = (
+            self.calls.waiting.get(key),
+            codex_calls.error_in(output),
+            parse_time(self._written),
+        )
+        if self._script and self._script.key == key:
+            script, self._script = self._script, None
+            if output.startswith("Script failed"):  # before any item could tell of it
+                yield failed(script, error or "")
+        elif call and call.tool == "request_user_input" and (result := decoded(output)):
+            yield from self.calls.finish(key)
+            choices = list(choices_in(self._asked, result))
+            yield Said("agent", "\n".join(filter(None, (c.meaning for c in choices))), f"{key}:meaning", time)
+            yield Said("user", "\n".join(c.answer for c in choices), f"{key}:answer", time, mark=ANSWER)
+        elif call:
+            yield from self.calls.finish(f"{key}:patch", error if "patch" in (error or "")[:200] else None)
+            yield from self.calls.finish(key, error, codex_calls.printed(output))
+            if output.startswith(("exec command rejected by user", "patch rejected by user")):
+                yield STOPPED
 
     def _unreported_message(self, item: Record) -> Iterator[Said]:
         content = item.get("content")
@@ -286,4 +319,4 @@ def _recognises(path: str, head: bytes) -> bool:
     )
 
 
-SOURCE = Source(_NAME, "Codex", _homes, _recognises, lambda path: [file_log(_NAME, path)], _read)
+SOURCE = Source(_NAME, "Codex", _homes, _recognises, _read)

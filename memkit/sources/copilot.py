@@ -8,11 +8,10 @@ from pathlib import Path
 
 from memkit.format.injected import without_injected
 from memkit.machine.paths import folder_in
-from memkit.sources.corrections import STOPPED
-from memkit.sources.jsonl import Reader, file_log, json_lines
-from memkit.sources.model import Log, Said, Session, Source, sides
+from memkit.sources.jsonl import Reader, json_lines
+from memkit.sources.model import NO_CONTENT, UNKNOWN_RECORD, Log, Said, Session, Source, sides
 from memkit.sources.paths import relative
-from memkit.sources.shapes import NO_CONTENT, UNKNOWN_RECORD, Record, decoded, mapping, mappings, string
+from memkit.sources.shapes import Record, decoded, mapping, mappings, string
 from memkit.sources.times import parse_time
 
 _NAME = "copilot"
@@ -20,13 +19,15 @@ _EVENT = re.compile(rb'\{"type": ?"(?:session\.start|user\.message|assistant\.me
 # Of the kinds of event that are not read, the families that hold nothing said.
 _NOISE = re.compile(
     r"(?:session|system|hook|permission|skill|subagent|mcp|external_tool|tool_search|human_response)\."
-    r"|assistant\.(?:turn|reasoning|fusion|intent|usage)|tool\.user_requested"
+    r"|assistant\.(?:turn|reasoning|fusion|intent|usage)"
 )
+_INTRODUCTION = "You are the GitHub Copilot CLI"
+_DENIED = "denied-interactively-by-user"
 _HOOK_TEXT = re.compile(r'\n+Tool "[^"\n]*" \w+\. Additional guidance from ')
 
 
 class _Events(Reader):
-    noise = frozenset({"system.message", "hook.start", "hook.end"})
+    noise = frozenset({"hook.start", "hook.end"})
 
     def take(self, record: Record) -> Iterator[Said]:
         session, kind, data = self.session, string(record.get("type")), mapping(record.get("data"))
@@ -44,8 +45,16 @@ class _Events(Reader):
         elif kind == "assistant.message":
             session.model = string(data.get("model")) or session.model
             yield Said(answerer, data["content"], key, time)
-        elif kind == "tool.execution_start":
-            yield from self._start(key, data, time)
+        elif kind == "system.message" and string(data.get("content")).startswith(_INTRODUCTION):
+            self.note_driver("non-interactive mode" in data["content"][:300])
+        elif kind in ("tool.execution_start", "tool.user_requested"):
+            yield from self._start(key, data, time, typed=kind == "tool.user_requested")
+        elif kind == "permission.completed" and mapping(data.get("result")).get("kind") == _DENIED:
+            yield from self.calls.refuse(
+                string(data.get("toolCallId")), string(data["result"].get("feedback"))
+            )
+        elif kind == "human_response.recorded":
+            yield from self._response(key, data, time)
         elif kind == "tool.execution_complete":
             yield from self._finish(data)
         elif kind == "session.task_complete":
@@ -53,27 +62,43 @@ class _Events(Reader):
         elif kind == "session.compaction_complete":
             yield Said("recap", string(data.get("summaryContent")), key, time)
         elif kind in ("abort", "session.shutdown", "session.resume"):
-            yield from self.calls.abandon()
-            if kind == "abort":
-                yield STOPPED
+            yield from self.calls.stop() if kind == "abort" else self.calls.abandon()
+        elif kind == "session.context_changed":
+            session.note_branch(string(data.get("branch")))
         elif not _NOISE.match(kind):
             session.skipped[UNKNOWN_RECORD] += 1
 
     def _describe(self, start: Record) -> None:
         session, place = self.session, mapping(start.get("context"))
         session.id, session.started = string(start.get("sessionId")), parse_time(start.get("startTime"))
-        session.cwd, session.branch = string(place.get("cwd")), string(place.get("branch"))
-        session.commit = string(place.get("headCommit"))
+        session.cwd, session.commit = string(place.get("cwd")), string(place.get("headCommit"))
+        session.note_branch(string(place.get("branch")))
         if start.get("vscodeVersion"):  # the editor writes such a transcript of its own chats for hooks
             self.memo["editor"] = True
 
-    def _start(self, key: str, call: Record, time: datetime | None) -> Iterator[Said]:
-        name, given = string(call.get("toolName")), call.get("arguments")
+    def _start(self, key: str, call: Record, time: datetime | None, typed: bool) -> Iterator[Said]:
+        name, given, call_id = (
+            string(call.get("toolName")),
+            call.get("arguments"),
+            string(call.get("toolCallId")),
+        )
         arguments = decoded(given) or {"input": given}  # a patch is bare text
-        yield from self.calls.finish(string(call.get("toolCallId")))
-        yield from self.calls.start(key, name, arguments, time)
-        if key in self.calls.waiting:  # the event's id names the turn: some providers reuse a call's
-            self.calls.waiting[string(call.get("toolCallId"))] = self.calls.waiting.pop(key)
+        if typed:
+            yield from self.calls.hold(
+                Said("tool", string(arguments.get("command")), key, time, "Shell", typed=True), call_id
+            )
+        else:
+            yield from self.calls.start(key, name, arguments, time, call_id)
+
+    def _response(self, key: str, event: Record, time: datetime | None) -> Iterator[Said]:
+        """Take what was entered in a dialog. A host program may have answered in the user's place."""
+        call_id, response = string(event.get("toolCallId")), mapping(event.get("response"))
+        if event.get("actor") == "host_automation":
+            yield from self.calls.finish(call_id)
+        elif answers := mapping(response.get("content")):
+            yield from self.calls.finish(call_id, details={"answers": answers})
+        else:  # on a plan
+            yield Said("user", string(response.get("feedback")), key, time)
 
     def _finish(self, outcome: Record) -> Iterator[Said]:
         key = string(outcome.get("toolCallId"))
@@ -115,4 +140,4 @@ def _recognises(_path: str, head: bytes) -> bool:
     return any(_EVENT.match(line) for line in json_lines(head))
 
 
-SOURCE = Source(_NAME, "Copilot CLI", _homes, _recognises, lambda path: [file_log(_NAME, path)], _read)
+SOURCE = Source(_NAME, "Copilot CLI", _homes, _recognises, _read)

@@ -1,6 +1,5 @@
 """Cursor's editor: `state.vscdb`, a key-value store with a row for each chat and each message ("bubble")."""
 
-import os
 from collections.abc import Iterator
 from contextlib import suppress
 from datetime import datetime
@@ -11,29 +10,26 @@ import apsw
 
 from indexer.errors import MemkitError
 from memkit.format.injected import without_injected
-from memkit.sources.corrections import STOPPED
+from memkit.sources.calls import Calls
 from memkit.sources.editors import user_folder
-from memkit.sources.model import Log, Said, Session, Source, sides
-from memkit.sources.occurrences import Occurrences
+from memkit.sources.keys import Occurrences, fingerprint
+from memkit.sources.model import UNKNOWN_RECORD, Log, Said, Session, Source, sides
 from memkit.sources.paths import uri_path
-from memkit.sources.shapes import UNKNOWN_RECORD, Record, decoded, mapping, mappings, string
-from memkit.sources.sqlite_store import first_row, has_table, is_store_with, read_only, rows
+from memkit.sources.shapes import Record, decoded, first_string, mapping, mappings, string
+from memkit.sources.sqlite_store import first_row, has_table, is_store_with, read_only, rows, store_logs
 from memkit.sources.times import parse_time
-from memkit.sources.tools import Calls
 
 _NAME = "cursor"
 _USER, _ASSISTANT = 1, 2
 
 # A range of keys uses the index, which LIKE would not; ";" is the character after ":".
 _BUBBLE_TOTALS = """
-    SELECT substr(key, 10, instr(substr(key, 10), ':') - 1) AS chat,
-           max(rowid) AS newest, total(octet_length(value)) AS size
-    FROM cursorDiskKV WHERE key > 'bubbleId:' AND key < 'bubbleId;' GROUP BY chat
-"""
+    SELECT substr(key, 10, instr(substr(key, 10), ':') - 1) AS id,
+           max(rowid), total(octet_length(value)) AS size
+    FROM cursorDiskKV WHERE key > 'bubbleId:' AND key < 'bubbleId;' GROUP BY id HAVING id != ''"""
 _CHAT_TOTALS = """
-    SELECT substr(key, 14) AS chat, rowid AS newest, coalesce(octet_length(value), 0) AS size
-    FROM cursorDiskKV WHERE key > 'composerData:' AND key < 'composerData;'
-"""
+    SELECT substr(key, 14) AS id, rowid, coalesce(octet_length(value), 0) AS size
+    FROM cursorDiskKV WHERE key > 'composerData:' AND key < 'composerData;'"""
 _BUBBLE_TIMES = """
     SELECT key, CASE WHEN json_valid(CAST(value AS TEXT)) THEN
         coalesce(CAST(value AS TEXT) ->> 'createdAt', CAST(value AS TEXT) ->> 'timestamp') END AS time
@@ -63,11 +59,21 @@ def _bubbles(store: apsw.Connection, chat: str, about: Record) -> Iterator[Recor
     listed = mappings(about.get("fullConversationHeadersOnly"))
     places = {f"{prefix}:{header.get('bubbleId')}": place for place, header in enumerate(listed)}
     keys = sorted(times, key=lambda key: places.get(key, len(places)))
+    shown = set()
     if times.keys() - places.keys():
         by_time = iter(sorted((time, place, key) for place, key in enumerate(keys) if (time := times[key])))
         keys = [next(by_time)[2] if times[key] else key for key in keys]
+        shown = {_content(_value(store, key)) for key in places}
     for key in keys:
-        yield _value(store, key)
+        bubble = _value(store, key)
+        if key in places or _content(bubble) not in shown:  # else a copy that the chat no longer lists
+            yield bubble
+
+
+def _content(bubble: Record) -> str:
+    return fingerprint(
+        f"{bubble.get('type')} {mapping(bubble.get('toolFormerData')).get('toolCallId')} {_text(bubble)}"
+    )
 
 
 def _rich_text(node: Record, depth: int = 0) -> str:
@@ -90,14 +96,15 @@ def _call(calls: Calls, key: str, call: Record, time: datetime | None) -> Iterat
     arguments = decoded(call.get("params")) | decoded(call.get("rawArgs"))
     yield from calls.start(key, call["name"], arguments, time)
     result = decoded(call.get("result"))
-    if call.get("status") in ("error", "failed") or result.get("exitCode") or result.get("exitCodeV2"):
+    output = first_string(result, ("output", "stderr")) or string(call.get("result"))
+    states = (call.get("status"), call.get("userDecision"), mapping(call.get("additionalData")).get("status"))
+    if "rejected" in states or "cancelled" in states or result.get("rejected") is True:
+        yield from calls.refuse(key)
+    elif "error" in states or "failed" in states or result.get("exitCode") or result.get("exitCodeV2"):
         error = decoded(call.get("error")).get("clientVisibleErrorMessage") or call.get("error")
-        yield from calls.finish(key, string(error) or string(result.get("output") or result.get("stderr")))
-    elif call.get("status") == "cancelled":
-        yield from calls.abandon()
-        yield STOPPED
+        yield from calls.finish(key, string(error) or output)
     else:
-        yield from calls.finish(key)
+        yield from calls.finish(key, None, output, result)
 
 
 def _turns(bubbles: Iterator[Record], session: Session, about: Record) -> Iterator[Said]:
@@ -118,7 +125,8 @@ def _turns(bubbles: Iterator[Record], session: Session, about: Record) -> Iterat
         speaker = speakers[bubble["type"] == _ASSISTANT]
         text = without_injected(_text(bubble)) if bubble["type"] == _USER else _text(bubble)
         if text and not bubble.get("isThought"):
-            yield Said(speaker, text, occurrences.key(speaker, text.strip()), time)
+            key = occurrences.key(speaker, text.strip())
+            yield Said("client" if bubble.get("isSimulatedMsg") else speaker, text, key, time)
         call = mapping(bubble.get("toolFormerData"))
         if string(call.get("name")) and call.get("status") not in ("loading", "pending", "running"):
             yield from _call(calls, occurrences.key(call.get("toolCallId"), call["name"]), call, time)
@@ -150,17 +158,13 @@ def _read(log: Log, session: Session) -> Iterator[Said]:
 
 
 def _logs(path: str) -> list[Log]:
-    modified = max(os.path.getmtime(file) for file in (path, f"{path}-wal") if os.path.exists(file))
     with read_only(path) as store:
-        parts = {row["chat"]: [row] for row in rows(store, _BUBBLE_TOTALS) if row["chat"]}
+        sessions = list(rows(store, _BUBBLE_TOTALS))
+        with_bubbles = {row["id"] for row in sessions}
         for row in list(rows(store, _CHAT_TOTALS)):
-            if row["chat"] in parts or _value(store, f"composerData:{row['chat']}").get("conversation"):
-                parts.setdefault(row["chat"], []).append(row)
-    logs = []
-    for chat, totals in parts.items():
-        stamp = " ".join(f"{row['newest']}:{row['size']:.0f}" for row in totals)
-        logs.append(Log(_NAME, path, stamp, modified, int(sum(row["size"] for row in totals)), chat))
-    return logs
+            if row["id"] in with_bubbles or _value(store, f"composerData:{row['id']}").get("conversation"):
+                sessions.append(row)
+    return store_logs(_NAME, path, sessions)
 
 
 def _homes() -> list[Path]:
@@ -182,4 +186,4 @@ def _recognises(path: str, head: bytes) -> bool:
     return not path.endswith(".backup") and is_store_with(path, head, "cursorDiskKV")
 
 
-SOURCE = Source(_NAME, "Cursor", _homes, _recognises, _logs, _read)
+SOURCE = Source(_NAME, "Cursor", _homes, _recognises, _read, _logs)

@@ -10,22 +10,14 @@ from pathlib import Path
 
 from memkit.format.injected import without_injected
 from memkit.machine.paths import folder_in
+from memkit.sources.calls import Calls
 from memkit.sources.cursor import editor_has
-from memkit.sources.jsonl import file_log, json_lines, records
-from memkit.sources.model import Log, Said, Session, Source, sides
-from memkit.sources.occurrences import Occurrences
-from memkit.sources.shapes import (
-    NO_CONTENT,
-    UNKNOWN_RECORD,
-    Record,
-    blocks,
-    decoded,
-    mapping,
-    string,
-    text_of,
-)
+from memkit.sources.json_files import companion
+from memkit.sources.jsonl import json_lines, records
+from memkit.sources.keys import Occurrences
+from memkit.sources.model import NO_CONTENT, STOPPED, UNKNOWN_RECORD, Log, Said, Session, Source, sides
+from memkit.sources.shapes import blocks, decoded, mapping, string, text_of
 from memkit.sources.times import parse_time
-from memkit.sources.tools import Calls
 
 _NAME = "cursor-cli"
 _TRANSCRIPTS = "agent-transcripts"
@@ -84,10 +76,8 @@ def _describe(path: Path, session: Session) -> None:
     session.secondhand = editor_has(session.id)  # the editor writes transcripts of its chats too
     project = next((folder.parent for folder in path.parents if folder.name == _TRANSCRIPTS), None)
     if project:
-        meta: Record = {}
-        for file in project.parent.parent.glob(f"chats/*/{glob.escape(session.id)}/meta.json"):
-            with suppress(OSError):
-                meta = decoded(file.read_bytes())
+        files = project.parent.parent.glob(f"chats/*/{glob.escape(session.id)}/meta.json")
+        meta = mapping(next(map(companion, files), None))
         session.cwd = string(meta.get("cwd")) or _working_folder(project)
         session.started = parse_time(meta.get("createdAtMs"))
 
@@ -103,6 +93,8 @@ def _read(log: Log, session: Session) -> Iterator[Said]:
         if role not in ("user", "assistant"):
             if record.get("type") != "turn_ended":
                 session.skipped[UNKNOWN_RECORD] += 1
+            elif record.get("status") == "aborted":
+                yield STOPPED
             continue
         if not isinstance(content, str | list):
             session.skipped[NO_CONTENT] += 1
@@ -120,6 +112,11 @@ def _read(log: Log, session: Session) -> Iterator[Said]:
             yield from calls.finish(key)
 
 
+def transcript_of(chat: str) -> Path | None:
+    name = f"{glob.escape(os.path.basename(chat))}.jsonl"
+    return next((file for home in _homes() for file in home.glob(f"**/{name}")), None)
+
+
 def _homes() -> list[Path]:
     root = folder_in("CURSOR_CONFIG_DIR", "~/.cursor")
     return sorted(root.glob(f"projects/*/{_TRANSCRIPTS}"))
@@ -132,4 +129,4 @@ def _recognises(path: str, head: bytes) -> bool:
     return any(_MESSAGE.match(line) or (in_place and b'"role"' in line) for line in json_lines(head))
 
 
-SOURCE = Source(_NAME, "Cursor CLI", _homes, _recognises, lambda path: [file_log(_NAME, path)], _read)
+SOURCE = Source(_NAME, "Cursor CLI", _homes, _recognises, _read)

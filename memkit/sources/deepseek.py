@@ -11,13 +11,13 @@ from pathlib import Path
 from indexer.errors import MemkitError
 from memkit.format.injected import without_injected
 from memkit.machine.paths import folder_in
+from memkit.sources.calls import Calls
 from memkit.sources.compressed import ZSTD_MAGIC
-from memkit.sources.jsonl import file_log, records
-from memkit.sources.model import Log, Said, Session, Source, Speaker, sides
-from memkit.sources.occurrences import Occurrences
-from memkit.sources.shapes import UNKNOWN_RECORD, Record, blocks, decoded, mapping, string, text_of
+from memkit.sources.jsonl import records
+from memkit.sources.keys import Occurrences
+from memkit.sources.model import UNKNOWN_RECORD, Log, Said, Session, Source, Speaker, file_log, sides
+from memkit.sources.shapes import Record, blocks, decoded, mapping, string, text_of
 from memkit.sources.times import parse_time
-from memkit.sources.tools import Calls
 
 _NAME = "deepseek"
 _FILE_NAME = re.compile(r"session(?:\.v(?P<generation>\d+))?\.jsonl(?:\.zstd?)?")
@@ -32,7 +32,6 @@ class _Events:
         self._calls = Calls(session)
         # Each format upgrade renumbers the events, but keeps their times and text.
         self._occurrences = Occurrences()
-        self._call_keys: dict[str, str] = {}
         self._speakers = sides(is_subagent=False)
         self._stream: list[str] = []
         self.streamed_at: datetime | None = None
@@ -56,8 +55,8 @@ class _Events:
             yield from self._reply(mapping(data.get("message", data)), moment)
         elif kind == "tool/call":
             call, name = string(data.get("callId")), string(data.get("name"))
-            key = self._call_keys[call] = self._key(moment, call + name)
-            yield from self._calls.start(key, name, decoded(data.get("arguments")), moment)
+            key = self._key(moment, call + name)
+            yield from self._calls.start(key, name, decoded(data.get("arguments")), moment, call)
         elif kind == "tool/result":
             yield from self._result(data)
         elif "/" not in kind and not kind.endswith("-chunks"):  # plugins log events of their own
@@ -106,8 +105,10 @@ class _Events:
         result = next((b for b in blocks(message.get("content")) if b.get("type") == "tool-result"), message)
         call = string(result.get("toolCallId")) or string(mapping(message.get("source")).get("callId"))
         output = text_of(result.get("content"))
-        failed = result.get("isError") or data.get("error") or re.search(r"\[exit code: [1-9]", output[-200:])
-        return self._calls.finish(self._call_keys.pop(call, ""), output if failed else None, output)
+        is_error = (
+            result.get("isError") or data.get("error") or re.search(r"\[exit code: [1-9]", output[-200:])
+        )
+        return self._calls.finish(call, output if is_error else None, output)
 
 
 def _read(log: Log, session: Session) -> Iterator[Said]:
@@ -150,4 +151,4 @@ def _logs(path: str) -> list[Log]:
     return [replace(log, stamp=log.stamp + _LIVE) if _is_recent(log.modified) else log]
 
 
-SOURCE = Source(_NAME, "DeepSeek Harness", _homes, _recognises, _logs, _read)
+SOURCE = Source(_NAME, "DeepSeek Harness", _homes, _recognises, _read, _logs)

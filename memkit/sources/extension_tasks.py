@@ -8,7 +8,6 @@ import re
 from bisect import bisect_left
 from collections.abc import Iterator
 from contextlib import suppress
-from dataclasses import replace
 from datetime import UTC, datetime
 from functools import cached_property, lru_cache
 from pathlib import Path
@@ -16,24 +15,28 @@ from pathlib import Path
 from indexer.errors import MemkitError
 from indexer.syntax.turns import ANSWER
 from memkit.format.injected import without_injected
-from memkit.sources.corrections import STOPPED
 from memkit.sources.editors import extension_folders
 from memkit.sources.json_files import companion, items_in, opening
-from memkit.sources.model import Log, Said, Session, sides
-from memkit.sources.occurrences import Occurrences
+from memkit.sources.keys import Occurrences
+from memkit.sources.model import STOPPED, UNKNOWN_RECORD, Log, Said, Session, Source, sides
 from memkit.sources.paths import relative
-from memkit.sources.shapes import UNKNOWN_RECORD, Record, blocks, decoded, mapping, mappings, string, text_of
+from memkit.sources.shapes import Record, blocks, decoded, mapping, mappings, string, text_of
 from memkit.sources.sqlite_store import first_row, read_only
 from memkit.sources.times import parse_time
-from memkit.sources.tools import failed, succeeded, tool_call
+from memkit.sources.tools import failed, refused, succeeded, tool_call
 
 CHAT = "ui_messages.json"
 _EXTENSIONS = {
     "cline": ("saoudrizwan.claude-dev",),
-    "roo": ("rooveterinaryinc.roo-cline", "rooveterinaryinc.roo-code-nightly"),
+    "roo": (
+        "rooveterinaryinc.roo-cline",
+        "rooveterinaryinc.roo-code-nightly",
+        "zoocodeorganization.zoo-code",
+    ),
     "kilo": ("kilocode.kilo-code",),
 }
-_FIRST_MESSAGE = re.compile(r'\s*\[\s*\{\s*"ts":\s*\d+,\s*"type":\s*"say",\s*"say":\s*"(\w+)"')
+_FIRST_MESSAGE = re.compile(r'\s*\[\s*\{\s*"ts":\s*\d+,\s*"type":\s*"say",\s*"say":')
+_ONLY_CLINE = re.compile(rb'"say":\s*"(?:task|task_progress|checkpoint_created)"|"conversationHistoryIndex":')
 _TASK_ID = re.compile(r"\d{13}|[0-9a-f]{8}-[0-9a-f-]{27}")
 _FOLDER = re.compile(r"^# Current Work(?:ing|space) Directory \((.+)\) Files$", re.MULTILINE)
 _UNDATED = datetime.min.replace(tzinfo=UTC)
@@ -49,10 +52,10 @@ _EDITS = (
 )
 _DIALOGS = {"followup": "question", "plan_mode_respond": "response", "plan_mode_response": "response"}
 _RESULT_HEADING = re.compile(r"^\[\w+(?: [^\n]*(?:\n(?!\[)[^\n]*){0,200}?)?\] Result:\s*", re.MULTILINE)
-_DENIED = re.compile(r'The user denied this operation|\{"status":"denied"')
+_DENIED = re.compile(r'The user denied this (?:\w+ )?operation|\{"status":"denied"')
 _FAILED = re.compile(
-    r'The tool execution failed|\{"status":"error"|Command failed with exit code'
-    r"|Command executed in terminal[^\n]*(?:was not successful|Exit code: [1-9])"
+    r'The tool execution failed|\{"status":"error"|Command failed with exit code|Error:\n'
+    r"|Command executed[^\n]*(?:was not successful|Exit code: [1-9])"
 )
 
 
@@ -63,11 +66,11 @@ def homes(agent: str) -> list[Path]:
 
 def owner(path: str, head: bytes) -> str:
     """Return the agent whose task this is, or nothing. Out of place, Kilo's passes for Roo's."""
-    if not (first := _FIRST_MESSAGE.match(opening(head))):
+    if not _FIRST_MESSAGE.match(opening(head)):
         return ""
     folders = set(Path(path.lower()).parts)
     named = (agent for agent, extensions in _EXTENSIONS.items() if folders.intersection(extensions))
-    return next(named, "kilo" if ".kilocode" in folders else "cline" if first[1] == "task" else "roo")
+    return next(named, "kilo" if ".kilocode" in folders else "cline" if _ONLY_CLINE.search(head) else "roo")
 
 
 @lru_cache(maxsize=1)
@@ -178,11 +181,11 @@ class _Task:
         own = later[: next((n for n, m in enumerate(later) if _kind(m) in _CALLS), len(later))]
         errors = [string(m.get("text")) for m in own if _kind(m) in _ERRORS]
         if _DENIED.match(result):
-            yield from (replace(said, changed=()), STOPPED)
+            yield from (refused(said), STOPPED)
         elif _FAILED.match(result) or errors:
             yield failed(said, "\n".join(errors) or string(decoded(result).get("error")) or result)
         elif not result and any(_kind(m) == "resume_task" for m in own):  # closed before it ran
-            yield replace(said, changed=())
+            yield refused(said)
         else:
             shown = "\n".join(string(m.get("text")) for m in own if _kind(m) == "command_output")
             yield from succeeded(said, result or shown)
@@ -206,3 +209,6 @@ class _Task:
 
 def read(log: Log, session: Session) -> Iterator[Said]:
     return _Task(log, session).turns()
+
+
+ROO = Source("roo", "Roo Code", lambda: homes("roo"), lambda path, head: owner(path, head) == "roo", read)

@@ -13,23 +13,12 @@ from pathlib import Path
 from indexer.errors import MemkitError
 from memkit.format.injected import without_injected
 from memkit.machine.paths import folder_in
-from memkit.sources.corrections import STOPPED
-from memkit.sources.jsonl import file_log, json_lines, records
-from memkit.sources.model import Log, Said, Session, Source, sides
-from memkit.sources.shapes import (
-    NO_CONTENT,
-    UNKNOWN_RECORD,
-    USER_ROLES,
-    Record,
-    decoded,
-    mapping,
-    mappings,
-    string,
-    text_of,
-    texts,
-)
+from memkit.sources.calls import Calls
+from memkit.sources.jsonl import json_lines, records
+from memkit.sources.model import NO_CONTENT, STOPPED, UNKNOWN_RECORD, Log, Said, Session, Source, sides
+from memkit.sources.shapes import USER_ROLES, Record, decoded, mapping, mappings, string, text_of, texts
 from memkit.sources.times import parse_time
-from memkit.sources.tools import Calls
+from memkit.sources.tools import failed
 
 _NAME = "gemini"
 _HEADER = re.compile(rb'\s*\{.*(?:"projectHash"\s*:\s*"|"type"\s*:\s*"gemini")', re.DOTALL)
@@ -40,7 +29,13 @@ _ATTACHED_FILES = "--- Content from referenced files ---"
 _EXIT_CODE = re.compile(r"^Exit Code: -?[1-9]\d*$", re.MULTILINE)
 _OUTPUT_FRAME = re.compile(r"</?untrusted_context>\n?|^Output: |^Process Group PGID: .*\n?", re.MULTILINE)
 _ABSOLUTE_PATH = re.compile(r"(?:/|\b[A-Za-z]:\\\\)(?:[^\"\\\n]|\\\\){1,300}")
-_ENDED = ("success", "error", "cancelled")
+_SHELL_COMMAND = re.compile(
+    r"I ran the following shell command:\n```sh\n(.*?)\n```\n\nThis produced [^\n]*\n```\n(.*)\n```",
+    re.DOTALL,
+)
+_PLAN_FEEDBACK = re.compile(
+    r"Plan rejected\. (?:User feedback: )?((?<=: ).*(?=\n\nThe plan is stored)|)", re.DOTALL
+)
 _PEEK_BYTES = 256 * 1024
 
 
@@ -110,6 +105,18 @@ class _Chat:
                 self._may_be_copied = set()
             self._session.model = string(message.get("model")) or self._session.model
             said = [Said(self._speakers[kind == "gemini"], text, own_id, time)] if text.strip() else []
+            if shell := _SHELL_COMMAND.match(text) if kind != "gemini" else None:
+                call = Said(
+                    "tool",
+                    shell[1].replace("\\`", "`"),
+                    f"{self._calls.unique(key)}:shell",
+                    time,
+                    "Shell",
+                    typed=True,
+                )
+                said.append(
+                    failed(call, shell[2]) if shell[2].startswith("Command exited with code") else call
+                )
             self._turns[key] = said + self._tool_calls(key, mappings(message.get("toolCalls")), time)
 
     def _drop_summary(self, acknowledgement: str) -> None:
@@ -126,10 +133,12 @@ class _Chat:
             key = f"{message}:{call.get('id') or number}"
             if all(plan.key != key for plan in turns):
                 turns += self._calls.start(key, string(call.get("name")), mapping(call.get("args")), time)
-            if call.get("status", "success") in _ENDED:
-                turns += self._calls.finish(key, _error(call), string(call.get("resultDisplay")))
-            if call.get("status") == "cancelled":
-                turns.append(STOPPED)
+            output, error = _outcome(call)
+            feedback = _PLAN_FEEDBACK.match(output) if call.get("name") == "exit_plan_mode" else None
+            if feedback or call.get("status") == "cancelled":
+                turns += self._calls.refuse(key, feedback[1] if feedback else "")
+            elif call.get("status", "success") in ("success", "error"):
+                turns += self._calls.finish(key, error, output)
         self._unfinished[message] = list(self._calls.abandon())
         return turns
 
@@ -141,15 +150,14 @@ def _typed(message: Record) -> str:
     return text.rstrip() if attached else text
 
 
-def _error(call: Record) -> str | None:
-    """A command that fails is a call that succeeded: only its output tells."""
+def _outcome(call: Record) -> tuple[str, str | None]:
+    """Return a call's output and its error. A command that fails is a call that succeeded."""
     responses = [mapping(part.get("functionResponse")) for part in mappings(call.get("result"))]
     response = mapping(responses[0].get("response")) if responses else {}
     output = string(response.get("error") or response.get("output") or call.get("resultDisplay"))
     exited = call.get("name") == "run_shell_command" and _EXIT_CODE.search(output)
-    if exited or response.get("error") or call.get("status") in ("error", "cancelled"):
-        return _OUTPUT_FRAME.sub("", without_injected(output))
-    return None
+    output = _OUTPUT_FRAME.sub("", without_injected(output))
+    return output, output if exited or response.get("error") or call.get("status") == "error" else None
 
 
 def _project_folder(path: str, project_hash: str) -> str:
@@ -199,4 +207,4 @@ def _recognises(_path: str, head: bytes) -> bool:
     return any(_JOURNAL_LINE.match(line) for line in json_lines(head))
 
 
-SOURCE = Source(_NAME, "Gemini CLI", _homes, _recognises, lambda path: [file_log(_NAME, path)], _read)
+SOURCE = Source(_NAME, "Gemini CLI", _homes, _recognises, _read)

@@ -12,29 +12,27 @@ import apsw
 
 from memkit.format.injected import without_injected
 from memkit.machine.paths import folder_in
-from memkit.sources.corrections import STOPPED
-from memkit.sources.model import Log, Said, Session, Source, Speaker, sides
-from memkit.sources.occurrences import Occurrences
-from memkit.sources.shapes import (
+from memkit.sources.calls import Calls
+from memkit.sources.dialogs import choices_in, turns_of
+from memkit.sources.keys import Occurrences
+from memkit.sources.model import (
     NO_CONTENT,
+    STOPPED,
     UNKNOWN_RECORD,
-    Record,
-    decoded,
-    fingerprint,
-    mapping,
-    mappings,
-    parse_json,
-    string,
-    texts,
+    Log,
+    Said,
+    Session,
+    Source,
+    Speaker,
+    sides,
 )
-from memkit.sources.sqlite_store import first_row, has_table, is_store_with, read_only, rows
+from memkit.sources.shapes import Record, decoded, mapping, mappings, parse_json, string, texts
+from memkit.sources.sqlite_store import first_row, is_store_with, read_only, rows, store_logs
 from memkit.sources.times import parse_time
-from memkit.sources.tools import Calls
 
 _NAME = "goose"
 _SESSIONS = """
-    SELECT s.*, count(*) AS rows_held, total(octet_length(m.content_json)) AS size,
-           max(m.created_timestamp) AS last
+    SELECT s.*, count(*), total(octet_length(m.content_json)) AS size, max(m.created_timestamp) AS time
     FROM sessions s JOIN messages m ON m.session_id = s.id GROUP BY s.id"""
 _UNTITLED = re.compile(r"(?:CLI|ACP|New) (?:Session|Chat)(?: \d+)?", re.IGNORECASE)
 _COUNTED_ID = re.compile(r"\d{8}_\d{1,5}")
@@ -84,7 +82,7 @@ class _Conversation:
         self._calls = Calls(session)
         self._occurrences = Occurrences()  # compaction writes every row again, with new ids
         self._interrupted = False
-        self._keys: dict[str, str] = {}  # by the id of a call, which some providers use again
+        self._form: Record = {}  # the last that the user was asked to fill in
 
     def take(self, message: Record, following: Record) -> Iterator[Said]:
         role, time = message.get("role"), parse_time(message.get("created_timestamp"))
@@ -106,6 +104,16 @@ class _Conversation:
                 yield from self._start(block, time)
             elif block.get("type") == "toolResponse":
                 yield from self._finish(block)
+            elif block.get("type") == "actionRequired":
+                yield from self._dialog(mapping(block.get("data")), time)
+
+    def _dialog(self, action: Record, time: datetime | None) -> Iterator[Said]:
+        if action.get("actionType") == "elicitation":
+            self._form = action | {"requestedSchema": action.get("requested_schema")}
+        elif action.get("actionType") == "elicitationResponse":
+            key = self._calls.unique(self._occurrences.key(time, "form"))
+            for number, choice in enumerate(choices_in(self._form, {"answers": action.get("user_data")})):
+                yield from turns_of(choice, key, number, time)
 
     def _said(self, speaker: Speaker, text: str, time: datetime | None) -> Said:
         return Said(speaker, text, self._occurrences.key(time, speaker, text), time)
@@ -117,8 +125,7 @@ class _Conversation:
             name = "edit" if arguments.get("command") in _EDITS else "read"
             arguments = {"path": arguments.get("path")}
         if name:
-            self._keys[given] = self._occurrences.key(time, given)
-            yield from self._calls.start(self._keys[given], name, arguments, time)
+            yield from self._calls.start(self._occurrences.key(time, given), name, arguments, time, given)
 
     def _finish(self, response: Record) -> Iterator[Said]:
         result = mapping(response.get("toolResult"))
@@ -127,7 +134,7 @@ class _Conversation:
         error = None
         if result.get("status") == "error" or value.get("isError") or output.startswith(_DECLINED):
             error = string(result.get("error")) or output
-        yield from self._calls.finish(self._keys.pop(string(response.get("id")), ""), error, output)
+        yield from self._calls.finish(string(response.get("id")), error, output)
         self._interrupted |= _INTERRUPTED in string(result.get("error"))
         if self._interrupted or output.startswith(_DECLINED):
             yield STOPPED
@@ -155,15 +162,10 @@ def _read(log: Log, session: Session) -> Iterator[Said]:
 
 
 def _logs(path: str) -> list[Log]:
-    logs = []
-    with read_only(path) as store:
-        for row in rows(store, _SESSIONS):
-            if row.get("session_type") != "hidden":  # a run with `--no-session`
-                last = parse_time(row["last"]) or parse_time(row.get("updated_at"))
-                stamp = f"{row['rows_held']}:{row['size']}:{row['last']}:{fingerprint(str(row.get('name')))}"
-                modified = last.timestamp() if last else 0.0
-                logs.append(Log(_NAME, path, stamp, modified, int(row["size"]), str(row["id"])))
-    return logs
+    with read_only(path) as store:  # a run with `--no-session` is hidden
+        return store_logs(
+            _NAME, path, (r for r in rows(store, _SESSIONS) if r.get("session_type") != "hidden")
+        )
 
 
 def _homes() -> list[Path]:
@@ -177,10 +179,7 @@ def _homes() -> list[Path]:
 
 
 def _recognises(path: str, head: bytes) -> bool:
-    if not is_store_with(path, head, "sessions", "messages"):
-        return False
-    with read_only(path) as store:
-        return has_table(store, "messages", "session_id", "content_json", "created_timestamp")
+    return is_store_with(path, head, "messages", "session_id", "content_json", "created_timestamp")
 
 
-SOURCE = Source(_NAME, "Goose", _homes, _recognises, _logs, _read)
+SOURCE = Source(_NAME, "Goose", _homes, _recognises, _read, _logs)

@@ -10,19 +10,10 @@ from urllib.parse import unquote
 
 from memkit.format.injected import without_injected
 from memkit.machine.paths import folder_in
-from memkit.sources.jsonl import Reader, file_log
-from memkit.sources.model import Log, Said, Session, Source, Speaker, sides
-from memkit.sources.shapes import (
-    UNKNOWN_RECORD,
-    Record,
-    blocks,
-    decoded,
-    mapping,
-    mappings,
-    string,
-    text_of,
-    texts,
-)
+from memkit.sources.json_files import companion
+from memkit.sources.jsonl import Reader
+from memkit.sources.model import UNKNOWN_RECORD, Log, Said, Session, Source, Speaker, file_log, sides
+from memkit.sources.shapes import Record, blocks, decoded, mapping, mappings, string, text_of, texts
 from memkit.sources.times import parse_time
 
 _NAME = "grok"
@@ -107,16 +98,16 @@ class _Updates(Reader):
         self._running[key]["arguments"] |= decoded(update.get("rawInput"))
         if update.get("status") in ("completed", "failed"):
             yield from self._start(key)
-            yield from self.calls.finish(key, _error(update))
+            output, raw = _output(update), mapping(update.get("rawOutput"))
+            is_error = update["status"] == "failed" or raw.get("exit_code")
+            yield from self.calls.finish(key, output if is_error else None, output)
 
     def _start(self, key: str) -> Iterator[Said]:
         return self.calls.start(key, **self._running.pop(key))
 
 
-def _error(update: Record) -> str | None:
+def _output(update: Record) -> str:
     output = mapping(update.get("rawOutput"))
-    if update["status"] != "failed" and not output.get("exit_code"):
-        return None
     shown = text_of([part.get("content") for part in mappings(update.get("content"))])
     return shown or string(output.get("output_for_prompt")) or string(update.get("rawOutput"))
 
@@ -130,7 +121,7 @@ def _optional_text(path: Path) -> str:
 
 def _read(log: Log, session: Session) -> Iterator[Said]:
     folder = Path(log.path).parent
-    summary = decoded(_optional_text(folder / "summary.json"))
+    summary = mapping(companion(folder / "summary.json"))
     info = mapping(summary.get("info"))
     session.id = string(info.get("id")) or folder.name
     from_name = unquote(folder.parent.name) if "%" in folder.parent.name else ""
@@ -159,4 +150,4 @@ def _logs(path: str) -> list[Log]:
     return [file_log(_NAME, path, summary)]
 
 
-SOURCE = Source(_NAME, "Grok Build", _homes, _recognises, _logs, _read)
+SOURCE = Source(_NAME, "Grok Build", _homes, _recognises, _read, _logs)

@@ -9,21 +9,12 @@ from pathlib import Path
 
 from memkit.format.injected import without_injected
 from memkit.machine.paths import absolute
-from memkit.sources.model import Log, Said, Session, Source, Speaker, sides
-from memkit.sources.occurrences import Occurrences
-from memkit.sources.shapes import (
-    UNKNOWN_RECORD,
-    Record,
-    decoded,
-    fingerprint,
-    mappings,
-    parse_json,
-    string,
-    text_of,
-)
-from memkit.sources.sqlite_store import SQLITE_HEADER, first_row, has_table, read_only, rows
+from memkit.sources.calls import Calls
+from memkit.sources.keys import Occurrences, fingerprint
+from memkit.sources.model import UNKNOWN_RECORD, Log, Said, Session, Source, Speaker, sides
+from memkit.sources.shapes import Record, decoded, mappings, parse_json, string, text_of
+from memkit.sources.sqlite_store import first_row, has_table, is_store_with, read_only, rows, store_logs
 from memkit.sources.times import parse_time
-from memkit.sources.tools import Calls
 
 _NAME = "hermes"
 _STRUCTURED = "\x00json:"
@@ -39,11 +30,11 @@ _STEERING = re.compile(
 )
 _ONE_WRITE_SECONDS = 0.01  # rows that are inserted together are stamped a microsecond apart
 
-_LISTING = """
-    SELECT session_id, count(*) AS messages, max(rowid) AS newest, max(timestamp) AS time,
+_SESSIONS = """
+    SELECT session_id AS id, count(*), max(rowid), max(timestamp) AS time,
            total(octet_length(content)) AS size
-    FROM messages WHERE session_id IS NOT NULL GROUP BY session_id
-"""
+    FROM messages WHERE session_id IS NOT NULL GROUP BY session_id"""
+_TITLES = "SELECT id, title, 0 AS size FROM sessions WHERE id IN (SELECT session_id FROM messages)"
 _COMPACTIONS = "SELECT timestamp FROM messages WHERE session_id = ? AND instr(content, '[CONTEXT ')"
 
 
@@ -79,7 +70,6 @@ class _Messages:
         self._speakers = sides(is_subagent)
         self._compactions = compactions
         self._calls = Calls(session)
-        self._call_keys: dict[str, str] = {}
         # Row ids do not last: /retry and /undo delete a session's rows and insert them again.
         self._occurrences = Occurrences()
         self._seen: dict[str, set[datetime | None]] = {}
@@ -87,14 +77,13 @@ class _Messages:
     def take(self, row: Record) -> Iterator[Said]:
         role, time = row.get("role"), parse_time(row.get("timestamp"))
         if role == "tool":
-            answered = string(row.get("tool_call_id")) or next(iter(self._call_keys), "")
+            answered = string(row.get("tool_call_id")) or next(iter(self._calls.waiting), "")
             output, *steering = _STEERING.split(_content(row))  # typed in mid-turn, and put after a result
-            yield from self._calls.finish(self._call_keys.pop(answered, ""), _error(output))
+            yield from self._calls.finish(answered, _error(output), output)
             if steering and (key := self._new_key(f"steering\n{steering[0]}", time)):
                 yield Said(self._speakers[0], steering[0], key, time)
         elif role == "user":
             yield from self._calls.abandon()
-            self._call_keys.clear()
             yield from self._message(self._speakers[0], _typed(_without_summary(_content(row))), time)
         elif role == "assistant":
             yield from self._message(self._speakers[1], _without_summary(_content(row)), time)
@@ -122,8 +111,7 @@ class _Messages:
         function = decoded(call.get("function")) or call
         name, arguments = string(function.get("name")), decoded(function.get("arguments"))
         if key := self._new_key(f"{call.get('id')} {name}", time):
-            self._call_keys[string(call.get("id")) or key] = key
-            yield from self._calls.start(key, name, arguments, time)
+            yield from self._calls.start(key, name, arguments, time, string(call.get("id")))
 
 
 def _read(log: Log, session: Session) -> Iterator[Said]:
@@ -149,17 +137,8 @@ def _read(log: Log, session: Session) -> Iterator[Said]:
 
 def _logs(path: str) -> list[Log]:
     with read_only(path) as store:
-        titled = has_table(store, "sessions", "id", "title")
-        sessions = rows(store, "SELECT id, title FROM sessions") if titled else ()
-        titles = {row.get("id"): fingerprint(string(row.get("title"))) for row in sessions}
-        return [_log(path, row, titles.get(row["session_id"], "")) for row in rows(store, _LISTING)]
-
-
-def _log(path: str, row: Record, title: str) -> Log:
-    time, size = parse_time(row["time"]), int(row["size"])
-    modified = time.timestamp() if time else os.path.getmtime(path)
-    stamp = f"{row['messages']}:{row['newest']}:{size}:{title}"
-    return Log(_NAME, path, stamp, modified, size, str(row["session_id"]))
+        titles = rows(store, _TITLES) if has_table(store, "sessions", "id", "title") else ()
+        return store_logs(_NAME, path, [*rows(store, _SESSIONS), *titles])
 
 
 def _homes() -> list[Path]:
@@ -172,10 +151,7 @@ def _homes() -> list[Path]:
 
 
 def _recognises(path: str, head: bytes) -> bool:
-    if not head.startswith(SQLITE_HEADER):
-        return False
-    with read_only(path) as store:
-        return has_table(store, "messages", "session_id", "role", "content", "tool_calls", "timestamp")
+    return is_store_with(path, head, "messages", "session_id", "role", "content", "tool_calls", "timestamp")
 
 
-SOURCE = Source(_NAME, "Hermes", _homes, _recognises, _logs, _read)
+SOURCE = Source(_NAME, "Hermes", _homes, _recognises, _read, _logs)

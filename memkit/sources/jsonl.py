@@ -13,34 +13,23 @@ from typing import BinaryIO, ClassVar
 
 import msgspec
 
-from memkit.sources.compressed import is_compressed, open_log
-from memkit.sources.corrections import Exchanges, mark_interruptions
-from memkit.sources.model import Log, Said, Session
-from memkit.sources.shapes import Record, decode_at, fingerprint, mapping, parse_json, string
+from memkit.sources.calls import Calls
+from memkit.sources.compressed import open_log
+from memkit.sources.keys import fingerprint
+from memkit.sources.model import Log, Said, Session, mark_interruptions
+from memkit.sources.rewinds import Exchanges
+from memkit.sources.shapes import Record, decode_at, mapping, parse_json, string
 from memkit.sources.times import parse_time
-from memkit.sources.tools import Calls
 
 MAX_LINE_BYTES = 64 * 1024 * 1024
 _MAX_VALUES = 1_000_000  # decoded, a value of two bytes takes seventy
 _CHUNK_BYTES = 1024 * 1024
-_USUAL_COMPRESSION = 10
 _CHECKED_BYTES = 4096
 _WORTH_A_PEEK = 2048  # a shorter line is decoded as fast as it is peeked at
 _TOP_LEVEL_TYPE = re.compile(rb'\{(?:"\w+":(?:"[^"\\]*"|[\w.]+),)*"type":"([\w-]+)"')
 _STRING_OR_VALUE = re.compile(rb'"(?:[^"\\]++|\\.)*+"?|(?P<value>[,\[{])')
 _RECORD_START = re.compile(r'\{"(?:parentUuid|type|timestamp|id)":')
 _GAP = re.compile(r"[\s\0\ufeff]*")
-
-
-def file_log(source: str, path: str, companions: Iterable[os.stat_result] = ()) -> Log:
-    """Describe a file that holds one session. `companions` are other files that are read with it."""
-    size = changed = modified = 0
-    for status in (os.stat(path), *companions):
-        size += status.st_size
-        modified = max(modified, status.st_mtime_ns)
-        changed = max(changed, modified, status.st_ctime_ns)
-    content = size * _USUAL_COMPRESSION if is_compressed(path) else size
-    return Log(source, path, f"{size}:{changed}", modified / 1e9, content)
 
 
 def json_lines(head: bytes) -> Iterator[bytes]:
@@ -139,6 +128,10 @@ class Reader:
         self.resumed = False
         self._moment = ""
         self._said_this_moment: Counter[str] = Counter()
+
+    @classmethod
+    def turns(cls, log: Log, session: Session) -> Iterator[Said]:
+        return cls(log, session).read()
 
     def take(self, record: Record) -> Iterable[Said]:
         raise NotImplementedError

@@ -2,12 +2,10 @@
 
 import hashlib
 from collections.abc import Iterator
-from dataclasses import replace
 from pathlib import Path
 
 from memkit.sources import extension_tasks, opencode
-from memkit.sources.jsonl import file_log
-from memkit.sources.model import Log, Said, Session, Source
+from memkit.sources.model import Log, Said, Session, Source, file_log
 
 _NAME = "kilo"
 _MIGRATED = "ses_migrated_"
@@ -22,9 +20,7 @@ def _recognises(path: str, head: bytes) -> bool:
 
 
 def _logs(path: str) -> list[Log]:
-    if path.endswith(".json"):
-        return [file_log(_NAME, path)]
-    return [replace(log, source=_NAME) for log in opencode.SOURCE.logs(path)]
+    return [file_log(_NAME, path)] if path.endswith(".json") else opencode.logs(path, _NAME)
 
 
 def _migrated_id(task: str) -> str:
@@ -46,4 +42,4 @@ def _read(log: Log, session: Session) -> Iterator[Said]:
     return opencode.read(log, session, ("msg_migrated_",) if has_task else ())
 
 
-SOURCE = Source(_NAME, "Kilo Code", _homes, _recognises, _logs, _read)
+SOURCE = Source(_NAME, "Kilo Code", _homes, _recognises, _read, _logs)

@@ -1,5 +1,6 @@
 """What every source produces: a cheap list of logs, and a stream of turns from each."""
 
+import os
 from collections import Counter
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass, field
@@ -7,9 +8,18 @@ from datetime import datetime
 from pathlib import Path
 from typing import Any, Literal
 
+from indexer.syntax.turns import INTERRUPTING
+from memkit.sources.compressed import is_compressed
+
 # "brief" is what an agent asked of its sub-agent, which must never pass for the user's words.
-# "client" is text that an earlier release took for the user's: it only corrects a turn that a page has.
+# "client" is text that an earlier release took for the user's: it only relabels a turn that a page has.
 Speaker = Literal["user", "agent", "brief", "subagent", "plan", "tool", "recap", "client"]
+
+# Why a record was skipped.
+UNKNOWN_RECORD = "unknown record type"
+NO_CONTENT = "message without content"
+UNIQUE_KEY_CHARACTERS = 20  # a key this long must be unique across sessions too
+_USUAL_COMPRESSION = 10
 
 
 @dataclass(frozen=True, slots=True)
@@ -28,24 +38,48 @@ class Log:
         return f"{self.path}\n{self.key}" if self.key else self.path
 
 
+def file_log(source: str, path: str, companions: Iterable[os.stat_result] = ()) -> Log:
+    """Describe a file that holds one session. `companions` are other files that are read with it."""
+    size = changed = modified = 0
+    for status in (os.stat(path), *companions):
+        size += status.st_size
+        modified = max(modified, status.st_mtime_ns)
+        changed = max(changed, modified, status.st_ctime_ns)
+    content = size * _USUAL_COMPRESSION if is_compressed(path) else size
+    return Log(source, path, f"{size}:{changed}", modified / 1e9, content)
+
+
 @dataclass(slots=True)
 class Said:
     """One message or tool call: whole, uncut and not yet redacted."""
 
     speaker: Speaker
     text: str  # for a tool call, what it acted on: the command, file, pattern or address
-    # The log's own id for it. One of 20 characters or more must be unique across sessions too.
-    # Without one, its time, content and occurrence name it.
-    key: str = ""
+    key: str = ""  # the log's own id for it; without one, its time, content and occurrence name it
     time: datetime | None = None  # with a time zone
     tool: str = ""
     error: str | None = None  # a failed call's output; None if it worked
-    output: str = field(default="", compare=False)  # of a call that worked; it is never stored
     outcome: str = ""  # of a call that worked, the lines in which git reports a commit
+    output: str = field(default="", compare=False, repr=False)  # of a call that worked; never stored
     changed: tuple[str, ...] = ()  # files that the call changed
     mark: str = ""  # one of those in `indexer.syntax.turns`
     typed: bool = False  # the log itself says that a person typed it
     copied: bool = False  # from the session in `Session.copied_from`
+
+
+# A source yields this where the user interrupted the agent or refused a call.
+STOPPED = Said("client", "")
+
+
+def mark_interruptions(turns: Iterable[Said], memo: dict[str, Any]) -> Iterator[Said]:
+    """Replace each `STOPPED` by a mark on the user's next turn, unless the agent speaks first."""
+    for said in turns:
+        if said is STOPPED:
+            memo["stopped"] = True
+            continue
+        if said.speaker in ("user", "agent") and memo.pop("stopped", False) and said.speaker == "user":
+            said.mark = INTERRUPTING
+        yield said
 
 
 @dataclass(slots=True)
@@ -58,7 +92,8 @@ class Session:
     started: datetime | None = None
     cwd: str = ""
     remote: str = ""
-    branch: str = ""
+    branch: str = ""  # the first
+    branches: list[str] = field(default_factory=list)  # all that this read has seen, in order
     commit: str = ""
     model: str = ""
     parent: str = ""  # the session that this one continues, was forked from or works for
@@ -72,6 +107,11 @@ class Session:
     # JSON values with which the next read can skip what this one has seen. Empty means read it all.
     bookmark: dict[str, Any] = field(default_factory=dict)
 
+    def note_branch(self, branch: str) -> None:
+        if branch not in ("", "HEAD", *self.branches):
+            self.branches.append(branch)
+            self.branch = self.branches[0]
+
 
 @dataclass(frozen=True, slots=True)
 class Source:
@@ -83,9 +123,9 @@ class Source:
     homes: Callable[[], Iterable[Path]]
     # From a file's path and first bytes: is it in this format?
     recognises: Callable[[str, bytes], bool]
-    # The sessions in a file that was recognised.
-    logs: Callable[[str], Iterable[Log]]
     read: Callable[[Log, Session], Iterator[Said]]
+    # The sessions in a file that was recognised, unless it is simply one session.
+    logs: Callable[[str], Iterable[Log]] | None = None
     # The name of a log that the agent leaves in each repository.
     in_repository: str = ""
 

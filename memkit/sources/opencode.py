@@ -8,52 +8,30 @@ from collections.abc import Iterable, Iterator
 from datetime import datetime
 from itertools import chain, pairwise
 from pathlib import Path
-from typing import Any
 
 import apsw
 
 from indexer.errors import MemkitError
-from indexer.syntax.turns import ANSWER
 from memkit.format.injected import without_injected
 from memkit.machine.paths import folder_in
-from memkit.sources.corrections import STOPPED
-from memkit.sources.model import Log, Said, Session, Source, sides
-from memkit.sources.opencode_2 import as_version_1
-from memkit.sources.shapes import (
-    UNKNOWN_RECORD,
-    Record,
-    decoded,
-    fingerprint,
-    mapping,
-    mappings,
-    string,
-    text_of,
-    texts,
-)
-from memkit.sources.sqlite_store import first_row, has_table, is_store_with, read_only
+from memkit.sources.calls import Calls
+from memkit.sources.keys import fingerprint
+from memkit.sources.model import STOPPED, UNKNOWN_RECORD, Log, Said, Session, Source, sides
+from memkit.sources.shapes import Record, decoded, mapping, mappings, string, text_of
+from memkit.sources.sqlite_store import first_row, has_table, is_store_with, read_only, rows, store_logs
 from memkit.sources.times import parse_time
-from memkit.sources.tools import Calls
 
 _NAME = "opencode"
-_BYTES_PER_MESSAGE = 4000
-_NOISE = (
-    "agent",
-    "compaction",
-    "file",
-    "patch",
-    "reasoning",
-    "retry",
-    "snapshot",
-    "step-finish",
-    "step-start",
-    "subtask",
-)
+_NOISE = re.compile("agent|compaction|file|patch|reasoning|retry|snapshot|step-(?:start|finish)|subtask")
+_QUIET_MESSAGES = ("agent-switched", "location-switched", "model-switched", "skill", "synthetic", "system")
+_BY_THE_USER = "The following tool was executed by the user"
 _UNTITLED = re.compile(r"(?:New|Child) session - \d{4}-")
 _QUOTED = re.compile(r'"((?:[^"\\]|\\.)*+)"', re.DOTALL)
 # The tables of sessions and of messages. An upgrade copies the first pair, which version 1 may go on using.
 _VERSION_1, _VERSION_2 = ("session", "message"), ("session_v2", "session_message")
 _SESSIONS = """
-    SELECT s.id, s.time_updated, s.title, count(*), max(m.time_updated)
+    SELECT s.id, s.title, count(*) * 4000 AS size, max(m.time_updated),
+           max(s.time_updated, max(m.time_updated)) AS time
     FROM {} s JOIN {} m ON m.session_id = s.id GROUP BY s.id"""
 _MESSAGES = "SELECT id, time_created, CAST(data AS BLOB) FROM message WHERE session_id = ? ORDER BY 2, 1"
 _PARTS = "SELECT CAST(data AS BLOB) FROM part WHERE message_id = ? ORDER BY id"
@@ -73,6 +51,7 @@ class _Conversation:
         self._session = session
         self._calls = Calls(session)
         self._keys: Counter[str] = Counter()
+        self._user_runs_next = False
         self._quotes_prompts = quotes_prompts and not session.parent
 
     def message(
@@ -92,13 +71,14 @@ class _Conversation:
             if kind == "tool":
                 yield from self._tool(part, time, under_way)
             elif kind == "text":
+                self._user_runs_next = part.get("text") == _BY_THE_USER
                 span = mapping(part.get("time"))
                 streaming = under_way and "start" in span and "end" not in span
                 if not (streaming or part.get("synthetic") or part.get("ignored")):
                     yield self._text(string(part.get("text")), from_agent, time)
             elif kind == "subtask" and (command := string(part.get("command"))):
                 yield self._text(f"/{command}", from_agent, time)
-            elif kind not in _NOISE:
+            elif not _NOISE.fullmatch(string(kind)):
                 self._session.skipped[UNKNOWN_RECORD] += 1
         if mapping(message.get("error")).get("name") == "MessageAbortedError":
             yield STOPPED
@@ -124,24 +104,17 @@ class _Conversation:
         if under_way and status in ("pending", "running"):
             return
         yield from self._calls.start(key, string(part.get("tool")), arguments, time)
-        if status == "error":
-            error, _, feedback = string(state.get("error")).partition(" with the following feedback: ")
+        if key in self._calls.waiting:
+            self._calls.waiting[key].typed = bool(part.get("typed")) or self._user_runs_next
+        error, _, feedback = string(state.get("error")).partition(" with the following feedback: ")
+        if error.startswith("The user rejected"):
+            yield from self._calls.refuse(key, feedback)
+        elif status == "error":
             yield from self._calls.finish(key, error)
-            if error.startswith("The user rejected"):
-                yield STOPPED
-                if feedback:
-                    yield Said("user", feedback, f"{key}:why", time)
         elif status == "completed":
             output = string(state.get("output"))
-            yield from self._calls.finish(key, output if details.get("exit") else None, output)
+            yield from self._calls.finish(key, output if details.get("exit") else None, output, details)
         yield from self._calls.abandon()
-        answers = details.get("answers")
-        asked = zip(
-            mappings(arguments.get("questions")), answers if isinstance(answers, list) else (), strict=False
-        )
-        for number, (question, answer) in enumerate(asked):
-            yield Said("agent", string(question.get("question")), f"{key}:question:{number}", time)
-            yield Said("user", ", ".join(texts(answer)), f"{key}:answer:{number}", time, mark=ANSWER)
 
 
 def read(log: Log, session: Session, without: tuple[str, ...] = ()) -> Iterator[Said]:
@@ -189,8 +162,47 @@ def _parts(database: apsw.Connection, message: str, session: Session) -> Iterato
 def _new_messages(database: apsw.Connection, session: Session, copied: set[str]) -> Iterator[_Message]:
     for message, created, kind, data in database.execute(_MESSAGES_2, (session.id,)):
         if message not in copied and (fields := _row(data, session)):
-            details, parts = as_version_1(str(kind), fields)
+            details, parts = _as_version_1(str(kind), fields)
             yield details, created, parts
+
+
+def _as_version_1(kind: str, data: Record) -> tuple[Record, list[Record]]:
+    """Return a message of version 2 in the shape of version 1, so that an upgrade gives no turn a new key."""
+    message: Record = {"time": data.get("time"), "role": kind}
+    if kind == "user":
+        return message, [{"type": "text", "text": data.get("text")}]
+    if kind == "assistant" and isinstance(data.get("content"), list):
+        parts = [
+            _as_tool_part(part) if part.get("type") == "tool" else part for part in mappings(data["content"])
+        ]
+        if parts and parts[-1].get("type") == "text":  # it may still be growing
+            parts[-1] = {**parts[-1], "time": {"start": 0}}
+        return {**message, "modelID": mapping(data.get("model")).get("id")}, parts
+    if kind == "shell":
+        if data.get("status") == "running":
+            return message, []
+        output = mapping(data.get("output")).get("output") or data.get("output")
+        state = {"status": "completed", "input": {"command": data.get("command")}, "output": output}
+        call = {"type": "tool", "tool": "shell", "typed": True, "callID": data.get("shellID")}
+        return message, [{**call, "state": {**state, "metadata": {"exit": data.get("exit")}}}]
+    if kind == "compaction":
+        summary = [{"type": "text", "text": data.get("summary")}] if data.get("status") == "completed" else []
+        return {**message, "summary": bool(summary)}, summary
+    if kind == "idle":
+        was_stopped = data.get("outcome") == "interrupted"
+        return {**message, "error": {"name": "MessageAbortedError" if was_stopped else ""}}, []
+    return message, [] if kind in _QUIET_MESSAGES else [{}]  # counted as unknown
+
+
+def _as_tool_part(part: Record) -> Record:
+    state = mapping(part.get("state"))
+    status = "pending" if state.get("status") == "streaming" else state.get("status")
+    said = {
+        "output": text_of(state.get("content")),
+        "error": string(mapping(state.get("error")).get("message")),
+    }
+    call = {"type": "tool", "tool": part.get("name"), "callID": part.get("id")}
+    return {**call, "state": {**state, **said, "status": status}}
 
 
 def _row(data: bytes | None, session: Session) -> Record:
@@ -209,7 +221,7 @@ def stores(agent: str = _NAME) -> list[Path]:
 
 def owner(path: str, head: bytes) -> str:
     """Return the agent whose store this is, or nothing. Kilo's has the same tables, and may have more."""
-    if not (is_store_with(path, head, *_VERSION_1, "part") or is_store_with(path, head, *_VERSION_2)):
+    if not (is_store_with(path, head, "part", "message_id") or is_store_with(path, head, "session_v2")):
         return ""
     return "kilo" if Path(path).name.startswith("kilo") or is_store_with(path, head, "kilo_board") else _NAME
 
@@ -218,19 +230,10 @@ def _recognises(path: str, head: bytes) -> bool:
     return owner(path, head) == _NAME
 
 
-def _logs(path: str) -> list[Log]:
-    with read_only(path) as database:
-        versions = [tables for tables in (_VERSION_1, _VERSION_2) if has_table(database, tables[0])]
-        rows: list[Any] = [row for tables in versions for row in database.execute(_SESSIONS.format(*tables))]
-    logs: dict[str, Log] = {}
-    for key, updated, title, messages, last_message in rows:
-        moments = filter(None, map(parse_time, (updated, last_message)))
-        modified = max((moment.timestamp() for moment in moments), default=0.0)
-        stamp = f"{updated}:{last_message}:{messages}:{fingerprint(str(title))}"
-        if old := logs.get(key):
-            stamp, modified = f"{old.stamp} {stamp}", max(old.modified, modified)
-        logs[key] = Log(_NAME, path, stamp, modified, messages * _BYTES_PER_MESSAGE, str(key))
-    return list(logs.values())
+def logs(path: str, agent: str = _NAME) -> list[Log]:
+    with read_only(path) as store:
+        versions = [tables for tables in (_VERSION_1, _VERSION_2) if has_table(store, tables[0])]
+        return store_logs(agent, path, (row for v in versions for row in rows(store, _SESSIONS.format(*v))))
 
 
-SOURCE = Source(_NAME, "OpenCode", stores, _recognises, _logs, read)
+SOURCE = Source(_NAME, "OpenCode", stores, _recognises, read, logs)

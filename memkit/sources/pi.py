@@ -6,21 +6,12 @@ from collections.abc import Iterator
 from pathlib import Path, PureWindowsPath
 
 from memkit.format.injected import without_injected
-from memkit.sources.corrections import STOPPED, parent_in
-from memkit.sources.jsonl import Reader, file_log, json_lines
-from memkit.sources.model import Log, Said, Session, Source
-from memkit.sources.shapes import (
-    NO_CONTENT,
-    UNKNOWN_RECORD,
-    USER_ROLES,
-    Record,
-    blocks,
-    mapping,
-    string,
-    text_of,
-)
+from memkit.sources.jsonl import Reader, json_lines
+from memkit.sources.model import NO_CONTENT, UNKNOWN_RECORD, Said, Source
+from memkit.sources.rewinds import parent_in
+from memkit.sources.shapes import USER_ROLES, Record, blocks, mapping, string, text_of
 from memkit.sources.times import parse_time
-from memkit.sources.tools import failed
+from memkit.sources.tools import failed, succeeded
 
 _NAME = "pi"
 _HEADER = re.compile(rb'(?=.*"type": ?"session")(?=.*"cwd")(?=.*"id")(?!.*"createdAt")')
@@ -34,7 +25,6 @@ class _Entries(Reader):
     """Reads a log. Keys come from time and content, as pi invents ids when it opens an old log."""
 
     noise = frozenset(_NOISE.split())
-    _reply = ""  # some providers number the calls of every reply from zero
 
     def take(self, record: Record) -> Iterator[Said]:
         session, kind = self.session, string(record.get("type"))
@@ -63,11 +53,13 @@ class _Entries(Reader):
         if role == "toolResult":
             output = text_of(content)
             error = output if message.get("isError") else None
-            yield from self.calls.finish(f"{self._reply}:{message.get('toolCallId')}", error, output)
+            yield from self.calls.finish(str(message.get("toolCallId")), error, output)
         elif role == "bashExecution":
             command = string(message.get("command"))
-            call = Said("tool", command, self.key_for(moment, command), time, "Shell")
-            yield failed(call, string(message.get("output"))) if message.get("exitCode") else call
+            call = Said("tool", command, self.key_for(moment, command), time, "Shell", typed=True)
+            output = string(message.get("output"))
+            is_error = message.get("exitCode") or message.get("cancelled")
+            yield from [failed(call, output)] if is_error else succeeded(call, output)
         elif role != "assistant" and role not in USER_ROLES:
             if role not in _NOISE_ROLES:
                 self.session.skipped[UNKNOWN_RECORD] += 1
@@ -81,15 +73,16 @@ class _Entries(Reader):
             if role == "assistant":
                 yield from self._calls_of(message, moment)
             if message.get("stopReason") == "aborted":
-                yield STOPPED
+                yield from self.calls.stop()
 
     def _calls_of(self, message: Record, moment: object) -> Iterator[Said]:
         self.session.model = string(message.get("model")) or self.session.model
-        self._reply = str(moment)
         for block in blocks(message.get("content")):
             if block.get("type") == "toolCall":
-                key, arguments = f"{self._reply}:{block.get('id')}", mapping(block.get("arguments"))
-                yield from self.calls.start(key, string(block.get("name")), arguments, parse_time(moment))
+                call, name, time = str(block.get("id")), string(block.get("name")), parse_time(moment)
+                yield from self.calls.start(
+                    f"{moment}:{call}", name, mapping(block.get("arguments")), time, call
+                )
 
 
 def _typed(text: str) -> str:
@@ -104,10 +97,6 @@ def _id_in(path: str) -> str:
     return PureWindowsPath(path).stem.rpartition("_")[2]  # takes either kind of slash
 
 
-def _read(log: Log, session: Session) -> Iterator[Said]:
-    return _Entries(log, session).read()
-
-
 def _homes() -> list[Path]:
     usual = Path(os.environ.get("PI_CODING_AGENT_DIR") or "~/.pi/agent") / "sessions"
     moved = os.environ.get("PI_CODING_AGENT_SESSION_DIR")
@@ -118,4 +107,4 @@ def _recognises(_path: str, head: bytes) -> bool:
     return any(_HEADER.match(line) or _ENTRY.match(line) for line in json_lines(head))
 
 
-SOURCE = Source(_NAME, "pi", _homes, _recognises, lambda path: [file_log(_NAME, path)], _read)
+SOURCE = Source(_NAME, "pi", _homes, _recognises, _Entries.turns)

@@ -9,13 +9,14 @@ from indexer.syntax.files import decode
 from memkit.format.injected import without_injected
 from memkit.sources.bundles import bundle_logs, bundle_parts
 from memkit.sources.jsonl import MAX_LINE_BYTES
-from memkit.sources.model import Log, Said, Session, Source, Speaker
-from memkit.sources.shapes import NO_CONTENT, Record, decoded, fingerprint, parse_json, string
+from memkit.sources.keys import fingerprint
+from memkit.sources.model import NO_CONTENT, Log, Said, Session, Source, Speaker
+from memkit.sources.shapes import Record, decoded, parse_json, string
 from memkit.sources.times import parse_time
 
 _NAME = "plain"
 _REQUIRED = re.compile(r'"(agent|session|role|text)"\s*:')
-_SESSION_FIELDS = ("cwd", "remote", "branch", "commit", "model", "parent")
+_SESSION_FIELDS = ("cwd", "remote", "commit", "model", "parent")
 _SPEAKERS: dict[str, Speaker] = {
     "user": "user",
     "assistant": "agent",
@@ -71,6 +72,7 @@ def _read(log: Log, session: Session) -> Iterator[Said]:
             continue
         session.title = string(record.get("title")) or session.title
         session.unattended = session.unattended or record.get("unattended") is True or None
+        session.note_branch(string(record.get("branch")))
         for name in _SESSION_FIELDS:
             setattr(session, name, getattr(session, name) or string(record.get(name)))
         if not (speaker := _SPEAKERS.get(string(record.get("role")).lower())):
@@ -94,4 +96,4 @@ def _recognises(_path: str, head: bytes) -> bool:
     return False
 
 
-SOURCE = Source(_NAME, "Plain JSONL", list, _recognises, lambda path: bundle_logs(_NAME, path, _lines), _read)
+SOURCE = Source(_NAME, "Plain JSONL", list, _recognises, _read, lambda path: bundle_logs(_NAME, path, _lines))

@@ -6,19 +6,11 @@ from pathlib import Path
 
 from memkit.format.injected import without_injected
 from memkit.machine.paths import folder_in
-from memkit.sources.corrections import STOPPED, parent_in
-from memkit.sources.jsonl import Reader, file_log, json_lines
-from memkit.sources.model import Log, Said, Session, Source, sides
-from memkit.sources.shapes import (
-    NO_CONTENT,
-    UNKNOWN_RECORD,
-    Record,
-    mapping,
-    mappings,
-    string,
-    text_of,
-    texts,
-)
+from memkit.sources.claude_prompts import report_in
+from memkit.sources.jsonl import Reader, json_lines
+from memkit.sources.model import NO_CONTENT, UNKNOWN_RECORD, Said, Source, sides
+from memkit.sources.rewinds import parent_in
+from memkit.sources.shapes import Record, mapping, mappings, string, text_of, texts
 from memkit.sources.times import parse_time
 
 _NAME = "qwen"
@@ -33,7 +25,7 @@ class _Records(Reader):
         key, parent = string(record.get("uuid")), parent_in(record, "parentUuid")
         session.id = session.id or string(record.get("sessionId"))
         session.cwd = session.cwd or string(record.get("cwd"))
-        session.branch = string(record.get("gitBranch")) or session.branch
+        session.note_branch(string(record.get("gitBranch")))
         parts = mapping(record.get("message")).get("parts")
         if kind == "system":
             session.title = string(mapping(record.get("systemPayload")).get("customTitle")) or session.title
@@ -45,6 +37,8 @@ class _Records(Reader):
             yield from self._results(parts, mapping(record.get("toolCallResult")))
         elif kind == "assistant":
             yield from self._reply(record, parts)
+        elif record.get("subtype") == "notification":
+            yield Said("subagent", report_in(text_of(parts))[1], key, parse_time(record.get("timestamp")))
         elif _is_typed(record):
             if record.get("subtype") != _MID_TURN:
                 self.exchanges.begin(key, parent)
@@ -60,13 +54,15 @@ class _Records(Reader):
     def _reply(self, record: Record, parts: list[object]) -> Iterator[Said]:
         time = parse_time(record.get("timestamp"))
         self.session.model = string(record.get("model")) or self.session.model
-        self.memo["reply"] = key = string(record.get("uuid"))  # some providers number each reply's calls anew
+        key = string(record.get("uuid"))
         yield from self.calls.abandon()
         yield Said(sides(record.get("isSidechain"))[1], text_of(parts), key, time)
         for part in mappings(parts):
             if call := mapping(part.get("functionCall")):
                 name, arguments = string(call.get("name")), mapping(call.get("args"))
-                yield from self.calls.start(f"{key}:{call.get('id')}", name, arguments, time)
+                yield from self.calls.start(
+                    f"{key}:{call.get('id')}", name, arguments, time, str(call.get("id"))
+                )
 
     def _results(self, parts: list[object], outcome: Record) -> Iterator[Said]:
         for result in (mapping(part.get("functionResponse")) for part in mappings(parts)):
@@ -74,20 +70,18 @@ class _Records(Reader):
             output, error = string(response.get("output")), string(response.get("error"))
             if result.get("name") == "run_shell_command" and _FAILED.search(output):
                 error = output
-            yield from self.calls.finish(
-                f"{self.memo.get('reply')}:{result.get('id')}", error or None, output
-            )
-        if outcome.get("status") == "cancelled":
-            yield STOPPED
+            call_id, shown = str(result.get("id")), mapping(outcome.get("resultDisplay"))
+            call = self.calls.waiting.get(call_id)
+            if outcome.get("status") == "cancelled":
+                yield from self.calls.refuse(call_id)
+            yield from self.calls.finish(call_id, error or None, output, shown)
+            if call and shown.get("type") == "task_execution" and shown.get("status") == "completed":
+                yield Said("subagent", output, f"{self.calls.unique(call.key)}:report", call.time)
 
 
 def _is_typed(record: Record) -> bool:
     """Tell a person's prompt from a schedule's, a goal's or a notification, which have the same role."""
     return record.get("subtype") in (None, _MID_TURN) and record.get("provenance") in (None, "real_user")
-
-
-def _read(log: Log, session: Session) -> Iterator[Said]:
-    return _Records(log, session).read()
 
 
 def _homes() -> list[Path]:
@@ -101,4 +95,4 @@ def recognises(_path: str, head: bytes) -> bool:
     return any(_PARTS.match(line.partition(b'"message":')[2]) for line in lines)
 
 
-SOURCE = Source(_NAME, "Qwen Code", _homes, recognises, lambda path: [file_log(_NAME, path)], _read)
+SOURCE = Source(_NAME, "Qwen Code", _homes, recognises, _Records.turns)

@@ -21,6 +21,7 @@ from memkit.sources import (
     cursor,
     cursor_cli,
     deepseek,
+    extension_tasks,
     gemini,
     goose,
     grok,
@@ -30,14 +31,12 @@ from memkit.sources import (
     pi,
     plain,
     qwen,
-    roo,
     second_mind,
     session_export,
     vscode,
 )
 from memkit.sources.client_text import without_client_text
-from memkit.sources.corrections import mark_interruptions
-from memkit.sources.model import Log, Said, Session, Source
+from memkit.sources.model import Log, Said, Session, Source, file_log, mark_interruptions
 from memkit.sources.tools import runs_memkit
 
 # The first to recognise a file reads it.
@@ -57,7 +56,7 @@ _FORMATS = (
     hermes.SOURCE,
     vscode.SOURCE,
     cline.SOURCE,
-    roo.SOURCE,
+    extension_tasks.ROO,
     kilo.SOURCE,
     goose.SOURCE,
     aider.SOURCE,
@@ -133,7 +132,7 @@ def find_logs(
         try:
             source = SOURCES.get(known.get(file, "") if known else "") or _recognise(file)
             if source and source.name in wanted:
-                for log in source.logs(file):
+                for log in source.logs(file) if source.logs else [file_log(source.name, file)]:
                     found[log.path, log.key] = log
             elif not source:
                 others.append(file)

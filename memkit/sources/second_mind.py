@@ -7,18 +7,9 @@ from typing import BinaryIO
 from indexer.syntax.files import decode
 from memkit.format.injected import without_injected
 from memkit.sources.bundles import bundle_logs, bundle_parts
-from memkit.sources.model import Log, Said, Session, Source
-from memkit.sources.occurrences import Occurrences
-from memkit.sources.shapes import (
-    NO_CONTENT,
-    UNKNOWN_RECORD,
-    Record,
-    decoded,
-    fingerprint,
-    mapping,
-    string,
-    text_of,
-)
+from memkit.sources.keys import Occurrences, fingerprint
+from memkit.sources.model import NO_CONTENT, UNKNOWN_RECORD, Log, Said, Session, Source
+from memkit.sources.shapes import Record, decoded, mapping, string, text_of
 from memkit.sources.times import parse_time
 
 _NAME = "second-mind"
@@ -101,8 +92,6 @@ def _recognises(path: str, head: bytes) -> bool:
     return named and text.startswith("[") and '"messages"' in text
 
 
-def _logs(path: str) -> list[Log]:
-    return bundle_logs(_NAME, path, _conversations)
-
-
-SOURCE = Source(_NAME, "Second Mind", list, _recognises, _logs, _read)
+SOURCE = Source(
+    _NAME, "Second Mind", list, _recognises, _read, lambda path: bundle_logs(_NAME, path, _conversations)
+)

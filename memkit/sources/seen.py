@@ -11,7 +11,7 @@ from memkit.machine.atomic import write_atomically
 from memkit.sources.model import Log
 
 # Raise it when the sources would find more in a log, so that every log is read again.
-_READERS = 2
+_READERS = 3
 
 
 class SeenLog(NamedTuple):

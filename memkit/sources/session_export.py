@@ -8,9 +8,8 @@ from pathlib import Path
 from indexer.errors import MemkitError
 from indexer.syntax.files import decode, unix_lines
 from memkit.format.injected import without_injected
-from memkit.sources.jsonl import file_log
+from memkit.sources.keys import Occurrences
 from memkit.sources.model import Log, Said, Session, Source, Speaker
-from memkit.sources.occurrences import Occurrences
 from memkit.sources.plain import agent_name
 from memkit.sources.shapes import parse_json, string
 from memkit.sources.times import parse_time
@@ -93,4 +92,4 @@ def _recognises(path: str, head: bytes) -> bool:
     return named and any(found["role"] for found in _LANDMARK.finditer(body))
 
 
-SOURCE = Source(_NAME, "ai_session_export", list, _recognises, lambda path: [file_log(_NAME, path)], _read)
+SOURCE = Source(_NAME, "ai_session_export", list, _recognises, _read)

@@ -1,7 +1,7 @@
 """Taking values out of decoded JSON whose shape nobody promises."""
 
 import json
-import zlib
+from collections.abc import Iterable
 from typing import Any
 
 import msgspec
@@ -10,8 +10,6 @@ Record = dict[str, Any]
 
 # Published logs often have the account name replaced throughout, and `user` is a common account name.
 USER_ROLES = ("user", "human", "dev")
-UNKNOWN_RECORD = "unknown record type"
-NO_CONTENT = "message without content"
 
 _TEXT_BLOCKS = ("text", "Text", "input_text", "output_text", None)
 _decode = msgspec.json.Decoder().decode
@@ -32,6 +30,10 @@ def parse_json(data: bytes | str) -> Any:
 
 def string(value: object) -> str:
     return value if isinstance(value, str) else ""
+
+
+def first_string(record: Record, keys: Iterable[str]) -> str:
+    return next((value for key in keys if (value := string(record.get(key)))), "")
 
 
 def mapping(value: object) -> Record:
@@ -62,8 +64,3 @@ def texts(content: object) -> list[str]:
 
 def text_of(content: object) -> str:
     return "\n\n".join(texts(content))
-
-
-def fingerprint(text: str) -> str:
-    data = text.encode("utf-8", "surrogatepass")
-    return f"{zlib.crc32(data):08x}{zlib.adler32(data):08x}"

@@ -1,16 +1,19 @@
 """Reading another program's SQLite database while that program may be writing it."""
 
 import os
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import closing, contextmanager
 from pathlib import Path
 
 import apsw
 
 from indexer.errors import MemkitError
+from memkit.sources.keys import fingerprint
+from memkit.sources.model import Log
 from memkit.sources.shapes import Record
+from memkit.sources.times import parse_time
 
-SQLITE_HEADER = b"SQLite format 3\0"
+_HEADER = b"SQLite format 3\0"
 _BUSY_MILLISECONDS = 5000
 
 
@@ -30,12 +33,29 @@ def read_only(path: str) -> Iterator[apsw.Connection]:
         raise MemkitError(f"{path} cannot be read ({error}). Close its agent and import again.") from error
 
 
-def is_store_with(path: str, head: bytes, *names: str) -> bool:
-    """Whether the file is a SQLite database with all these tables."""
-    if not head.startswith(SQLITE_HEADER):
+def is_store_with(path: str, head: bytes, table: str, *columns: str) -> bool:
+    """Whether the file is a SQLite database with this table, and these columns in it."""
+    if not head.startswith(_HEADER):
         return False
-    with read_only(path) as database:
-        return set(names) <= {row[0] for row in database.execute("SELECT name FROM sqlite_schema")}
+    with read_only(path) as store:
+        return has_table(store, table, *columns)
+
+
+def store_logs(source: str, path: str, sessions: Iterable[Record]) -> list[Log]:
+    """Describe a store's sessions, from rows with an `id`, a `size` and perhaps a `time`.
+
+    Every value goes into the stamp. A session may have several rows.
+    """
+    parts: dict[str, list[Record]] = {}
+    for row in sessions:
+        parts.setdefault(str(row["id"]), []).append(row)
+    saved = max(os.path.getmtime(file) for file in (path, f"{path}-wal") if os.path.exists(file))
+    logs = []
+    for key, own in parts.items():
+        times = [time.timestamp() for row in own if (time := parse_time(row.get("time")))]
+        size = int(sum(row["size"] for row in own))
+        logs.append(Log(source, path, fingerprint(str(own)), max(times, default=saved), size, key))
+    return logs
 
 
 def rows(store: apsw.Connection, query: str, *values: str) -> Iterator[Record]:

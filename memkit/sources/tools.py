@@ -2,18 +2,18 @@
 
 import re
 import shlex
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator
 from dataclasses import replace
 from datetime import datetime
 
 from indexer.syntax.turns import PULL_REQUEST
-from memkit.sources.model import Said, Session
+from memkit.sources.keys import fingerprint
+from memkit.sources.model import Said
 from memkit.sources.paths import relative
-from memkit.sources.shapes import Record, fingerprint, mappings, string
+from memkit.sources.shapes import Record, first_string, string
 
 _KEPT_AT_EACH_END = 100_000
-_MOST_WAITING = 256
-_LONGEST_CHECKLIST = 1500
+_REFUSED = "Stopped by the user."
 _PATH_KEYS = ("file_path", "filePath", "notebook_path", "absolute_path", "target_file", "path", "dir_path")
 _SUBJECT_KEYS = ("pattern", "query", "url", "uri", "skill", "title", "subject", "description", "name")
 _EDITOR = re.compile(
@@ -21,7 +21,6 @@ _EDITOR = re.compile(
     r"|(search_|str_?)?replace|(multi_)?replace_file_content",
     re.IGNORECASE,
 )
-_CHECKLISTS = ("todo", "todo_write", "todowrite", "write_todos", "update_plan")
 _USUAL_NAMES = {
     "AbsolutePath": "path",
     "CommandLine": "command",
@@ -70,18 +69,14 @@ def tool_call(name: str, arguments: Record, cwd: str, key: str = "", time: datet
         )
     if patched := tuple(relative(path.strip(), cwd) for path in _PATCHED_FILE.findall(patch)):
         return Said("tool", ", ".join(patched), key, time, name, changed=patched)
-    path = relative(_first(arguments, _PATH_KEYS), cwd)
+    path = relative(first_string(arguments, _PATH_KEYS), cwd)
     if path and _EDITOR.fullmatch(name):
         return Said("tool", path, key, time, name, changed=(path,))
     if command and (purpose := string(arguments.get("description"))):
         command += f"  # {purpose}"
-    subject = _first(arguments, _SUBJECT_KEYS[:2] if path else _SUBJECT_KEYS)
+    subject = first_string(arguments, _SUBJECT_KEYS[:2] if path else _SUBJECT_KEYS)
     target = f"{subject} in {path}" if subject and path else subject or path
-    return Said("tool", command or target or _first(arguments, arguments), key, time, name)
-
-
-def _first(arguments: Record, keys: Iterable[str]) -> str:
-    return next((value for key in keys if (value := string(arguments.get(key)))), "")
+    return Said("tool", command or target or first_string(arguments, arguments), key, time, name)
 
 
 def failed(call: Said, output: str) -> Said:
@@ -94,10 +89,15 @@ def failed(call: Said, output: str) -> Said:
     return replace(call, error=output.strip(), changed=())
 
 
+def refused(call: Said) -> Said:
+    return failed(call, _REFUSED)
+
+
 def succeeded(call: Said, output: str) -> Iterator[Said]:
     """Yield `call` with the commits that it reported, and then the pull request that it opened."""
     committed = _COMMITTED.findall(output) if "git " in call.text and "commit" in call.text else ()
-    yield replace(call, output=output, outcome="\n".join(committed) or call.outcome)
+    call.outcome, call.output = "\n".join(committed), output
+    yield call
     if _OPENS_REQUEST.search(f"{call.tool} {call.text}") and (urls := _REQUEST_URL.findall(output)):
         yield pull_request(urls[-1], call.time)
 
@@ -111,48 +111,3 @@ def runs_memkit(call: Said) -> bool:
     if "memkit" in call.tool and _OWN_TOOL.search(call.tool):
         return True
     return "memkit" in call.text and not call.changed and bool(_OWN_COMMAND.search(call.text))
-
-
-class Calls:
-    """A session's tool calls, each held back until its outcome is known."""
-
-    def __init__(self, session: Session, memo: Record | None = None) -> None:
-        self.waiting: dict[str, Said] = {}
-        self._session = session
-        self._memo = {} if memo is None else memo
-
-    def start(self, key: str, name: str, arguments: Record, time: datetime | None) -> Iterator[Said]:
-        """Note a call. A plan comes out at once, as it has no outcome to wait for."""
-        if plan := string(arguments.get("plan")) if "plan" in name.lower() else "":
-            yield Said("plan", plan, key, time)
-        elif name.lower() in _CHECKLISTS:
-            yield from self._checklist(key, arguments, time)
-        else:
-            yield from self.hold(tool_call(name, arguments, self._session.cwd, key, time))
-
-    def hold(self, call: Said) -> Iterator[Said]:
-        if not call.key:  # no result can ever name it
-            yield call
-            return
-        self.waiting[call.key] = call
-        if len(self.waiting) > _MOST_WAITING:
-            yield self.waiting.pop(next(iter(self.waiting)))
-
-    def finish(self, key: str, error: str | None = None, output: str = "") -> Iterator[Said]:
-        if call := self.waiting.pop(key, None):
-            yield from succeeded(call, output) if error is None else [failed(call, error)]
-
-    def abandon(self) -> Iterator[Said]:
-        """Yield the waiting calls without a result, once the conversation has moved on."""
-        while self.waiting:
-            yield replace(self.waiting.pop(next(iter(self.waiting))), changed=())
-
-    def _checklist(self, key: str, arguments: Record, time: datetime | None) -> Iterator[Said]:
-        """Yield a checklist if its steps are new. Agents send it all again to tick one step off."""
-        items = mappings(arguments.get("todos") or arguments.get("plan"))
-        steps = "\n".join(f"- {_first(item, ('content', 'step', 'description'))}" for item in items)
-        is_new = fingerprint(steps) != self._memo.get("checklist")
-        self._memo["checklist"] = fingerprint(steps)
-        wanted = is_new and ("plan" in arguments or len(steps) <= _LONGEST_CHECKLIST)
-        if text := f"{string(arguments.get('explanation'))}\n\n{steps if wanted else ''}".strip():
-            yield Said("plan", text, key, time)

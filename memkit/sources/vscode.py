@@ -2,32 +2,23 @@
 
 import re
 from collections.abc import Iterator
-from dataclasses import replace
 from datetime import datetime
 from pathlib import Path
 from typing import Any
 
 from indexer.syntax.turns import ANSWER
 from memkit.format.injected import without_injected
-from memkit.sources.corrections import STOPPED
+from memkit.sources.calls import Calls
+from memkit.sources.dialogs import choice_of
 from memkit.sources.editors import VS_CODE, user_folder
 from memkit.sources.json_files import companion, object_in, opening
-from memkit.sources.jsonl import file_log, records
-from memkit.sources.model import Log, Said, Session, Source
-from memkit.sources.occurrences import Occurrences
+from memkit.sources.jsonl import records
+from memkit.sources.keys import Occurrences
+from memkit.sources.model import NO_CONTENT, STOPPED, UNKNOWN_RECORD, Log, Said, Session, Source
 from memkit.sources.paths import relative, uri_path
-from memkit.sources.shapes import (
-    NO_CONTENT,
-    UNKNOWN_RECORD,
-    Record,
-    decoded,
-    mapping,
-    mappings,
-    string,
-    texts,
-)
+from memkit.sources.shapes import Record, decoded, mapping, mappings, string
 from memkit.sources.times import parse_time
-from memkit.sources.tools import Calls, failed, succeeded, tool_call
+from memkit.sources.tools import failed, refused, succeeded, tool_call
 
 _NAME = "vscode"
 _WHOLE, _SET, _APPEND, _DELETE = range(4)  # kinds of change
@@ -37,7 +28,10 @@ _CHANGES = re.compile(r'\{"kind": ?0, ?"v": ?\{')
 _STATE = re.compile(r'\s*\{\s*(?:"version":\s*\d+,\s*)?"re(?:quest|spond)erUsername":')
 _SORTED_STATE = re.compile(r'\s*\{[^{\[]*"requests":\s*\[\s*\{')  # as `jq -S` leaves it
 _EDITS = ("textEditGroup", "notebookEditGroup")
-_EDITING_TOOL = re.compile(r"(?i)_(?:(?:multi)?replaceString|applyPatch|createFile|insertEdit|editFile)")
+# Calls that the response shows again: as their edits, or as the call that they asked about.
+_PRELUDE = re.compile(
+    r"(?i)_(?:(?:multi)?replaceString|applyPatch|createFile|insertEdit|editFile)|^vscode_get_\w*confirmation"
+)
 _FENCE_AT_END = re.compile(r"(?:^`{3,}\w*\n+){1,2}\Z", re.MULTILINE)
 _FENCE_AT_START = re.compile(r"\A\s*`{3,}$", re.MULTILINE)
 _FILE_LINK = re.compile(r"\[[^\]\n]*\]\(([\w-]+://[^\s)#]*)[^\s)]*\)")
@@ -144,10 +138,10 @@ class _Response:
         output = string(mapping(data.get("terminalCommandOutput")).get("text"))
         output = output or "\n".join(string(item.get("value")) for item in mappings(details.get("output")))
         if part.get("isConfirmed") in _REFUSED:
-            yield from (replace(call, changed=()), STOPPED)
+            yield from (refused(call), STOPPED)
         elif details.get("isError") or mapping(data.get("terminalCommandState")).get("exitCode"):
             yield failed(call, output)
-        elif not _EDITING_TOOL.search(name):  # its edits follow
+        elif not _PRELUDE.search(name):
             yield from succeeded(call, output)
 
     def _arguments(self, part: Record, data: Record, details: Record) -> Record:
@@ -164,12 +158,10 @@ class _Response:
         answers = {} if part.get("autoReply") else mapping(part.get("data"))
         for question in mappings(part.get("questions")):
             asked = _markdown(question.get("message")) or string(question.get("title"))
-            given = answers.get(string(question.get("id")))
-            fields = ("selectedValue", "selectedValues", "freeformValue")
-            words = texts(string(given)) + [text for f in fields for text in texts(mapping(given).get(f))]
-            key = self._key(asked)
+            choice, key = choice_of(question, answers.get(string(question.get("id")))), self._key(asked)
             yield Said("agent", asked, key, self._time)
-            yield Said("user", ", ".join(words), f"{key}:answer", self._time, mark=ANSWER)
+            yield Said("agent", choice.meaning, f"{key}:meaning", self._time)
+            yield Said("user", choice.answer, f"{key}:answer", self._time, mark=ANSWER)
 
 
 def _exchange(request: Record, session: Session, calls: Calls, is_last: bool) -> Iterator[Said]:
@@ -233,4 +225,4 @@ def _recognises(_path: str, head: bytes) -> bool:
     return bool(_STATE.match(text) or (_CHANGES.match(text) and '"version"' in text))
 
 
-SOURCE = Source(_NAME, "VS Code", _homes, _recognises, lambda path: [file_log(_NAME, path)], _read)
+SOURCE = Source(_NAME, "VS Code", _homes, _recognises, _read)

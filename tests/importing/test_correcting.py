@@ -17,7 +17,7 @@ from tests.sources import test_codex_sessions as codex
 from tests.sources.reading import write
 from tests.sources.test_claude_code import agent, call, result, user
 from tests.sources.test_client_text import PREFACE
-from tests.sources.test_corrections import TALK, claude_talk
+from tests.sources.test_rewinds import TALK, claude_talk
 
 COMMAND = "make 2>&1 | grep '#'"
 RECORDS = [

@@ -1,7 +1,7 @@
 import json
 
 from indexer.syntax.turns import INTERRUPTING
-from memkit.sources.shapes import UNKNOWN_RECORD
+from memkit.sources.model import UNKNOWN_RECORD
 from tests.sources.reading import assert_resumes_anywhere, dialogue, read
 from tests.sources.samples import CWD, copilot
 

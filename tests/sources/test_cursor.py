@@ -72,7 +72,11 @@ def test_tool_calls_keep_their_outcome(home):
     )
     _, turns = read(cursor_store(home, values))
     outcomes = [(said.text, said.error, said.changed) for said in turns]
-    assert outcomes == [("make", "no rule", ()), ("db.py", None, ("db.py",)), ("ui.py", None, ())]
+    assert outcomes == [
+        ("make", "no rule", ()),
+        ("db.py", None, ("db.py",)),
+        ("ui.py", "Stopped by the user.", ()),
+    ]
 
 
 def test_a_new_message_changes_only_its_own_chats_stamp(home):

@@ -85,7 +85,7 @@ def test_clines_calls_take_their_outcome_from_the_next_request(home):
         ("pytest", True, (), ""),
         ("log.txt", False, (), ""),
         ("a.py", False, ("a.py",), ""),
-        ("b.py", False, (), ""),
+        ("b.py", True, (), ""),
         ("no new files", False, (), "interrupting"),
     ]
 

@@ -6,7 +6,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from memkit.sources import jsonl
-from memkit.sources.jsonl import file_log
+from memkit.sources.model import file_log
 from tests.sources import test_claude_code, test_codex, test_gemini, test_pi
 from tests.sources.reading import read, read_log, write
 from tests.sources.test_claude_code import user

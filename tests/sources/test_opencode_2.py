@@ -1,6 +1,6 @@
 from indexer.syntax.turns import INTERRUPTING
+from memkit.sources.model import UNKNOWN_RECORD
 from memkit.sources.registry import find_logs
-from memkit.sources.shapes import UNKNOWN_RECORD
 from tests.sources.reading import dialogue, read
 from tests.sources.samples import CWD, SESSION, millis, opencode, parts, write_store
 

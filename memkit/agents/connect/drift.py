@@ -14,10 +14,9 @@ from memkit.agents.hooks.log import captures_of
 from memkit.agents.hooks.runs import HOOK, last_run
 from memkit.importing.report import ImportRequest
 from memkit.importing.run import import_everywhere
-from memkit.sources.model import Log, Session
+from memkit.sources.model import NO_CONTENT, UNKNOWN_RECORD, Log, Session
 from memkit.sources.registry import SOURCES, find_logs
 from memkit.sources.seen import SeenLogs
-from memkit.sources.shapes import NO_CONTENT, UNKNOWN_RECORD
 from memkit.store.admission import Admission
 from memkit.store.records import Imported
 from memkit.workspace.workspace import Workspace

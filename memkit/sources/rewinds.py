@@ -1,28 +1,12 @@
-"""Where the user stopped the agent, and which turns the user took back."""
+"""Which turns the user took back."""
 
 from collections import OrderedDict, deque
-from collections.abc import Iterable, Iterator
 
-from indexer.syntax.turns import INTERRUPTING
 from memkit.sources.model import Said, Session
 from memkit.sources.shapes import Record
 
-# A source yields this where the user interrupted the agent or refused a call.
-STOPPED = Said("client", "")
-
 _EXCHANGES_KEPT = 1000
 _RECORDS_KEPT = 20_000
-
-
-def mark_interruptions(turns: Iterable[Said], memo: Record) -> Iterator[Said]:
-    """Replace each `STOPPED` by a mark on the user's next turn, unless the agent speaks first."""
-    for said in turns:
-        if said is STOPPED:
-            memo["stopped"] = True
-            continue
-        if said.speaker in ("user", "agent") and memo.pop("stopped", False) and said.speaker == "user":
-            said.mark = INTERRUPTING
-        yield said
 
 
 class Exchanges:

@@ -1,8 +1,12 @@
 """Keys for turns whose log gives them no id that lasts."""
 
+import zlib
 from collections import Counter
 
-from memkit.sources.shapes import fingerprint
+
+def fingerprint(text: str) -> str:
+    data = text.encode("utf-8", "surrogatepass")
+    return f"{zlib.crc32(data):08x}{zlib.adler32(data):08x}"
 
 
 class Occurrences:
