@@ -18,6 +18,7 @@ class Rule(NamedTuple):
     after: str
     check: Callable[[str, str], bool]
     before: str = ""
+    reach: int = 0  # if set, the secret is any word on the hint's line within so many bytes of it
 
     @property
     def pattern(self) -> str:
@@ -52,6 +53,36 @@ _KEY = (
     "|service|service_role|admin|session|shared|preshared)[_ -]?key(?:-data)?"
 )
 _NAME = rf"(?i:{_PASSWORD}|{_KEY})(?:_?[0-9]|_(?:PROD|DEV|TEST|STAGING|LIVE|OLD|NEW))?"
+
+_WORD = r"""(?:"([^"\n]+)"|'([^'\n]+)'|([^\s"'`;|&<>]+))"""  # of a shell
+_ARGUMENTS = rf"(?:{_SAME_COMMAND}[ \t])??"
+# Each program that takes a password as an argument, with what stands before the password.
+_COMMANDS = {
+    "sshpass|(?:docker|podman|az|oc|registry|cf|ibmcloud) login|mongo(?:sh|dump|restore)": "-p ?",
+    "redis-cli|valkey-cli": "(?:-a|AUTH) ",
+    r"sqlcmd|bcp|mosquitto_[ps]ub|(?:un)?zip|ipmitool": "-P ?",
+    r"ldap(?:search|add|modify|delete|whoami)|add-(?:generic|internet)-password": "-w ",
+    r"7z[az]?|(?:un)?rar": "-p",
+    "ssh-keygen": "-[NP] ",
+    "openssl enc": "-k ",
+    "keytool|jarsigner": "-(?:src|dest)?(?:store|key)pass ",
+    "gh secret set": "(?:-b ?|--body[ =])",
+    "secret set|put-secret-value|create-secret|put-parameter": "--(?:value|secret-string)[ =]",
+    "ConvertTo-SecureString": "(?:-String )?",
+}
+# Each is followed by a user's name and then the password.
+_LOGIN_COMMANDS = (
+    r"htpasswd(?: -\w+)* -\w*b\w*(?: -\w+)*(?: \S*[./]\S*)?|net user|rabbitmqctl (?:add_user|change_password)"
+    r"|user-secrets set"
+)
+_READS_PASSWORD = (
+    r"sudo(?: -\w+)* (?:-[a-zA-Z]*S\b|--stdin)|--password-stdin|passwd --stdin|--passphrase-fd|kinit"
+    "|secret (?:set|put|create)|secrets (?:create|versions add)|vercel env add|auth login --with-token"
+)
+_ECHO = r"""(?:echo|printf)(?: -[en]+| ["']?%s(?:\\n)?["']?)* """
+_OF_WHAT = r"(?:(?:for|of|on|to|in|at) (?:[\w.@/'-]+ ){1,7}?)?"
+_USER_AND = r"""`?[\w.@+-]+`?(?: ?[/:] ?| and )`?([^\s"'`/]*[^\s"'`/,;.:)])"""
+_SIGNING_IN = r"(?i:\b(?:log|logg[a-z]+|sign[a-z]*)[ -]?(?:in|on)(?:to)?\b|\bcred(?:ential)?s\b)"
 
 _PEM_LABEL = "[A-Z0-9 ]*PRIVATE KEY(?: BLOCK)? ?-{4,5}"
 # Between a key's lines: string syntax, quote and diff signs, and a viewer's line numbers.
@@ -107,7 +138,13 @@ CONTEXT_RULES = [
         values.credential,
     ),
     Rule("password", r"""://[^\s/:"'`]*:""", r"""([^\s/"`\\]+)@[\w\[$<{]""", values.literal),
-    Rule("password", r"://\w+:", r"""([A-Za-z][^\s@"'`]*)@\w""", values.literal),
+    # A password may hold slashes and an @, unless a port comes first or a host follows the @.
+    Rule(
+        "password",
+        r"://[\w.-]*:",
+        r"""(\d*[^\s\d/?#@"'`][^\s@"'`]*(?:@[^\s@"'`.:]*[^\s@"'`/])*)@\w""",
+        values.literal,
+    ),
     Rule("password", r"@tcp\(", "", values.literal, before=r"""\w:([^\s:"'`]+)"""),
     Rule(
         "token", r"(?::|:x-oauth-basic)?@[\w-]+\.", "", values.random_value, before=r"https?://([\w-]{20,})"
@@ -138,6 +175,7 @@ CONTEXT_RULES = [
         values.assigned,
         before=r"\w*",
     ),
+    Rule("secret", "PASSWORD=", r"""([^\s"'`\\]+)(?m:\r?$)""", values.assigned, before=r"(?m:^|export )\w*"),
     # A password of letters alone could be a variable, except on a line of its own or in a connection string.
     Rule(
         "password",
@@ -200,19 +238,34 @@ CONTEXT_RULES = [
     Rule(
         "password",
         "curl(?:.exe)? ",
-        rf"(?:{_SAME_COMMAND}[ \t])??(?:-[a-zA-Z]*[uU] ?|--(?:proxy-)?user[ =])"
+        rf"{_ARGUMENTS}(?:-[a-zA-Z]*[uU] ?|--(?:proxy-)?user[ =])"
         r"""(?:"[^\s:"]*:([^"\n]+)"|'[^\s:']*:([^'\n]+)'|[^\s:"']*:([^\s"'`]+))""",
         values.literal,
     ),
-    Rule("password", r"(?:mysql|mariadb)[a-z-]* ", rf"(?:{_SAME_COMMAND}[ \t])??-p{_VALUE}", values.literal),
+    Rule("password", r"(?:mysql|mariadb)[a-z-]* ", rf"{_ARGUMENTS}-p{_VALUE}", values.literal),
+    *(
+        Rule("password", rf"\b(?:{program}) ", f"{_ARGUMENTS}{flag}{_WORD}", values.argument)
+        for program, flag in _COMMANDS.items()
+    ),
+    Rule("password", _LOGIN_COMMANDS, rf" [^\s-]\S* {_WORD}", values.argument),
     Rule(
         "password",
-        r"(?:sshpass|(?:docker|podman|az|oc|registry) login|mongo(?:sh|dump|restore)) ",
-        rf"(?:{_SAME_COMMAND}[ \t])??-p ?{_VALUE}",
-        values.argument,
+        r"smbclient |sqlplus |lftp |\bhttps? -a",
+        rf"{_ARGUMENTS}\w+[%/,:]([^\s\"'`@]+)",
+        values.said,
+    ),
+    Rule("password", _READS_PASSWORD, "", values.argument, before=rf"{_ECHO}{_WORD} ?\|[^\n|;&]*?"),
+    Rule("password", _READS_PASSWORD, rf"{_SAME_COMMAND}<<< ?{_WORD}", values.argument),
+    Rule("password", "chpasswd", "", values.literal, before=r"""\w:([^\s"']+)["']? ?\| ?(?:sudo )?"""),
+    # A browser test types into the field that the selector names.
+    Rule(
+        "password",
+        r"""(?i:password)\w*(?:\\?["'/]i?|\])*"""
+        r"""(?:\)+\.(?:fill|type|send_?[kK]eys|setValue)\(|, (?:with: )?)""",
+        _QUOTED,
+        values.typed,
     ),
     Rule("password", "--password ", r"([A-Za-z]{4,})(?: -|(?m:\r?$))", values.plain_word),
-    Rule("password", "redis-cli ", rf"(?:{_SAME_COMMAND}[ \t])??-a {_VALUE}", values.argument),
     Rule("password", "-pass(?:in|out)? pass:", _VALUE, values.literal),
     Rule("password", r"(?i:identified (?:with \w+ )?by|password) '", r"([^'\s]+)'", values.literal),
     Rule(
@@ -224,10 +277,8 @@ CONTEXT_RULES = [
     ),
     Rule(
         "secret",
-        r"(?i:pass(?:word|phrase|code)|\bpw|secret|token|(?:api|access|secret|private|my) key)"
-        r"(?: (?:for|of|on|to)(?: [\w.@-]+){1,3})?"
-        r" (?:is|was|to)\b",
-        rf"(?: now| still)?:?{_SAID}",
+        r"(?i:pass(?:word|phrase|code)|\bpw|secret|token|(?:api|access|secret|private|my) key) ",
+        rf"{_OF_WHAT}(?:is|was|to|(?:should|will|would) be)\b(?: now| still| set to)?:?{_SAID}",
         values.spoken,
     ),
     Rule("secret", "(?i:password|api key) ", _VALUE, values.named),
@@ -238,7 +289,26 @@ CONTEXT_RULES = [
         f"(?:{labels.OF_WHAT}(?:{labels.IS})(?::|：)?|{labels.OF_WHAT} ?:| ){_SAID}",
         values.in_sentence,
     ),
-    Rule("password", r"[Pp]assword (?:è|-|–|—|for(?: [\w.@-]+){1,3}:) ", _SAID, values.in_sentence),
+    Rule(
+        "password",
+        "(?i:password) ",
+        rf"(?:è|-|–|—|->|→|(?:for|of)(?: \S+){{1,7}}? ?[:=]) {_SAID}",
+        values.said,
+    ),
+    Rule(
+        "password",
+        r" (?:as|(?:as|is|for) (?:the|my|your|our|its|a)(?: [\w-]+){0,3}) (?i:pass(?:word|phrase))",
+        "",
+        values.said,
+        before=rf"(?:^|\s)(?:{_QUOTED}|(\S+))",
+    ),
+    Rule(
+        "password",
+        _SIGNING_IN,
+        rf"(?: \S+){{0,4}}?(?::| as| with| are| is| using) {_USER_AND}",
+        values.said,
+    ),
+    Rule("password", f"(?i:{_PASSWORD})|{labels.PASSWORD_LABEL}|{_SIGNING_IN}", "", values.strong, reach=80),
     Rule("secret", labels.KEY_LABEL, f"(?:{_LABELLED}|{labels.IS}){_SAID}", values.after_key_label),
 ]
 

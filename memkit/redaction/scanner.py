@@ -1,5 +1,6 @@
 """Runs the rules on RE2, which takes linear time whatever the text."""
 
+import re
 from collections.abc import Iterator, Sequence
 from functools import cache
 from typing import Any
@@ -14,6 +15,11 @@ SEAM, PRIVATE = len(RULES), len(RULES) + 1
 # A refused value can hold a secret of its own (`secret=a&password=...`), so it is searched again:
 # but only its end, or a text of nothing but names would take quadratic time.
 _SEARCHED_AGAIN = 300
+# Not a part of a longer name, nor the value of some other key.
+_WORD_WITH_DIGIT = re.compile(
+    rb"""(?<![^\s"'`(])(?<![=:]["'])(?<!": ")(?=[^\s"'`]{0,64}\d)[^\s"'`=:(,;.\x80-\xff]{8,64}+"""
+    rb"(?![=:(\x80-\xc2]|\.\w)"
+)
 
 
 def _options(*, bytewise: bool) -> Any:
@@ -67,7 +73,7 @@ def secrets(data: bytes, hinted: Sequence[int]) -> Iterator[Span]:
     """What the hinted rules find, the more specific rules first."""
     for number in sorted(hinted):
         if number < len(RULES):
-            yield from _matches(RULES[number], data)
+            yield from (_nearby if RULES[number].reach else _matches)(RULES[number], data)
     if SEAM in hinted:
         joined = views.joined(data)
         keys = [number for number in hints(joined.data) if number < len(KEY_RULES)]
@@ -86,3 +92,18 @@ def _matches(rule: Rule, data: bytes) -> Iterator[Span]:
             position = end
         else:
             position = max(start, end - _SEARCHED_AGAIN, match.start() + 1)
+
+
+def _nearby(rule: Rule, data: bytes) -> Iterator[Span]:
+    done = 0
+    for hint in _compiled(rule).finditer(data):
+        start, end = max(done, hint.start() - rule.reach), hint.end() + rule.reach
+        start = max(start, data.rfind(b"\n", start, hint.start()))
+        if data.endswith(b"redacted:", 0, hint.start()):
+            continue
+        for word in _WORD_WITH_DIGIT.finditer(data, start, end + _SEARCHED_AGAIN):
+            if word.start() > end or b"\n" in data[hint.end() : word.start()]:
+                break
+            value, done = word[0].rstrip(b")"), word.end()
+            if rule.check(value.decode(), ""):
+                yield Span(word.start(), word.start() + len(value), rule.kind)

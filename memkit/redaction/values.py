@@ -29,6 +29,7 @@ _EXPRESSION = (
     r"(?:\[\d*\]|[&*!@(\[-])*((?:[A-Za-z_$][\w$]*(?:\??\.|::|->))*[A-Za-z_$][\w$]*)([(\[<{|].*)?[?!]?"
 )
 _WORD = r"[A-Z]?[a-z]+|[A-Z]+(?![a-z])|\d+"
+_JOINED = r"(?:[+.%]|\|\|)\$?[A-Za-z_][A-Za-z_.]*(?:$|[-+.,;()\[|])"  # to the string before it
 _CONSTANT = r"[A-Z]+(?:_[A-Z0-9]+)+"
 # Words of the trade that hold a digit, as whole parts of a name.
 _TERM_WITH_DIGIT = (
@@ -201,8 +202,8 @@ def assigned(value: str, before: str) -> bool:
         return False
     quoted = before.endswith(_QUOTES)
     in_shell = bool(re.search(_SHELL_NAME, before.rstrip("\\\"'")))
-    if quoted and (value != value.strip() or value[0] in ",;:)"):
-        return False  # the quote closed a string, as in input("Password: ")
+    if quoted and (value != value.strip() or value[0] in ",;:)" or re.match(_JOINED, value)):
+        return False  # the quote closed a string, as in input("Password: ") or "password="+word
     if not quoted and _is_code(value) and not (in_shell and _is_shell_word(value)):
         return False
     if re.search(_SETTING_NAME, before) and (value.isalpha() or value.isdigit()) and len(value) < 16:
@@ -286,3 +287,30 @@ def in_sentence(value: str, before: str) -> bool:
 def after_key_label(value: str, before: str) -> bool:
     """Judge a value after another language's word for a token or a key."""
     return assigned(value, "token: ")
+
+
+def said(value: str, before: str) -> bool:
+    """Judge a word that a sentence calls a password. One in double or single quotes may be any text."""
+    is_quoted = before.endswith(('"', "'")) and spoken(value, 'password "') and value[0].isalnum()
+    return (is_quoted and not value.isidentifier()) or (
+        in_sentence(value, before) and not re.search(_TERM_WITH_DIGIT, value)
+    )
+
+
+def typed(value: str, before: str) -> bool:
+    """Judge a string that code puts after the name of a password's field."""
+    is_name = re.search(r"(?i)^\D*pass\D*\d?$|[.:/\\]", value)
+    return _has_digit_and_letter(value) and in_sentence(value, before) and not is_name
+
+
+def strong(value: str, before: str) -> bool:
+    """Accept a word near the mention of a password, if it is made as nothing but a password is."""
+    if not re.fullmatch(r"(?=.*[a-z])(?=.*[A-Z])[A-Za-z0-9][A-Za-z0-9!@#$%^&*?+~]*", value) or _is_blank(
+        value
+    ):
+        return False
+    if re.fullmatch(r"[A-Z][a-z]{3,}(?:20\d\d|123\d*)", value) or re.search(r"\w[!@#$%&*]", value):
+        return not re.search(r"[@#]v?\d+$", value) or bool(re.fullmatch(r"[A-Z][a-z]+[@#]\d{3,}", value))
+    return (
+        len(value) <= 32 and is_random(re.sub(_TERM_WITH_DIGIT, "Term", value)) and not _is_reference(value)
+    )
