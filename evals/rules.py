@@ -1,6 +1,6 @@
 """Are the rules that a user stated found, and do they reach the agent when they apply?
 
-    python -m evals.rules CODING_SET RULES.jsonl [ranking|line|model|quotations|saved]
+    python -m evals.rules CODING_SET RULES.jsonl [ranking|line|model|saved]
 
 A label has a `rule`, its `strength`, phrases in which it was `said`, and a later `prompt` that it bears on.
 """
@@ -20,13 +20,14 @@ from evals.recall_sets import imported
 from indexer.db.catalog import Scope, entries
 from indexer.syntax.page import read_page
 from indexer.text.tokens import estimated_tokens
-from memkit.agents.context.prompts import may_correct
+from memkit.agents.context.prompts import states_a_rule
 from memkit.agents.hooks.events import parse_event
 from memkit.agents.hooks.responses import respond
 from memkit.compaction.drafting import cost_of
 from memkit.compaction.material import load_material
 from memkit.learning.history import History
-from memkit.learning.run import learn_by_ranking, learn_with_model
+from memkit.learning.ranking import learn_by_ranking
+from memkit.learning.run import learn_with_model
 from memkit.llm import configured_model
 from memkit.notes.remembering import remember
 from memkit.store.records import Imported
@@ -83,19 +84,19 @@ class Bench:
     def ranking(self) -> Iterator[Row]:
         report = learn_by_ranking(History(self.workspace, None), dry_run=True)
         texts = [row.finding.text for row in report.outcome.proposed]
-        yield _count("no model: clear rules in the top 40", self.clear, lambda r: any(map(r.is_in, texts)))
+        yield _count("no model: clear rules proposed", self.clear, lambda r: any(map(r.is_in, texts)))
         right = sum(any(rule.is_in(text) for rule in self.rules) for text in texts)
         yield "no model: rows that state any rule", f"{right} of {len(texts)}"
 
     def line(self) -> Iterator[Row]:
         turns = (turn for page in self.sessions for turn in read_page(self.workspace.root, page.path).turns)
         prompts = [turn.text for turn in turns if turn.speaker == "user"]
-        flagged = list(filter(may_correct, prompts))
+        flagged = list(filter(states_a_rule, prompts))
         follow_ups = Path(__file__).with_name("follow_ups.txt").read_text(encoding="utf-8").splitlines()
         yield "the line: on the logs' prompts", f"{len(flagged)} of {len(prompts)}"
         yield (
             "the line: on follow-ups",
-            f"{sum(map(may_correct, follow_ups))} of {len(follow_ups)}",
+            f"{sum(map(states_a_rule, follow_ups))} of {len(follow_ups)}",
         )
         yield _count("the line: clear rules that got it", self.clear, lambda r: any(map(r.is_in, flagged)))
 
@@ -140,12 +141,6 @@ class Bench:
         )
         return start, on_prompt
 
-    def quotations(self) -> Iterator[Row]:
-        told = {rule.text: self.told(rule.prompt) for rule in self.clear}
-        for when, part in (("at the start or on the prompt", slice(2)), ("on the prompt", slice(1, 2))):
-            what = f"nothing saved: quoted {when}"
-            yield _count(what, self.clear, lambda r, part=part: any(map(r.is_in, told[r.text][part])))
-
     def saved(self) -> Iterator[Row]:
         """The rules are saved as plain text, with no citation, and the crowd after them."""
         areas = [" ".join(area.split()) for area in _AREAS.split(",")]
@@ -162,7 +157,7 @@ class Bench:
 
 
 def main(coding: RecallSet, labels: Labels, parts: Parts = None) -> None:
-    known = ("ranking", "line", "model", "quotations", "saved")
+    known = ("ranking", "line", "model", "saved")
     wanted = chosen(parts, known)
     with scratch_home() as home:
         bench = Bench(Workspace(imported(coding, home / "wiki")), read_rules(labels))

@@ -8,9 +8,9 @@ from collections.abc import Sequence
 from typing import Any, NamedTuple
 
 from indexer.db.body import body_text
-from indexer.db.catalog import PROPOSAL
+from indexer.db.catalog import PROPOSAL, RULE_TYPES
 from indexer.db.fact_rows import fact_rows
-from indexer.db.remark_rows import rule_rows
+from indexer.db.rule_words import rule_word_rows
 from indexer.db.tie_rows import Story, story_of, tie_rows
 from indexer.errors import MemkitError
 from indexer.syntax.compacted import COMPACTED, Part, parts_of
@@ -61,7 +61,7 @@ class Content(NamedTuple):
     body: str
     story: Story | None  # only a session has one
     entities: list[Entity]
-    rule: dict[str, list[tuple[Any, ...]]]
+    rule_words: list[tuple[str, float]]
     facts: list[FactLine]
 
 
@@ -197,6 +197,13 @@ def _entity_rows(page: Page, named: list[Entity]) -> list[tuple[Any, ...]]:
     return [(key, page.type == "session") for key in {entity.key for entity in files + named}]
 
 
+def _rule_rows(page: Page, passages: list[Passage]) -> list[tuple[str, float]]:
+    if page.type not in RULE_TYPES or page.archived:
+        return []
+    text = "\n".join(passage.text for passage in passages if passage.speaker == PAGE)
+    return rule_word_rows(page.title, text, list_of(page.fields, "also"))
+
+
 def content_of(page: Page, outcome: Outcome | None = None) -> Content:
     """Work out a page's content. A caller that has its `outcome` already can spare that work."""
     facts = fact_lines(page)
@@ -207,7 +214,7 @@ def content_of(page: Page, outcome: Outcome | None = None) -> Content:
         entities = entities_in("\n".join([passage.text for passage in passages[:_PASSAGES_WITH_ENTITIES]]))
         entities += [Entity("file", plain_path(packable(file))) for fact in facts for file in fact.files]
     speakers = "".join([SPEAKER_CODES[passage.speaker] for passage in passages])
-    rule = rule_rows(page, passages)
+    rule = _rule_rows(page, passages)
     return Content(speakers, pack(passages), body_text(passages), story, entities, rule, facts)
 
 
@@ -241,7 +248,7 @@ def describe(page: Page, seen: int, checksum: int, problem: str, content: Conten
         "tags": [(tag,) for tag in set(map(packable, markup.tags))],
         "entities": _entity_rows(page, entities),
         **tie_rows(page, story),
-        **rule,
+        "rule_words": rule,
     }
     fact_words = rows.pop("fact_words")
     return Document(page.path, seen, checksum, columns, rows, labels, body, fact_words)

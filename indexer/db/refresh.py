@@ -5,12 +5,11 @@ import zlib
 from collections.abc import Collection, Iterator
 from contextlib import contextmanager, suppress
 from functools import partial
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 from indexer.db.catalog import passages
 from indexer.db.facts import PLACE_BITS
 from indexer.db.index import Index, IndexUnavailableError, Progress, rebuild_on_damage
-from indexer.db.recent_corrections import Rows, sessions_to_weigh, weighed
 from indexer.db.schema import PAGE_TABLES
 from indexer.syntax.files import UNSETTLED, is_placeholder, is_storable, scan, settled_stamp, stamp
 from indexer.text.analysis import page_word
@@ -181,7 +180,6 @@ def _update(index: Index, stamps: dict[str, int], progress: Progress | None) -> 
         with bulk_change(index):
             settled = _store_all(index, changed, progress)
     index.rows(_REFILE_ORIGINALS)
-    _store_corrections(index)
     is_bulk = len(changed) + (index.meta("taken") or 0) >= _BULK_PAGES
     with index.db:
         index.set_meta("taken", 0)
@@ -239,12 +237,6 @@ def _store_all(index: Index, paths: list[str], progress: Progress | None) -> boo
     return settled
 
 
-def _store_corrections(index: Index) -> None:
-    rows = [(number, weighed(index.root, path)) for number, path in sessions_to_weigh(index)]
-    with index.db:
-        _insert_rows(index, rows)
-
-
 def _load(root: str, job: tuple[str, int | None]) -> "Document | None":
     from indexer.db.document import load_document
 
@@ -290,7 +282,7 @@ def insert_documents(index: Index, documents: list["Document"]) -> None:
     )
 
 
-def _insert_rows(index: Index, pages: list[tuple[int, Rows]]) -> None:
+def _insert_rows(index: Index, pages: list[tuple[int, dict[str, list[tuple[Any, ...]]]]]) -> None:
     widths = {table: len(rows[0]) for _, own in pages for table, rows in own.items() if rows}
     for table, width in widths.items():
         numbered = ((number, *row) for number, own in pages for row in own.get(table, ()))

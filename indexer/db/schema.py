@@ -124,24 +124,11 @@ CREATE TRIGGER tie_came AFTER INSERT ON ties WHEN EXISTS (SELECT 1 FROM meta WHE
 CREATE TRIGGER tie_went AFTER DELETE ON ties WHEN EXISTS (SELECT 1 FROM meta WHERE key = 'derived')
     BEGIN INSERT INTO stale VALUES (old.project, old.key); END;
 
--- A note's rule, at place 0, or the words in a session that may be a user's correction.
-CREATE TABLE remarks(
-    page INTEGER NOT NULL,
-    place INTEGER NOT NULL,
-    turn TEXT NOT NULL,
-    time TEXT NOT NULL,
-    weight REAL NOT NULL,
-    text TEXT NOT NULL,
-    words TEXT NOT NULL,
-    PRIMARY KEY(page, place)
-);
--- The sessions whose corrections are in `remarks`; see `recent_corrections`.
-CREATE TABLE remarked(page INTEGER PRIMARY KEY);
-CREATE TABLE remark_words(
-    page INTEGER NOT NULL, place INTEGER NOT NULL, word TEXT NOT NULL, share REAL NOT NULL,
-    PRIMARY KEY(word, place, page)
+-- The words of each standing rule.
+CREATE TABLE rule_words(
+    page INTEGER NOT NULL, word TEXT NOT NULL, share REAL NOT NULL, PRIMARY KEY(page, word)
 ) WITHOUT ROWID;
-CREATE INDEX remark_words_by_page ON remark_words(page);
+CREATE INDEX rules_by_word ON rule_words(word);
 
 -- A row per page. Passages are told apart by position, so the text is indexed only once.
 CREATE VIRTUAL TABLE words USING fts5(labels, body, content='', tokenize="{_TOKENIZE}");
@@ -164,9 +151,7 @@ PAGE_TABLES = (
     "outcomes",
     "ties",
     "generated",
-    "remarks",
-    "remark_words",
-    "remarked",
+    "rule_words",
 )
 
 VERSION = zlib.crc32(f"{SCHEMA}{_ANALYSIS}{unicodedata.unidata_version}".encode()) >> 1

@@ -12,8 +12,7 @@ from memkit.cli.common import YesOption, confirm, progress, refreshed_wiki, say,
 
 if TYPE_CHECKING:
     from memkit.learning.history import History
-    from memkit.learning.proposing import Proposed
-    from memkit.learning.run import Report
+    from memkit.learning.proposing import Proposed, Report
 
 app = typer.Typer()
 
@@ -25,7 +24,7 @@ def learn(
     dry_run: Annotated[bool, typer.Option("--dry-run", help="List the rules, and write nothing.")] = False,
     yes: YesOption = False,
 ) -> Json:
-    """Propose rules from what you told your agents. With no model set, it ranks your own words.
+    """Propose rules from what you told your agents. With no model set, only those you said outright.
 
     Example: memkit learn && memkit review --edit
     """
@@ -48,11 +47,16 @@ def learn(
 
 
 def _run(history: "History", *, dry_run: bool, yes: bool) -> "Report":
-    from memkit.learning.run import learn_by_ranking, learn_with_model
+    from memkit.learning.ranking import learn_by_ranking
+    from memkit.learning.run import learn_with_model
     from memkit.llm import configured_model
 
     model = configured_model(history.workspace)
     if model is None:
+        warn(
+            "With no model, only what you stated to last or asked for in several sessions is found. "
+            "For the rest, set `llm.model`, or ask your agent to call memkit's learn tool."
+        )
         return learn_by_ranking(history, dry_run=dry_run)
 
     def announce(calls: int, tokens: int) -> None:

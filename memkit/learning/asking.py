@@ -4,9 +4,9 @@ import re
 from collections.abc import Iterable, Mapping, Sequence
 
 from indexer.syntax.turns import TOOL
-from indexer.text.corrections import remarks_in
 from indexer.text.phrasing import shortened
 from indexer.text.subjects import subject_words
+from memkit.format.typed import typed_sentences
 from memkit.learning.history import Exchange, Finding
 from memkit.llm import Prompt
 from memkit.llm.citations import Line, holds_quotation
@@ -86,8 +86,8 @@ def _said(line: Line, exchanges: Mapping[int, Exchange]) -> list[Said]:
 
 
 def _narrowed(said: Said, words: str) -> Said:
-    """Keep the sentences around the quoted words, or a proposal would show only a long prompt's start."""
-    around = (remark.text for remark in remarks_in(said.text) if holds_quotation(remark.text, words))
+    """Keep the sentence around the quoted words, or a proposal would show only a long prompt's start."""
+    around = (text for text in typed_sentences(said.text) if holds_quotation(text, words))
     return said._replace(text=next(around, said.text))
 
 

@@ -3,12 +3,13 @@
 from collections.abc import Collection, Iterable
 from typing import NamedTuple
 
-from indexer.db.catalog import Entry, entries, overrides_of, with_id
+from indexer.db.catalog import Entry, entries, fields_of, overrides_of, with_id
 from indexer.db.injection import retracted_turns
 from indexer.syntax.files import lines_of
+from indexer.syntax.header import is_true
 from indexer.syntax.page import read_page
 from indexer.syntax.turns import ANSWER, INTERRUPTING, REWOUND, TOOL, Turn, split_damaged_calls
-from indexer.text.typed import typed_paragraphs
+from memkit.format.typed import typed_paragraphs
 from memkit.git.repository import Repository
 from memkit.notes.evidence import Said
 from memkit.reading.own_words import own_pages
@@ -61,7 +62,8 @@ class History:
         ]
         repository = Repository.find(workspace.root)  # a proposal would carry their words into git
         private = repository.private([page.path for page in found]) if repository else set()
-        found = [page for page in found if page.path not in private]
+        headers = fields_of(index, found)
+        found = [p for p in found if p.path not in private and not is_true(headers[p.path], "unattended")]
         own = own_pages(workspace, found)
         self.sessions = [page for page in found if page in own]
         self.by_others = len(found) - len(own)
@@ -89,7 +91,7 @@ def exchanges_on(workspace: Workspace, page: Entry) -> Iterable[Exchange]:
     for source in (*with_id(workspace.index, page.id, archived=True), page):
         for turn in read_page(workspace.root, source.path).turns:
             if turn.speaker == "user" and turn.mark not in (ANSWER, REWOUND):
-                if typed := " ".join(typed_paragraphs(split_damaged_calls(turn.text)[0])):
+                if typed := "\n\n".join(typed_paragraphs(split_damaged_calls(turn.text)[0])):
                     said = Said(page, turn.id, turn.time or page.time, typed)
                     yield Exchange(said, before, turn.mark == INTERRUPTING)
                 before = None

@@ -29,6 +29,13 @@ class Outcome(NamedTuple):
     dismissed: int  # findings that the user has turned down before
 
 
+class Report(NamedTuple):
+    outcome: Outcome
+    read: int  # turns
+    unsupported: int = 0  # rules that a model gave, and that rest on no words of the user's
+    failure: str = ""  # why the model did not get through all the turns
+
+
 class Rulebook:
     """The wiki's rules and proposals, as they are when it is made."""
 

@@ -1,50 +1,100 @@
-"""Finds likely rules with no model: the user's own words, by wording and by how often they come back."""
+"""Finds rules with no model: what the user stated to last, and what they asked for in several sessions."""
 
-from collections.abc import Collection, Iterator, Sequence
-from itertools import groupby
+import re
+from collections import defaultdict
+from collections.abc import Iterator
+from itertools import chain, pairwise
+from typing import NamedTuple
 
-from indexer.db.recent_corrections import older_corrections
-from indexer.db.remarks import Remark, corrections
-from indexer.text.corrections import CLEAR
-from memkit.learning.history import Finding, History
+from indexer.text.statements import Relation, compare, has_denial
+from indexer.text.stemming import stem
+from indexer.text.subjects import subject_words
+from indexer.text.words import words_in
+from memkit.format.typed import clauses_of, lasting_part, typed_sentences
+from memkit.learning.history import RANKING, Finding, History, exchanges_on
+from memkit.learning.proposing import Report, Rulebook
 from memkit.notes.evidence import Said
-from memkit.notes.rule_likeness import contradicts
-from memkit.reading.recurrence import Recurrence, likeliest_rules
 
-MOST_FINDINGS = 40
-_MOST_WEIGHED = 1000
-
-
-def own_corrections(history: History) -> list[Remark]:
-    """Return the possible corrections in the user's sessions, oldest first, each on its live page."""
-    sessions = {page.ref: page for page in history.sessions}
-    index, scope = history.workspace.index, history.scope
-    found = {
-        (remark.turn, remark.text): remark._replace(page=sessions[remark.page.ref])
-        for remark in corrections(index, scope) + older_corrections(index, scope)
-        if remark.page.ref in sessions and remark.turn not in history.retracted
-    }
-    return sorted(found.values(), key=lambda remark: (remark.time, remark.turn, remark.text))
+_SEVERAL = 3  # sessions
+_FEWEST_WORDS = 2  # "commit" and "go on" are the steps of any task
+_LONGEST_OPENING = 12  # words
+_DESCRIBES = r"\b(?:is|are|was|were)\b"  # and so asks for nothing
 
 
-def ranked(remarks: Sequence[Remark], read: Collection[str]) -> list[Finding]:
-    """Return a finding for each subject that comes up in a turn not yet `read`, the likeliest rule first."""
-    by_project = groupby(sorted(remarks, key=_project), _project)
-    scored = [row for _, group in by_project for row in _findings(list(group), read)]
-    return [finding for _, finding in sorted(scored, key=lambda row: -row[0])]
+class _Demand(NamedTuple):
+    text: str  # the part of a sentence that is compared
+    said: Said  # the whole sentence
 
 
-def _project(remark: Remark) -> str:
-    return remark.page.project
+def learn_by_ranking(history: History, *, dry_run: bool) -> Report:
+    book, read = Rulebook(history.workspace), history.turns_read_by(RANKING)
+    findings = [finding for finding in _stated_rules(history) if finding.turns - read]
+    outcome = book.sort_out(findings, RANKING)
+    unread = {turn for finding in findings for turn in finding.turns} - read
+    return Report(book.save(outcome, RANKING, unread) if unread and not dry_run else outcome, len(unread))
 
 
-def _findings(remarks: list[Remark], read: Collection[str]) -> Iterator[tuple[float, Finding]]:
-    new = sorted((r for r in remarks if r.turn not in read), key=lambda r: -r.weight)[:_MOST_WEIGHED]
-    for score, group in likeliest_rules(new, Recurrence(remarks), contradicts):
-        yield score, Finding(_plainest(group).text, [Said(r.page, r.turn, r.time, r.text) for r in group])
+def _stated_rules(history: History) -> list[Finding]:
+    """Return a finding for each demand in the user's own words, the most repeated first."""
+    by_project = defaultdict[str, dict[str, Said]](dict)
+    for page in history.sessions:
+        for said, *_ in exchanges_on(history.workspace, page):
+            if said.turn not in history.retracted and not said.text.startswith("/"):
+                by_project[page.project].setdefault(said.turn, said)  # a fork repeats its parent's turns
+    findings: list[Finding] = []
+    for prompts in by_project.values():
+        sentences = [
+            said._replace(text=text) for said in prompts.values() for text in typed_sentences(said.text)
+        ]
+        findings += _lasting(sentences)
+        findings += _asked_again([said for said in sentences if not lasting_part(said.text)])
+    return sorted(findings, key=lambda finding: -finding.times)
 
 
-def _plainest(group: list[Remark]) -> Remark:
-    """Return the best remark, or a clear echo with only some of its words: the rest belonged to one task."""
-    best = group[0]
-    return next((r for r in group if r.weight >= CLEAR and r.words < best.words), best)
+def _lasting(sentences: list[Said]) -> Iterator[Finding]:
+    """A demand that was made once keeps what leads up to it, which may say where it holds."""
+    by_words = defaultdict[frozenset[str], list[list[_Demand]]](list)
+    for before, said in pairwise(sentences[:1] + sentences):
+        if words := frozenset(subject_words(text := lasting_part(said.text))):
+            if (
+                before != said and before.turn == said.turn and subject_words(said.text) > words
+            ):  # an afterthought
+                said = said._replace(text=f"{before.text} {said.text}")
+            same = (group for group in by_words[words] if compare(group[0].text, text) is Relation.SAME)
+            if group := next(same, None):
+                group.append(_Demand(text, said))
+            else:
+                by_words[words].append([_Demand(text, said)])
+    for group in chain(*by_words.values()):
+        is_repeated = len({demand.said.text for demand in group}) > 1
+        yield _finding(_shortest(group).text if is_repeated else group[0].said.text, group)
+
+
+def _asked_again(sentences: list[Said]) -> Iterator[Finding]:
+    """Two sessions must ask in the same words. Others count whose clause opens with those words."""
+    exact, opening = (defaultdict[tuple[bool, tuple[str, ...]], list[_Demand]](list) for _ in range(2))
+    for said in sentences:
+        for clause in clauses_of(said.text):
+            subject, denies = subject_words(clause), has_denial(clause)
+            words = tuple(word for word in map(stem, words_in(clause)) if word in subject)
+            if len(words) + denies >= _FEWEST_WORDS and not re.search(_DESCRIBES, clause):
+                exact[denies, words].append(_Demand(clause, said))
+                for end in {len(words), *range(_FEWEST_WORDS, min(len(words), _LONGEST_OPENING))}:
+                    opening[denies, words[:end]].append(_Demand(clause, said))
+    taken: set[_Demand] = set()
+    for key in sorted(exact, key=lambda key: len(key[1])):
+        if _sessions(exact[key]) > 1 and _sessions(opening[key]) >= _SEVERAL and taken.isdisjoint(exact[key]):
+            taken.update(opening[key])
+            yield _finding(_shortest(exact[key]).text, opening[key])
+
+
+def _shortest(group: list[_Demand]) -> _Demand:
+    return min(group, key=lambda demand: len(demand.text))
+
+
+def _sessions(group: list[_Demand]) -> int:
+    return len({demand.said.page.ref for demand in group})
+
+
+def _finding(text: str, group: list[_Demand]) -> Finding:
+    return Finding(text, list({demand.said.turn: demand.said for demand in group}.values()))

@@ -10,9 +10,9 @@ from indexer.db.index import Progress
 from indexer.errors import MemkitError
 from indexer.syntax.reasons import statement_of
 from indexer.text.tokens import estimated_bytes, estimated_tokens
-from memkit.learning import asking, ranking
-from memkit.learning.history import MODEL, RANKING, Exchange, Finding, History
-from memkit.learning.proposing import Outcome, Rulebook, merged
+from memkit.learning import asking
+from memkit.learning.history import MODEL, Exchange, Finding, History
+from memkit.learning.proposing import Report, Rulebook, merged
 from memkit.llm import Model, ModelError, Prompt, Reply
 from memkit.llm.citations import parse_reply
 from memkit.llm.turns import batches, lines_about, prompt_for
@@ -21,13 +21,6 @@ from memkit.machine.atomic import write_atomically
 
 _KNOWN_SHARE = 0.15  # of a prompt, for the rules found so far
 _AGENT_TOKENS = 6000  # clients cut a longer result
-
-
-class Report(NamedTuple):
-    outcome: Outcome
-    read: int  # turns
-    unsupported: int = 0  # rules that a model gave, and that rest on no words of the user's
-    failure: str = ""  # why the model did not get through all the turns
 
 
 class _Batch(NamedTuple):
@@ -41,13 +34,6 @@ class _Batch(NamedTuple):
     @property
     def turns(self) -> list[str]:
         return [exchange.said.turn for exchange in self.exchanges.values()]
-
-
-def learn_by_ranking(history: History, *, dry_run: bool) -> Report:
-    remarks, read = ranking.own_corrections(history), history.turns_read_by(RANKING)
-    book, unread = Rulebook(history.workspace), {remark.turn for remark in remarks} - read
-    outcome = book.sort_out(ranking.ranked(remarks, read), RANKING, ranking.MOST_FINDINGS)
-    return Report(book.save(outcome, RANKING, unread) if unread and not dry_run else outcome, len(unread))
 
 
 def learn_with_model(

@@ -15,7 +15,6 @@ GIVEN = "given"
 KNOWN_LOGS = "logs.txt"
 LEARNING = "learning.json"
 OBSIDIAN_FILES = "obsidian.json"
-ONLY_AUTHOR = "only-author.txt"
 QUERIES = "queries"
 USES_LOCK = "uses.lock"
 

@@ -13,9 +13,8 @@ from indexer.search.pages import rank
 from indexer.syntax.names import join_ref
 from indexer.syntax.reasons import statement_of
 from indexer.syntax.turns import TOOL
-from indexer.text.corrections import CLEAR, remarks_in
 from indexer.text.subjects import subject_words
-from indexer.text.typed import typed_paragraphs
+from memkit.format.typed import lasting_part, typed_paragraphs, typed_sentences
 from memkit.notes.likeness import content_words
 from memkit.reading.own_words import own_pages
 from memkit.workspace.workspace import Workspace
@@ -44,23 +43,23 @@ class Said(NamedTuple):
 def supporting(rule: str, turns: Sequence[Said]) -> Said | None:
     """Return the typed words that `rule` puts into other words; of equally close ones, the latest.
 
-    Either they hold half of its subject, or they read as a correction and it holds half of theirs. So that
+    Either they hold half of its subject, or they are stated to last and it holds half of theirs. So that
     nothing rides along, each address in the rule, and a word of each longer sentence, must be theirs too.
     """
     words, found = subject_words(statement_of(rule)), []
     sentences = map(subject_words, re.split(r"[.;!?]\s|\n", statement_of(rule)))
     demands = [sentence for sentence in sentences if len(sentence) >= _RUN]
     for said in turns:
-        remarks = remarks_in(said.text, closing=False)
-        typed = " ".join(remark.text for remark in remarks)
+        paragraphs = typed_paragraphs(said.text, closing=False)
+        typed = " ".join(paragraphs)
         if not words or any(address not in typed for address in re.findall(_ADDRESS, rule)):
             continue
         if any(map(subject_words(typed).isdisjoint, demands)):
             continue
-        for text, weight in remarks:
+        for text in [*paragraphs, *typed_sentences(said.text, closing=False)]:
             own = subject_words(text)
             shared = len(words & own)
-            is_reworded = weight >= CLEAR / 2 and shared >= min(2, len(own) / 2)
+            is_reworded = lasting_part(text) and shared >= min(2, len(own) / 2)
             if shared >= (_LEAST_SHARED if is_reworded else _IN_THE_USERS_WORDS) * len(words):
                 found.append((shared, said.time, said._replace(text=text)))
     return max(reversed(found), key=lambda row: row[:2])[2] if found else None

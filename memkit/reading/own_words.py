@@ -1,15 +1,11 @@
 """Tells which sessions are this user's own, by git's history. Only their words can become rules."""
 
-import hashlib
-from collections.abc import Collection, Sequence
-from contextlib import suppress
+from collections.abc import Collection
 
 from indexer.db.catalog import Entry, with_id
-from indexer.db.remarks import Remark
 from memkit.format.folders import IMPORTED_FOLDER
 from memkit.format.ids import session_page_id
 from memkit.git.files import find_checkout
-from memkit.reading.approvals import Approvals
 from memkit.reading.authorship import commits_by_others, git_log
 from memkit.workspace.workspace import Workspace
 
@@ -17,18 +13,6 @@ from memkit.workspace.workspace import Workspace
 def own_pages(workspace: Workspace, pages: Collection[Entry]) -> set[Entry]:
     """Return the sessions that nobody else imported or changed; none if git cannot tell now."""
     return {page for page, is_own in _ownership(workspace, pages).items() if is_own}
-
-
-def own_remarks(workspace: Workspace, remarks: Sequence[Remark]) -> list[Remark]:
-    """Return those that this user typed. Each answer is kept, so that a hook seldom has to start git."""
-    approvals = Approvals(workspace)
-    digests = {r: hashlib.sha256(f"{r.page.ref} {r.text}".encode()).hexdigest()[:32] for r in remarks}
-    unchecked = [remark for remark in remarks if not approvals.verdict(digests[remark])]
-    ownership = _ownership(workspace, {remark.page for remark in unchecked})
-    for remark in unchecked if ownership else ():
-        with suppress(OSError):
-            approvals.record("own" if ownership[remark.page] else "foreign", digests[remark], remark.page)
-    return [remark for remark in remarks if approvals.verdict(digests[remark]) == "own"]
 
 
 def _ownership(workspace: Workspace, pages: Collection[Entry]) -> dict[Entry, bool]:

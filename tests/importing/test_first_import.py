@@ -5,10 +5,7 @@ import random
 
 import pytest
 
-from indexer.db import recent_corrections
-from indexer.db.catalog import Scope
 from indexer.db.refresh import Intake, rebuild
-from indexer.db.remarks import corrections
 from indexer.db.schema import PAGE_TABLES
 from memkit import Wiki
 from memkit.importing import pages, run
@@ -86,17 +83,3 @@ def test_an_edit_during_the_import_is_indexed(wiki, home, monkeypatch):
     monkeypatch.setattr(Intake, "flush", edit_then_flush)
     run.import_logs(wiki, ImportRequest([claude_log(home / "logs", "a", ["Name it", "The walrus"])]))
     assert Wiki(wiki.root).search("otters", track=False)
-
-
-def test_only_the_newest_sessions_keep_their_corrections_in_the_index(wiki, home, monkeypatch):
-    monkeypatch.setattr(recent_corrections, "_SESSIONS", 2)
-    monkeypatch.setattr(recent_corrections, "_FEWEST_PER_PROJECT", 1)
-    for day, tool in enumerate(["mocks", "globals", "tabs"], 1):
-        log = claude_log(home / "logs", tool, [f"Never use {tool} here", "Fine"], start=f"2026-03-0{day}")
-        run.import_logs(wiki, ImportRequest([log]))
-    assert [remark.page.session for remark in corrections(wiki.index, Scope())] == ["tabs", "globals"]
-    assert [remark.text for remark in recent_corrections.older_corrections(wiki.index, Scope())] == [
-        "Never use mocks here"
-    ]
-    next(wiki.root.glob("sessions/**/*tabs*.md")).unlink()
-    assert [remark.page.session for remark in corrections(wiki.refresh(), Scope())] == ["globals", "mocks"]

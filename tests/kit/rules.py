@@ -3,7 +3,8 @@
 import re
 
 from memkit.learning.history import History
-from memkit.learning.run import learn_by_ranking, learn_with_model
+from memkit.learning.ranking import learn_by_ranking
+from memkit.learning.run import learn_with_model
 from memkit.llm import configured_model
 from memkit.reading.viewer import Level, Viewer
 

@@ -32,12 +32,17 @@ def live(home, say):
     return type_in
 
 
-def test_the_line_comes_on_corrections_only(say):
+def test_the_line_comes_only_for_what_is_stated_to_last(say):
     say("add refunds")
-    corrections = ["I did not say commit", "tests first", "use the typed id", "以后不要用全局变量"]
-    corrections += ["no emojis in commit messages", "we use ruff here, not black", "do not push"]
-    others = ["yes", "no", "go ahead", "never mind", "add a coupon field", "don't worry about it"]
-    others += ["use the first one", "no, still broken", "what do we use the cache for?", *PASTES]
+    corrections = [
+        "no, never push to main",
+        "Good. We always squash.",
+        "以后别用全局变量",
+        "usa siempre pnpm",
+    ]
+    corrections += ["ids must never be strings", "use ruff from now on"]
+    others = ["yes", "never mind", "I did not say commit", "don't push yet", "it always times out"]
+    others += ["should we always retry?", "the worker never started", *PASTES]
     told = {text: e.told(e.prompt(text)) for text in corrections + others}
     assert [text for text in told if SAVE_LINE in told[text]] == corrections
 
@@ -96,10 +101,9 @@ def test_a_tools_output_is_neither_saved_nor_learned_nor_sent(home, call):
     assert proposed(workspace) == [] and "signing" not in call("learn")
 
 
-def test_pasted_text_is_neither_learned_nor_sent_nor_quoted_as_a_correction(say, call):
+def test_pasted_text_is_neither_learned_nor_sent(say, call):
     workspace = say(*PASTES)
     assert proposed(workspace) == [] and "signing" not in call("learn")
-    assert "said this before" not in e.told(e.prompt("rotate the signing keys in the audit bucket"))
 
 
 def test_a_teammates_words_never_become_this_users_rule(home, pair, request):
@@ -120,4 +124,4 @@ def test_a_teammates_words_never_become_this_users_rule(home, pair, request):
     assert standing(mine.workspace) == []
     event = e.parse_event("claude-code", e.prompt("rotate the signing keys in the audit bucket"))
     told = e.respond(event, mine.root)
-    assert "said this before" not in told and "standing rules" not in told
+    assert "standing rules" not in told

@@ -18,32 +18,56 @@ def pages(workspace):
     return {path: data for path, data in snapshot(workspace.root).items() if not path.startswith(".memkit/")}
 
 
-def test_with_no_model_a_dry_run_ranks_the_users_words_and_writes_nothing(memkit, say):
-    say("add a coupon field", "don't rename the exported handlers")
+def test_with_no_model_a_dry_run_lists_what_is_stated_to_last_and_writes_nothing(memkit, say):
+    say(
+        "add a coupon field",
+        "don't rename the exported handlers",
+        "Thanks. From now on, prices are in cents.",
+    )
+    say("it always fails on Mondays", "should we never cache it?", "never mind", "the job never ran")
     for task in ("add refunds", "add invoices", "add receipts"):
-        workspace = say(task, MOCKS, "yes", reply="From now on I will always use tabs.")
+        workspace = say(task, MOCKS, "yes", "/commit all files", "commit", reply="I will always use tabs.")
     workspace.refresh(complete=True)
     before = pages(workspace)
     rows = memkit.json("learn", "--dry-run")
     assert [(row["text"], row["times"]) for row in rows] == [
         (MOCKS, 3),
-        ("don't rename the exported handlers", 1),
+        ("From now on, prices are in cents.", 1),
     ]
-    assert pages(workspace) == before
+    assert "learn tool" in memkit("learn", "--dry-run").stderr and pages(workspace) == before
     assert len(set(rows[0]["said"])) == 3 and MOCKS in memkit("show", rows[0]["said"][1]).stdout
 
 
-def test_a_doubt_that_comes_back_outranks_one_that_does_not(say):
-    say("shouldn't this banner be purple?")
-    say("shouldn't this price be in cents?")
-    assert "cents" in proposed(say("hmm, the price belongs in cents"), dry_run=True)[0]
+@pytest.mark.parametrize(
+    ("demand", "joint"),
+    [("don't change anything", ", "), ("never touch the schema", ". "), ("先别提交代码", "，")],
+)
+def test_one_demand_at_the_end_of_different_prompts_is_one_proposal(say, demand, joint):
+    for report in ("the cart forgets coupons", "refunds arrive twice", "the export drops its last row"):
+        workspace = say(f"{report}{joint}{demand}")
+    assert [(row.finding.text, row.finding.times) for row in learned(workspace).outcome.proposed] == [
+        (demand, 3)
+    ]
 
 
-def test_a_turn_that_only_shares_a_word_is_no_citation(say):
-    say("don't commit the lockfile")
-    say("do we even need to commit this?")
-    first = learned(say("no, I did not say commit anything")).outcome.proposed[0].finding
-    assert (first.text, first.times) == ("no, I did not say commit anything", 1)
+def test_a_request_counts_as_asked_again_in_its_third_session_and_not_by_its_opposite(say):
+    for request in ("update the changelog", "don't update the changelog", "please update the changelog"):
+        workspace = say("add refunds" if "don" in request else "go on", request)
+    assert proposed(workspace) == []
+    (row,) = learned(say("update the changelog for the refunds")).outcome.proposed
+    assert (row.finding.text, row.finding.times) == ("update the changelog", 3)
+
+
+def test_every_stated_rule_is_proposed_however_many_there_are(say):
+    rules = [f"never import module{number}" for number in range(60)]
+    assert sorted(proposed(say(*rules))) == sorted(rules)
+
+
+def test_an_unattended_run_states_no_rule(say):
+    workspace = say(MOCKS)
+    page = next(workspace.root.glob("sessions/**/*.md"))
+    page.write_text(page.read_text().replace("type: session", "type: session\nunattended: true"))
+    assert proposed(workspace) == []
 
 
 def test_a_second_run_reads_only_what_is_new_and_strengthens_the_proposal(memkit, say):

@@ -16,7 +16,6 @@ from tests.kit.rules import finding, learned, proposed, standing
 from tests.kit.support import git, snapshot
 
 MOCKS, CENTS, TABS = "never mock the database", "always keep prices in cents", "never indent with tabs"
-QUOTED = f"] “{MOCKS}”"
 
 
 @pytest.fixture
@@ -84,11 +83,8 @@ def test_a_person_decides_in_the_page_itself(wiki, rows):
     assert [due.note.text for due in notes_to_review(wiki)] == [CENTS]
 
 
-def test_a_dismissed_proposal_returns_neither_as_a_proposal_nor_as_a_quotation(wiki, rows, say):
-    task = "mock the database for the refund module"
-    assert QUOTED in e.told(e.prompt(task, session="before"))
+def test_a_dismissed_proposal_does_not_return(wiki, rows, say):
     retire(wiki, [rows[MOCKS].ref])
-    assert QUOTED not in e.told(e.prompt(task, session="after"))
     outcome = learned(say(f"{MOCKS}, please")).outcome
     assert (outcome.proposed, outcome.dismissed) == ([], 1)
     (wiki.root / "records/learned.txt").unlink()

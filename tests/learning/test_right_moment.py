@@ -1,11 +1,9 @@
-"""Which rules and quotations come at a start, on a prompt and before a call."""
+"""Which rules come at a start, on a prompt and before a call."""
 
 import pytest
 
 from indexer.text.tokens import tokens_in
-from memkit.agents.context.prompts import QUOTES_HEADING
 from memkit.notes.remembering import remember
-from memkit.notes.reviewing import retire
 from tests.kit import events as e
 from tests.kit.rules import learned
 from tests.kit.support import configure
@@ -81,32 +79,9 @@ def test_a_family_of_like_rules_leaves_room_for_another(say):
     assert rules[57] in e.told(e.prompt("add tests for widget57", session="third"))
 
 
-def test_an_earlier_correction_is_quoted_with_its_date_until_it_is_a_rule(say):
-    workspace = say("add refunds", "no, never store prices as floats", "what is a float price here?")
-    task = "add a discount price to the cart"
-    quoted = e.told(e.prompt(task)).partition(QUOTES_HEADING)[2].splitlines()[1]
-    assert quoted.startswith("- 2026-03-01 [") and quoted.endswith("“no, never store prices as floats”")
-    assert e.told(e.prompt("translate the footer", session="other")) == ""
-    remember(workspace, "Store prices in cents.", note_type="feedback", project="shop")
-    text = e.told(e.prompt(task, session="later"))
-    assert "Store prices in cents." in text and QUOTES_HEADING not in text
-
-
-def test_going_on_with_a_subject_brings_no_worse_quotations(say):
-    say(*(f"never round price{n} in ledger{n} of the cart" for n in range(9)))
-    assert e.told(e.prompt("add a discount to the cart rounding")).count("“never round") >= 6
-    assert QUOTES_HEADING not in e.told(e.prompt("now speed up the cart rounding"))
-
-
-def test_a_long_history_is_quoted_at_the_start_and_for_the_first_task_and_then_only_if_close(say):
-    say(*(f"maybe gadget{n} goes under shelf{n}" for n in range(50)))
-    say("no, I did not say commit", "never round a coupon twice")
-    workspace = say("don't cache avatars", "never resize thumbnails with imagemagick", "thanks")
-    assert "] “no, I did not say commit”" in e.told(e.start()).partition("(quotations, not rules)")[2]
-    assert QUOTES_HEADING not in e.told(e.prompt("Would a coupon expire overnight?"))
-    assert "never round a coupon" in e.told(e.prompt("could you let a coupon expire overnight?"))
-    assert QUOTES_HEADING not in e.told(e.prompt("show avatars beside each seller"))
-    assert QUOTES_HEADING in e.told(e.prompt("resize the thumbnails with imagemagick"))
-    learned(workspace)
-    retire(workspace, ["proposed"])
-    assert "(quotations, not rules)" not in e.told(e.start(session="later"))
+def test_a_rule_is_also_found_by_its_other_words_and_its_how(crowded):
+    header = "type: feedback\nalso: [helper, utility]"
+    (crowded.root / "notes/reuse.md").write_text(f"---\n{header}\n---\nLook for existing code first.\n")
+    remember(crowded, "Wait for the green light.", how="Before a kubectl rollout.", project="shop")
+    assert "existing code" in e.told(e.prompt("write a helper that parses dates"))
+    assert "green light" in before_call("Bash", command="kubectl rollout restart web")

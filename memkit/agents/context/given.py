@@ -15,9 +15,6 @@ from memkit.workspace.workspace import Workspace
 
 # The reason for a page whose title alone was given, so that its text may still come as a card.
 LISTED = "named in the index of notes"
-# The same for a correction quoted at the start: it may come again beside the task that it bears on.
-LIKELY_RULE = "a likely rule, in the user's words"
-QUOTED = "an earlier correction on this subject"
 TOUCHED = "a rule touched by the"
 
 _RECENT_SESSIONS = 20
@@ -56,13 +53,8 @@ class Given:
             ref
             for done in self.injections
             for ref, why in done.reasons.items()
-            if why not in (LISTED, LIKELY_RULE) and (done.time >= start or not why.startswith(TOUCHED))
+            if why != LISTED and (done.time >= start or not why.startswith(TOUCHED))
         }
-
-    @property
-    def awaits_quotations(self) -> bool:
-        """Whether no prompt of the session has had corrections quoted yet."""
-        return all(QUOTED not in done.reasons.values() for done in self.injections)
 
     def mark_active(self) -> None:
         with suppress(OSError):

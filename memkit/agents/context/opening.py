@@ -16,7 +16,6 @@ from memkit.agents.context.blocks import (
     quote_prose,
     safe_title,
 )
-from memkit.agents.context.corrections import repeated_corrections
 from memkit.agents.context.given import LISTED
 from memkit.agents.context.recent import recent_work
 from memkit.agents.context.rules import start_rules
@@ -32,7 +31,6 @@ _TITLE_BYTES = 130
 _MOST_NOTES = 300
 _MOST_OFFERS = 30
 _ROOM_FOR_RULES = 0.6  # their own share, and what the other parts usually leave
-_CORRECTED = "How the user corrected earlier work (quotations, not rules):"
 _SEARCH = "use memkit's search tool"
 _PART = r"(?ms)^## ([^\n]+)$(.*?)(?=^## |\Z)"
 
@@ -46,7 +44,6 @@ def opening(viewer: Viewer, tokens: int, given: Collection[str] = (), *, notes_o
     if not notes_only:
         recent = recent_work(viewer)
         handoffs, tasks = _work(viewer)
-        corrected = repeated_corrections(viewer, len(rules))
         sections += [
             Section(
                 "Open handoffs (claim one only if the user wants it continued):",
@@ -58,8 +55,7 @@ def opening(viewer: Viewer, tokens: int, given: Collection[str] = (), *, notes_o
             Section("Decided in it:", recent.decisions, 0.08),
             Section("Tasks:", tasks, 0.08, "use the task tool"),
             Section("Other notes:", _notes(viewer), 0.16, _SEARCH),
-            Section(_CORRECTED, corrected, 0.0 if rules else 0.36),
-            Section("Other recent sessions:", recent.others, 0.06 * bool(corrected)),
+            Section("Other recent sessions:", recent.others, 0.0),
         ]
     new = [s._replace(items=[item for item in s.items if item.ref not in given]) for s in sections]
     return build(_preamble(viewer), new, tokens)

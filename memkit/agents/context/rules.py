@@ -1,13 +1,12 @@
 """Chooses the standing rules for the start of a session, and for a prompt, a command or a file."""
 
 from collections import defaultdict
-from collections.abc import Collection, Sequence, Set
+from collections.abc import Collection, Set
 from typing import TYPE_CHECKING
 
-from indexer.db.catalog import RULE_TYPES, unique_ref
-from indexer.db.remarks import touched
+from indexer.db.catalog import unique_ref
+from indexer.db.rule_words import rules_touched
 from indexer.syntax.reasons import statement_of
-from indexer.text.practices import practices_named
 from indexer.text.subjects import subject_words
 from memkit.agents.context.blocks import Item, label, note_text, quote_prose, safe_title
 from memkit.agents.context.given import TOUCHED
@@ -23,44 +22,26 @@ _MOST_TOUCHED = 14
 _CANDIDATES = 80
 _MOST_COMPARED = 300
 _ALIKE = 0.55
-_CORRECTIONS_COMPARED = 1500
 _LEAST_WORTH = 0.45
 _RUNNER_UP = 0.35
-# A rule that holds in most tasks counts as if it had been said this much more often.
-_GENERAL = 0.3
 
 
 def start_rules(viewer: Viewer, room: int) -> tuple[list[Item], int]:
     """Return the rules in the order in which they should get the `room`, and how many more there are.
 
-    The most repeated come first. If they do not all fit with their reasons, each is given without, and the
-    history orders those that were said equally often.
+    The most repeated come first. If they do not all fit with their reasons, each is given without.
     """
     rules = [note for note in viewer.notes_in_force if note.is_rule]
     is_crowded = sum(min(len(note.text), _RULE_BYTES) + 50 for note in rules) > room
-    weights = _weights(viewer, rules) if is_crowded else {}
-    rules.sort(key=lambda note: (-note.times, -weights.get(note.digest, 0), bool(note.entry.agent)))
+    rules.sort(key=lambda note: (-note.times, note.entry.type != "user", bool(note.entry.agent)))
+    if is_crowded:
+        kinds, compared = _Kinds(), rules[:_MOST_COMPARED]
+        rules[:_MOST_COMPARED] = sorted(
+            compared, key=lambda note: -note.times * kinds.share_of(subject_words(statement_of(note.text)))
+        )
     first = [note for note in rules[:_MOST_AT_START] if viewer.injectable_page(note.entry)]
     items = [_item(viewer, note, "a standing note", brief=is_crowded) for note in first]
     return items, len(rules[_MOST_AT_START:])
-
-
-def _weights(viewer: Viewer, rules: Sequence["Note"]) -> dict[str, float]:
-    """Return, by digest, how much each rule's subject comes up in corrections, and how widely it holds."""
-    from indexer.db.remarks import corrections
-    from memkit.reading.recurrence import Recurrence, across_sessions
-
-    recurrence = Recurrence(corrections(viewer.index, viewer.scope, _CORRECTIONS_COMPARED))
-    weighed = []
-    for note in rules:
-        words = subject_words(statement_of(note.text))
-        practices = practices_named(words)
-        is_general = note.entry.type == "user" or bool(practices)
-        weight = across_sessions(recurrence.alike(words | practices)) + _GENERAL * is_general
-        weighed.append((weight, words, note.digest))
-    weighed.sort(key=lambda row: -row[0])
-    kinds = _Kinds()
-    return {digest: weight * kinds.share_of(words) for weight, words, digest in weighed[:_MOST_COMPARED]}
 
 
 class _Kinds:
@@ -78,13 +59,12 @@ class _Kinds:
 
 
 def touched_rules(viewer: Viewer, words: Collection[str], given: Collection[str], cause: str) -> list[Item]:
-    """Return the rules that share a subject or a practice with `words`, closest first."""
-    scope = viewer.scope._replace(types=RULE_TYPES)
-    found = touched(viewer.index, scope, words, rules=True, limit=_CANDIDATES + len(given))
+    """Return the rules that share a subject with `words`, closest first."""
+    found = rules_touched(viewer.index, viewer.scope, words, _CANDIDATES + len(given))
     by_cause: dict[frozenset[str], _Kinds] = defaultdict(_Kinds)  # a word of its own sets a rule apart
     scored = [
-        (sum(shared.values()) * by_cause[frozenset(shared)].share_of(rule.words), rule.page)
-        for rule, shared in found
+        (sum(shared.values()) * by_cause[frozenset(shared)].share_of(own), page)
+        for page, own, shared in found
     ]
     scored = sorted((row for row in scored if row[1].ref not in given), key=lambda row: -row[0])
     bar = max(_LEAST_WORTH, _RUNNER_UP * max((score for score, _ in scored), default=0))

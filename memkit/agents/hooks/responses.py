@@ -110,9 +110,7 @@ class _Responder:
         topics = [injection.topic for injection in earlier if injection.topic][-_RECENT_TOPICS:]
         block, topic = answer_from_current_pages(
             self._viewer,
-            lambda: for_request(
-                self._viewer, prompt, tokens, self._given.refs, topics, is_first=self._given.awaits_quotations
-            ),
+            lambda: for_request(self._viewer, prompt, tokens, self._given.refs, topics),
         )
         return "\n".join(filter(None, (opened, self._recorded(block, topic))))
 

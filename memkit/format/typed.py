@@ -1,6 +1,8 @@
-"""Tells the words that a user typed in a prompt from those that they pasted, where anyone can plant text."""
+"""Reads what a user typed in a prompt, apart from what they pasted, where anyone can plant text."""
 
 import re
+
+from indexer.text.sentences import sentences
 
 _LONGEST_PARAGRAPH = 700
 _MOST_PARAGRAPHS = 8
@@ -15,6 +17,35 @@ _PRINTED = (
     r"|\s*(?:\w*(?:Error|Exception|Warning)|error|warning|fatal|panic|remote):"
     r"|\s*(?:npm )?(?:ERR|WARN|INFO|DEBUG|FAIL|FATAL|Traceback)"
 )
+# "Always" and "never" demand something at the start of a clause. Elsewhere they mostly report, as in "it
+# always fails" or "never called". A language that puts its verb first has them second.
+_LASTING = (
+    r"(?i)^(?:(?:please|no|and|but|so|also) )*(?:we )?(?:always|never)\b(?! mind| \w+[^e]ed\b)"
+    r"|\b(?:should|must) (?:always|never)\b|\bfrom now on\b|\bgoing forward\b|^in (?:the )?future\b"
+    r"|^(?:\w+ )?(?:immer(?! noch)|niemals|siempre|nunca|toujours|jamais|sempre|всегда|никогда)\b"
+    r"|\b(?:ab jetzt|ab sofort|en adelante|désormais|впредь)\b"
+    r"|^以后|今后|永远不要|今後|必ず|앞으로|절대"
+)
+_CLAUSE_END = r"[,;:] | [-–—] |[，；：]| (?=but )"
+
+
+def typed_sentences(prompt: str, *, closing: bool = True) -> list[str]:
+    """Return the sentences of `typed_paragraphs`, also those that start in lower case."""
+    found = sentences("\n".join(typed_paragraphs(prompt[:20_000], closing=closing)))
+    return [part for sentence in found for part in re.split(r"(?<=\w\w[.!?]) ", sentence)]
+
+
+def clauses_of(sentence: str) -> list[str]:
+    return [clause.strip() for clause in re.split(_CLAUSE_END, sentence)]
+
+
+def lasting_part(sentence: str) -> str:
+    """Return a sentence from the clause on that states something to last; empty if none does."""
+    if not sentence.endswith(("?", "？")):
+        for clause in clauses_of(sentence):
+            if re.search(_LASTING, clause):
+                return sentence[sentence.index(clause) :]
+    return ""
 
 
 def typed_paragraphs(prompt: str, *, closing: bool = True) -> list[str]:
