@@ -2,7 +2,7 @@
 
 import os
 import zlib
-from collections.abc import Collection, Iterator
+from collections.abc import Callable, Collection, Iterator
 from contextlib import contextmanager, suppress
 from functools import partial
 from typing import TYPE_CHECKING, Any
@@ -21,11 +21,19 @@ if TYPE_CHECKING:
 _BATCH_CHARACTERS = 6 << 20
 _FIRST_BATCH_CHARACTERS = 2 << 20
 _BULK_PAGES = 500
-# The mean length leaves out a page beside its original, or compacting some pages would reorder the others.
 _TOTALS = """
-SELECT count(*), count(*) * ifnull(avg(length) FILTER (
-    WHERE archived OR id NOT IN (SELECT id FROM pages WHERE archived AND id != '')
-), 0), total(passages) FROM pages WHERE passages OR type != 'overview'
+SELECT count(*), total(length), total(passages) FROM pages
+WHERE passages OR EXISTS (SELECT 1 FROM details WHERE page = number AND labels != '')
+"""
+# The pages whose archived original came, changed or went since they were indexed, each with that original.
+_REPEATS_DUE = """
+SELECT live.path, original.number FROM pages live
+LEFT JOIN repeats ON page = live.number
+LEFT JOIN pages original ON original.number = (
+    SELECT number FROM pages WHERE id = live.id AND archived ORDER BY path
+)
+WHERE NOT live.archived AND live.id != '' AND original.checksum IS NOT repeats.original
+AND live.id IN (SELECT id FROM pages WHERE archived OR number IN (SELECT page FROM repeats))
 """
 # An archived original is in the project of its page, whatever its own header still says.
 _REFILE_ORIGINALS = """
@@ -179,18 +187,46 @@ def _update(index: Index, stamps: dict[str, int], progress: Progress | None) -> 
     else:
         with bulk_change(index):
             settled = _store_all(index, changed, progress)
-    index.rows(_REFILE_ORIGINALS)
+    _join_originals(index, lambda path: _load(index.root, (path, None)))
     is_bulk = len(changed) + (index.meta("taken") or 0) >= _BULK_PAGES
     with index.db:
         index.set_meta("taken", 0)
-        totals = index.rows(_TOTALS)[0]
-        for key, value in zip(("pages", "length", "passages"), totals, strict=True):
-            index.set_meta(key, value)
+        _count_totals(index)
         if settled and len(known.keys() - stamps.keys()) == len(gone):
             index.set_meta("digest", _digest(stamps))
     if is_bulk:
         index.rows("INSERT INTO words(words) VALUES ('optimize')")  # one segment is the quickest to search
         index.db.pragma("wal_checkpoint", "truncate")
+
+
+def _join_originals(index: Index, load: "Callable[[str], Document | None]") -> None:
+    """Index each compacted page and its archived original as one text, in one project."""
+    for path, original in index.rows(_REPEATS_DUE):
+        from indexer.db.repeats import without_repeats
+
+        if document := load(path):
+            _store_batch(index, [without_repeats(index, document, original) if original else document])
+    index.rows(_REFILE_ORIGINALS)
+
+
+def _count_totals(index: Index) -> None:
+    for key, value in zip(("pages", "length", "passages"), index.rows(_TOTALS)[0], strict=True):
+        index.set_meta(key, value)
+
+
+@contextmanager
+def on_trial(index: Index, documents: list["Document"]) -> Iterator[None]:
+    """Let the block search the index as if these files had been written. It is then left as it was."""
+    with index.lock:
+        index.db.execute("BEGIN IMMEDIATE")
+        try:
+            _store_batch(index, documents)
+            _join_originals(index, {document.path: document for document in documents}.get)
+            _count_totals(index)
+            yield
+        finally:
+            if index.db.in_transaction:  # SQLite itself rolls back on some errors
+                index.db.execute("ROLLBACK")
 
 
 def _exists(root: str, path: str) -> bool:
@@ -274,7 +310,11 @@ def insert_documents(index: Index, documents: list["Document"]) -> None:
     _insert_rows(index, [(number, document.rows) for number, document in numbered])
     index.db.executemany(
         "INSERT INTO words(rowid, labels, body) VALUES (?, ?, ?)",
-        [(number, f"{document.labels} {page_word(number)}", document.body) for number, document in numbered],
+        [
+            (number, f"{document.labels} {page_word(number)}", document.body)
+            for number, document in numbered
+            if document.labels or document.body
+        ],
     )
     index.db.executemany(
         "INSERT INTO fact_words(rowid, text, topic, also, files) VALUES (?, ?, ?, ?, ?)",
@@ -301,7 +341,8 @@ def _remove(index: Index, path: str) -> None:
     ):
         # Deleting by content, not by tombstone, keeps word counts equal to those of a fresh build.
         delete = "INSERT INTO words(words, rowid, labels, body) VALUES ('delete', ?, ?, ?)"
-        index.rows(delete, number, f"{labels} {page_word(number)}", body_text(passages(index, number)))
+        if (body := body_text(passages(index, number))) or labels:
+            index.rows(delete, number, f"{labels} {page_word(number)}", body)
         keys = (number << PLACE_BITS, (number + 1) << PLACE_BITS)
         index.rows("DELETE FROM fact_words WHERE rowid >= ? AND rowid < ?", *keys)
         for table in PAGE_TABLES:

@@ -43,6 +43,9 @@ CREATE TABLE details(
 );
 CREATE TABLE chunks(page INTEGER NOT NULL, part INTEGER NOT NULL, packed BLOB NOT NULL, UNIQUE(page, part));
 
+-- The checksum of the archived original whose text a compacted page was indexed without.
+CREATE TABLE repeats(page INTEGER PRIMARY KEY, original INTEGER NOT NULL);
+
 CREATE TABLE aliases(page INTEGER NOT NULL, name TEXT NOT NULL, PRIMARY KEY(page, name)) WITHOUT ROWID;
 CREATE INDEX aliases_by_name ON aliases(name);
 
@@ -140,6 +143,7 @@ INSERT INTO words(words, rank) VALUES ('hashsize', 33554432);
 PAGE_TABLES = (
     "details",
     "chunks",
+    "repeats",
     "aliases",
     "overrides",
     "facts",

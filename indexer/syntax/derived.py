@@ -8,11 +8,12 @@ from urllib.parse import unquote
 from indexer.syntax.files import Decoded, unix_lines
 
 SUMMARY, OVERVIEW = "summary", "overview"
+SHORT = "short"  # what stands for the transcript on a compacted page
 # Home, a project's page, and the overviews that they embed.
 OVERVIEW_TYPES = ("home", "hub", OVERVIEW)
 
 _SIGN = "<!-- memkit:"
-_OPENING = re.compile(rf"(?m)^{_SIGN}({SUMMARY}|{OVERVIEW}) (\w*) -->[ \t]*\r?$")
+_OPENING = re.compile(rf"(?m)^{_SIGN}({SUMMARY}|{OVERVIEW}|{SHORT}) (\w*) -->[ \t]*\r?$")
 _CLOSING = "<!-- /memkit -->"
 _CLOSING_LINE = re.compile(rf"(?m)^{_CLOSING}(?=[ \t]*\r?$)")
 _FENCED = re.compile(r"(?ms)^[ \t]*(`{3,}(?=[^`\n]*$)|~{3,}).*?^[ \t]*\1[`~]*[ \t]*\r?$")

@@ -8,12 +8,12 @@ from memkit.git.log import GitLog
 from memkit.workspace.workspace import Workspace
 
 _NOBODY = "memkit <memkit@localhost>"  # commits for a user whom git does not know
-_HURRIED_SECONDS = 0.7
+_PATIENT_SECONDS, _HURRIED_SECONDS = 60.0, 0.7
 
 
 def git_log(workspace: Workspace, checkout: Checkout) -> GitLog:
     """Return a reader of the wiki's history that gives up quickly when a hook is asking."""
-    return GitLog(checkout, None if workspace.index.patient else _HURRIED_SECONDS)
+    return GitLog(checkout, _PATIENT_SECONDS if workspace.index.patient else _HURRIED_SECONDS)
 
 
 def _own_names(log: GitLog, checkout: Checkout) -> set[str] | None:

@@ -24,6 +24,7 @@ def break_ties(workspace: Workspace, matches: list[Match], wanted: int | None = 
     uses = read_uses(workspace.root, set(keys))
     for tallies in uses.values():
         tallies.pop("hit", None)  # or a search would promote its own results, and never give the same twice
+        tallies.pop("restore", None)  # undoing a compaction leaves every rank as it was
     fields = fields_of(workspace.index, [match.entry for match in matches])
     day = now().date()
     for key, match in zip(keys, matches, strict=True):
