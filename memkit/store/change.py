@@ -1,6 +1,7 @@
 """A command's writes: made under the wiki's lock, then committed together."""
 
 import os
+import posixpath
 import time
 from collections.abc import Callable, Collection, Iterable, Iterator, Mapping
 from contextlib import contextmanager, suppress
@@ -13,6 +14,7 @@ from indexer.errors import MemkitError
 from indexer.syntax.derived import derived_in
 from indexer.syntax.escaping import escape_prose
 from indexer.syntax.files import decode, is_placeholder
+from indexer.syntax.link_syntax import Wikilink, replace_wikilinks
 from indexer.syntax.names import page_name
 from memkit.format.filenames import Names
 from memkit.format.folders import LOCAL_FOLDER, OVERVIEWS_IGNORE_FILE
@@ -24,7 +26,7 @@ from memkit.machine.atomic import write_atomically
 from memkit.overviews.folder import keep_out_of_git, note_written, typed_on
 from memkit.retention.uses import use_files_to_commit
 from memkit.store.backups import Backups, drops_text
-from memkit.store.commits import Commits
+from memkit.store.commits import Commits, id_in
 from memkit.store.lock import is_locked, locked
 from memkit.workspace.settings import WIKI_FILE
 from memkit.workspace.workspace import FORMAT, Workspace
@@ -163,7 +165,8 @@ class Change:
         return _bytes_in(self._target(path))
 
     def create(self, path: str, content: str | bytes) -> None:
-        self.replace(path, None, content.encode() if isinstance(content, str) else content)
+        data = self._without_private_names(path, content).encode() if isinstance(content, str) else content
+        self.replace(path, None, data)
 
     def create_if_missing(self, path: str, content: str | bytes) -> bool:
         path = self.names.existing_spelling(path)
@@ -179,7 +182,7 @@ class Change:
             if old is None:
                 raise MemkitError(f"{path} was moved or deleted meanwhile. Run the command again.")
             decoded = decode(old)
-            text = rewrite(decoded.text)
+            text = self._without_private_names(path, rewrite(decoded.text), decoded.text)
             try:
                 return self.replace(path, old, decoded.encode(text)) if text != decoded.text else None
             except EditedMeanwhileError:
@@ -259,6 +262,19 @@ class Change:
         return path not in ignored and (
             source in ignored or filters.get(source) not in (None, filters.get(path))
         )
+
+    def _without_private_names(self, path: str, text: str, old: str = "") -> str:
+        """Make each new link to a more private page go by its id. A page's name is often its first words."""
+
+        def masked(link: Wikilink) -> str:
+            folder = "" if "/" in link.target else posixpath.dirname(path)
+            target = posixpath.join(folder, f"{link.target}.md")
+            data = self.commits.peek(target) if link.text not in old and is_inside(target) else None
+            if not (known := id_in(data)) or not self.is_less_private(path, target):
+                return link.text
+            return f"[[{known}{link.anchor and '#'}{link.anchor}{'|↗' * (link.label == '↗')}]]"
+
+        return replace_wikilinks(text, masked)
 
     def keep_as_private(self, copies: Mapping[str, str]) -> None:
         """Have git ignore or filter each file as it does the one whose text it takes, given as its value."""

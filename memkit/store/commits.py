@@ -1,5 +1,6 @@
 """Decides which files a command commits: its own writes, and before them a person's edits with no secret."""
 
+import os
 from collections.abc import Collection, Iterator
 from contextlib import contextmanager
 from functools import cached_property
@@ -114,7 +115,7 @@ class Commits:
 
     def peek(self, path: str) -> bytes | None:
         file = self.root / path
-        return file.read_bytes() if file.is_file() and not file.is_symlink() else None
+        return file.read_bytes() if os.path.isfile(file) and not file.is_symlink() else None
 
     def _is_free_of_secrets(self, path: str) -> bool:
         findings = secrets_in(self.workspace.redactor, path, self.peek(path) or b"")
@@ -132,12 +133,12 @@ class Commits:
 
     def _former_paths(self, edited: list[str]) -> list[str]:
         """Return where renamed pages were, so that a commit never holds one page twice."""
-        ids = {_page_id(self.peek(path)) for path in edited} - {""}
+        ids = {id_in(self.peek(path)) for path in edited} - {""}
         gone = (
             [path for path in self.repository.uncommitted() if not (self.root / path).exists()] if ids else []
         )
-        return [path for path in gone if _page_id(self.repository.content("HEAD", path)) in ids]
+        return [path for path in gone if id_in(self.repository.content("HEAD", path)) in ids]
 
 
-def _page_id(data: bytes | None) -> str:
+def id_in(data: bytes | None) -> str:
     return text_of(read_header(decode(data or b"").text).fields, "id")

@@ -8,6 +8,8 @@ from memkit.removal.forgetting import Target, forget
 from memkit.removal.scrubbing import scrub
 from memkit.sync.run import init_from
 from memkit.sync.scanning import SecretFoundError
+from memkit.work.board import Board
+from memkit.work.tasks import NewTask, add_task
 from tests.kit.clones import Clone, bare, converge, in_git
 from tests.kit.support import claude_log, configure, git
 
@@ -130,3 +132,12 @@ def test_ignoring_a_copy_leaves_its_original_alone(tmp_path, pair, shared):
     one.write(".gitignore", "drafts/\n")
     one.sync(), two.sync()
     assert two.said() == SAID and not in_git(shared, "zebra") and "zebra" in one.read("drafts/Copy.md")
+
+
+def test_a_link_that_memkit_writes_names_an_ignored_page_by_its_id(pair):
+    one, _ = pair
+    one.write(".gitignore", "tasks/Ask*\n")
+    first = add_task(one.workspace, NewTask("Ask about the quibble", project=""))
+    second = add_task(one.workspace, NewTask("Sign", project="", blocked_by=[first.id]))
+    assert not in_git(one.root, "quibble") and first.id in one.read(second.path)
+    assert [task.id for task in Board.load(one.workspace.refresh()).ready()] == [first.id]
