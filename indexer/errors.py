@@ -7,3 +7,7 @@ class MemkitError(Exception):
 
 class NotFoundError(MemkitError):
     """A ref, path or name matches no page or turn."""
+
+
+class DamagedIndexError(Exception):
+    """A value in the index cannot be read. The index is then built again."""

@@ -1,7 +1,6 @@
 """The SQLite file: opening it, and replacing it when it is old, damaged or gone."""
 
 import os
-import zlib
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
 from functools import cache, cached_property, wraps
@@ -10,7 +9,7 @@ from typing import TYPE_CHECKING, Any, Concatenate, ParamSpec, TypeVar
 import apsw
 
 from indexer.db.schema import SCHEMA, VERSION
-from indexer.errors import MemkitError
+from indexer.errors import DamagedIndexError, MemkitError
 
 if TYPE_CHECKING:
     from filelock import BaseFileLock
@@ -20,7 +19,7 @@ Arguments = ParamSpec("Arguments")
 Result = TypeVar("Result")
 
 _CACHE_KILOBYTES = 32_000
-_DAMAGE = (apsw.CorruptError, apsw.NotADBError, apsw.SQLError, zlib.error, UnicodeDecodeError)
+_DAMAGE = (apsw.CorruptError, apsw.NotADBError, apsw.SQLError, DamagedIndexError, UnicodeDecodeError)
 _CHECKSUM_BYTES = 8
 _TROUBLE = (apsw.BusyError, apsw.FullError, apsw.IOError, apsw.CantOpenError, apsw.ReadOnlyError)
 

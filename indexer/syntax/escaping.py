@@ -35,8 +35,7 @@ _ESCAPED = re.compile(
     r"|(?<=^#)#(?P<heading>#{1,4} ))",
     re.MULTILINE,
 )
-# Dataview and Templater run such spans.
-_LIVE_SPAN = re.compile(rf"^\s*\$?=|<%|[\n{_CONTROLS}]")
+_CONTROL = re.compile(rf"[\n{_CONTROLS}]")
 # In a table, a `|` cuts a span open.
 _CUT_SPAN = re.compile(r"^(?=.*\|).*[<\[#%]")
 _TABLE_RULE = re.compile(r"^[ \t>|:]*+-[ \t|:-]*+$", re.MULTILINE)
@@ -81,7 +80,7 @@ def unescape_prose(text: str) -> str:
 def escape_command(text: str) -> str:
     """Escape the subject of a tool call. Backticks of its own go inside a longer code span, as they are."""
     is_span = text.count("`") == 2 and text[0] == text[-1] == "`"
-    if is_span or "`" not in text or _LIVE_SPAN.search(text):
+    if is_span or "`" not in text or _is_live(text) or _CONTROL.search(text):
         return escape_prose(text, may_be_table=False)
     marks = "`" * (max(map(len, re.findall("`+", text))) + 1)
     return f"{marks} {text} {marks}"
@@ -92,10 +91,15 @@ def unescape_command(text: str) -> str:
     return span[2] if span else unescape_prose(text)
 
 
+def _is_live(span: str) -> bool:
+    """Whether Dataview or Templater would run a code span with this text."""
+    return "<%" in span or span.lstrip().startswith(("=", "$="))
+
+
 def _disarm(may_be_table: bool, found: re.Match[str]) -> str:
     text, kind = found[0], found.lastgroup
     if kind == "span":
-        if not _LIVE_SPAN.search(text[1:-1]) and not (may_be_table and _CUT_SPAN.search(text)):
+        if not _is_live(text[1:-1]) and not (may_be_table and _CUT_SPAN.search(text)):
             return text
         return "\\`" + re.sub(f"[{_ESCAPABLE}]", r"\\\g<0>", text[1:])
     if kind == "heading":

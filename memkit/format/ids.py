@@ -2,6 +2,7 @@
 
 import hashlib
 import os
+from functools import lru_cache
 
 _LETTERS = "abcdefghjkmnpqrstvwxyz"
 _ALPHABET = "0123456789" + _LETTERS
@@ -21,6 +22,7 @@ def derived_id(length: int, *parts: str) -> str:
     return characters[:length]
 
 
+@lru_cache(maxsize=16)  # an import asks several times for each session
 def session_page_id(agent: str, session: str, part: int = 1) -> str:
     return derived_id(PAGE_ID_LENGTH, agent, session, *([str(part)] if part > 1 else []))
 

@@ -1,14 +1,9 @@
 import json
 import shlex
-import tarfile
 from pathlib import Path
-
-import pytest
 
 from tests.kit.support import Cli, claude_log, snapshot
 from tests.kit.vaults import Vault
-
-SAMPLE_VAULT = Path(__file__).parents[3] / "shared" / "data" / "vault.tar.xz"
 
 
 def test_the_commands_read_a_plain_vault_and_change_nothing(memkit):
@@ -63,10 +58,17 @@ def test_the_projects_own_wiki_has_no_warning():
     assert Cli(Path(__file__).parents[2] / "wiki").json("lint", "--strict") == []
 
 
-@pytest.mark.skipif(not SAMPLE_VAULT.exists(), reason="the sample vault is not part of the project")
-def test_a_real_vault_keeps_every_file(home):
-    with tarfile.open(SAMPLE_VAULT) as archive:
-        archive.extractall(home, filter="data")
+def test_a_vault_that_is_already_kept_keeps_every_file(home):
+    Vault(home / "vault").write(
+        {
+            "Home.md": "# Mine\n\n[[Movies]]\n",
+            "Categories/Movies.md": "---\ntags:\n  - categories\n---\n![[Movies.base]]\n",
+            "Notes/Heat.md": '---\ncategories:\n  - "[[Movies]]"\ndirector: "[[Unwritten]]"\n---\n',
+            "Templates/Movie Template.md": '---\ncategories: ["[[Movies]]"]\ncreated: {{date}}\n---\n',
+            "Templates/Bases/Movies.base": "views:\n  - type: table\n",
+            ".obsidian/app.json": "{}",
+        }
+    )
     memkit = Cli(home / "vault")
     before = snapshot(memkit.wiki)
     path = memkit.json("search", "movies")[0]["path"]
