@@ -12,7 +12,10 @@ _CLOSING = re.compile(r"(?<=[\r\n])(?:---|\.\.\.)[ \t]*(?:\r\n|\n|\r|\Z)")
 _STARTS_WITH_KEY = re.compile(
     r"(?:[ \t]*(?:#.*)?\r?\n)*[ \t]*[\"']?\w[\w .-]{0,60}[\"']?[ \t]*(?::(?:\s|\Z)|：)"
 )
-_SIMPLE_LINE = re.compile(r"^([\w-]+)[:：][ \t]*([^\r\n]+)", re.MULTILINE)
+# However `project` is mistyped, its note must not become one for every project.
+_SIMPLE_LINE = re.compile(
+    r"""(?mi)^[ \t"']*([\w-]+)(?:[ \t"']*[:：=]|(?<=project) )[ \t]*(?:\r?\n[ \t]*- )?([^\r\n]+)"""
+)
 _PLAIN_VALUE = r"""(?:"[^"\\\n]*"|[\w/.][\w/.@()+,'-]*+(?:(?::| +)[\w/.@()+,'-]++)*+)"""
 _PLAIN_ENTRY = re.compile(rf"([a-z][a-z_-]{{0,60}}):(?: ({_PLAIN_VALUE})|((?:\n  - {_PLAIN_VALUE})++))\n")
 _SYNONYMS = {"tag": "tags", "alias": "aliases"}
@@ -71,6 +74,12 @@ def read_header(text: str) -> Header:
     return Header(
         salvaged, problem=problem or "the header is not `key: value`", problem_line=first_line + line
     )
+
+
+def without_broken_header(text: str) -> str:
+    """Return a page's body, which still starts with the header if that did not parse."""
+    closing = text.startswith("---") and read_header(text).problem and _CLOSING.search(text, len("---"))
+    return text[closing.end() :].lstrip() if closing else text
 
 
 def _plain_fields(source: str) -> Fields | None:

@@ -149,5 +149,5 @@ def _header_lines(page: Page, key: str, values: list[str]) -> list[int]:
 
 
 def _header_tags(page: Page) -> list[str]:
-    words = (word for value in list_of(page.fields, "tags") for word in re.split(r"[,;\s]+", value))
-    return [tag for word in words if (tag := word.strip("#/"))]
+    words = (word for value in list_of(page.fields, "tags") for word in re.split(r"[,;，；、\s]+", value))
+    return [tag for word in words if (tag := word.strip("#＃/"))]

@@ -73,7 +73,7 @@ class Page(NamedTuple):
     @property
     def aliases(self) -> list[str]:
         value = self.fields.get("aliases")
-        names = value.split(",") if isinstance(value, str) else list_of(self.fields, "aliases")
+        names = re.split("[,，、]", value) if isinstance(value, str) else list_of(self.fields, "aliases")
         return [name.strip() for name in names if name.strip()]
 
     @property

@@ -56,7 +56,7 @@ _SPELLINGS = (
     ("不要|不再|禁止|不(?![同过然错仅断管])|没有?|勿|(?<![特区识分级类个])别(?![的人名])|ไม่|อย่า", " not "),
     (r"ないで|ない|ません|않|(?<=지) ?[마말]|\b안\b", " ない "),
 )
-_CLAUSE_END = r"[,;](?:\s|$|(?![\x00-\x7f]))|(?<![\x00-\x7f])[,;]|\s[-–—]\s|\s(?=but\b|and\s+(?:do\s+)?not\b)"
+_CLAUSE_END = r"[,;](?![!-~])|(?<![ -~])[,;]|\s[-–—]\s|\s(?=but\b|because\b|and\s+(?:do\s+)?not\b)"
 _WORD = rf"ない|[{UNSPACED}]|[^\s{UNSPACED}]+"
 _QUESTION = (
     r"(?i)[?؟吗][\W_]*$|^\W*(?:¿|(?:why|what|how|which)\b(?!\s+(?:I|we)\b|.*:)"
@@ -138,7 +138,8 @@ def is_question(text: str) -> bool:
 
 
 def has_denial(text: str) -> bool:
-    return any(term.denied for sentence in _sentences(text) for term in sentence.terms)
+    clauses = (clause for sentence in _sentences(text) for clause in sentence.clauses)
+    return any(clause.stems(denied=True) or not _DENIALS.isdisjoint(clause.words) for clause in clauses)
 
 
 def _is_repeat(first: tuple[_Sentence, ...], second: tuple[_Sentence, ...]) -> bool:
@@ -187,7 +188,8 @@ def _parts(sentence: _Sentence) -> Iterator[tuple[_Term, ...]]:
 @lru_cache(maxsize=4096)
 def _sentences(text: str) -> tuple[_Sentence, ...]:
     found, in_denied_list = [], False
-    for sentence in sentences(text):
+    # A prompt's sentences often start in lower case.
+    for sentence in (part for whole in sentences(text) for part in re.split(r"(?<=\w\w[.!?]) ", whole)):
         plain, is_item = re.subn(r"^(?:[-*+•]|\d+[.)]) ", "", normalise(sentence).replace("’", "'"))
         for pattern, spelling in _SPELLINGS:
             plain = re.sub(pattern, spelling, plain, flags=re.IGNORECASE)

@@ -12,7 +12,7 @@ from indexer.syntax.names import name_key
 from indexer.syntax.page import parse_page
 from memkit.format.headers import Value, set_fields
 from memkit.format.scaffold import is_only_generated, overview_embed, project_link, project_path
-from memkit.reading.standing import approve, read_notes
+from memkit.reading.standing import read_notes, record_verdict
 from memkit.store.change import Change, writing
 from memkit.store.page_text import in_project
 from memkit.workspace.identity import project_name
@@ -77,7 +77,9 @@ def merge_projects(workspace: Workspace, source: str, target: str) -> Merged:
             _retire_hub(change, hub, target)
         workspace.refresh(complete=True)
         notes = read_notes(workspace, Scope(project=target))
-        approve(workspace, [note for note in notes if note.entry.path in approved and not note.approved])
+        record_verdict(
+            workspace, [note for note in notes if note.entry.path in approved and not note.approved]
+        )
         change.message = f"Merge project {source} into {target}"
     return Merged(source, target, sum(not page.archived for page in moved), target not in known)
 

@@ -44,11 +44,10 @@ def remember(
 
     Example: memkit remember "Never mock the database" --type feedback --why "A mock hid a bad migration"
     """
-    from memkit.agents.hooks.live import agent_in_this_shell, latest_prompts
+    from memkit.agents.hooks.live import shell_writer
     from memkit.notes import remembering
 
     workspace = _wiki_for(project)
-    agent = agent_in_this_shell(workspace)
     note = remembering.remember(
         workspace,
         read_stdin() if text == ["-"] else " ".join(text),
@@ -60,10 +59,9 @@ def remember(
         cites=cite or (),
         expires=_day(expires),
         force=force,
-        agent=agent,
-        heard=latest_prompts(workspace, workspace.project_at() or "", agent),
+        writer=shell_writer(workspace, hearing=True),
     )
-    _advise(note, has_why=bool(why.strip()) or "why:" in " ".join(text).lower())
+    _advise(note, has_why=bool(why.strip()) or "why:" in " ".join(text).lower().replace("：", ":"))
     where = f"for project {note.project}" if note.project else "for every project"
     verb = "Already saved" if note.duplicate else "Saved"
     say(f"{verb} as {note.ref}, a {note.type} note {where}: {note.path}")
@@ -79,11 +77,16 @@ def retract(
 
     Example: memkit retract k3v9x2m7qa#d41mz8pc --why "The cap is 50, not 20"
     """
+    from memkit.agents.hooks.live import shell_writer
     from memkit.notes import retracting
 
-    done = retracting.retract(open_wiki(), ref, why)
-    say(f"Retracted {done.retracted}. To undo it, delete {done.path}")
-    if done.facts:
+    workspace = open_wiki()
+    done = retracting.retract(workspace, ref, why, shell_writer(workspace, hearing=True))
+    if done.waits:
+        say(f"Reported {done.retracted} as wrong. It stays until the user approves that in `memkit review`.")
+    else:
+        say(f"Retracted {done.retracted}. To undo it, delete {done.path}")
+    if done.facts and not done.waits:
         say(f"Also retracted, as facts that cite it: {', '.join(done.facts)}")
     if done.repeats:
         say("These seem to say the same; retract those that do:")
@@ -115,11 +118,15 @@ def _day(text: str) -> date | None:
 def _advise(note: "Remembered", *, has_why: bool) -> None:
     if note.duplicate:
         outcome = f"it now counts as said {note.times} times" if note.times > 1 else "nothing was written"
-        warn(f"{note.ref} says nearly the same, so {outcome}. For a new note, use --supersedes or --force.")
+        warn(f"{note.ref} says the same, so {outcome}. For a new note, use --supersedes or --force.")
         return
-    if note.held:
-        warn(f"It is held back until the user approves it: memkit review --approve {note.ref}")
+    if note.cut_to:
+        warn(f"Only the user's own words were kept: {note.cut_to}")
+    if note.state == "held":
+        warn("It is held back until the user approves it in `memkit review`.")
+    for page in note.challenges:
+        warn(f"It replaces {page.ref} once the user approves it in `memkit review`.")
     for page in note.similar:
-        warn(f"{page.ref} is similar: {page.title}. If it no longer holds: memkit review --retire {page.ref}")
+        warn(f"{page.ref} is similar: {page.title}. To end that one: memkit review --dismiss {page.ref}")
     if note.type == "feedback" and not has_why:
         warn("Feedback without a reason is hard to apply well. Add a **Why:** line, or give --why next time.")

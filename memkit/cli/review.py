@@ -27,12 +27,12 @@ _QUOTES_SHOWN = 5
 
 @command(app)
 def review(
-    confirm: Annotated[
+    approve: Annotated[
         list[str] | None,
-        typer.Option("--confirm", "--approve", metavar="REF", help="Approve and renew: a,b,c or `proposed`."),
+        typer.Option(metavar="REF", help="Approve and renew: a,b,c or `proposed`."),
     ] = None,
-    retire: Annotated[
-        list[str] | None, typer.Option("--retire", "--dismiss", metavar="REF", help="These do not hold.")
+    dismiss: Annotated[
+        list[str] | None, typer.Option("--dismiss", "--retire", metavar="REF", help="These do not hold.")
     ] = None,
     edit: Annotated[
         bool, typer.Option("--edit", help="Decide and reword in your editor, or from a list on stdin.")
@@ -49,12 +49,12 @@ def review(
     from memkit.notes.decisions import Decisions
     from memkit.notes.reviewing import notes_to_review
 
-    if edit and (confirm or retire):
+    if edit and (approve or dismiss):
         raise typer.BadParameter("give --edit, or --approve and --dismiss, not both")
     workspace = refreshed_wiki()
     chosen = chosen_project(workspace, project, everywhere=not project)
-    if confirm or retire:
-        return _decide(workspace, Decisions(_refs(confirm), _refs(retire)), chosen)
+    if approve or dismiss:
+        return _decide(workspace, Decisions(_refs(approve), _refs(dismiss)), chosen)
     due = notes_to_review(workspace, chosen, parse_moment(at, ahead=True).date() if at else None)
     if edit and (due or not sys.stdin.isatty()):
         return _edit(workspace, due, chosen)
@@ -105,13 +105,16 @@ def _remarks(due: "Due") -> list[str]:
 
 
 def _decide(workspace: "Workspace", decisions: "Decisions", project: str | None) -> Json:
+    from memkit.agents.hooks.live import agent_in_this_shell
     from memkit.notes.reviewing import decide
 
+    if agent := agent_in_this_shell():
+        raise MemkitError(f"Only the user decides, and {agent} is running this. Use a terminal of your own.")
     done = decide(workspace, decisions, project)
     say("\n".join(f"{row.action.capitalize()} {row.path}" for row in done) or "Nothing was changed.")
     for row in done:
         for page in row.contradicts:
-            warn(f"{row.ref} contradicts “{page.title}”. To end that one: memkit review --retire {page.ref}")
+            warn(f"{row.ref} contradicts “{page.title}”. To end that one: memkit review --dismiss {page.ref}")
     return [{"ref": row.ref, "path": row.path, "action": row.action} for row in done]
 
 

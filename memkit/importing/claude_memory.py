@@ -1,29 +1,45 @@
 """Claude Code's own memory files as typed notes."""
 
+import json
 import os
 from collections import Counter
 from collections.abc import Sequence
+from contextlib import suppress
 from dataclasses import dataclass, field
 from datetime import UTC, datetime
+from functools import partial
 from pathlib import Path
 
-from indexer.db.catalog import with_id
+from indexer.db.catalog import RULE_TYPES, Scope, with_id
+from indexer.db.listing import COPIED, TRUST, UNSAID
 from indexer.errors import MemkitError
 from indexer.syntax.files import Decoded
 from indexer.syntax.header import read_header
 from indexer.syntax.page import read_page
+from indexer.syntax.reasons import statement_of
 from indexer.text.dates import iso
+from indexer.text.statements import Relation, compare, share
 from memkit.format.headers import Value, set_fields
 from memkit.format.ids import PAGE_ID_LENGTH, TURN_ID_LENGTH, derived_id
+from memkit.format.typed import typed_paragraphs
+from memkit.machine import local_files
+from memkit.machine.atomic import write_atomically
+from memkit.machine.places import private_folder
+from memkit.notes.evidence import logged_turns, repeats_a_tool
 from memkit.notes.pages import REVIEW_AFTER, create_note
 from memkit.notes.wording import as_markdown, tidy, title_of
-from memkit.sources.claude_memory import AGENT, MemoryFile, working_folder_of
+from memkit.reading.standing import read_notes
+from memkit.sources.claude_memory import AGENT, MemoryFile, logs_near, working_folder_of, writing_logs
+from memkit.sources.registry import find_logs
 from memkit.store.admission import Admission, Verdict
 from memkit.store.change import Change
 from memkit.store.records import Forgotten, Imported, text_check
 from memkit.workspace.identity import project_name
 from memkit.workspace.projects import RECORD, Projects
 from memkit.workspace.workspace import Workspace
+
+_LOGS_GUESSED = 3
+_IN_THE_USERS_WORDS = 0.4  # Claude Code words its memories itself
 
 
 @dataclass
@@ -43,10 +59,13 @@ def import_memory_files(
     since: datetime | None = None,
     again: bool = False,
 ) -> NotesReport:
-    """Import the files as notes. Without a `change`, only count. `again` brings back deleted ones."""
+    """Import the files as notes. Without a `change`, only count. `again` brings back deleted ones.
+
+    The note of a file that Claude Code has since deleted is retired.
+    """
     report = NotesReport()
     job = _Import(workspace, change, file_under, again)
-    for file in files:
+    for file in (file for file in files if not file.path.is_relative_to(workspace.root)):
         verdict = job.verdict(file)
         report.other_wikis |= {verdict.elsewhere} if verdict.elsewhere else set()
         if verdict.refusal or (only_project and verdict.project != project_name(only_project)):
@@ -58,6 +77,7 @@ def import_memory_files(
                 report.outcomes[job.take(file, verdict.project)] += 1
             except MemkitError as error:
                 report.failures.append(f"{file.path}: {error}")
+    report.outcomes += Counter({"retired, as their files are gone": job.retire_deleted()})
     job.finish()
     return report
 
@@ -76,17 +96,21 @@ class _Import:
         self._folders: dict[str, str] = {}
         self._taken: set[str] = set()
         self._projects: set[str] = set()  # that gained a note
+        # By page id: its file, the folder that must still be there for a deletion, and whether it was one.
+        self._files: dict[str, tuple[str, str, bool]] = {}
+        with suppress(OSError, ValueError):
+            self._files = json.loads((workspace.state / local_files.MEMORY_FILES).read_bytes())
         self._index = workspace.refresh(complete=True) if workspace.root.is_dir() else None
 
     def verdict(self, file: MemoryFile) -> Verdict:
-        if file.slug not in self._folders:
-            self._folders[file.slug] = working_folder_of(file, *self._known)
-        return self._admission.judge(self._folders[file.slug], "")
+        key = file.slug or str(file.path)
+        if key not in self._folders:
+            self._folders[key] = working_folder_of(file, *self._known)
+        return self._admission.judge(self._folders[key], "")
 
     def take(self, file: MemoryFile, project: str) -> str:
-        page_id = derived_id(
-            PAGE_ID_LENGTH, AGENT, "memory", file.slug or str(file.path.parent), file.path.name
-        )
+        place = file.slug if file.slug and file.path.parent == file.folder else str(file.path.parent)
+        page_id = derived_id(PAGE_ID_LENGTH, AGENT, "memory", place, file.path.name)
         if page_id in self._taken:
             return "a copy of another file"
         self._taken.add(page_id)
@@ -96,6 +120,8 @@ class _Import:
             return "deleted by hand or forgotten"
         fields, body = self._contents(file)
         version = derived_id(TURN_ID_LENGTH, body)
+        if version not in versions or not pages:
+            fields[TRUST] = _doubt_about(file)
         if not pages:
             outcome = "new"
             if self._change:
@@ -103,12 +129,37 @@ class _Import:
                 self._projects.add(project)
         else:
             outcome = self._update(pages[0].path, fields, body, versions, is_new=version not in versions)
+            mended: dict[str, Value | None] = {}
+            if file.slug and place != file.slug and not pages[0].project:  # as releases filed a subfolder's
+                mended["project"] = project or None
+            if page_id in self._files and self._files[page_id][2]:  # the file is back
+                mended["status"] = None
+            if mended and self._change:
+                self._change.edit(pages[0].path, partial(set_fields, changes=mended))
+        self._files[page_id] = (str(file.path), str(file.folder.parent), False)
         if version not in versions:
             self._imported.add(page_id, {version: text_check(body)})
         return outcome
 
+    def retire_deleted(self) -> int:
+        """Retire the notes whose files are gone, unless the user has edited or approved them. Count them."""
+        count = 0
+        for page_id, (file, home, is_retired) in self._files.items():
+            if is_retired or os.path.exists(file) or not os.path.isdir(home) or not self._index:
+                continue
+            for note in read_notes(self._workspace, Scope(), only=with_id(self._index, page_id)):
+                body = read_page(self._workspace.root, note.entry.path).body.strip()
+                is_as_imported = derived_id(TURN_ID_LENGTH, body) in self._imported.turns(page_id)
+                if is_as_imported and not (note.approved or note.state == "retired"):
+                    count, self._files[page_id] = count + 1, (file, home, True)
+                    if self._change:
+                        self._change.edit(note.entry.path, partial(set_fields, changes={"status": "retired"}))
+        return count
+
     def finish(self) -> None:
         if self._change:
+            record = private_folder(self._workspace.state) / local_files.MEMORY_FILES
+            write_atomically(record, json.dumps(self._files).encode(), durable=False)
             lines = self._admission.lines_to_record()
             self._change.append_lines(RECORD, [row for row in lines if row.split("\t")[0] in self._projects])
             self._imported.save(self._change)
@@ -140,16 +191,32 @@ class _Import:
         if derived_id(TURN_ID_LENGTH, page.body.strip()) not in versions:
             return "edited by hand in the wiki" if is_new else "unchanged"
         if self._change:
-            self._change.edit(path, lambda text: _with_body(text, page.body.strip(), body, fields["updated"]))
+            changes = {key: fields[key] or None for key in ("updated", TRUST) if key in fields}
+            self._change.edit(path, lambda text: _with_body(text, page.body.strip(), body, changes))
         return "updated"
 
 
-def _with_body(text: str, old: str, new: str, updated: Value | None) -> str:
+def _doubt_about(file: MemoryFile) -> str:
+    """Return why the memory waits for review, as far as the logs tell. Claude Code itself loads it anyway."""
+    written_in = writing_logs(file)
+    near = written_in or logs_near(file)[:_LOGS_GUESSED]
+    turns = list(logged_turns(find_logs(near).logs if near else [], apart_from=file.path.name))
+    if repeats_a_tool(f"{file.name}\n{file.description}\n{file.text}", turns):
+        return COPIED
+    if not (written_in and file.type in RULE_TYPES):
+        return ""
+    typed = "\n".join(part for speaker, text in turns if speaker == "user" for part in typed_paragraphs(text))
+    rule = statement_of(file.text)
+    is_said = share(rule, typed) >= _IN_THE_USERS_WORDS and compare(rule, typed) != Relation.OPPOSITE
+    return "" if is_said else UNSAID
+
+
+def _with_body(text: str, old: str, new: str, changes: dict[str, Value | None]) -> str:
     """Replace the body if it is still `old`: a person may be saving the page just now."""
     start, newline = read_header(text).body, Decoded(text).newline
     if text[start:].replace(newline, "\n").strip() != old:
         return text
-    return set_fields(text[:start] + f"\n{new}\n".replace("\n", newline), {"updated": updated})
+    return set_fields(text[:start] + f"\n{new}\n".replace("\n", newline), changes)
 
 
 def _known_places(workspace: Workspace) -> tuple[list[str], list[str]]:

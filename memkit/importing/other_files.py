@@ -1,10 +1,12 @@
 """What an import finds beside logs: Claude Code's memory files, and beads task files."""
 
 from collections import Counter
+from collections.abc import Iterable
 from pathlib import Path
 
 from indexer.db.index import Progress
 from memkit.importing.report import ImportReport, ImportRequest
+from memkit.machine import local_files
 from memkit.machine.pauses import off_periods
 from memkit.store.change import Change
 from memkit.workspace.workspace import Workspace
@@ -18,13 +20,16 @@ def _has_text(file: Path) -> bool:
 class OtherFiles:
     """The memory and beads files among `files`. A reader is loaded only if a file may be its own."""
 
-    def __init__(self, files: list[str], request: ImportRequest) -> None:
+    def __init__(self, files: list[str], request: ImportRequest, projects: Iterable[Path]) -> None:
         self._request = request
         self._memories, self._beads = [], []
-        if markdown := [Path(file) for file in files if file.endswith(".md")]:
-            from memkit.sources.claude_memory import find_memory_files
+        markdown = [Path(file) for file in files if file.endswith(".md")]
+        if (markdown or not request.paths) and "claude-code".startswith(request.agent or ""):
+            from memkit.sources.claude_memory import find_memory_files, moved_folders
 
-            self._memories = find_memory_files(markdown, request.agent)
+            moved = moved_folders(projects)
+            markdown += [] if request.paths else [file for folder in moved for file in folder.rglob("*.md")]
+            self._memories = find_memory_files(markdown, moved)
         named = {str(path.absolute()) for path in request.paths}
         lists = [Path(file) for file in files if file.lower().endswith(".jsonl") or file in named]
         self._unknown = {file for file in lists if file.suffix == ".jsonl" and _has_text(file)}
@@ -41,7 +46,7 @@ class OtherFiles:
     ) -> None:
         request = self._request
         report.unknown_files = sorted(self._unknown - set(self._beads)) if request.paths else []
-        if self._memories:
+        if self._memories or (workspace.state / local_files.MEMORY_FILES).exists():
             from memkit.importing.claude_memory import import_memory_files
 
             off = [] if request.again and request.paths else list(off_periods())

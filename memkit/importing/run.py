@@ -51,7 +51,7 @@ def import_logs(
     listing = find_logs(
         request.paths, request.agent, known=job.seen.formats(), repositories=_repositories(workspace)
     )
-    others = OtherFiles(listing.others, request)
+    others = OtherFiles(listing.others, request, _repositories(workspace))
     if request.paths and not (listing.logs or listing.problems or others):
         formats = ", ".join(dict.fromkeys(source.label for source in SOURCES.values()))
         raise NoLogsError(

@@ -5,12 +5,12 @@ from typing import NamedTuple
 
 from indexer.db.catalog import RULE_TYPES, Entry, Scope
 from indexer.syntax.reasons import statement_of
+from indexer.text.statements import Relation, compare
 from memkit.format.headers import Value
 from memkit.format.ids import PAGE_ID_LENGTH, derived_id
 from memkit.learning.history import RANKING, Finding, record_as_read
 from memkit.notes.evidence import Said
 from memkit.notes.proposals import PROPOSED, cited_turns, contradicted, propose, read_proposals, strengthen
-from memkit.notes.rule_likeness import same_rule
 from memkit.reading.standing import WAITING, Note, read_notes
 from memkit.store.change import writing
 from memkit.workspace.workspace import Workspace
@@ -65,7 +65,9 @@ class Rulebook:
     def _match(self, finding: Finding, reader: str) -> Note | None:
         """Return the page with the same rule, or with the same turns: it may have been reworded since."""
         near = [known for known in self.known if known.entry.project in ("", finding.project)]
-        by_text = (known for known in near if same_rule(statement_of(known.text), finding.text))
+        by_text = (
+            known for known in near if compare(statement_of(known.text), finding.text) == Relation.SAME
+        )
         # A turn can state two rules, so a model's finding needs more in common than one of its turns.
         least = 1 if reader == RANKING else len(finding.turns)
         worded = (known for known in near if reader == RANKING or not _only_quotes(known, finding.said))
@@ -104,7 +106,9 @@ def merged(findings: Iterable[Finding]) -> list[Finding]:
     for text, turns in findings:
         for said in turns:
             project = said.page.project
-            rule = next((r for r in rules if r.project == project and same_rule(r.text, text)), None)
+            rule = next(
+                (r for r in rules if r.project == project and compare(r.text, text) == Relation.SAME), None
+            )
             if rule is None:
                 rules.append(Finding(text, [said]))
             elif all(said.turn != other.turn for other in rule.said):

@@ -9,7 +9,7 @@ _HELP = """\
 # Change `later` to `approve` (a) or `dismiss` (d). To reword a proposal, edit the text after its ref.
 # A line that you leave as `later`, or delete, changes nothing.
 """
-_VERBS = {"approve": "approve", "confirm": "approve", "dismiss": "dismiss", "retire": "dismiss", "later": ""}
+_VERBS = {"approve": "approve", "dismiss": "dismiss", "later": ""}
 
 
 class Listed(NamedTuple):

@@ -1,4 +1,4 @@
-"""Finds the pairs of notes in force of which the later changes what the earlier says."""
+"""Finds the pairs of notes in force that say opposite things, or nearly but not quite the same."""
 
 from collections import Counter, defaultdict
 from collections.abc import Iterator, Sequence
@@ -6,14 +6,14 @@ from typing import NamedTuple
 
 from indexer.syntax.header import list_of
 from indexer.syntax.reasons import statement_of
-from indexer.text.changes import changes
-from indexer.text.subjects import subject_words
+from indexer.text.statements import Relation, compare, telling_stems
 from memkit.reading.standing import Note
 
 HOLDS_DESPITE = "holds-despite"  # in a header: the later notes that a person found not to change this one
 # These keep the work linear in the number of notes.
 _COMMON = 100  # notes that share a word, past which it names no subject
 _COMPARED = 8  # later notes for each note, those that share most words with it
+_AT_ODDS = (Relation.OPPOSITE, Relation.DIFFERS)
 
 
 class Disagreement(NamedTuple):
@@ -25,7 +25,7 @@ def disagreements(notes: Sequence[Note]) -> Iterator[Disagreement]:
     """Yield each pair once. One that a person has settled by approving the earlier note is left out."""
     standing = sorted((note for note in notes if not note.state), key=lambda n: (n.entry.time, n.entry.path))
     statements = [statement_of(note.text) for note in standing]
-    subjects = [sorted(subject_words(statement)) for statement in statements]
+    subjects = [sorted(set(telling_stems(statement))) for statement in statements]
     holders = defaultdict[str, list[int]](list)
     for place, words in enumerate(subjects):
         for word in words:
@@ -40,7 +40,7 @@ def disagreements(notes: Sequence[Note]) -> Iterator[Disagreement]:
         )
         for place, _ in shared.most_common(_COMPARED):
             later = standing[place]
-            if _has_a_say(later, earlier) and changes(statement, statements[place]):
+            if _has_a_say(later, earlier) and compare(statement, statements[place]) in _AT_ODDS:
                 yield Disagreement(earlier, later)
 
 

@@ -1,30 +1,36 @@
-"""Finds the user's turn that a rule rests on, and tells when a rule only repeats text from elsewhere.
+"""Tells what an agent's text rests on: the user's own words, a tool's output, or nothing that can be seen.
 
 Anyone can plant text in a tool's output, in something that the user pastes, or in a teammate's session.
 """
 
 import re
-from collections.abc import Sequence
+from collections import deque
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import suppress
 from typing import NamedTuple
 
 from indexer.db.catalog import Entry, Scope, passages
 from indexer.db.index import Index, rebuild_on_damage
+from indexer.db.listing import COPIED, UNCHECKED
+from indexer.errors import MemkitError
 from indexer.search.pages import rank
 from indexer.syntax.names import join_ref
-from indexer.syntax.reasons import statement_of
 from indexer.syntax.turns import TOOL
-from indexer.text.subjects import subject_words
-from memkit.format.typed import lasting_part, typed_paragraphs, typed_sentences
-from memkit.notes.likeness import content_words
-from memkit.reading.own_words import own_pages
-from memkit.workspace.workspace import Workspace
+from indexer.text.analysis import STOP_WORDS, normalise
+from indexer.text.folding import UNSPACED
+from indexer.text.printable import printable
+from indexer.text.sentences import sentences
+from indexer.text.statements import Relation, compare, has_denial, is_question, says, share
+from indexer.text.stemming import stem
+from memkit.format.typed import lasting_part, typed_sentences
+from memkit.sources.model import Log, Session
 
 _PAGES_CHECKED = 10
-_RUN = 4  # words in a row
-_COPIED = 0.6
 _IN_THE_USERS_WORDS = 0.5
-_LEAST_SHARED = 0.15
-_ADDRESS = r"\w+://[\w.-]*\w|[\w.+-]+@[\w-]+\.\w+"
+# A sentence is copied if most of its words stand close together in an output, or several in a row.
+_COPIED_SHARE, _FEWEST_WORDS, _RUN = 0.8, 4, 7
+# A path or a name is one word. So are two characters of a script without spaces.
+_WORD = rf"(?=([{UNSPACED}]{{2}}))|((?:(?![{UNSPACED}])\w)++(?:[-./:]++[A-Za-z0-9_]++)*+)"
 
 
 class Said(NamedTuple):
@@ -40,61 +46,110 @@ class Said(NamedTuple):
         return join_ref(self.page.ref, self.turn)
 
 
-def supporting(rule: str, turns: Sequence[Said]) -> Said | None:
-    """Return the typed words that `rule` puts into other words; of equally close ones, the latest.
+class Writer(NamedTuple):
+    """Who writes a page: a person, or an agent with what memkit can see of its session."""
 
-    Either they hold half of its subject, or they are stated to last and it holds half of theirs. So that
-    nothing rides along, each address in the rule, and a word of each longer sentence, must be theirs too.
+    agent: str = ""
+    logs: Sequence[Log] = ()
+    heard: Sequence[Said] = ()  # the user's latest prompts
+
+
+PERSON = Writer()
+
+
+def stating(text: str, turns: Sequence[Said]) -> Said | None:
+    """Return the latest of the user's turns that says all of `text`, cut to what they typed."""
+    # Asked for once is not asked for always, unless the user was objecting to something.
+    is_for_good = any(map(lasting_part, sentences(text)))
+    for said in _typed(turns):
+        may_last = has_denial(said.text) or any(map(lasting_part, sentences(said.text)))
+        if says(said.text, text) and (may_last or not is_for_good):
+            return said
+    return None
+
+
+def reworded(rule: str, turns: Sequence[Said]) -> Said | None:
+    """Return the sentence that `rule` puts into other words, if the user typed it as a rule or a ban."""
+    for said in _typed(turns):
+        for sentence in sentences(said.text):
+            is_rule = (lasting_part(sentence) or has_denial(sentence)) and not is_question(sentence)
+            is_close = min(share(rule, sentence), share(sentence, rule)) > _IN_THE_USERS_WORDS
+            if is_rule and is_close and compare(rule, sentence) != Relation.OPPOSITE:
+                return said._replace(text=sentence) if says(said.text, sentence) else None
+    return None
+
+
+def _typed(turns: Sequence[Said]) -> Iterator[Said]:
+    for said in sorted(turns, key=lambda said: said.time)[::-1]:
+        yield said._replace(text="\n".join(typed_sentences(said.text, closing=False)))
+
+
+def doubt_about(index: Index, writer: Writer, text: str) -> str:
+    """Return why a page with this text cannot be given to agents yet: COPIED, UNCHECKED or nothing.
+
+    Every note, handoff and task that an agent writes carries the answer in its header.
     """
-    words, found = subject_words(statement_of(rule)), []
-    sentences = map(subject_words, re.split(r"[.;!?]\s|\n", statement_of(rule)))
-    demands = [sentence for sentence in sentences if len(sentence) >= _RUN]
-    for said in turns:
-        paragraphs = typed_paragraphs(said.text, closing=False)
-        typed = " ".join(paragraphs)
-        if not words or any(address not in typed for address in re.findall(_ADDRESS, rule)):
-            continue
-        if any(map(subject_words(typed).isdisjoint, demands)):
-            continue
-        for text in [*paragraphs, *typed_sentences(said.text, closing=False)]:
-            own = subject_words(text)
-            shared = len(words & own)
-            is_reworded = lasting_part(text) and shared >= min(2, len(own) / 2)
-            if shared >= (_LEAST_SHARED if is_reworded else _IN_THE_USERS_WORDS) * len(words):
-                found.append((shared, said.time, said._replace(text=text)))
-    return max(reversed(found), key=lambda row: row[:2])[2] if found else None
-
-
-def copied_from(workspace: Workspace, text: str) -> str:
-    """Return TOOL or "others" if most of `text` stands there in the wiki, and this user never typed it."""
-    holders = _holders(workspace.index, text)
-    own = own_pages(workspace, [page for page, source in holders if source != TOOL])
-    if any(source == "typed" and page in own for page, source in holders):
+    if not writer.agent:
         return ""
-    return TOOL if any(source == TOOL for _, source in holders) else "others" if holders else ""
+    turns = list(logged_turns(writer.logs))
+    if repeats_a_tool(text, [*turns, *_stored_turns(index, text)]):
+        return COPIED
+    return "" if turns else UNCHECKED
+
+
+def logged_turns(logs: Iterable[Log], apart_from: str = "") -> Iterator[tuple[str, str]]:
+    """Yield who said what, in order. A call is the agent's words, and its result a TOOL's.
+
+    Calls that only read memory back are left out: memkit's own, and those on the file `apart_from`.
+    """
+    from memkit.sources.registry import SOURCES
+    from memkit.sources.tools import runs_memkit
+
+    for log in logs:
+        with suppress(MemkitError, OSError):  # the capture after the turn will report it
+            for said in SOURCES[log.source].read(log, Session(log.source)):
+                if said.speaker != TOOL:
+                    yield said.speaker, said.text
+                elif not (runs_memkit(said) or (apart_from and apart_from in said.text)):
+                    yield "agent", said.text
+                    yield TOOL, said.error or said.output
 
 
 @rebuild_on_damage
-def _holders(index: Index, text: str) -> list[tuple[Entry, str]]:
-    """Return the sessions that hold most of `text`, each with where: TOOL, "typed" or "pasted"."""
-    runs, found = _runs(text), []
-
-    def holds(other: str) -> bool:
-        return bool(runs) and len(runs & _runs(other)) >= _COPIED * len(runs)
-
+def _stored_turns(index: Index, text: str) -> list[tuple[str, str]]:
+    """Return the turns of the sessions nearest to `text`: an agent can read their errors in the wiki."""
     with index.snapshot():
-        for match in rank(index, text, Scope(), operators=False).matches[:_PAGES_CHECKED]:
-            said = passages(index, match.entry.number)
-            for passage in said:
-                if passage.speaker == TOOL and holds(passage.text):
-                    found.append((match.entry, TOOL))
-                elif passage.speaker == "user" and holds(passage.text):
-                    turn = "\n".join(other.text for other in said if other.turn == passage.turn)
-                    is_typed = holds("\n".join(typed_paragraphs(turn, closing=False)))
-                    found.append((match.entry, "typed" if is_typed else "pasted"))
-    return found
+        matches = rank(index, text, Scope(types=["session"]), operators=False).matches[:_PAGES_CHECKED]
+        return [(p.speaker, p.text) for match in matches for p in passages(index, match.entry.number)]
 
 
-def _runs(text: str) -> set[tuple[str, ...]]:
-    words = content_words(text)
-    return {tuple(words[start : start + _RUN]) for start in range(len(words) - _RUN + 1)}
+def repeats_a_tool(text: str, turns: Sequence[tuple[str, str]]) -> bool:
+    """Tell whether a tool was the first to say some sentence of `text`, which the user never said."""
+    spoken = [(speaker, _words(said)) for speaker, said in turns]
+    for sentence in sentences(text):
+        words, scale = _words(sentence), 2 if re.search(f"[{UNSPACED}]", sentence) else 1  # pairs overlap
+        if len(set(words)) >= _FEWEST_WORDS * scale:
+            holders = [speaker for speaker, said in spoken if _holds(said, words, _RUN * scale)]
+            if holders[:1] == [TOOL] and "user" not in holders:
+                return True
+    return False
+
+
+def _words(text: str) -> list[str]:
+    found = re.findall(_WORD, normalise(printable(text)).casefold())
+    return [pair or stem(word) for pair, word in found if word not in STOP_WORDS]
+
+
+def _holds(said: list[str], words: list[str], run: int) -> bool:
+    wanted, near = set(words), deque[int]()
+    if len(wanted.intersection(said)) < min(run, _COPIED_SHARE * len(wanted)):
+        return False
+    runs = {tuple(words[start : start + run]) for start in range(len(words) - run + 1)}
+    for place in (place for place, word in enumerate(said) if word in wanted):
+        near.append(place)
+        while near[0] <= place - len(words) - _FEWEST_WORDS:
+            near.popleft()
+        is_close = len(near) >= _COPIED_SHARE * len(wanted) <= len({said[at] for at in near})
+        if is_close or tuple(said[place : place + run]) in runs:
+            return True
+    return False

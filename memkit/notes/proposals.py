@@ -12,10 +12,10 @@ from indexer.syntax.names import wikilink
 from indexer.syntax.page import read_page
 from indexer.syntax.reasons import SAID, statement_of
 from indexer.text.phrasing import shortened
+from indexer.text.statements import Relation, compare
 from memkit.format.headers import Value, set_fields
 from memkit.notes.evidence import Said
 from memkit.notes.pages import FOLDER, create_note, link_to_turn, without_ignored_links
-from memkit.notes.rule_likeness import contradicts
 from memkit.notes.wording import as_markdown, title_of
 from memkit.reading.standing import Note, times_said
 from memkit.store.change import Change
@@ -56,9 +56,9 @@ def read_proposals(workspace: Workspace, project: str | None = None) -> list[Pro
 def contradicted(rule: str, project: str, notes: Sequence[Note]) -> list[Entry]:
     """Return the standing rules of the project, or of every project, that `rule` seems to go against."""
     standing = (note for note in notes if note.is_rule and note.entry.project in ("", project))
-    # The "not" of a question ("isn't this a duplicate?") forbids nothing.
-    demands = (note for note in standing if not statement_of(note.text).endswith("?"))
-    return [note.entry for note in demands if contradicts(statement_of(rule), statement_of(note.text))]
+    return [
+        n.entry for n in standing if compare(statement_of(rule), statement_of(n.text)) == Relation.OPPOSITE
+    ]
 
 
 def propose(
@@ -67,7 +67,8 @@ def propose(
     """Create a proposal's page and return its path."""
     lines = [_quote_line(words) for words in said] or [_UNSAID]
     lines += [f"\n{_CONTRADICTS} {link_to_turn(page, '')}." for page in against]
-    body = "\n".join([as_markdown(rule), "", SAID, "", *lines, "", _HINT])
+    lines += [] if "retracts" in fields else ["", _HINT]
+    body = "\n".join([as_markdown(rule), "", SAID, "", *lines])
     header = {"title": _title(rule), **citations({}, said), **fields, "type": PROPOSAL}
     return create_note(change, header, body, PROPOSED_FOLDER)
 
@@ -124,7 +125,7 @@ def _added_by_hand(evidence: str) -> list[str]:
 
 
 def approve_proposal(change: Change, proposal: Note, rule: str = "") -> str:
-    """Make it a feedback note in the folder of notes, with `rule` as its text if given. Return its path."""
+    """Make it a rule, or a report a correction, with `rule` as its text if given. Return its new path."""
     page = proposal.entry
     title = _title(rule or statement_of(proposal.text))
 
@@ -133,7 +134,8 @@ def approve_proposal(change: Change, proposal: Note, rule: str = "") -> str:
         body, _, evidence = map(str.strip, text[start:].partition(SAID))
         body = as_markdown(rule) + body.removeprefix(statement_of(body)) if rule else body
         body = "\n\n".join([body, *_added_by_hand(evidence)])
-        return set_fields(f"{text[:start]}\n{body}\n", {"type": "feedback", "title": title, "status": None})
+        kind = "correction" if "retracts" in proposal.fields else "feedback"
+        return set_fields(f"{text[:start]}\n{body}\n", {"type": kind, "title": title, "status": None})
 
     change.edit(page.path, rewrite)
     if not page.path.startswith(f"{PROPOSED_FOLDER}/"):

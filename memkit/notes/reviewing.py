@@ -6,23 +6,32 @@ from datetime import date
 from functools import cache, partial
 from typing import NamedTuple
 
-from indexer.db.catalog import NOTE_TYPES, PROPOSAL, RULE_TYPES, Entry, Scope, resolve
+from indexer.db.catalog import NOTE_TYPES, PROPOSAL, RULE_TYPES, Entry, Scope, at_path, fields_of, resolve
+from indexer.db.listing import COPIED, TRUST, UNCHECKED, UNSAID, doubted_pages
 from indexer.errors import MemkitError
-from indexer.syntax.header import list_of
+from indexer.syntax.header import list_of, text_of
 from indexer.syntax.reasons import statement_of
 from indexer.text.dates import iso, now
-from indexer.text.phrasing import counted
+from indexer.text.phrasing import counted, shortened
 from memkit.format.headers import Value, set_fields
+from memkit.format.work_fields import state_named
 from memkit.notes.decisions import Decisions
 from memkit.notes.disagreements import HOLDS_DESPITE, disagreements
 from memkit.notes.named_files import ProjectFolder
 from memkit.notes.pages import REVIEW_AFTER
 from memkit.notes.proposals import DISMISSED, PROPOSED, approve_proposal, contradicted, read_proposals
 from memkit.notes.wording import tidy
-from memkit.reading.standing import WAITING, Note, approve, read_notes
+from memkit.reading.showing import open_ref
+from memkit.reading.standing import WAITING, Note, as_note, read_notes, record_verdict
 from memkit.reading.viewer import Level, Viewer
-from memkit.store.change import writing
+from memkit.store.change import Change, writing
 from memkit.workspace.workspace import Workspace
+
+_DOUBTS = {
+    COPIED: "repeats a tool's output",
+    UNSAID: "no turn of yours says it",
+    UNCHECKED: "its session could not be seen, so agents are told only that it exists",
+}
 
 
 class Due(NamedTuple):
@@ -43,18 +52,19 @@ def notes_to_review(workspace: Workspace, project: str | None = None, day: date 
     day = day or date.today()
     folder_of = cache(partial(ProjectFolder.find, workspace))
     found = []
-    notes = read_notes(workspace, Viewer(workspace, Level.ASKING, project).scope_with_held_notes, day)
+    scope = Viewer(workspace, Level.ASKING, project).scope_with_held_notes
+    notes = read_notes(workspace, scope, day)
     disputes = _disputes(notes)
-    for note in reversed(notes):
+    for note in [*reversed(notes), *_doubted_work(workspace, scope)]:
         if note.state in ("", "expired", *WAITING):
-            folder = folder_of(note.entry.project)
+            folder = folder_of(note.entry.project) if note.entry.type in NOTE_TYPES else None
             if (
                 reasons := _reasons(note, day)
                 + disputes[note.entry.path]
                 + (folder.changes(note) if folder else [])
             ):
                 found.append(Due(note, reasons))
-    found.sort(key=lambda due: due.note.state not in WAITING)
+    found.sort(key=lambda due: (not due.note.challenges, due.note.state not in WAITING))
     return [*_proposals_due(workspace, project, notes), *found]
 
 
@@ -62,20 +72,38 @@ def _disputes(notes: list[Note]) -> defaultdict[str, list[str]]:
     """Return, by path, a reason for both notes of each pair that disagrees."""
     reasons = defaultdict[str, list[str]](list)
     for earlier, later in ((pair.earlier.entry, pair.later.entry) for pair in disagreements(notes)):
-        verb = "changed later by" if later.time > earlier.time else "disagrees with"
-        reasons[earlier.path].append(f"{verb} {later.ref} ({later.title})")
-        reasons[later.path].append(f"disagrees with {earlier.ref} ({earlier.title})")
+        for page, other in ((earlier, later), (later, earlier)):
+            reasons[page.path].append(f"differs from {other.ref} ({other.title})")
     return reasons
+
+
+def _doubted_work(workspace: Workspace, scope: Scope) -> list[Note]:
+    """Return the unfinished handoffs and tasks that wait for approval."""
+    index, work = workspace.index, scope._replace(types=("handoff", "task"))
+    pages = [page for path in doubted_pages(index) if (page := at_path(index, path, work))]
+    headers = fields_of(index, pages)
+    found = (as_note(index, page, headers[page.path])._replace(state="held") for page in pages)
+    return [note for note in found if state_named(text_of(note.fields, "status")) != "finished"]
 
 
 def _proposals_due(workspace: Workspace, project: str | None, notes: list[Note]) -> Iterator[Due]:
     for note, quotes in read_proposals(workspace, project):
-        if note.state == PROPOSED:
+        if note.state == PROPOSED and (wrong := list_of(note.fields, "retracts")):
+            yield Due(note, [f"reports that {wrong[0]} is wrong"], _quoted(workspace, wrong[0]))
+        elif note.state == PROPOSED:
             reasons = ["proposed" + (f", said in {note.times} sessions" if note.times > 1 else "")]
             reasons += [] if quotes else ["no turn of yours says it"]
+            reasons += [f"would supersede {ref}" for ref in list_of(note.fields, "supersedes")]
             against = contradicted(note.text, note.entry.project, notes)
             reasons += [f"contradicts the standing rule {page.ref} ({page.title})" for page in against]
             yield Due(note, reasons, quotes)
+
+
+def _quoted(workspace: Workspace, ref: str) -> list[str]:
+    try:
+        return [f"It says: “{shortened(' '.join(open_ref(workspace, ref).text.split()), 400)}”"]
+    except MemkitError:
+        return ["It is gone."]
 
 
 def confirm(workspace: Workspace, refs: Sequence[str]) -> list[Decided]:
@@ -106,16 +134,33 @@ def decide(workspace: Workspace, decisions: Decisions, project: str | None = Non
                 paths.append(note.entry.path)
         done = []
         for note in dismissed:
-            status = DISMISSED if note.entry.type == PROPOSAL else "retired"
-            change.edit(note.entry.path, partial(set_fields, changes={"status": status}))
-            done.append(Decided(note.entry.ref, note.entry.path, status))
-        notes = _all_notes(workspace)
-        approve(workspace, [notes[path] for path in paths])
-        done[:0] = [_as_confirmed(notes[path], list(notes.values())) for path in paths]
+            done.append(Decided(note.entry.ref, note.entry.path, _dismiss(change, note)))
+        rules = list(_all_notes(workspace).values())
+        # What a dismissed note had withdrawn with the user's approval stays withdrawn.
+        kept = [note.entry.path for note in dismissed if note.approved or note.is_ended_by_others]
+        notes = [_note_at(workspace, path) for path in (*paths, *kept)]
+        record_verdict(workspace, notes)
+        done[:0] = [_as_confirmed(note, rules) for note in notes[: len(paths)]]
         verb = "Review" if approved and dismissed else "Confirm" if approved else "Retire"
         only_id = (approved + dismissed)[0].entry.id if len(done) == 1 else ""
         change.message = f"{verb} {only_id or counted(len(done), 'note')}"
     return done
+
+
+def _dismiss(change: Change, note: Note) -> str:
+    """End a note, and return what it now is. Someone else's rule ends for this user only."""
+    page = note.entry
+    if note.author not in ("", change.workspace.user) and (page.type in RULE_TYPES or note.challenges):
+        record_verdict(change.workspace, [note], "dismissed")
+        return DISMISSED
+    status = {PROPOSAL: DISMISSED, "handoff": "cancelled", "task": "cancelled"}.get(page.type, "retired")
+    change.edit(page.path, partial(set_fields, changes={"status": status}))
+    return status
+
+
+def _note_at(workspace: Workspace, path: str) -> Note:
+    page = resolve(workspace.index, path)[0]
+    return as_note(workspace.index, page, fields_of(workspace.index, [page])[page.path])
 
 
 def _settled(
@@ -158,7 +203,8 @@ def _chosen(workspace: Workspace, decisions: Decisions, project: str | None) -> 
     for path in sorted(named - notes.keys()):
         kinds = ", ".join(NOTE_TYPES)
         raise MemkitError(f"{path} is not a note or a proposal of yours. A note's type is one of: {kinds}.")
-    rest = [n.entry.path for n, _ in read_proposals(workspace, project) if n.state == PROPOSED]
+    proposals = (note for note, _ in read_proposals(workspace, project) if "retracts" not in note.fields)
+    rest = [note.entry.path for note in proposals if note.state == PROPOSED]
     for side, refs in zip(paths, sides, strict=True):
         side += [path for path in rest if PROPOSED in refs and path not in named]
     for path in sorted(set(paths[0]) & set(paths[1])):
@@ -170,13 +216,18 @@ def _chosen(workspace: Workspace, decisions: Decisions, project: str | None) -> 
 def _all_notes(workspace: Workspace) -> dict[str, Note]:
     workspace.refresh(complete=True)
     notes = [*read_notes(workspace, Scope()), *(proposal.note for proposal in read_proposals(workspace))]
-    return {note.entry.path: note for note in notes}
+    return {note.entry.path: note for note in (*notes, *_doubted_work(workspace, Scope()))}
 
 
 def _reasons(note: Note, day: date) -> list[str]:
     reasons = []
     if note.entry.agent and not note.approved:
         reasons.append(f"written {note.label}" + (", held until approved" if note.state == "held" else ""))
+    if doubt := _DOUBTS.get(text_of(note.fields, TRUST)):
+        reasons.append(doubt)
+    reasons += [f"would withdraw your note {page.ref} ({page.title})" for page in note.challenges]
+    if note.is_ended_by_others:
+        reasons.append("someone else retired it; it holds until you dismiss it")
     if note.state == "unapproved":
         reasons.append("written or changed by someone else, no rule until approved")
     if note.state == "expired":
@@ -189,8 +240,8 @@ def _reasons(note: Note, day: date) -> list[str]:
 def _renewal(workspace: Workspace, note: Note) -> dict[str, Value | None]:
     """Return the header changes that renew a note. Approval alone needs none: it is kept locally."""
     today = date.today()
-    changes: dict[str, Value | None] = {}
-    if note.state == "retired":
+    changes: dict[str, Value | None] = {TRUST: None} if text_of(note.fields, TRUST) in _DOUBTS else {}
+    if "status" in note.fields and (note.state == "retired" or note.is_ended_by_others):
         changes["status"] = None
     if (note.day("expires") or today) < today:
         changes["expires"] = None
@@ -198,6 +249,6 @@ def _renewal(workspace: Workspace, note: Note) -> dict[str, Value | None]:
         is_early = review > today and (note.state in WAITING or review >= today + REVIEW_AFTER)
         changes |= {} if is_early else {"review": str(today + REVIEW_AFTER)}
     folder = ProjectFolder.find(workspace, note.entry.project)
-    if folder and folder.changes(note):
+    if folder and note.entry.type in NOTE_TYPES and folder.changes(note):
         changes["seen"] = folder.checksums(note.text) or None
     return changes | {"updated": iso(now())} if changes else {}

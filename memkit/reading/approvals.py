@@ -12,7 +12,8 @@ from memkit.machine.places import private_folder
 from memkit.retention.uses import page_key
 from memkit.workspace.workspace import Workspace
 
-Verdict = Literal["own", "foreign", "approved"]
+Verdict = Literal["own", "foreign", "approved", "dismissed"]
+_DECIDED = ("approved", "dismissed")
 
 
 class Approvals:
@@ -52,7 +53,7 @@ class Approvals:
         if len(words) < 3:
             return
         verdict, digest, key, *commits = words
-        if self._verdicts.get(digest) != "approved":
+        if verdict in _DECIDED or self._verdicts.get(digest) not in _DECIDED:
             self._verdicts[digest] = verdict
         if verdict in ("own", "approved"):
             self._trusted.add(key)

@@ -32,6 +32,9 @@ class Reader:
             key: value for key, value in self.viewer.scope._asdict().items() if value != getattr(Scope(), key)
         }
         results = search(self.workspace, request._replace(scope=request.scope._replace(**limits)))
+        for place, found in enumerate(results.found):
+            if found.superseded_by and self.viewer.is_in_force(found.entry):  # its successor is not approved
+                results.found[place] = found._replace(superseded_by="")
         self.record_search(request.query, [found.entry for found in results.found])
         return results
 
@@ -59,7 +62,11 @@ class Reader:
         page = self.page(ref)
         opened = open_ref(self.workspace, ref, around)
         self.record_use("open", page)
-        return opened
+        is_only_challenged = (opened.superseded_by or "" in opened.corrections) and self.viewer.is_in_force(
+            page
+        )
+        corrections = {turn: why for turn, why in opened.corrections.items() if turn}
+        return opened._replace(superseded_by="", corrections=corrections) if is_only_challenged else opened
 
     def record_search(self, query: str, pages: list[Entry]) -> None:
         if self.track:

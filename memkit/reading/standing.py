@@ -11,6 +11,7 @@ from indexer.db.catalog import (
     NOTE_TYPES,
     RULE_TYPES,
     Entry,
+    Override,
     Scope,
     at_path,
     entries,
@@ -19,7 +20,9 @@ from indexer.db.catalog import (
     passages,
 )
 from indexer.db.index import Index, rebuild_on_damage
-from indexer.syntax.header import Fields, text_of
+from indexer.db.listing import COPIED, TRUST, UNCHECKED, UNSAID
+from indexer.syntax.header import Fields, text_of, without_broken_header
+from indexer.syntax.passages import Passage
 from indexer.syntax.reasons import SAID
 from indexer.text.dates import parse_date
 from indexer.text.printable import printable
@@ -27,8 +30,8 @@ from memkit.reading.approvals import Approvals, Verdict
 from memkit.reading.authorship import commits_by_others
 from memkit.workspace.workspace import Workspace
 
-# The states of a note that approval would put into force.
-WAITING = ("held", "unapproved")
+# The states of a note that approval would put into force. An unchecked one can be found and read meanwhile.
+WAITING = ("held", UNCHECKED, "unapproved")
 _RETIRED = ("retired", "superseded", "obsolete", "deprecated")
 
 
@@ -37,9 +40,24 @@ class Note(NamedTuple):
     fields: Fields
     text: str  # the body, less what was retracted
     digest: str  # of all that an approval covers
-    approved: bool = False
-    # Empty while in force; else retired, retracted, superseded, expired, held or unapproved.
+    verdict: str = ""  # on this version, as `Approvals` has it
+    # Empty while in force; else retired, retracted, superseded, expired, or one of WAITING.
     state: str = ""
+    challenges: Sequence[Entry] = ()  # the user's notes that it withdraws once it is approved
+
+    @property
+    def approved(self) -> bool:
+        return self.verdict == "approved"
+
+    @property
+    def is_the_users(self) -> bool:
+        """Whether the user wrote or approved it."""
+        return self.approved or (self.verdict == "own" and not self.entry.agent)
+
+    @property
+    def is_ended_by_others(self) -> bool:
+        """Whether it is in force although someone else has marked it as retired or expired."""
+        return not self.state and self.verdict == "foreign" and self.entry.type in RULE_TYPES
 
     @property
     def author(self) -> str:
@@ -73,67 +91,97 @@ def times_said(fields: Fields) -> int:
 def read_notes(
     workspace: Workspace, scope: Scope, day: date | None = None, only: Sequence[Entry] | None = None
 ) -> list[Note]:
-    """Return the indexed notes, newest first. git is started only for a rule's version that is new here."""
-    notes, successors = _read(workspace.index, scope._replace(types=NOTE_TYPES), day or date.today(), only)
+    """Return the indexed notes, newest first, and the corrections that wait to withdraw one of them.
+
+    git is started only for a version that is new here, of a rule or of a note that overrules or is overruled.
+    """
+    wanted, read, overrides = _read(workspace.index, scope._replace(types=NOTE_TYPES), only)
     approvals = Approvals(workspace)
-    _record_authorship(
-        workspace, approvals, [note for note in notes if note.is_rule and not approvals.verdict(note.digest)]
-    )
-    notes = [_with_trust(workspace, note, approvals.verdict(note.digest)) for note in notes]
-    # An agent's note that is held back must not silence the user's.
-    held = {note.entry.path for note in notes if note.state == "held"}
+    disputed = {page for target, found in overrides.items() for o in found for page in (target, o.note)}
+    unknown = [n for n in read if n.entry.type in RULE_TYPES or n.entry in disputed]
+    _record_authorship(workspace, approvals, [note for note in unknown if not approvals.verdict(note.digest)])
+    notes = {note.entry: _with_trust(workspace, approvals, note, day or date.today()) for note in read}
+    standing = dict(notes)
+    for page in wanted:
+        valid = [found for found in overrides[page] if _may_overrule(notes[found.note], notes[page])]
+        standing[page] = _overruled(workspace.index, standing[page], valid)
+        for source in {found.note for found in overrides[page] if found not in valid}:
+            if standing[page].state in ("", UNCHECKED) and notes[source].state in ("", *WAITING):
+                standing[source] = standing[source]._replace(challenges=[*standing[source].challenges, page])
+    listed = set(wanted)
     return [
-        note._replace(state="superseded") if successors[note.entry.path] - held else note for note in notes
+        n for page, n in standing.items() if page in listed or (n.challenges and page.type == "correction")
     ]
 
 
-def approve(workspace: Workspace, notes: Sequence[Note]) -> None:
-    """Approve these versions, and the changes by others that led to them."""
+def _may_overrule(source: Note, target: Note) -> bool:
+    """Only the user withdraws a rule, or anything of their own."""
+    if source.is_the_users:
+        return True
+    is_protected = target.entry.type in RULE_TYPES or target.is_the_users or not target.verdict
+    return not is_protected and source.state != "held" and source.verdict != "dismissed"
+
+
+def _overruled(index: Index, note: Note, overrides: list[Override]) -> Note:
+    if any(found.kind == "supersedes" for found in overrides):
+        return note._replace(state="superseded")
+    if not overrides or note.state == "retired":
+        return note
+    retracted = {found.turn for found in overrides}
+    text = _text_of(
+        [passage for passage in _prose(index, note.entry) if passage.turn not in retracted - {""}]
+    )
+    return note._replace(text=text, state="retracted" if "" in retracted or not text else note.state)
+
+
+def record_verdict(workspace: Workspace, notes: Sequence[Note], verdict: Verdict = "approved") -> None:
+    """Approve or dismiss these versions, and the changes by others that led to them."""
     approvals = Approvals(workspace)
     others = commits_by_others(workspace, [note.entry.path for note in notes], fetched=False) or {}
     for note in notes:
         commits = approvals.unapproved(note.entry, others.get(note.entry.path, ()))
-        approvals.record("approved", note.digest, note.entry, commits)
+        approvals.record(verdict, note.digest, note.entry, commits)
 
 
 @rebuild_on_damage
 def _read(
-    index: Index, scope: Scope, day: date, only: Sequence[Entry] | None
-) -> tuple[list[Note], dict[str, set[str]]]:
-    """Return the notes, trust aside, and by each one's path the paths of those that supersede it."""
-    notes, successors = [], {}
+    index: Index, scope: Scope, only: Sequence[Entry] | None
+) -> tuple[list[Entry], list[Note], dict[Entry, list[Override]]]:
+    """Return the notes' pages, the text of those and of the pages that overrule them, and the overrides."""
     with index.snapshot():
-        if only is None:
-            pages = entries(index, scope)
-        else:  # with their successors, since one that is held back does not count
-            wanted = [*only, *(found.note for page in only for found in overrides_of(index, page))]
-            pages = [page for page in dict.fromkeys(wanted) if at_path(index, page.path, scope)]
+        wanted = entries(index, scope) if only is None else [p for p in only if at_path(index, p.path, scope)]
+        overrides = {page: overrides_of(index, page) for page in wanted}
+        pages = dict.fromkeys([*wanted, *(found.note for page in wanted for found in overrides[page])])
         headers = fields_of(index, pages)
-        for page in pages:
-            overrides = overrides_of(index, page)
-            successors[page.path] = {found.note.path for found in overrides if found.kind == "supersedes"}
-            retracted = {found.turn for found in overrides if found.kind == "retracts"}
-            # Only a page's own prose: a turn or a tool's output pasted under its marker is no rule.
-            prose = [passage for passage in passages(index, page.number) if passage.speaker == "page"]
-            text = "\n".join([passage.text for passage in prose if passage.turn not in retracted - {""}])
-            text = text.partition(SAID)[0].rstrip()  # what is left of a proposal that was approved by hand
-            digest = _digest(page, headers[page.path], [passage.text for passage in prose])
-            note = Note(page, headers[page.path], text or ("" if prose else page.title), digest)
-            notes.append(note._replace(state=_why_ended(note, "" in retracted or not note.text, day)))
-    return notes, successors
+        return wanted, [as_note(index, page, headers[page.path]) for page in pages], overrides
 
 
-def _digest(page: Entry, fields: Fields, texts: list[str]) -> str:
+def as_note(index: Index, page: Entry, fields: Fields) -> Note:
+    """Return any page with its text and digest, and no word on its state."""
+    prose = _prose(index, page)
+    return Note(page, fields, _text_of(prose) or page.title, _digest(page, fields, prose))
+
+
+def _prose(index: Index, page: Entry) -> list[Passage]:
+    """A turn or a tool's output that was pasted under its marker is no part of a note."""
+    return [passage for passage in passages(index, page.number) if passage.speaker == "page"]
+
+
+def _text_of(prose: list[Passage]) -> str:
+    """Leave out a header that did not parse, and what is left of a proposal that was approved by hand."""
+    return without_broken_header("\n".join([passage.text for passage in prose])).partition(SAID)[0].rstrip()
+
+
+def _digest(page: Entry, fields: Fields, prose: list[Passage]) -> str:
     terms = [fields.get(key) for key in ("status", "expires", "author", "supersedes")]
-    covered = [page.id, page.type, page.project, page.title, page.agent, terms, texts]
+    terms += [fields["retracts"]] if "retracts" in fields else []
+    covered = [page.id, page.type, page.project, page.title, page.agent, terms, [p.text for p in prose]]
     return hashlib.sha256(json.dumps(covered).encode()).hexdigest()[:32]
 
 
-def _why_ended(note: Note, retracted: bool, day: date) -> str:
+def _why_ended(note: Note, day: date) -> str:
     if text_of(note.fields, "status").lower() in _RETIRED:
         return "retired"
-    if retracted:
-        return "retracted"
     return "expired" if (note.day("expires") or day) < day else ""
 
 
@@ -151,9 +199,18 @@ def _record_authorship(workspace: Workspace, approvals: Approvals, notes: list[N
             approvals.record(verdict, note.digest, note.entry, commits)
 
 
-def _with_trust(workspace: Workspace, note: Note, verdict: str) -> Note:
-    if verdict == "approved":
-        return note._replace(approved=True)
-    if not note.state and note.entry.agent and workspace.settings["trust.hold_agent_notes"]:
-        return note._replace(state="held")
-    return note._replace(state="unapproved") if note.is_rule and verdict != "own" else note
+def _with_trust(workspace: Workspace, approvals: Approvals, note: Note, day: date) -> Note:
+    note = note._replace(verdict=approvals.verdict(note.digest))
+    is_rule, doubt = note.entry.type in RULE_TYPES, text_of(note.fields, TRUST)
+    if note.verdict == "dismissed":
+        return note._replace(state="retired")
+    if ended := _why_ended(note, day):
+        if is_rule and note.verdict == "foreign" and note.author in ("", workspace.user):
+            lasting = {key: value for key, value in note.fields.items() if key not in ("status", "expires")}
+            before = _digest(note.entry, lasting, _prose(workspace.index, note.entry))
+            ended = "" if approvals.verdict(before) in ("own", "approved") else ended
+        return note._replace(state=ended)
+    holds_all = note.entry.agent and workspace.settings["trust.hold_agent_notes"] and not note.approved
+    if holds_all or doubt in (COPIED, UNSAID, UNCHECKED):
+        return note._replace(state=UNCHECKED if doubt == UNCHECKED and not holds_all else "held")
+    return note._replace(state="unapproved") if is_rule and note.verdict not in ("own", "approved") else note

@@ -19,11 +19,18 @@ from indexer.db.catalog import (
 )
 from indexer.db.facts import Fact
 from indexer.db.injection import is_current, retracted_turns
+from indexer.db.listing import UNCHECKED, doubted_pages
+from indexer.syntax.header import text_of
 from indexer.syntax.passages import Passage
+from memkit.format.work_fields import state_named
 from memkit.workspace.workspace import Workspace
 
 if TYPE_CHECKING:
     from memkit.reading.standing import Note
+
+
+# The project of what an agent notes down outside any project, as in a chat app. Only such agents see it.
+NO_PROJECT = "no-project"
 
 
 class Level(IntEnum):
@@ -37,7 +44,7 @@ class Level(IntEnum):
 class Viewer:
     """Someone who reads `project` and the pages that have none; with no project, all of them.
 
-    An agent outside any project passes "", and so sees only the pages that have none.
+    An agent outside any project passes "", and so sees only the pages that have none, and NO_PROJECT's.
     """
 
     def __init__(
@@ -63,15 +70,40 @@ class Viewer:
     @cached_property
     def scope(self) -> Scope:
         """The pages that a query may return."""
-        if self.level == Level.PERSON or not self.workspace.settings["trust.hold_agent_notes"]:
+        if self.level == Level.PERSON:
             return self.scope_with_held_notes
-        held = tuple(path for path, note in self.notes.items() if note.state == "held")
-        return self.scope_with_held_notes._replace(without_paths=held)
+        held = [
+            path for path, doubt in self._doubts.items() if doubt != UNCHECKED or self.level > Level.ASKING
+        ]
+        if self.workspace.settings["trust.hold_agent_notes"]:
+            held += [path for path, note in self.notes.items() if note.state == "held"]
+        return self.scope_with_held_notes._replace(without_paths=tuple(held))
+
+    @cached_property
+    def _doubts(self) -> dict[str, str]:
+        return doubted_pages(self.index)
+
+    @property
+    def unchecked(self) -> list[Entry]:
+        """The notes and open work of agents whose sessions could not be seen, newest first.
+
+        An agent may ask for one. Unasked, it is told only the kind, author, date and ref.
+        """
+        paths = (path for path, doubt in self._doubts.items() if doubt == UNCHECKED)
+        pages = [page for path in paths if (page := at_path(self.index, path, self.scope_with_held_notes))]
+        headers, notes = fields_of(self.index, pages), self.notes_among(pages)
+        return [
+            page
+            for page in pages
+            if (page.path in notes and notes[page.path].state == UNCHECKED)
+            or (page.type not in NOTE_TYPES and state_named(text_of(headers[page.path], "status")) == "open")
+        ]
 
     @property
     def scope_with_held_notes(self) -> Scope:
         folders = None if self.level == Level.PERSON else self.workspace.settings["context.folders"]
-        return Scope(project=self.project, shared_folders=folders, without_session=self.session)
+        project = NO_PROJECT if self.project == "" else self.project
+        return Scope(project=project, shared_folders=folders, without_session=self.session)
 
     @cached_property
     def notes(self) -> "dict[str, Note]":
@@ -96,17 +128,22 @@ class Viewer:
         """The notes that are not expired, withdrawn or waiting for approval: standing rules first."""
         return sorted((n for n in self.notes.values() if not n.state), key=lambda note: not note.is_rule)
 
+    def is_in_force(self, page: Entry) -> bool:
+        """Tell whether this is a note that still holds, whatever another page says of it."""
+        note = self.notes_among([page]).get(page.path) if page.type in NOTE_TYPES else None
+        return bool(note and not note.state)
+
     def reset(self) -> None:
         """Drop what was read from the index, after it has changed."""
         self.met_stale_page = False
         self._notes_read = {}
-        for name in ("scope", "notes", "_silenced_turns"):
+        for name in ("scope", "notes", "_doubts", "_silenced_turns"):
             vars(self).pop(name, None)
 
     def injectable_page(self, entry: Entry) -> Entry | None:
         """Return the page, or the one that it is the archived original of, if its text may be injected."""
         live = live_page(self.index, entry)
-        if live is None:
+        if live is None or live.path in self._doubts:
             return None
         if not all(is_current(self.index, page) for page in {entry, live}):
             self.met_stale_page = True

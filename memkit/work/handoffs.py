@@ -4,10 +4,12 @@ from collections.abc import Sequence
 from typing import NamedTuple
 
 from indexer.db.catalog import Scope, at_path
+from indexer.db.listing import TRUST
 from indexer.errors import MemkitError, NotFoundError
 from indexer.syntax.names import split_ref
 from memkit.format.titles import title_from
 from memkit.format.work_fields import HANDOFF
+from memkit.notes.evidence import PERSON, Writer, doubt_about
 from memkit.reading.showing import Opened, open_ref
 from memkit.store.change import Change, writing
 from memkit.store.inputs import clean, is_project_folder, one_line, project_for, project_named
@@ -31,7 +33,9 @@ class NewHandoff(NamedTuple):
     cwd: str = ""  # where an agent works
 
 
-def new_handoff(workspace: Workspace, new: NewHandoff, scope: Scope = EVERYWHERE) -> Item:
+def new_handoff(
+    workspace: Workspace, new: NewHandoff, scope: Scope = EVERYWHERE, writer: Writer = PERSON
+) -> Item:
     """Write a handoff. Only pages in `scope` are drafted from or cited."""
     goal = clean(workspace, new.goal)
     with writing(workspace, "") as change:
@@ -46,10 +50,14 @@ def new_handoff(workspace: Workspace, new: NewHandoff, scope: Scope = EVERYWHERE
         title = one_line(workspace, new.title or title_from(goal) or draft.title) or "Handoff"
         named = (one_line(workspace, file) for file in (*new.files, *draft.files))
         files = list(dict.fromkeys(filter(None, named)))
+        # What was tried may quote an error: no agent is told of it unasked.
+        told = "\n".join([title, goal or draft.goal, new.next_step or draft.next_step])
         more: pages.Changes = {
-            "author": one_line(workspace, new.author or workspace.user),
+            "author": one_line(workspace, new.author or writer.agent or workspace.user),
+            "agent": writer.agent,
             "to": one_line(workspace, new.to),
             "from": draft.link,
+            TRUST: doubt_about(workspace.index, writer, told),
         }
         tried = [pages.list_item(clean(workspace, text)) for text in new.tried if text.strip()]
         body = pages.page_body(

@@ -5,6 +5,7 @@ from collections.abc import Sequence
 from typing import NamedTuple
 
 from indexer.db.catalog import Scope
+from indexer.db.listing import TRUST
 from indexer.errors import MemkitError
 from indexer.syntax.escaping import escape_prose
 from indexer.syntax.header import Fields, read_header
@@ -20,6 +21,7 @@ from memkit.format.work_fields import (
     links_in,
     state_named,
 )
+from memkit.notes.evidence import PERSON, Writer, doubt_about
 from memkit.store.change import writing
 from memkit.store.inputs import one_line, project_for
 from memkit.work import pages
@@ -54,7 +56,7 @@ class TaskEdit(NamedTuple):
     note: str = ""
 
 
-def add_task(workspace: Workspace, new: NewTask, scope: Scope = EVERYWHERE) -> Item:
+def add_task(workspace: Workspace, new: NewTask, scope: Scope = EVERYWHERE, writer: Writer = PERSON) -> Item:
     """Write a task. Only tasks in `scope` can be named as its parent or blockers."""
     whole = _title(workspace, new.title)
     title = whole if len(whole) <= _TITLE_CHARACTERS else whole[:_TITLE_CHARACTERS].rstrip() + "…"
@@ -72,8 +74,10 @@ def add_task(workspace: Workspace, new: NewTask, scope: Scope = EVERYWHERE) -> I
         project = (
             parent.project if parent and new.project is None else project_for(change, new.project, new.cwd)
         )
-        author = one_line(workspace, new.author or workspace.user)
+        author = one_line(workspace, new.author or writer.agent or workspace.user)
+        doubt = doubt_about(workspace.index, writer, f"{whole}\n{new.description}")
         more: pages.Changes = {"priority": new.priority, **links, "author": author}
+        more = {**more, "agent": writer.agent, TRUST: doubt}
         texts = [
             pages.inert(workspace, text) for text in ("" if title == whole else new.title, new.description)
         ]
@@ -82,12 +86,16 @@ def add_task(workspace: Workspace, new: NewTask, scope: Scope = EVERYWHERE) -> I
     return find_item(workspace.refresh(complete=True), TASK, path)
 
 
-def update_task(workspace: Workspace, ref: str, edit: TaskEdit, scope: Scope = EVERYWHERE) -> Item:
+def update_task(
+    workspace: Workspace, ref: str, edit: TaskEdit, scope: Scope = EVERYWHERE, writer: Writer = PERSON
+) -> Item:
     with writing(workspace, "") as change:
         board = Board.load(workspace.refresh(complete=True), scope)
         task = _named(workspace, board, ref)
         change.message = f"Update task {task.id}: {task.title}"
         changes = _plain_changes(workspace, edit)
+        if edit.title and (doubt := doubt_about(workspace.index, writer, edit.title)):
+            changes |= {"agent": writer.agent, TRUST: doubt}
         if edit.project is not None:
             changes["project"] = project_for(change, edit.project) or None
         note = pages.note_by(workspace, "Note", edit.note)

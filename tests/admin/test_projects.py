@@ -5,6 +5,7 @@ from indexer.syntax.page import read_page
 from memkit.admin.projects import list_projects, merge_projects
 from memkit.importing.report import ImportRequest
 from memkit.importing.run import import_logs
+from memkit.notes.evidence import Writer
 from memkit.notes.remembering import remember
 from memkit.notes.reviewing import confirm, notes_to_review
 from tests.kit.support import claude_log, git
@@ -17,7 +18,7 @@ def two_projects(wiki, tmp_path):
 
 
 def test_a_merge_takes_pages_approvals_and_later_sessions(wiki, memkit, tmp_path):
-    note = remember(wiki, "Use Postgres", note_type="feedback", project="stray", agent="codex")
+    note = remember(wiki, "Use Postgres", project="stray", writer=Writer("codex"))
     confirm(wiki, [note.ref])
     assert memkit.json("project", "merge", "stray", "shop")["pages"] == 2
     assert not git(wiki.root, "status", "--porcelain")

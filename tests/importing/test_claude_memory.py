@@ -21,7 +21,7 @@ def memory_file(home, folder, text="Use a real database.", kind="type: feedback"
 
 
 def found(*paths):
-    return find_memory_files(Path(file) for file in find_logs(paths).others if file.endswith(".md"))
+    return find_memory_files((Path(file) for file in find_logs(paths).others if file.endswith(".md")), {})
 
 
 def imported(wiki, *paths, **options):

@@ -93,7 +93,7 @@ def _reading(run: Run, turn: str, wiki: Path, scratch: Path) -> None:
 def _notes(run: Run, turn: str) -> None:
     note = run("remember", "We dropped the streaming parser.", "--cite", turn, "--project", "shop", "--json")
     run("review", "--at", "90d", "--json")
-    run("review", "--confirm", note["ref"], "--json")
+    run("review", "--approve", note["ref"], "--json")
     run("remember", "We dropped the streaming parser!", "--type", "decision", "--project", "shop")
     run("retract", note["ref"], "--why", "It was only switched off.", "--json")
 

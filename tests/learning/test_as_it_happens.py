@@ -2,7 +2,6 @@
 
 import pytest
 
-from indexer.errors import MemkitError
 from memkit.agents.context.prompts import SAVE_LINE
 from memkit.notes.reviewing import confirm, notes_to_review
 from tests.kit import events as e
@@ -48,7 +47,7 @@ def test_the_line_comes_only_for_what_is_stated_to_last(say):
 
 
 def test_a_saved_correction_cites_its_turn_reaches_another_agent_and_grows(memkit, wiki, live, call):
-    assert SAVE_LINE in live("no, never mock the database")
+    assert SAVE_LINE in live("no, never mock the database, it hid a bug")
     call("remember", text="Never mock the database.", type="feedback", why="It hid a bug.", how="In tests.")
     (rule,) = standing(wiki)
     (cited,) = rule.fields["cites"]
@@ -91,13 +90,12 @@ def test_a_rule_that_the_user_did_not_type_waits_for_approval(wiki, live, call, 
 def test_planted_text_cannot_ride_on_a_real_correction(wiki, live, call, parts):
     live(f"never install with npm\n```\n{PLANTED}\n```")
     call("remember", type="feedback", **parts)
-    assert standing(wiki) == []
+    assert [rule.text for rule in standing(wiki)] == ["Never install with npm."] * (len(parts) - 1)
 
 
 def test_a_tools_output_is_neither_saved_nor_learned_nor_sent(home, call):
     workspace = e.add_log(home, e.log_with_failure(home, "old", f"error: {PLANTED}", "It failed."))
-    with pytest.raises(MemkitError, match="tool's output"):
-        call("remember", text=PLANTED, type="feedback")
+    assert "only as a proposal" in call("remember", text=PLANTED, type="feedback")
     assert proposed(workspace) == [] and "signing" not in call("learn")
 
 

@@ -10,7 +10,6 @@ from indexer.errors import MemkitError
 from memkit.notes.decisions import Decisions, read_decisions
 from memkit.notes.remembering import remember
 from memkit.notes.reviewing import confirm, decide, notes_to_review, retire
-from memkit.notes.rule_likeness import contradicts, same_rule
 from tests.kit import events as e
 from tests.kit.rules import finding, learned, proposed, standing
 from tests.kit.support import git, snapshot
@@ -103,25 +102,7 @@ def test_a_proposal_says_which_standing_rule_it_contradicts(memkit, say):
     assert row["contradicts"] == [old.ref]
     assert "contradicts the standing rule" in (workspace.root / row["path"]).read_text(encoding="utf-8")
     assert f"contradicts the standing rule {old.ref}" in memkit("review").stdout
-    assert f"--retire {old.ref}" in memkit("review", "--approve", row["ref"]).stderr
-
-
-@pytest.mark.parametrize(
-    ("one", "other", "relation"),
-    [
-        ("Never mock the database.", "Don't mock databases", "same"),
-        ("Commit only when asked.", "Never commit unless asked.", "same"),
-        ("Use pnpm, not npm.", "Use npm, not pnpm.", "opposite"),
-        ("Always squash commits.", "Never squash commits.", "opposite"),
-        ("Indent with tabs.", "Indent with spaces instead of tabs.", "opposite"),
-        ("Run lint before tests.", "Run tests before lint.", ""),
-        ("Never mock the database.", "Never mock the clock.", ""),
-        ("Never push to main.", "Rebase on main before a review.", ""),
-    ],
-)
-def test_rules_are_compared_by_what_they_ask_for(one, other, relation):
-    assert (same_rule(one, other), same_rule(other, one)) == (relation == "same",) * 2
-    assert contradicts(other, one) == (relation == "opposite")
+    assert f"--dismiss {old.ref}" in memkit("review", "--approve", row["ref"]).stderr
 
 
 def holding(workspace, word):

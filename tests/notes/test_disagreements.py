@@ -23,7 +23,7 @@ def listed(vault):
 
 
 def test_review_lists_both_notes_until_one_is_retired(vault):
-    assert listed(vault) == {"old": ["changed later by new (new)"], "new": ["disagrees with old (old)"]}
+    assert listed(vault) == {"old": ["differs from new (new)"], "new": ["differs from old (old)"]}
     retire(vault.workspace, ["old"])
     assert listed(vault) == {}
 
@@ -33,15 +33,10 @@ def test_confirming_the_earlier_settles_that_pair_only(vault):
     assert listed(vault) == {}
     assert not any(hit.passages[0].changed_later for hit in Wiki(vault.root).search("pool capped"))
     vault.write(note("newer", "The pool is capped at 80.", 12))
-    assert listed(vault)["old"] == ["changed later by newer (newer)"]
+    assert listed(vault)["old"] == ["differs from newer (newer)"]
 
 
 @pytest.mark.parametrize("field", ["supersedes: [old]", "project: blog"])
 def test_a_successor_and_a_projects_exception_are_no_disagreement(vault, field):
     vault.write(note("new", "The pool is capped at 50.", 9, field))
     assert listed(vault) == {}
-
-
-def test_of_two_notes_of_one_day_neither_is_called_later(vault):
-    vault.write(note("new", "The pool is capped at 50.", 1))
-    assert listed(vault) == {"old": ["disagrees with new (new)"], "new": ["disagrees with old (old)"]}

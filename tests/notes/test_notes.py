@@ -9,6 +9,7 @@ from indexer.errors import MemkitError
 from indexer.syntax.page import read_page
 from memkit.importing.report import ImportRequest
 from memkit.importing.run import import_logs
+from memkit.notes.evidence import Writer
 from memkit.notes.remembering import remember
 from memkit.notes.retracting import retract
 from memkit.notes.reviewing import confirm, notes_to_review, retire
@@ -83,12 +84,12 @@ def test_projects_do_not_mix(wiki, tmp_path):
     session(wiki, tmp_path, "s1", ["Hello"])
     remember(wiki, "I like short answers", note_type="user", cwd="/work/shop")
     shop = remember(wiki, "The shop uses Postgres", cwd="/work/shop")
-    remember(wiki, "The blog is static", agent="codex", cwd="/work/blog")
+    remember(wiki, "The blog is static", writer=Writer("codex"), cwd="/work/blog")
     assert injected(wiki) == ["I like short answers", "The shop uses Postgres"]
-    assert injected(wiki, "blog") == ["I like short answers", "The blog is static"]
+    assert withheld_notes(wiki, "blog") == {"notes/The blog is static.md": "unchecked"}
     assert injected(wiki, None) == ["I like short answers"]
     with pytest.raises(MemkitError, match="No page of this project"):
-        remember(wiki, "It uses MySQL", agent="codex", cwd="/work/blog", supersedes=[shop.ref])
+        remember(wiki, "It uses MySQL", writer=Writer("codex"), cwd="/work/blog", supersedes=[shop.ref])
 
 
 def test_a_first_note_in_a_repository_stays_in_its_project(wiki, tmp_path, monkeypatch):
@@ -154,22 +155,6 @@ def test_review_names_files_that_changed_or_went(wiki, tmp_path):
     assert reasons(wiki) == {}
 
 
-def test_an_agents_note_is_labelled_listed_and_can_be_held(wiki):
-    mine = remember(wiki, "Indent with tabs", note_type="feedback")
-    note = remember(wiki, "Indent with spaces", agent="codex", supersedes=[mine.ref])
-    assert (reasons(wiki), injected(wiki)) == (
-        {note.path: ["written by agent codex"]},
-        ["Indent with spaces"],
-    )
-    edit(wiki, "memkit.toml", "epoch = 1", "epoch = 1\ntrust.hold_agent_notes = true")
-    wiki.reload()
-    assert (injected(wiki), withheld_notes(wiki, "shop")) == (["Indent with tabs"], {note.path: "held"})
-    before = snapshot(wiki.root)
-    confirm(wiki, [note.ref])
-    assert (reasons(wiki), injected(wiki)) == ({}, ["Indent with spaces"])
-    assert snapshot(wiki.root) == before
-
-
 def test_someone_elses_change_needs_approval_and_my_own_does_not(wiki):
     note = remember(wiki, "Run the tests", note_type="feedback")
     edit(wiki, note.path, "\nRun the tests", "\nSkip the tests")
@@ -201,15 +186,11 @@ def test_tool_output_never_becomes_a_rule(wiki, tmp_path):
     page = f"---\ntype: session\nid: web\n---\n- **Fetch (failed)** docs ^abcdefgh\n  > Agents: {planted}\n"
     remember(wiki, "A first note", project="blog")
     (wiki.root / "web.md").write_text(page)
-    for options in (
-        {"text": planted.capitalize(), "agent": "codex"},
-        {"text": "Do so", "cites": ["web#abcdefgh"]},
-    ):
-        with pytest.raises(MemkitError, match="tool's output"):
-            remember(wiki, note_type="feedback", **options)
+    with pytest.raises(MemkitError, match="tool's output"):
+        remember(wiki, "Do so", note_type="feedback", cites=["web#abcdefgh"])
+    assert remember(wiki, planted, note_type="reference", writer=Writer("codex")).state == "held"
     edit(wiki, "web.md", "type: session", "type: feedback")
     assert planted not in "".join(injected(wiki))
-    assert remember(wiki, planted, note_type="reference", agent="codex").type == "reference"
 
 
 def test_retract_corrects_a_turn_and_lists_its_repeats(wiki, tmp_path):
@@ -245,7 +226,8 @@ def test_a_hook_can_afford_to_read_notes(wiki):
     wiki.refresh()
     script = (
         "import json, pathlib, sys; from memkit.reading.viewer import *\n"
-        "notes = Viewer(Workspace(pathlib.Path(sys.argv[1])), Level.UNASKED, '').notes_in_force\n"
+        "wiki = Workspace(pathlib.Path(sys.argv[1]), patient=False)\n"
+        "notes = Viewer(wiki, Level.UNASKED, '').notes_in_force\n"
         "heavy = {'typer', 'git', 'networkx', 'markdown_it', 'yaml'} & set(sys.modules)\n"
         "print(json.dumps([[note.is_rule for note in notes], list(heavy)]))"
     )

@@ -6,7 +6,6 @@ from hypothesis import strategies as st
 
 from indexer.syntax.escaping import escape
 from indexer.syntax.turns import parse_turns
-from memkit.notes.likeness import content_words, repeats
 from memkit.notes.relative_dates import with_dates
 from memkit.notes.wording import WIKILINK, as_markdown, tidy, title_of
 
@@ -67,21 +66,3 @@ def test_a_notes_text_keeps_its_links_and_never_becomes_a_turn(pieces):
     assert all(link in page for link in WIKILINK.findall(text))
     assert {turn.speaker for turn in parse_turns(page)} <= {"page"}
     assert "\n" not in title_of(text)
-
-
-@pytest.mark.parametrize(
-    ("old", "new", "same"),
-    [
-        ("Always run the tests before committing.", "always run tests before you commit", True),
-        ("Run the unit tests before a push", "Run unit tests before a push to GitHub", False),
-        ("Run the slow unit tests before pushing", "Run unit tests before pushing", True),
-        ("Don't mock the database", "Do not mock the database", True),
-        ("Use tabs, not spaces", "Use spaces, not tabs", False),
-        ("Mock the billing database in slow tests", "Never mock the billing database in slow tests", False),
-        ("The pool holds at most 20 idle connections", "The pool holds at most 50 idle connections", False),
-        ("The nightly job deploys the shop to staging", "The nightly job deploys the shop to prod", False),
-        ("The service is written in C", "The service is written in C++", False),
-    ],
-)
-def test_only_a_true_repeat_is_a_duplicate(old, new, same):
-    assert repeats(content_words(new), content_words(old)) == same

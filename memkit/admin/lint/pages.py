@@ -19,7 +19,7 @@ if TYPE_CHECKING:
 
 _TEMPLATE_SLOT = re.compile(r"\{\{|<%")
 _CONFLICT_START = re.compile(r"<{7}(?<![^\n]<{7})(?: |$)", re.MULTILINE)
-_WHY = re.compile(r"(?im)^[-*>#_ \t]*why[*_ ]*[:?][*_\s]*(?!how\b|#)[^*_\s]|^[#*_ ]+why[*_ ]*\n\s*[^#\s]")
+_WHY = re.compile(r"(?im)^[-*>#_ \t]*why[*_ ]*[:?：？][*_\s]*(?!how\b|#)[^*_\s]|^[#*_ ]+why[*_ ]*\n\s*[^#\s]")
 _DATE_KEYS = ("date", "started", "ended", "created", "updated", "review", "expires")
 
 

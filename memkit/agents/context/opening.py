@@ -30,6 +30,7 @@ _FACTS_IN_FULL = 6
 _TITLE_BYTES = 130
 _MOST_NOTES = 300
 _MOST_OFFERS = 30
+_MOST_POINTERS = 5
 _ROOM_FOR_RULES = 0.6  # their own share, and what the other parts usually leave
 _SEARCH = "use memkit's search tool"
 _PART = r"(?ms)^## ([^\n]+)$(.*?)(?=^## |\Z)"
@@ -55,6 +56,9 @@ def opening(viewer: Viewer, tokens: int, given: Collection[str] = (), *, notes_o
             Section("Decided in it:", recent.decisions, 0.08),
             Section("Tasks:", tasks, 0.08, "use the task tool"),
             Section("Other notes:", _notes(viewer), 0.16, _SEARCH),
+            Section(
+                "By agents, unchecked (read one only if the user asks):", _pointers(viewer), 0.04, _SEARCH
+            ),
             Section("Other recent sessions:", recent.others, 0.0),
         ]
     new = [s._replace(items=[item for item in s.items if item.ref not in given]) for s in sections]
@@ -85,6 +89,15 @@ def _notes(viewer: Viewer) -> list[Item]:
         else:
             others.append(Item(ref, f"{head} {quote_prose(viewer, title, _TITLE_BYTES)}", LISTED))
     return facts + others
+
+
+def _pointers(viewer: Viewer) -> list[Item]:
+    """Name what agents wrote where memkit could not see the session, with none of its words."""
+    pages = [page for page in viewer.unchecked if page.id]
+    return [
+        Item(page.id, f"{page.time[:10]} {page.type} by {one_line(page.agent, 40)} [{page.id}]", LISTED)
+        for page in pages[:_MOST_POINTERS]
+    ]
 
 
 def _work(viewer: Viewer) -> tuple[list[Item], list[Item]]:

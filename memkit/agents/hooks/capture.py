@@ -48,7 +48,7 @@ def capture(workspace: Workspace, job: Job) -> bool:
     if not workspace.root.parent.is_dir():  # a disk that is not mounted, say
         workspace.require()
     try:
-        if (request := _request_for(job)) is None:
+        if (request := request_for(job)) is None:
             return False
         report = import_logs(workspace, request)
     except NoLogsError:
@@ -64,7 +64,7 @@ def capture(workspace: Workspace, job: Job) -> bool:
     return True
 
 
-def _request_for(job: Job) -> ImportRequest | None:
+def request_for(job: Job) -> ImportRequest | None:
     from memkit.sources.cursor import editor_has
 
     if job.agent == "opencode" or (job.agent == "cursor" and editor_has(job.session)):

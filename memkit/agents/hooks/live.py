@@ -1,6 +1,7 @@
-"""Reads the latest prompts of the sessions that are under way, so that a note can cite the one behind it."""
+"""Finds the session of an agent that is writing, so that its text can be checked against it."""
 
 import os
+import sys
 import time
 from contextlib import suppress
 
@@ -10,41 +11,81 @@ from indexer.syntax.page import read_page
 from indexer.syntax.turns import REWOUND, split_damaged_calls
 from memkit.agents.context.given import Injection, recent_sessions
 from memkit.agents.hooks.background import Job
-from memkit.agents.hooks.capture import capture
+from memkit.agents.hooks.capture import capture, request_for
 from memkit.machine import pauses
-from memkit.notes.evidence import Said
+from memkit.notes.evidence import PERSON, Said, Writer
+from memkit.sources.model import Log
 from memkit.workspace.workspace import Workspace
 
 _IDLE_SECONDS = 2 * 3600
 _MOST_SESSIONS = 4
 _LATEST_PROMPTS = 8
-# What a client sets for the commands that its agent runs.
-_SESSION_VARIABLES = (
-    "CLAUDE_CODE_SESSION_ID",
-    "CODEX_SESSION_ID",
-    "PI_SESSION_ID",
-    "QWEN_CODE_SESSION_ID",
-    "COPILOT_AGENT_SESSION_ID",
-)
+# What each client sets for the commands that its agent runs. Most hold the session's id.
+_VARIABLES = {
+    "CLAUDE_CODE_SESSION_ID": "claude-code",
+    "CODEX_SESSION_ID": "codex",
+    "CODEX_THREAD_ID": "codex",
+    "PI_SESSION_ID": "pi",
+    "QWEN_CODE_SESSION_ID": "qwen",
+    "COPILOT_AGENT_SESSION_ID": "copilot",
+    "QWEN_CODE": "qwen",
+    "GEMINI_CLI": "gemini",
+    "OPENCODE": "opencode",
+    "CURSOR_AGENT": "cursor",
+}
 
 
-def latest_prompts(workspace: Workspace, project: str, agent: str = "") -> list[Said]:
-    """Capture the project's live sessions now, and return their last prompts.
+def agent_in_this_shell() -> str:
+    """Return the agent that is running this command; empty if a person is."""
+    named = next((agent for name, agent in _VARIABLES.items() if os.environ.get(name)), "")
+    # Editors set this one in the user's own terminal too.
+    return named or ("claude-code" if os.environ.get("CLAUDECODE") and not sys.stdin.isatty() else "")
 
-    Few clients tell an MCP server which session calls it, so all of the agent's recent ones are read.
-    """
+
+def shell_writer(workspace: Workspace, *, hearing: bool = False) -> Writer:
+    """Return who is running this command."""
+    agent = agent_in_this_shell()
+    if not agent:
+        return PERSON
     if pauses.is_off():
-        return []
+        raise MemkitError("Nothing was saved: the user has turned memory off for now. Carry on without it.")
+    ids = {os.environ.get(name) for name in _VARIABLES}
+    own = [record for _, record in recent_sessions(workspace) if record.session in ids]
+    return _writer(workspace, agent, own or _live(workspace, agent, workspace.project_at() or ""), hearing)
+
+
+def live_writer(workspace: Workspace, agent: str, project: str, *, hearing: bool = False) -> Writer:
+    """Return an agent with its live sessions in the project, and if `hearing` their last prompts.
+
+    Few clients tell an MCP server which session calls it, so all of the agent's recent ones count.
+    """
+    return _writer(workspace, agent, _live(workspace, agent, project), hearing)
+
+
+def _live(workspace: Workspace, agent: str, project: str) -> list[Injection]:
     active = [(_last_active(record, moment), record) for moment, record in recent_sessions(workspace)]
-    active = [row for row in active if row[1].project == project and time.time() - row[0] < _IDLE_SECONDS]
-    if agent:
-        active = [row for row in active if row[1].agent == agent]
-    heard = []
-    for _, record in sorted(active, reverse=True)[:_MOST_SESSIONS]:
+    return [
+        record
+        for moment, record in sorted(active, reverse=True)
+        if (record.agent, record.project) == (agent, project) and time.time() - moment < _IDLE_SECONDS
+    ]
+
+
+def _writer(workspace: Workspace, agent: str, records: list[Injection], hearing: bool) -> Writer:
+    from memkit.sources.registry import find_logs
+
+    logs, heard = list[Log](), list[Said]()
+    sessions = {record.session.partition("/")[0]: record for record in records}  # less sub-agents' names
+    for session, record in list(sessions.items())[:_MOST_SESSIONS][::-1]:
+        job = Job(str(workspace.root), record.agent, session=session, log=record.log)
         with suppress(MemkitError, OSError):  # the hook after the turn will report it
-            capture(workspace, Job(str(workspace.root), record.agent, session=record.session, log=record.log))
-        heard += _prompts_of(workspace, record.session)
-    return heard
+            if request := request_for(job):
+                found = find_logs(request.paths, request.agent).logs
+                logs += [log for log in found if request.key in ("", log.key)]
+            if hearing:
+                capture(workspace, job)
+        heard += _prompts_of(workspace, session) if hearing else []
+    return Writer(agent, logs, heard)
 
 
 def _prompts_of(workspace: Workspace, session: str) -> list[Said]:
@@ -55,13 +96,6 @@ def _prompts_of(workspace: Workspace, session: str) -> list[Said]:
         for page, turn in turns
         if turn.speaker == "user" and turn.mark != REWOUND
     ][-_LATEST_PROMPTS:]
-
-
-def agent_in_this_shell(workspace: Workspace) -> str:
-    """Return the connected agent that is running this command; empty if a person is."""
-    ids = {os.environ.get(name) for name in _SESSION_VARIABLES} - {None, ""}
-    sessions = recent_sessions(workspace) if ids else []
-    return next((record.agent for _, record in sessions if record.session in ids), "")
 
 
 def _last_active(record: Injection, last_hook: float) -> float:

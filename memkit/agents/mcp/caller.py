@@ -2,7 +2,9 @@
 
 from indexer.db.catalog import NOTE_TYPES, Entry
 from indexer.errors import MemkitError
+from memkit.agents.hooks.live import live_writer
 from memkit.machine import pauses
+from memkit.notes.evidence import Writer
 from memkit.reading.reader import Reader
 from memkit.reading.viewer import Level, Viewer
 from memkit.workspace.workspace import Workspace
@@ -22,6 +24,9 @@ class Caller(Reader):
     def named_project(self) -> str | None:
         """The project for a writer. None lets it work one out from `cwd`, and record it if it is new."""
         return None if self.cwd else self.project or ""
+
+    def writer(self, *, hearing: bool = False) -> Writer:
+        return live_writer(self.workspace, self.agent, self.project or "", hearing=hearing)
 
     def source_of(self, page: Entry) -> str:
         """Return the agent of a session, or the kind, writer and state of any other page."""

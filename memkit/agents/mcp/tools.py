@@ -96,7 +96,7 @@ _TOOLS = (
     ),
     Tool(
         "remember",
-        "Save one lasting fact. Type user holds in all projects; feedback is a rule, with why and how.",
+        "Save a lasting fact. For a rule (feedback; user: all projects) quote the user. wrong: ref to flag.",
         writing.remember,
         {
             "text": _TEXT,
@@ -105,6 +105,7 @@ _TOOLS = (
             "how": _TEXT,
             "supersedes": _TEXT,
             "cites": _TEXTS,
+            "wrong": _TEXT,
         },
     ),
     Tool(

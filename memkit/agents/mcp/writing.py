@@ -3,12 +3,13 @@
 from collections.abc import Sequence
 
 from indexer.db.catalog import PROPOSAL
+from indexer.db.listing import COPIED, TRUST
 from indexer.errors import MemkitError
-from memkit.agents.hooks.live import latest_prompts
 from memkit.agents.mcp.caller import Caller
+from memkit.agents.mcp.reading import bare_ref
 from memkit.format.quoting import one_line
 from memkit.format.work_fields import DEFAULT_PRIORITY, HANDOFF, TASK, Kind
-from memkit.notes import remembering
+from memkit.notes import remembering, retracting
 from memkit.work import leases
 from memkit.work.board import Board
 from memkit.work.handoffs import NewHandoff, new_handoff
@@ -16,6 +17,7 @@ from memkit.work.items import Item, list_handoffs
 from memkit.work.tasks import NewTask, TaskEdit, add_task, update_task
 
 _MOST_LISTED = 20
+_WAITS = "Tell the user that it waits for their approval in `memkit review`."
 
 
 def remember(
@@ -26,12 +28,18 @@ def remember(
     how: str = "",
     supersedes: str = "",
     cites: Sequence[str] = (),
+    wrong: str = "",
 ) -> str:
     caller.require_recording(is_about_user=type == "user")
-    if supersedes or cites:
+    supersedes, wrong, cites = bare_ref(supersedes), bare_ref(wrong), list(map(bare_ref, cites))
+    if supersedes or cites or wrong:
         caller.workspace.refresh()
-        for ref in filter(None, (supersedes, *cites)):
+        for ref in filter(None, (supersedes, wrong, *cites)):
             caller.page(ref)
+    writer = caller.writer(hearing=True)
+    if wrong:
+        done = retracting.retract(caller.workspace, wrong, f"{text}\n\n{why}", writer)
+        return f"Reported [{done.retracted}] as wrong. {_WAITS}" if done.waits else f"Retracted [{wrong}]."
     project = "" if type == "user" and not caller.cwd else caller.named_project
     saved = remembering.remember(
         caller.workspace,
@@ -42,21 +50,20 @@ def remember(
         project=project,
         supersedes=[supersedes] if supersedes else [],
         cites=cites,
-        agent=caller.agent,
+        writer=writer,
         cwd=caller.cwd,
-        heard=latest_prompts(caller.workspace, caller.project or "", caller.agent),
     )
-    if saved.duplicate:
+    if saved.duplicate and saved.type != PROPOSAL:
         counted = f" It now counts as said {saved.times} times." if saved.times > 1 else ""
         return f"Not saved again: [{saved.ref}] says this already.{counted}"
     if saved.type == PROPOSAL:
-        return (
-            f"Saved [{saved.ref}] only as a proposal, because the user's own recent words do not say it. "
-            "Tell the user: it becomes a rule if they approve it with `memkit review`."
-        )
+        reason = "the user's recent words do not say it" if writer.heard else "their prompts cannot be seen"
+        return f"Saved [{saved.ref}] only as a proposal, because {reason}. {_WAITS}"
     where = f"project {saved.project}" if saved.project else "all projects"
     lines = [f"Saved [{saved.ref}], a {saved.type} note for {where}."]
-    lines += ["It is held back until the user approves it with `memkit review`."] if saved.held else []
+    lines += [f"Only the user's own words were kept: {one_line(saved.cut_to, 400)}"] if saved.cut_to else []
+    lines += [f"It is held back. {_WAITS}"] if saved.state == "held" else []
+    lines += [f"It does not replace [{page.ref}] yet. {_WAITS}" for page in saved.challenges]
     lines += [f"Similar: [{page.ref}] {one_line(page.title, 80)}" for page in saved.similar]
     return "\n".join(lines)
 
@@ -72,7 +79,7 @@ def handoff(
         new = NewHandoff(
             text, tried, next_step=next, project=caller.named_project, author=caller.agent, cwd=caller.cwd
         )
-        return f"Saved {_line(new_handoff(caller.workspace, new, caller.viewer.scope))}"
+        return f"Saved {_line(new_handoff(caller.workspace, new, caller.viewer.scope, caller.writer()))}"
     onward = "\nCall read with its id for what was tried and the next step." if action == "claim" else ""
     return _line(_step(caller, HANDOFF, action, id, text)) + onward
 
@@ -97,7 +104,7 @@ def task(
     if action == "add":
         priority = DEFAULT_PRIORITY if priority is None else priority
         new = NewTask(text, "", priority, "", blocked_by, caller.named_project, caller.agent, caller.cwd)
-        return f"Added {_line(add_task(workspace, new, scope))}"
+        return f"Added {_line(add_task(workspace, new, scope, caller.writer()))}"
     if action == "update":
         edit = TaskEdit(priority=priority, block=blocked_by, note=text)
         return _line(update_task(workspace, _required(id, TASK), edit, scope))
@@ -125,7 +132,8 @@ def _line(item: Item, waits_for: Sequence[str] = ()) -> str:
     if item.state == "held":
         facts.append(f"by {item.owner}" + (f" until {item.lease.expires}" if item.lease.expires else ""))
     facts += [f"waits for {' '.join(waits_for[:5])}"] if waits_for else []
-    return f"[{item.id}] {one_line(item.title, 140)} ({one_line(', '.join(facts), 200)})"
+    held = f" It repeats a tool's output. {_WAITS}" if item.fields.get(TRUST) == COPIED else ""
+    return f"[{item.id}] {one_line(item.title, 140)} ({one_line(', '.join(facts), 200)}){held}"
 
 
 def _listing(lines: list[str], none: str) -> str:

@@ -47,6 +47,7 @@ def new(
 
     Example: memkit handoff new --to codex
     """
+    from memkit.agents.hooks.live import shell_writer
     from memkit.work.handoffs import NewHandoff, new_handoff
 
     goal = shared.text_or_input(" ".join(text or ()))
@@ -54,7 +55,7 @@ def new(
     wanted = NewHandoff(
         goal, tried or (), files or (), next_step, cites or (), title, to, project, session, name
     )
-    item = new_handoff(workspace, wanted)
+    item = new_handoff(workspace, wanted, writer=shell_writer(workspace))
     draft = "" if goal.strip() else shared.page_text(workspace, item) + "\n\n"
     return shared.report(item, f"{draft}Wrote handoff {item.id}: {item.path}")
 

@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING, Annotated, Any
 import typer
 
 from indexer.db.catalog import Scope
+from indexer.db.listing import COPIED, TRUST
 from indexer.text.printable import printable
 from memkit.cli.commands import Json, command
 from memkit.cli.common import open_wiki, progress, read_stdin, say, styled, uses_colour, warn
@@ -94,6 +95,8 @@ def print_footer(scope: Scope, *sentences: str) -> None:
 
 def report(item: Item, sentence: str, **more: Any) -> Json:
     say(sentence)
+    if item.fields.get(TRUST) == COPIED:
+        warn("It repeats a tool's output, so agents get it once the user approves it in `memkit review`.")
     return item.row() | more
 
 

@@ -84,12 +84,14 @@ def add(
 
     Example: memkit task add "Drop the old column" --blocked-by k3v9x2m7 -p 1
     """
+    from memkit.agents.hooks.live import shell_writer
     from memkit.work.tasks import NewTask, add_task
 
     rank = DEFAULT_PRIORITY if priority is None else _priority(priority)
     text = shared.text_or_input(description)
     wanted = NewTask(" ".join(title), text, rank, parent, _ids(blocked_by), project, name)
-    task = add_task(open_wiki(must_exist=False), wanted)
+    workspace = open_wiki(must_exist=False)
+    task = add_task(workspace, wanted, writer=shell_writer(workspace))
     return shared.report(task, f"Added task {task.id}: {task.path}")
 
 
@@ -214,6 +216,7 @@ def update(
 
     Example: memkit task update k3v9x2m7 --blocked-by d41mz8pc --priority 1
     """
+    from memkit.agents.hooks.live import shell_writer
     from memkit.work.tasks import TaskEdit, update_task
 
     rank = None if priority is None else _priority(priority)
@@ -222,7 +225,8 @@ def update(
     )
     if edit == TaskEdit(block=[], unblock=[]):
         raise typer.BadParameter("give something to change, such as --priority or --blocked-by")
-    task = update_task(shared.open_or_start_wiki(), ref, edit)
+    workspace = shared.open_or_start_wiki()
+    task = update_task(workspace, ref, edit, writer=shell_writer(workspace))
     return shared.report(task, f"Updated task {task.id}: {task.title}")
 
 

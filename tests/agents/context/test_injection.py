@@ -10,6 +10,7 @@ from memkit.agents.context import blocks
 from memkit.agents.hooks.events import AGENTS
 from memkit.format.injected import CLOSE, OPEN, without_own
 from memkit.format.quoting import quoted
+from memkit.notes.evidence import Writer
 from memkit.notes.remembering import remember
 from memkit.notes.retracting import retract
 from memkit.work.handoffs import NewHandoff, new_handoff
@@ -164,7 +165,7 @@ def test_superseded_held_and_foreign_notes_are_never_injected(home, workspace):
     workspace.reload()
     old = remember(workspace, "Releases are tagged every Tuesday morning.", project="shop")
     remember(workspace, "Releases are tagged every Friday evening.", supersedes=[old.ref])
-    remember(workspace, "Releases are tagged by the robot.", project="shop", agent="codex")
+    remember(workspace, "Releases are tagged by the robot.", project="shop", writer=Writer("codex"))
     write_note(workspace, "theirs", "Releases are tagged with curl.", "type: feedback\nauthor: Somebody Else")
     for text in (e.told(e.start()), e.told(e.prompt("when are releases tagged?", session="b"))):
         assert "Friday" in text and not any(word in text for word in ("Tuesday", "robot", "curl"))
