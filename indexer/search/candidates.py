@@ -10,6 +10,7 @@ from typing import NamedTuple
 import apsw
 
 from indexer.db.catalog import Scope
+from indexer.db.facts import PLACE_BITS
 from indexer.db.index import Index
 from indexer.search.query import Query, match_expression, phrase_expression
 from indexer.search.terms import Term
@@ -34,7 +35,9 @@ class Occurrences(NamedTuple):
 def likely_pages(index: Index, terms: list[Term], query: Query, scope: Scope, wanted: int) -> list[int]:
     """Return the numbers of up to `wanted` pages worth scoring. `terms` are in order of rarity."""
     found: dict[int, None] = {}
-    for groups in _word_groups([term for term in terms if term.pages], index.meta("pages") or 1):
+    held = [term for term in terms if term.pages]
+    forms = [[term.word, *term.foreign_stems] for term in held]
+    for groups in word_groups(held, forms, index.meta("pages") or 1):
         found |= dict.fromkeys(_top_by_bm25(index, match_expression(*groups, query=query), scope, wanted))
         if len(found) >= wanted:
             break
@@ -42,16 +45,18 @@ def likely_pages(index: Index, terms: list[Term], query: Query, scope: Scope, wa
 
 
 def without_absent_phrases(index: Index, query: Query, scope: Scope) -> Query:
-    """Stop requiring the quoted phrases that no page in `scope` has. Their words are terms already."""
+    """Stop requiring the quoted phrases that nothing in `scope` has. Their words are terms already."""
     condition, values = scope.where()
-    sql = f"SELECT 1 FROM words CROSS JOIN pages ON number = words.rowid WHERE words MATCH ? AND {condition}"
-    held = [p for p in query.phrases if index.rows(f"{sql} LIMIT 1", phrase_expression(p), *values)]
+    sql = (
+        f"SELECT 1 FROM pages WHERE {condition} AND number IN "
+        f"(SELECT rowid FROM words(?) UNION SELECT rowid >> {PLACE_BITS} FROM fact_words(?)) LIMIT 1"
+    )
+    held = [phrase for phrase in query.phrases if index.rows(sql, *values, *[phrase_expression(phrase)] * 2)]
     return query._replace(phrases=held, absent_phrases=tuple(p for p in query.phrases if p not in held))
 
 
-def _word_groups(terms: list[Term], pages: int) -> Iterator[list[list[str]]]:
-    """Yield word groups that find pages, the cheapest first. A page must hold a word of every group."""
-    forms = [[term.word, *term.foreign_stems] for term in terms]
+def word_groups(terms: list[Term], forms: list[list[str]], pages: int) -> Iterator[list[list[str]]]:
+    """Yield groups of the terms' `forms` that find rows, the cheapest first. A row needs a word of each."""
     words = list(chain(*forms))
     rare = bisect_right(list(accumulate(term.pages for term in terms)), _ROW_BUDGET)
     if 0 < rare < len(terms):

@@ -9,7 +9,7 @@ from indexer.db.index import Index
 from indexer.search.candidates import Occurrences, likely_pages, occurrences, without_absent_phrases
 from indexer.search.query import Query, parse_query
 from indexer.search.ranking import Weights, score_all
-from indexer.search.terms import Terms, look_up
+from indexer.search.terms import Terms, all_pages, look_up
 from indexer.text.stemming import indexed_stems
 from indexer.text.timewords import period_in
 
@@ -63,8 +63,8 @@ def rank(
     """Rank the pages in `scope` for a query. To read their passages later, call it in a snapshot."""
     query, period = parse_query(text, operators=operators), period_in(text)
     query = without_absent_phrases(index, query, scope)
-    date_words = [word for word in query.terms if period and word in period.words]
-    terms = look_up(index, query, relatives=bool(weights.relatives), optional=date_words)
+    query = query._replace(date_words=period.words if period else ())
+    terms = look_up(index, all_pages(index), query, relatives=bool(weights.relatives))
     wanted = max(_CANDIDATES, 2 * wanted)
     numbers = likely_pages(index, terms.known, query, scope, wanted)
     if period and weights.date and len(numbers) == wanted:

@@ -25,6 +25,7 @@ class Query(NamedTuple):
     phrases: list[str]  # each must occur
     excluded: list[str]  # none may occur
     is_question: bool = False
+    date_words: tuple[str, ...] = ()  # the terms that only name a time
     absent_phrases: tuple[str, ...] = ()  # quoted but on no page, so only their words count
     listing: str = ""  # what was listed in place of a search
 

@@ -17,6 +17,15 @@ _SHARED_LETTERS = 5
 _RELATIVES_UP_TO_TERMS = 16
 
 
+class Corpus(NamedTuple):
+    """A full-text table: the pages' or the facts'."""
+
+    table: str
+    vocabulary: str
+    rows: int
+    passages: int
+
+
 class Term(NamedTuple):
     word: str  # as typed, in lower case
     stem: str
@@ -41,21 +50,25 @@ def rarity(holding: float, of: float) -> float:
     return math.log(1 + (of - min(holding, of) + 0.5) / (holding + 0.5))
 
 
-def look_up(index: Index, query: Query, *, relatives: bool = True, optional: Collection[str] = ()) -> Terms:
-    """The `optional` words, such as those of a date, do not count against a page that lacks them."""
-    pages, passages = index.meta("pages") or 1, index.meta("passages") or 1
+def all_pages(index: Index) -> Corpus:
+    return Corpus("words", "vocabulary", index.meta("pages") or 1, index.meta("passages") or 1)
+
+
+def look_up(index: Index, corpus: Corpus, query: Query, *, relatives: bool = True) -> Terms:
+    """Count and weigh a query's terms. The words of a date do not count against a row that lacks them."""
+    pages, passages = corpus.rows, corpus.passages
     typed = [(word, stem_of(word)) for word in query.terms]
     words = dict(reversed({stem: word for word, stem in reversed(typed) if stem}.items()))
     relatives = relatives and len(words) <= _RELATIVES_UP_TO_TERMS
-    terms, memo, languages = [], index.memo(), _languages(index)
+    terms, memo, languages = [], index.memo().setdefault(corpus.table, {}), _languages(index, corpus)
     for stem, word in words.items():
-        holding, occurrences = memo.get(stem) or _counts(index, word, stem)
+        holding, occurrences = memo.get(stem) or _counts(index, corpus, word, stem)
         if holding > _SLOW_TO_COUNT:
             memo[stem] = holding, occurrences
-        foreign = _foreign_stems(index, word, languages)
+        foreign = _foreign_stems(index, corpus, word, languages)
         if foreign:  # they mostly stand on the pages that hold the word itself
             holding, occurrences = max((holding, occurrences), *foreign.values())
-        related = _relatives(index, word, stem, words.keys()) if relatives else {}
+        related = _relatives(index, corpus, word, stem, words.keys()) if relatives else {}
         in_family = float(holding)
         for also_holding, also_occurring in related.values():
             in_family += also_holding * (1 - in_family / pages)
@@ -67,39 +80,43 @@ def look_up(index: Index, query: Query, *, relatives: bool = True, optional: Col
     place = {term.stem: number for number, term in enumerate(known)}
     pairs = dict.fromkeys(pairwise(place.get(stem, -1) for _, stem in typed))
     neighbours = [(left, right) for left, right in pairs if min(left, right) >= 0 and left != right]
-    total = sum(term.passage_weight for term in terms if term in found or term.word not in optional)
+    total = sum(term.passage_weight for term in terms if term in found or term.word not in query.date_words)
     return Terms(known, neighbours, total, [term.word for term in terms if term not in found])
 
 
-def _counts(index: Index, word: str, stem: str) -> tuple[int, int]:
+def _counts(index: Index, corpus: Corpus, word: str, stem: str) -> tuple[int, int]:
     """The pages that hold a term, and its occurrences."""
     if " " in stem:  # a pair of characters, which the vocabulary does not list
-        holding = index.rows("SELECT count(*) FROM words WHERE words MATCH ?", match_expression([word]))[0][0]
+        holding = index.rows(f"SELECT count(*) FROM {corpus.table}(?)", match_expression([word]))[0][0]
         return holding, 2 * holding
-    rows = index.rows("SELECT doc, cnt FROM vocabulary WHERE term = ?", stem)
+    rows = index.rows(f"SELECT doc, cnt FROM {corpus.vocabulary} WHERE term = ?", stem)
     return rows[0] if rows else (0, 0)
 
 
-def _languages(index: Index) -> list[str]:
+def _languages(index: Index, corpus: Corpus) -> list[str]:
     """Return the languages in Latin letters, English aside, that some page is in."""
-    sql = "SELECT term FROM vocabulary WHERE term > ? AND term < ?"
+    sql = f"SELECT term FROM {corpus.vocabulary} WHERE term > ? AND term < ?"
     return languages_named([word for (word,) in index.rows(sql, LANGUAGE_PREFIX, LANGUAGE_PREFIX + "\uffff")])
 
 
-def _foreign_stems(index: Index, word: str, languages: list[str]) -> dict[str, tuple[int, int]]:
+def _foreign_stems(
+    index: Index, corpus: Corpus, word: str, languages: list[str]
+) -> dict[str, tuple[int, int]]:
     marked = (stem for language in languages for stem in marked_stems([word], language))
-    return {stem: counts for stem in marked if (counts := _counts(index, stem, stem))[0]}
+    return {stem: counts for stem in marked if (counts := _counts(index, corpus, stem, stem))[0]}
 
 
-def _relatives(index: Index, word: str, stem: str, taken: Collection[str]) -> dict[str, tuple[int, int]]:
+def _relatives(
+    index: Index, corpus: Corpus, word: str, stem: str, taken: Collection[str]
+) -> dict[str, tuple[int, int]]:
     """Irregular forms, and words that begin with this one or that it begins with. The commonest first."""
     if not (stem.isascii() and stem.isalpha()):
         return {}
     others = {stem_of(form) for form in other_forms(word, stem)}
     others |= {stem[:length] for length in range(_SHARED_LETTERS, min(len(stem), 16))}
-    counts = {other: _counts(index, other, other) for other in sorted(others) if other not in taken}
+    counts = {other: _counts(index, corpus, other, other) for other in sorted(others) if other not in taken}
     if len(stem) >= _SHARED_LETTERS:
-        longer = "SELECT term, doc, cnt FROM vocabulary WHERE term >= ? AND term <= ? LIMIT 30"
+        longer = f"SELECT term, doc, cnt FROM {corpus.vocabulary} WHERE term >= ? AND term <= ? LIMIT 30"
         counts |= {
             row[0]: row[1:] for row in index.rows(longer, stem + "a", stem + "{") if row[0] not in taken
         }
@@ -121,6 +138,10 @@ def near_spelling(index: Index, word: str) -> str:
     slips = {head + tail[1:2] + tail[:1] + tail[2:] for head, tail in cuts}
     for letter in ("", *"abcdefghijklmnopqrstuvwxyz"):
         slips |= {head + letter + tail[skipped:] for head, tail in cuts for skipped in (0, 1)}
-    held = {slip: _counts(index, slip, stem_of(slip))[0] for slip in sorted(slips, key=lambda s: (len(s), s))}
+    corpus = all_pages(index)
+    held = {
+        slip: _counts(index, corpus, slip, stem_of(slip))[0]
+        for slip in sorted(slips, key=lambda s: (len(s), s))
+    }
     best = max(held, key=lambda slip: held[slip])
     return best if held[best] else ""

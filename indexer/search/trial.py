@@ -10,7 +10,7 @@ from indexer.db.refresh import insert_documents
 from indexer.search.candidates import likely_pages
 from indexer.search.pages import Match, rank, score_pages
 from indexer.search.query import parse_query
-from indexer.search.terms import look_up, rarity
+from indexer.search.terms import all_pages, look_up, rarity
 from indexer.syntax.page import Page
 
 # No file in a wiki has this path: folders that start with a dot are skipped.
@@ -50,7 +50,7 @@ def trial_rankings(
 
 def _by_keywords(index: Index, text: str) -> list[Match]:
     query = parse_query(text, operators=False)
-    terms = look_up(index, query, relatives=False)
+    terms = look_up(index, all_pages(index), query, relatives=False)
     return score_pages(index, terms, likely_pages(index, terms.known, query, Scope(), _KEYWORD_CANDIDATES))
 
 
