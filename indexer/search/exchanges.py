@@ -25,7 +25,7 @@ class AnswerWeights(NamedTuple):
     prompt: float = 2.7  # that the prompt which they reply to holds
     follow_up: float = 2.5  # that the exchange before holds: "do that" does not name its subject
     closing: float = 0.3  # the last message of a reply
-    aside: float = 4.0  # against a short line before a tool call, which only announces it
+    aside: float = 5.0  # against a short line before a tool call, which only announces it
     late: float = 1.0  # late in the session, when more has been settled
     depth: float = 0.9  # against what stands far down in its message
     fullness: float = 1.3  # against a few words alone
@@ -65,11 +65,13 @@ def likely_places(
     places = []
     for exchange in nlargest(2 + wanted // 2, range(len(starts)), key=promise):
         span = (*starts[exchange : exchange + 2], len(speakers))[:2]
+        # An exchange with none of the question's words has more likely moved on to something else.
+        before = said[exchange - 1] * (1.0 if said[exchange] else 0.6)
         closing = speakers.rfind("a", *span)
         for message in _MESSAGE.finditer(speakers, *span):
             (start, stop), speaker = message.span(), message[0][0]
             own = [shares.get(number, 0.0) for number in range(start, stop)]
-            score = base + late * start + weights.follow_up * said[exchange - 1] + weights.message * max(own)
+            score = base + late * start + weights.follow_up * before + weights.message * max(own)
             score += weights.prompt * prompts[exchange] * (speaker != "u")
             score += weights.closing * (start <= closing < stop)
             precedes_call = speakers[start : start + 2] == "at"

@@ -17,6 +17,7 @@ from indexer.text.sentences import quotable_pieces
 Allowed = Callable[[Entry, dict[int, Passage]], dict[int, Passage]]
 
 _ON_THE_SUBJECT = 0.2
+_ASIDE_BYTES = 120
 RUN_BYTES, _LONGEST, _PASSAGE_BYTES = 280, 440, 450
 
 
@@ -77,6 +78,7 @@ def _runs(
     """Yield the run that starts with each sentence, and its score."""
     # A heading, or a line that ends in a colon, says nothing without the next.
     leads_on = [text.startswith("\n#") or text.rstrip("*").endswith(":") for _, text, _, _ in cut]
+    is_aside = place.precedes_call and sum(sentence.size for sentence in cut) < _ASIDE_BYTES
     depth = _PASSAGE_BYTES * place.depth
     for start, (_, text, terms, size) in enumerate(cut):
         if text.startswith("\n#") and question.share(terms) >= _ON_THE_SUBJECT:
@@ -87,8 +89,7 @@ def _runs(
         while stop - start > 1 and leads_on[stop - 1]:
             stop -= 1
             size -= cut[stop].size
-        short = max(0, 1 - size / RUN_BYTES)
-        score = weights.words * question.share(terms)
-        score -= short * (weights.fullness + weights.aside * place.precedes_call)
+        score = weights.words * question.share(terms) + weights.fullness * min(1, size / RUN_BYTES)
+        score -= weights.aside * is_aside
         yield cut[start:stop], place.score + score - weights.depth * log(1 + depth / 300)
         depth += cut[start].size

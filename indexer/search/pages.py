@@ -17,8 +17,6 @@ _CANDIDATES = 50
 _SPELLING_CHECKED, _SUMMARIES_CHECKED = 12, 5
 # These pages are mostly boilerplate, but people write on them too.
 _SCAFFOLD_TYPES, _SCAFFOLD_SHARE = ("home", "hub", "template"), 0.3
-# A compacted page competes twice, and its short rewrite would outscore what its original gets.
-_REWRITE_SHARE = 0.85
 _WEIGHTS = Weights()
 
 
@@ -86,14 +84,12 @@ def score_pages(index: Index, terms: Terms, numbers: list[int], weights: Weights
         return []
     found, pages = by_number(index, numbers), occurrences(index, terms.known, numbers)
     average_length = max(1.0, (index.meta("length") or 0) / (index.meta("pages") or 1))
-    originals = {entry.id for entry in found.values() if entry.archived}
     matches = []
     for page, scored in zip(pages, score_all(pages, terms, average_length, weights), strict=True):
         in_labels = sum(t.passage_weight for t, held in zip(terms.known, page.in_labels, strict=True) if held)
         coverage = max(scored.covered, in_labels) / terms.total_weight
         entry = found[page.number]
         share = _SCAFFOLD_SHARE if entry.type in _SCAFFOLD_TYPES else 1.0
-        share *= _REWRITE_SHARE if entry.id in originals and not entry.archived else 1.0
         signals = {name: share * value for name, value in scored.signals.items()}
         matches.append(Match(entry, signals, coverage, scored.passage, scored.first, scored.last, page))
     return in_order(matches)

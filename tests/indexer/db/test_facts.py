@@ -56,7 +56,7 @@ def seen(wiki, level, project="shop", **who):
 
 
 def test_a_fact_is_found_by_its_other_words_its_file_and_its_session(wiki, write):
-    [(cap, _)] = rank_facts(wiki.index, "what are the limits", "shop")
+    [(cap, *_)] = rank_facts(wiki.index, "what are the limits", "shop")
     assert (cap.ref, cap.said, cap.topic) == ("t0p1c00000#k3v9x2m", ["sgvaw90g7p#d41mz8pc"], "Pool")
     assert facts_about(wiki.index, "db/pool.py") == [cap]
     *_, earlier = facts_of(wiki.index, [at_path(wiki.index, "S.md")])
