@@ -11,7 +11,7 @@ from indexer.search.hits import Quote, correction
 from indexer.search.pages import Ranking
 from indexer.search.query import parse_query
 from indexer.search.questions import Question
-from indexer.search.terms import look_up
+from indexer.search.terms import all_pages, look_up
 from indexer.syntax.names import join_ref
 from indexer.syntax.passages import Passage
 from indexer.text.words import comparable_words
@@ -24,7 +24,7 @@ _WEIGHTS = AnswerWeights()
 def explain(index: Index, work: SessionWork, steps: list[Step], subject: str) -> list[Quote]:
     """Return the prompt and the reply that best fit `subject`, of the exchanges that hold these steps."""
     passages, query = work.passages, parse_query(subject, operators=False)
-    question = Question(Ranking(query, look_up(index, query), [], subject))
+    question = Question(Ranking(query, look_up(index, all_pages(index), query), [], subject))
 
     def best(numbers: list[int]) -> list[Extract]:
         """Pick as a search does. A reply's last message sums it up."""
