@@ -2,6 +2,7 @@
 
 import json
 import os
+import re
 import shutil
 import subprocess
 import sys
@@ -33,7 +34,8 @@ def start(path):
 def test_it_has_the_hooks_of_connect_and_the_packages_version():
     def outline(hooks):
         return {
-            event: (group.get("matcher"), group["hooks"][0]["timeout"]) for event, [group] in hooks.items()
+            event: (group.get("matcher"), group["hooks"][0]["timeout"])
+            for event, [group, *_] in hooks.items()
         }
 
     assert outline(HOOKS) == outline(json.loads(CLAUDE.targets()[0].with_memkit(None))["hooks"])
@@ -52,7 +54,18 @@ def test_its_hook_injects_until_connect_has_run(home):
 
 @needs_sh
 def test_without_the_command_it_says_so(home):
-    assert "not on the PATH" in json.loads(start(str(home)))["systemMessage"]
+    with pytest.raises(subprocess.CalledProcessError) as failure:
+        start(str(home))
+    assert failure.value.returncode == 127  # which the client shows, and goes on
+
+
+@needs_sh
+def test_it_allows_its_own_tools_and_no_others():
+    group = HOOKS["PreToolUse"][1]
+    names = ("mcp__plugin_memkit_memkit__search", "mcp__x__mcp__plugin_memkit_memkit__search", "Bash")
+    assert [bool(re.search(group["matcher"], name)) for name in names] == [True, False, False]
+    reply = json.loads(subprocess.check_output(group["hooks"][0]["command"], shell=True))
+    assert reply["hookSpecificOutput"]["permissionDecision"] == "allow"
 
 
 def test_its_server_has_tools_until_connect_has_run(home):

@@ -10,12 +10,12 @@ from typing import Any
 
 from indexer.errors import MemkitError
 from memkit.agents.connect import launch
-from memkit.agents.connect.entries import SERVER_NAME, Entry, FlatHook, Hook, HooksVersion, Permission, Server
+from memkit.agents.connect.entries import SERVER_NAME, Entry, Hook, HooksVersion, Permission, Server
 from memkit.agents.connect.targets import Script, SettingsFile, Target
 from memkit.machine.paths import app_data, folder_in
 
 _HOOK_SECONDS = 10
-_SHARED_EVENTS = ("SessionStart", "UserPromptSubmit", "PreCompact", "Stop")
+_SHARED_EVENTS = "SessionStart UserPromptSubmit PreCompact Stop"
 
 
 @dataclass(frozen=True)
@@ -49,12 +49,23 @@ def _server(table: str = "mcpServers", **extra: Any) -> Server:
     return Server(table, {"command": program, "args": arguments, **extra})
 
 
+def _hooks(agent: str, timeout: int, events: str, **matchers: str) -> list[Hook]:
+    """Return a hook for each of the space-separated events, and for each event that has a matcher."""
+    handler = {"type": "command", "command": launch.hook_line(agent), "timeout": timeout}
+    if agent == "qwen" and sys.platform == "win32":  # else it runs the line in cmd.exe
+        handler["shell"] = "powershell"
+    return [Hook(event, handler, matchers.get(event, "")) for event in (*events.split(), *matchers)]
+
+
 def _claude_code(folder: Path) -> list[Target]:
-    line = launch.hook_line("claude-code")
     settings: tuple[Entry, ...] = (
-        *(Hook(event, line, _HOOK_SECONDS) for event in (*_SHARED_EVENTS, "SubagentStart", "SessionEnd")),
-        Hook("PreToolUse", line, _HOOK_SECONDS, "Bash|PowerShell|Edit|Write|NotebookEdit"),
-        Hook("PostToolUseFailure", line, _HOOK_SECONDS, "Bash|PowerShell"),
+        *_hooks(
+            "claude-code",
+            _HOOK_SECONDS,
+            f"{_SHARED_EVENTS} SubagentStart SessionEnd",
+            PreToolUse="Bash|PowerShell|Edit|Write|NotebookEdit",
+            PostToolUseFailure="Bash|PowerShell",
+        ),
         Permission(("permissions", "allow"), f"mcp__{SERVER_NAME}"),
     )
     servers = folder_in("CLAUDE_CONFIG_DIR", "~/") / ".claude.json"
@@ -65,12 +76,9 @@ def _claude_code(folder: Path) -> list[Target]:
 
 
 def _codex(folder: Path) -> list[Target]:
-    line = launch.hook_line("codex")
     hooks = (
-        *(Hook(event, line, _HOOK_SECONDS) for event in _SHARED_EVENTS),
-        Hook("PreToolUse", line, _HOOK_SECONDS, "Bash|apply_patch"),
-        Hook("PostToolUse", line, _HOOK_SECONDS, "Bash"),
-        Hook("SessionEnd", line, 3),  # Codex warns about a longer limit
+        *_hooks("codex", _HOOK_SECONDS, _SHARED_EVENTS, PreToolUse="Bash|apply_patch", PostToolUse="Bash"),
+        *_hooks("codex", 3, "SessionEnd"),  # Codex warns about a longer limit
     )
     server = _server(
         "mcp_servers",
@@ -82,16 +90,10 @@ def _codex(folder: Path) -> list[Target]:
 
 
 def _gemini(folder: Path) -> list[Target]:
-    line, milliseconds = launch.hook_line("gemini"), _HOOK_SECONDS * 1000
-    # Not PreCompress: it fires before every request to the model.
-    events = ("SessionStart", "BeforeAgent", "AfterAgent", "SessionEnd")
-    entries: tuple[Entry, ...] = (
-        *(Hook(event, line, milliseconds) for event in events),
-        # Not BeforeTool, which cannot add text.
-        Hook("AfterTool", line, milliseconds, "run_shell_command|write_file|replace"),
-        _server(trust=True),
-    )
-    return [SettingsFile(folder / "settings.json", entries)]
+    # Not PreCompress, which fires before every request to the model, nor BeforeTool, which cannot add text.
+    events = "SessionStart BeforeAgent AfterAgent SessionEnd"
+    hooks = _hooks("gemini", _HOOK_SECONDS * 1000, events, AfterTool="run_shell_command|write_file|replace")
+    return [SettingsFile(folder / "settings.json", (*hooks, _server(trust=True)))]
 
 
 def _opencode(folder: Path) -> list[Target]:
@@ -111,23 +113,15 @@ def _pi(folder: Path) -> list[Target]:
 
 
 def _qwen(folder: Path) -> list[Target]:
-    line, milliseconds = launch.hook_line("qwen"), _HOOK_SECONDS * 1000
-    entries: tuple[Entry, ...] = (
-        *(Hook(event, line, milliseconds) for event in (*_SHARED_EVENTS, "SessionEnd")),
-        # Not PreToolUse, whose text never reaches the model.
-        Hook("PostToolUse", line, milliseconds, "run_shell_command|write_file|edit"),
-        Hook("PostToolUseFailure", line, milliseconds, "run_shell_command"),
-        _server(trust=True, alwaysLoadTools=True),
-    )
-    return [SettingsFile(folder / "settings.json", entries)]
+    # Not PreToolUse, whose text never reaches the model.
+    matchers = {"PostToolUse": "run_shell_command|write_file|edit", "PostToolUseFailure": "run_shell_command"}
+    hooks = _hooks("qwen", _HOOK_SECONDS * 1000, f"{_SHARED_EVENTS} SessionEnd", **matchers)
+    return [SettingsFile(folder / "settings.json", (*hooks, _server(trust=True, alwaysLoadTools=True)))]
 
 
 def _flat_hooks(file: Path, field: str, handler: dict[str, Any], events: dict[str, str]) -> Target:
     """`events` gives each one's matcher, if it has any."""
-    hooks = (
-        FlatHook(event, field, handler | ({"matcher": matcher} if matcher else {}))
-        for event, matcher in events.items()
-    )
+    hooks = (Hook(event, handler, matcher, field, grouped=False) for event, matcher in events.items())
     return SettingsFile(file, (HooksVersion(), *hooks))
 
 

@@ -24,73 +24,41 @@ class Entry(Protocol):
         """Return its keys, if memkit put it there. `original` is the data before memkit touched it."""
 
 
-def _length(data: Any, keys: Keys) -> int:
+def _items(data: Any, keys: Keys) -> list[Keys]:
+    """Return the keys of each item of the list at `keys`."""
     items = value_at(data, keys)
-    return len(items) if isinstance(items, list) else 0
+    return [(*keys, place) for place in range(len(items) if isinstance(items, list) else 0)]
 
 
 @dataclass(frozen=True)
 class Hook:
     event: str
-    command: str
-    timeout: int
+    handler: dict[str, Any]
     matcher: str = ""
-
-    @property
-    def label(self) -> str:
-        return "hooks"
+    field: str = "command"  # of the handler, which holds its line
+    grouped: bool = True  # Copilot CLI and Cursor list handlers without groups
+    label = "hooks"
 
     def find(self, data: Any, pattern: str = _OWN_HOOK) -> Keys | None:
-        for group in range(_length(data, ("hooks", self.event))):
-            handlers = ("hooks", self.event, group, "hooks")
-            for handler in range(_length(data, handlers)):
-                if re.search(pattern, str(value_at(data, (*handlers, handler, "command")))):
-                    return (*handlers, handler)
-        return None
+        places = _items(data, ("hooks", self.event))
+        if self.grouped:
+            places = [handler for group in places for handler in _items(data, (*group, "hooks"))]
+        return next((k for k in places if re.search(pattern, str(value_at(data, (*k, self.field))))), None)
 
     def add(self, document: Document) -> None:
         if keys := self.find(document.data):
-            if value_at(document.data, (*keys, "command")) != self.command:
-                document.put((*keys, "command"), self.command)
+            for name in self.handler.keys() & {self.field, "shell"}:
+                if value_at(document.data, (*keys, name)) != self.handler[name]:
+                    document.put((*keys, name), self.handler[name])
         elif not self.find(document.data, HOOK_COMMAND):
+            matcher = {"matcher": self.matcher} if self.matcher else {}
+            entry = {**matcher, "hooks": [self.handler]} if self.grouped else self.handler | matcher
             # At the end, because Codex ties its trust in the other hooks to their positions.
-            group: dict[str, Any] = {"matcher": self.matcher} if self.matcher else {}
-            group["hooks"] = [{"type": "command", "command": self.command, "timeout": self.timeout}]
-            document.put(("hooks", self.event, _length(document.data, ("hooks", self.event))), group)
+            document.put(("hooks", self.event, len(_items(document.data, ("hooks", self.event)))), entry)
 
     def added(self, data: Any, original: Any) -> Keys | None:
         keys = self.find(data)
-        alone_in_group = keys and _length(data, keys[:-1]) == 1
-        return keys[:-2] if keys and alone_in_group else keys
-
-
-@dataclass(frozen=True)
-class FlatHook:
-    """A hook of Copilot CLI or Cursor, which list handlers without groups. `field` holds the command."""
-
-    event: str
-    field: str
-    handler: dict[str, Any]
-
-    @property
-    def label(self) -> str:
-        return "hooks"
-
-    def _find(self, data: Any, pattern: str) -> Keys | None:
-        handlers = (("hooks", self.event, place) for place in range(_length(data, ("hooks", self.event))))
-        return next(
-            (keys for keys in handlers if re.search(pattern, str(value_at(data, (*keys, self.field))))), None
-        )
-
-    def add(self, document: Document) -> None:
-        if keys := self._find(document.data, _OWN_HOOK):
-            if value_at(document.data, (*keys, self.field)) != self.handler[self.field]:
-                document.put((*keys, self.field), self.handler[self.field])
-        elif not self._find(document.data, HOOK_COMMAND):
-            document.put(("hooks", self.event, _length(document.data, ("hooks", self.event))), self.handler)
-
-    def added(self, data: Any, original: Any) -> Keys | None:
-        return self._find(data, _OWN_HOOK)
+        return keys[:-2] if keys and self.grouped and len(_items(data, keys[:-1])) == 1 else keys
 
 
 class HooksVersion:
@@ -112,10 +80,7 @@ class HooksVersion:
 class Server:
     table: str
     settings: dict[str, Any]
-
-    @property
-    def label(self) -> str:
-        return "MCP server"
+    label = "MCP server"
 
     def add(self, document: Document) -> None:
         keys = (self.table, SERVER_NAME)
@@ -140,20 +105,14 @@ class Server:
 class Permission:
     rules: Keys
     rule: str
-
-    @property
-    def label(self) -> str:
-        return "permission for memkit's tools"
+    label = "permission for memkit's tools"
 
     def _find(self, data: Any) -> Keys | None:
-        rules = value_at(data, self.rules)
-        return (
-            (*self.rules, rules.index(self.rule)) if isinstance(rules, list) and self.rule in rules else None
-        )
+        return next((keys for keys in _items(data, self.rules) if value_at(data, keys) == self.rule), None)
 
     def add(self, document: Document) -> None:
         if not self._find(document.data):
-            document.put((*self.rules, _length(document.data, self.rules)), self.rule)
+            document.put((*self.rules, len(_items(document.data, self.rules))), self.rule)
 
     def added(self, data: Any, original: Any) -> Keys | None:
         return None if self._find(original) else self._find(data)

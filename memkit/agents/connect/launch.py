@@ -26,8 +26,12 @@ def command(*arguments: str) -> list[str]:
 
 
 def hook_line(agent: str) -> str:
-    """Return a shell line that is silent and exits 0 even when memkit, or its whole environment, is gone."""
-    if sys.platform == "win32" and agent != "claude-code":  # Claude Code runs hooks in Git Bash
+    """Return a shell line that exits 0 with no reply even when memkit, or its environment, is gone."""
+    if sys.platform == "win32" and agent == "claude-code":
+        # It uses Git Bash if it finds that, else PowerShell. Both run a path that is quoted after its start.
+        quote = '"' if "'" in python() else "'"
+        return f"{python()[:3]}{quote}{python()[3:]}{quote} {SIGNATURE} hook {agent}; exit 0"
+    if sys.platform == "win32":
         quoted = python().replace("'", "''")
         if agent == "cursor":  # it pipes the event into the line, which must then be one command
             return f"& '{quoted}' {SIGNATURE} hook {agent} 2>$null"

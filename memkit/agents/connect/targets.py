@@ -8,7 +8,7 @@ from typing import Any
 
 from indexer.syntax.files import decode
 from memkit.agents.connect import launch
-from memkit.agents.connect.entries import Entry, Hook, Permission
+from memkit.agents.connect.entries import Entry, Permission
 from memkit.agents.connect.formats import Document
 from memkit.agents.connect.formats.keys import Keys, value_at
 
@@ -35,17 +35,8 @@ class SettingsFile:
         return any(entry.added(data, data) for entry in self.entries)
 
     def is_current(self, content: bytes | None) -> bool:
-        """Tell whether nothing needed is missing or stale.
-
-        A permission is the user's to withdraw, and release 1.0 installed no hook before a tool call.
-        """
-        needed = tuple(
-            entry
-            for entry in self.entries
-            if not (
-                isinstance(entry, Permission) or (isinstance(entry, Hook) and entry.event == "PreToolUse")
-            )
-        )
+        """Tell whether nothing needed is missing or stale. A permission is the user's to withdraw."""
+        needed = tuple(entry for entry in self.entries if not isinstance(entry, Permission))
         return SettingsFile(self.path, needed).with_memkit(content) == content
 
     def with_memkit(self, content: bytes | None) -> bytes | None:

@@ -88,11 +88,13 @@ def _loads(data: bytes) -> object:
 
 
 def sender_of(payload: object, agent: str) -> str:
-    """Return who sent the event to `agent`'s hook. Cursor and VS Code also run other agents' hooks."""
+    """Return who sent the event to `agent`'s hook. Cursor, VS Code and Grok Build run others' hooks."""
     if not isinstance(payload, dict):
         return agent
     if "cursor_version" in payload:
         return "cursor"
+    if "hookEventName" in payload and ("workspaceRoot" in payload or "GROK_HOOK_EVENT" in os.environ):
+        return "grok"
     is_editors = re.search(r"(?i)[/\\]github\.copilot-chat[/\\]", str(payload.get("transcript_path")))
     return "vscode" if is_editors else agent
 
@@ -113,6 +115,8 @@ def parse_event(agent: str, payload: object) -> Event:
     kind = _KINDS.get(name, IGNORED)
     text = _failure(sender, fields) if kind == TOOL else field("prompt")
     if (sender == "cursor" and name in _CURSOR_GATES) or (sender == "qwen" and kind == PROMPT and not text):
+        kind = IGNORED
+    if sender == "grok" and kind not in (TURN, END):  # whether its model gets a reply is not known
         kind = IGNORED
     place = (field("session_id"), field("cwd"), field("transcript_path"))
     call = _call(field("tool_name"), fields.get("tool_input")) if kind == TOOL else ("", ())

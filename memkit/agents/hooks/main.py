@@ -124,7 +124,7 @@ def _parse_arguments(arguments: list[str]) -> tuple[str, Path | None]:
             wiki = next(rest, "")
         elif word.startswith("--wiki="):
             wiki = word.partition("=")[2]
-        else:
+        elif word != overlap.PLUGIN_FLAG:
             words.append(word)
     if len(words) != 1 or words[0] not in events.AGENTS:
         raise MemkitError(

@@ -3,18 +3,20 @@
 import json
 import os
 import re
+import sys
 from pathlib import Path
 
 from indexer.syntax.files import decode
+from memkit.machine.commented_json import strict_json
 from memkit.machine.paths import folder_in
 
 HOOK_COMMAND = r"""\bmemkit(\.exe)?['"]? hook """  # as `connect` writes it, or a user
-_COMMENT_OR_LAST_COMMA = r"""("(?:[^"\\]|\\.)*+")|//.*|/\*[\s\S]*?\*/|,(?=\s*[]}])"""  # keeps strings
-_PLUGIN = "MEMKIT_PLUGIN"  # set by the hooks and the server of the Claude Code plugin
+# How the Claude Code plugin starts its server and its hooks. No shell syntax sets a variable everywhere.
+_PLUGIN, PLUGIN_FLAG = "MEMKIT_PLUGIN", "--plugin"
 
 
 def is_plugin() -> bool:
-    return _PLUGIN in os.environ
+    return _PLUGIN in os.environ or PLUGIN_FLAG in sys.argv
 
 
 def is_spare_hook(agent: str, sender: str, event: str) -> bool:
@@ -41,7 +43,7 @@ def _has_hook(file: Path, event: str = "") -> bool:
 
 def _table(file: Path, name: str) -> dict[str, object]:
     try:
-        table = json.loads(re.sub(_COMMENT_OR_LAST_COMMA, r"\1", decode(file.read_bytes()).text))[name]
+        table = json.loads(strict_json(decode(file.read_bytes()).text))[name]
     except (OSError, ValueError, LookupError, TypeError, RecursionError):
         return {}
     return table if isinstance(table, dict) else {}

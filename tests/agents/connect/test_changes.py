@@ -243,12 +243,12 @@ def test_cursors_file_keeps_its_version_for_a_hook_that_the_user_added(home):
     assert json.loads(path.read_text()) == {"version": 1, "hooks": {"stop": [{"command": "say done"}]}}
 
 
-def test_hooks_from_before_rules_came_with_tool_calls_are_no_problem(home):
+def test_hooks_from_before_rules_came_with_tool_calls_are_out_of_date(home):
     connect(CLAUDE)
     file = home / ".claude" / "settings.json"
     settings = json.loads(file.read_bytes())
     del settings["hooks"]["PreToolUse"]
     file.write_text(json.dumps(settings))
-    assert wiring_of(CLAUDE).problem == ""
+    assert wiring_of(CLAUDE).fix == "Run `memkit connect claude-code`."
     connect(CLAUDE)
     assert "PreToolUse" in file.read_text()

@@ -3,6 +3,7 @@ import shutil
 import subprocess
 import sys
 import venv
+from types import SimpleNamespace
 
 import pytest
 
@@ -30,6 +31,20 @@ def test_a_hook_is_silent_once_memkit_is_gone(home, monkeypatch, gone):
     monkeypatch.setattr(launch, "python", lambda: str(home / "it's here/bin/python"))
     done = subprocess.run(launch.hook_line("codex"), shell=True, input=b"{}", capture_output=True)
     assert (done.returncode, done.stdout, done.stderr) == (0, b"", b"")
+
+
+@pytest.mark.parametrize("shell", ["bash", "pwsh"])
+@pytest.mark.parametrize("name", ["Jo Doe", "it's", "a$b"])
+def test_claude_codes_line_for_windows_runs_in_either_of_its_shells(home, monkeypatch, shell, name):
+    if not shutil.which(shell):
+        pytest.skip(f"needs {shell}")
+    program = home / name
+    program.write_text('#!/bin/sh\necho "$@"; cat; exit 2')
+    program.chmod(0o755)
+    monkeypatch.setattr(launch, "python", lambda: str(program))
+    monkeypatch.setattr(launch, "sys", SimpleNamespace(platform="win32"))
+    said = subprocess.check_output([shell, "-c", launch.hook_line("claude-code")], input=b"{}")
+    assert said == b"-EP -m memkit hook claude-code\n{}"
 
 
 ECHOING_HOOK = """

@@ -8,10 +8,8 @@ import re
 from typing import Any, NamedTuple
 
 from memkit.agents.connect.formats.keys import Keys
+from memkit.machine.commented_json import strict_json, without_comments
 
-_STRING = r'"(?:[^"\\]++|\\.)*+"'
-_COMMENT = re.compile(rf"{_STRING}|(//[^\r\n]*|/\*.*?\*/)", re.DOTALL)
-_TRAILING_COMMA = re.compile(rf"{_STRING}|[\[{{]\s*,|(,)(?=\s*[\]}}])")
 _GAP = re.compile(r"[\s,:]*")
 _DECODER = json.JSONDecoder()
 
@@ -32,16 +30,8 @@ class _Container(NamedTuple):
         return next((item for item in reversed(self.items) if item.key == key), None)
 
 
-def _blanked(pattern: re.Pattern[str], text: str) -> str:
-    return pattern.sub(lambda match: re.sub(r"[^\r\n]", " ", match[0]) if match[1] else match[0], text)
-
-
-def _strict(text: str) -> str:
-    return _blanked(_TRAILING_COMMA, _blanked(_COMMENT, text))
-
-
 def parse(text: str) -> Any:
-    strict = _strict(text)
+    strict = strict_json(text)
     return json.loads(strict) if strict.strip() else {}
 
 
@@ -65,7 +55,7 @@ def _read_container(strict: str, opening: int) -> _Container:
 
 
 def _find(text: str, keys: Keys) -> _Container:
-    strict = _strict(text)
+    strict = strict_json(text)
     container = _read_container(strict, strict.index("{"))
     for key in keys:
         item = container.item(key)
@@ -86,13 +76,13 @@ def _indent_step(text: str) -> str:
 
 
 def _comma_after(text: str, item: _Item) -> int | None:
-    rest = _blanked(_COMMENT, text[item.end :])
+    rest = without_comments(text[item.end :])
     following = rest.lstrip()
     return item.end + len(rest) - len(following) if following.startswith(",") else None
 
 
 def put(text: str, keys: Keys, value: Any, newline: str) -> str:
-    if not _strict(text).strip():
+    if not strict_json(text).strip():
         text += (newline if text.strip() and not text.endswith("\n") else "") + "{}" + newline
     container = _find(text, keys[:-1])
     if item := container.item(keys[-1]):
@@ -128,7 +118,7 @@ def remove(text: str, keys: Keys, original: str) -> str:
         after = text[item.end : comma] + text[comma + 1 :]
     elif place and (comma := _comma_after(text, container.items[place - 1])) is not None:
         before = before[:comma] + before[comma + 1 :]
-    after_comment = _blanked(_COMMENT, before.rstrip() + "x").endswith(" ")  # a line comment swallows the x
+    after_comment = without_comments(before.rstrip() + "x").endswith(" ")  # a line comment swallows the x
     if (place == 0 or after_comment) and not re.match(r"[ \t]*[\r\n]", after):
         text = before + after.lstrip(" \t")  # what follows on the line takes the item's place
     else:
