@@ -31,6 +31,11 @@ def said_under_other_ids(page: Page, blocks: list[Block]) -> set[str]:
         if block.id not in present and wanted and wanted <= unclaimed:
             unclaimed -= wanted
             said.add(block.id)
+    if any(turn.speaker == TOOL and turn.id not in own_ids for turn in page.turns):  # worded another way
+        covered = max(
+            (n for n, block in enumerate(blocks) if block.id in said or block.id in present), default=0
+        )
+        said |= {block.id for block in blocks[:covered] if block.speaker == TOOL}
     return said
 
 

@@ -9,7 +9,7 @@ import re
 from bisect import bisect_left
 from collections.abc import Iterator
 from contextlib import suppress
-from datetime import UTC, datetime
+from datetime import datetime
 from functools import lru_cache
 from pathlib import Path
 from typing import BinaryIO
@@ -20,7 +20,7 @@ from memkit.sources.bundles import bundle_logs, bundle_parts
 from memkit.sources.json_files import opening
 from memkit.sources.keys import Occurrences, fingerprint
 from memkit.sources.model import STOPPED, Log, Said, Session, Source
-from memkit.sources.times import parse_time
+from memkit.sources.times import local_time, parse_time
 from memkit.sources.tools import failed
 
 _NAME = "aider"
@@ -105,12 +105,6 @@ def _blocks(text: str) -> Iterator[tuple[str, str]]:
     yield writer, "\n".join(block).strip()
 
 
-def _local_time(text: str) -> datetime | None:
-    with suppress(ValueError, OverflowError, OSError):
-        return datetime.fromisoformat(text).astimezone(UTC)
-    return None
-
-
 @lru_cache(maxsize=1)
 def _times_typed(folder: Path, _modified: float) -> dict[str, list[datetime]]:
     """Return when each line was typed, from the history that Aider's prompt keeps."""
@@ -119,7 +113,7 @@ def _times_typed(folder: Path, _modified: float) -> dict[str, list[datetime]]:
     with suppress(OSError):
         for line in lines_of(folder / ".aider.input.history"):
             if line.startswith("# "):
-                time = _local_time(line[2:].strip())
+                time = local_time(line[2:].strip())
             elif time and line.startswith("+"):
                 times.setdefault(line[1:].strip(), []).append(time)
     return {line: sorted(moments) for line, moments in times.items()}
@@ -167,7 +161,7 @@ def _read(log: Log, session: Session) -> Iterator[Said]:
     text, folder = "".join(bundle_parts(log, _sessions)).lstrip("\ufeff"), Path(log.path).absolute().parent
     session.id, session.cwd = log.key, str(folder) if Path(log.path).name == _HISTORY else ""
     start = _START.match(text)
-    time = session.started = (start and _local_time(start[1])) or parse_time(log.modified)
+    time = session.started = (start and local_time(start[1])) or parse_time(log.modified)
     blocks, occurrences, before = [block for block in _blocks(text) if block[1]], Occurrences(), ("", "")
     read: list[Said] = []
     for place, (writer, words) in enumerate(blocks):

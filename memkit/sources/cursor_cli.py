@@ -112,11 +112,6 @@ def _read(log: Log, session: Session) -> Iterator[Said]:
             yield from calls.finish(key)
 
 
-def transcript_of(chat: str) -> Path | None:
-    name = f"{glob.escape(os.path.basename(chat))}.jsonl"
-    return next((file for home in _homes() for file in home.glob(f"**/{name}")), None)
-
-
 def _homes() -> list[Path]:
     root = folder_in("CURSOR_CONFIG_DIR", "~/.cursor")
     return sorted(root.glob(f"projects/*/{_TRANSCRIPTS}"))

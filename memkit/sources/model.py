@@ -126,7 +126,7 @@ class Source:
     read: Callable[[Log, Session], Iterator[Said]]
     # The sessions in a file that was recognised, unless it is simply one session.
     logs: Callable[[str], Iterable[Log]] | None = None
-    # The name of a log that the agent leaves in each repository.
+    # A pattern for the logs that the agent leaves in each repository.
     in_repository: str = ""
 
 

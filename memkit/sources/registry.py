@@ -33,6 +33,7 @@ from memkit.sources import (
     qwen,
     second_mind,
     session_export,
+    specstory,
     vscode,
 )
 from memkit.sources.client_text import without_client_text
@@ -62,6 +63,7 @@ _FORMATS = (
     aider.SOURCE,
     second_mind.SOURCE,
     session_export.SOURCE,
+    specstory.SOURCE,
     plain.SOURCE,
 )
 
@@ -145,13 +147,22 @@ def find_logs(
     return Listing(list(found.values()), problems, others)
 
 
+def log_named(agent: str, session: str) -> Path | None:
+    """Return the agent's log whose path holds the session's id, for a hook that was told of no file."""
+    homes = (home for name, source in SOURCES.items() if name.startswith(agent) for home in source.homes())
+    return next((Path(file) for file in _files(homes, []) if session in file and _recognise(file)), None)
+
+
 def _in_repositories(sources: Iterable[Source], folders: Iterable[Path]) -> Iterator[Path]:
     """Yield the logs in these folders, except any that git tracks: a clone brings other people's."""
     names = [source.in_repository for source in sources if source.in_repository]
     for folder in folders if names else ():
         for name in names:
-            if os.path.isfile(folder / name) and not ask_git(str(folder), "ls-files", "--", name):
-                yield folder / name
+            if found := sorted(folder.glob(name)):
+                tracked = (ask_git(str(folder), "ls-files", "-z", "--", name.partition("/*")[0]) or "").split(
+                    "\0"
+                )
+                yield from (file for file in found if file.relative_to(folder).as_posix() not in tracked)
 
 
 def _files(roots: Iterable[Path], problems: list[str]) -> Iterator[str]:

@@ -1,5 +1,6 @@
 """The ways in which logs write a moment."""
 
+from contextlib import suppress
 from datetime import UTC, datetime
 
 _YEAR_5000 = 1e11  # in seconds; a larger number counts in a smaller unit
@@ -18,4 +19,11 @@ def parse_time(value: object) -> datetime | None:
             return datetime.fromtimestamp(seconds, UTC)
     except (ValueError, OverflowError, OSError):
         pass
+    return None
+
+
+def local_time(text: str) -> datetime | None:
+    """ISO 8601 that is on this machine's clock unless it names a zone, as UTC."""
+    with suppress(ValueError, OverflowError, OSError):
+        return datetime.fromisoformat(text).astimezone(UTC)
     return None
