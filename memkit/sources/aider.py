@@ -154,7 +154,7 @@ def _undo(turns: list[Said], commit: str) -> None:
     place = next((n for n, said in enumerate(turns) if said.outcome.startswith(f"[HEAD {commit}")), -1)
     while place >= 0:
         turns[place] = failed(turns[place], "Undone by the user.")
-        place = place - 1 if turns[place - 1].tool == "edit" else -1
+        place = place - 1 if turns[place - 1].changed else -1
 
 
 def _read(log: Log, session: Session) -> Iterator[Said]:

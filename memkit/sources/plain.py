@@ -58,7 +58,7 @@ def _turn(record: Record, speaker: Speaker) -> Said:
     elif speaker == "tool":
         said.tool = string(record.get("tool")) or "tool"
         said.error = error if isinstance(error := record.get("error"), str) else None
-        if isinstance(changed := record.get("changed"), list):
+        if isinstance(changed := record.get("changed"), list) and said.error is None:
             said.changed = tuple(filter(None, map(string, changed)))
     return said
 

@@ -89,16 +89,12 @@ def _read(log: Log, session: Session) -> Iterator[Said]:
         (start and local_time(start[0])) or parse_time(path.name[:10]) or parse_time(log.modified)
     )
     occurrences = Occurrences()
-    for role, label, section in sections[1:]:
+    for role, label, section in (section for section in sections[1:] if section[2].strip()):
         text, speaker = section.strip(), sides("sidechain" in label)[role != "User"]
         time = (local_time(stamp[0]) if (stamp := _TIME.search(label)) else None) or time
         if role == "User":
-            text = f"\n{text}".removesuffix("\n---").strip()
-            turns = [
-                Said(
-                    speaker, claude_prompts.typed(text) if agent == "claude-code" else without_injected(text)
-                )
-            ]
+            typed = claude_prompts.typed if agent == "claude-code" else without_injected
+            turns = [Said(speaker, typed(f"\n{text}".removesuffix("\n---").strip()))]
         elif text == "Cancelled":
             turns = [refused(Said("tool", "", tool="tool")), STOPPED]
         else:

@@ -86,7 +86,7 @@ def failed(call: Said, output: str) -> Said:
         head = head.rpartition("\n" if "\n" in head else " ")[0]
         tail = tail.partition("\n" if "\n" in tail.rstrip() else " ")[2]
         output = f"{head}\n…\n{tail}"
-    return replace(call, error=output.strip(), changed=())
+    return replace(call, error=output.strip(), outcome="", changed=())
 
 
 def refused(call: Said) -> Said:

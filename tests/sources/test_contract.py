@@ -18,6 +18,7 @@ from memkit.sources import sqlite_store
 from memkit.sources.registry import SOURCES, find_logs
 from memkit.workspace.workspace import Workspace
 from tests.kit.support import git
+from tests.sources import outcomes
 from tests.sources.reading import dialogue, read
 from tests.sources.samples import SAMPLES, SESSION, START, read_all
 
@@ -33,7 +34,8 @@ STORES = {
     "goose": "messages",
 }
 DOCUMENTS = ("cline", "roo")  # one JSON value
-NOT_LINES = (*DOCUMENTS, "aider", "deepseek", "second-mind", "session-export")
+NOT_LINES = (*DOCUMENTS, "aider", "deepseek", "second-mind", "session-export", "specstory")
+WITHOUT_RESULTS = ("cursor-cli", "second-mind", "session-export")  # their logs hold no call's result
 
 every_source = pytest.mark.parametrize("name", SOURCES)
 
@@ -99,6 +101,27 @@ def test_the_session_has_its_agents_id_and_a_time_with_a_zone(name, home):
     assert all(said.time.tzinfo for said in turns)
     if name != "cursor-cli":  # it may have only its file's time
         assert abs(session.started - START).days < 1
+
+
+@pytest.mark.parametrize("name", [name for name in SOURCES if name not in WITHOUT_RESULTS])
+def test_a_dialogs_answer_is_the_users_turn_and_a_failed_or_refused_call_is_marked(name, home):
+    _, turns = read(outcomes.OUTCOMES[name](home))
+    if name not in ("aider", "plain"):  # they have no dialogs
+        assert [said.text for said in turns if said.speaker == "user"][-1] == outcomes.ANSWER
+        asked = "\n".join(said.text for said in turns if said.speaker == "agent" or name == "codex")
+        assert outcomes.QUESTION in asked and "Later" not in asked
+        assert outcomes.MEANING in asked or name in (
+            "cline",
+            "copilot",
+            "goose",
+            "hermes",
+            "roo",
+        )  # only labels
+    [make], [edit] = ([said for said in turns if said.text == text] for text in ("make", outcomes.FILE))
+    assert outcomes.ERROR in make.error
+    assert edit.error is not None and not any(said.changed or said.outcome for said in turns)
+    keys = [said.key for said in turns if said.key]
+    assert len(keys) == len(set(keys))
 
 
 @every_source
