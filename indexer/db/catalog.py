@@ -57,9 +57,12 @@ class Scope(NamedTuple):
             tests.append(("project IN (?, '')", [self.project.lower()]))
         if self.types:
             tests.append((f"type IN ({', '.join('?' * len(self.types))})", self.types))
-        single = {"agent = ?": self.agent, "branch = ?": self.branch, "ended >= ?": self.since}
+        single = {"agent = ?": self.agent, "ended >= ?": self.since}
         single |= {"session != ?": self.without_session, "time < ?": self.before}
         tests += [(test, [value]) for test, value in single.items() if value]
+        if self.branch:
+            later = "SELECT 1 FROM ties WHERE page = number AND key IN ('branch:' || ?, 'shared:' || ?)"
+            tests.append((f"(branch = ? OR EXISTS ({later}))", [self.branch] * 3))
         if self.without_paths:
             tests.append(("path NOT IN (SELECT value FROM json_each(?))", [json.dumps(self.without_paths)]))
         if self.days:

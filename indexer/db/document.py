@@ -23,7 +23,7 @@ from indexer.syntax.header import list_of, text_of
 from indexer.syntax.link_syntax import WIKILINK_PATTERN, parse_wikilink
 from indexer.syntax.markup import Link, markup_of
 from indexer.syntax.names import name_key, page_name, split_ref, without_suffix
-from indexer.syntax.outcome import COMMIT, FAILING, Outcome, outcome_of
+from indexer.syntax.outcome import COMMIT, FAILING, Outcome, outcome_of, written_outcome
 from indexer.syntax.page import Page, parse_page, read_bytes
 from indexer.syntax.passages import SPEAKER_CODES, Passage, pack, packable
 from indexer.syntax.turns import CLIENT, PAGE, RECAP, REWOUND, TOOL, Turn, split_damaged_calls
@@ -209,7 +209,7 @@ def content_of(page: Page, outcome: Outcome | None = None) -> Content:
     facts = fact_lines(page)
     passages, story, entities = passages_of(page, facts), None, []
     if page.type == "session":
-        story = story_of(page, outcome or outcome_of(page.turns))
+        story = story_of(page, outcome or outcome_of(page.turns, written_outcome(page)))
     else:
         entities = entities_in("\n".join([passage.text for passage in passages[:_PASSAGES_WITH_ENTITIES]]))
         entities += [Entity("file", plain_path(packable(file))) for fact in facts for file in fact.files]

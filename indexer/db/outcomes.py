@@ -125,6 +125,8 @@ def changed_sessions(index: Index, paths: Collection[str]) -> list[str]:
     """Return the refs of the sessions whose summary may be outdated: those at `paths`, and see `changed`."""
     sql = (
         f"SELECT iif(id = '', path, id) FROM pages WHERE path {_AMONG} UNION SELECT ref FROM changed "
+        "UNION SELECT iif(id = '', path, id) FROM outcomes CROSS JOIN pages ON page = number "
+        "WHERE summary = 0 AND NOT is_short "  # a removal emptied it
         "UNION SELECT iif(id = '', path, id) FROM changed CROSS JOIN outcomes "
         "CROSS JOIN pages ON page = number WHERE turn != '' AND instr(quotes, turn)"
     )

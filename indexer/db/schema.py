@@ -6,7 +6,7 @@ import zlib
 from indexer.text.analysis import TOKENIZER
 
 # Raise this when the same page would be indexed differently.
-_ANALYSIS = 8
+_ANALYSIS = 9
 
 _TOKENIZE = " ".join(f"'{word}'" for word in TOKENIZER)
 SCHEMA = f"""
@@ -102,6 +102,7 @@ CREATE INDEX entities_by_key ON entities(in_session, key);
 CREATE TABLE outcomes(
     page INTEGER PRIMARY KEY, quotes TEXT NOT NULL, is_short INTEGER NOT NULL, summary INTEGER
 );
+CREATE INDEX emptied_summaries ON outcomes(page) WHERE summary = 0 AND NOT is_short;
 -- What a session may share with others; see `indexer.syntax.ties`. Other pages have no `session`.
 CREATE TABLE ties(
     page INTEGER NOT NULL, key TEXT NOT NULL, project TEXT NOT NULL, session TEXT NOT NULL,

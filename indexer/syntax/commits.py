@@ -1,4 +1,4 @@
-"""Finds the git commits that a session's tool calls made."""
+"""Finds the git commits and the pull requests that a session's tool calls made."""
 
 import re
 from typing import NamedTuple
@@ -19,6 +19,9 @@ _PRINTED = re.compile(r"(?m)^\[[^\]\n]* (?P<hash>[0-9a-f]{7,64})\] (?P<subject>.
 _SUBJECT_END = re.compile(r" ?⏎|\\n| - (?=[A-Z`])| (?:Co-[Aa]uthored-[Bb]y|Signed-off-by):| 🤖")
 _IN_A_SCRATCH_REPOSITORY = re.compile(r"\bgit init\b|\bcd (?:/private)?/tmp\b|\bmktemp\b")
 _LONGEST_SUBJECT = 100
+_PULL_TITLE = re.compile(
+    r"""\b(?:gh pr|glab mr) create\b[^|;&⏎]*? (?:--title[= ]|-t )(?:"((?:\\.|[^"\\$])+)"|'([^']+)')"""
+)
 
 
 class MadeCommit(NamedTuple):
@@ -50,6 +53,16 @@ def commits_in(call: str) -> list[MadeCommit]:
         if not _is_quoted(command[: found.start()]) and "--dry-run" not in command[found.end() : done + 12]:
             commits.append(MadeCommit(_message_text(message) if message else ""))
     return commits
+
+
+def pull_title_in(call: str) -> str:
+    """Return the title of the pull request that a call opened; empty if it opened none."""
+    found = _PULL_TITLE.search(call.partition("\n")[0]) if " create" in call else None
+    return (
+        ""
+        if not found or _is_quoted(call[: found.start()])
+        else found[2] or re.sub(r"\\(.)", r"\1", found[1])
+    )
 
 
 def _is_quoted(before: str) -> bool:

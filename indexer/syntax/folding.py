@@ -10,11 +10,12 @@ from indexer.syntax.turns import FOLD, PULL_REQUEST
 
 _FEWEST_CALLS = 3
 _MOST_NAMES = 4
-_CALL = r"- \*\*[^*\n]{1,200}\*\*[^\n]* \^[a-z0-9]{8}\r?\n"
-_QUIET_CALL = rf"(?!- \*\*(?:[^*\n]* \(failed\)|{PULL_REQUEST})\*\*|[^\n]*\bgit commit\b){_CALL}(?![ \t]+>)"
-_RUN = re.compile(rf"\n(?=- \*\*)(?:{_QUIET_CALL}){{{_FEWEST_CALLS},}}")
+_ITEM = r"[-*+] {1,3}\*\*"  # a formatter may write another bullet
+_CALL = rf"{_ITEM}[^*\n]{{1,200}}\*\*[^\n]* \^[a-z0-9]{{8}}\r?\n"
+_QUIET_CALL = rf"(?!{_ITEM}(?:[^*\n]* \(failed\)|{PULL_REQUEST})\*\*|[^\n]*\bgit commit\b){_CALL}(?![ \t]+>)"
+_RUN = re.compile(rf"\n(?={_ITEM})(?:{_QUIET_CALL}){{{_FEWEST_CALLS},}}")
 _FOLDED = re.compile(
-    rf"(?m)^(?:{re.escape(FOLD)}[^\n]*\n)?(?P<calls>(?:> {_CALL})+)(?:\r?\n(?=(?:> )?{_CALL}))?"
+    rf"(?m)^(?:{re.escape(FOLD)}[^\n]*\n(?:>[ \r]*\n)*)?(?P<calls>(?:> {_CALL})+)(?:\r?\n(?=(?:> )?{_CALL}))?"
 )
 _AFTER_A_CALL = re.compile(rf"(?:{_CALL}|  > [^\n]*\n)\r?\n")
 
@@ -39,7 +40,7 @@ def folded(text: str) -> str:
 def unfolded(text: str) -> str:
     """Return a page's text with its calls as plain lists, the form in which turns are added and merged."""
     parts, done = [], 0
-    for found in _FOLDED.finditer(text) if "\n> - **" in text else ():
+    for found in _FOLDED.finditer(text) if re.search(rf"\n> {_ITEM}", text) else ():
         before = text[done : found.start()]
         if _AFTER_A_CALL.fullmatch(before, before.rstrip("\r\n").rfind("\n") + 1):
             before = before[:-1].removesuffix("\r")

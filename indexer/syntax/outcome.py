@@ -2,29 +2,33 @@
 
 import re
 from collections.abc import Iterator, Sequence
-from itertools import pairwise
+from itertools import islice
 from typing import NamedTuple
 
-from indexer.syntax.commits import commits_in
+from indexer.syntax.commits import commits_in, pull_title_in
+from indexer.syntax.derived import SUMMARY_LINE
 from indexer.syntax.entities import tickets_in
+from indexer.syntax.escaping import unescape_prose
+from indexer.syntax.page import Page
 from indexer.syntax.turns import ANSWER, CLIENT, PULL_REQUEST, RECAP, REWOUND, TOOL, Turn, split_damaged_calls
 from indexer.text.errors import complaints_in
 from indexer.text.gist import gist_of, left_open_in, names_a_subject, opening_of
+from indexer.text.phrasing import counted
 from indexer.text.printable import printable
+from indexer.text.words import words_in
 
-ASKED, LAST_ASKED, PLAN, RESULT = "asked", "last asked", "plan", "outcome"
-FIRST_RESULT, CHOICE = "first result", "decided"
+ASKED, PLAN, RESULT, LAST_REPLY = "asked", "plan", "outcome", "last reply"
 COMMIT, PULL, TICKET = "commit", "pull request", "ticket"
 OPEN, UNFINISHED, FAILING = "left open", "not finished", "still failing"
-
-ENDING = (LAST_ASKED, RESULT, OPEN, UNFINISHED, FAILING)
+ENDING = (RESULT, LAST_REPLY, OPEN, UNFINISHED, FAILING)
+# Who worded an outcome that is no quotation of a reply.
+BY_GIT, BY_MODEL, BY_HAND = "git", "model", "hand"
 
 _REQUEST_SIZE, _RESULT_SIZE, _SHORT_SIZE = 240, 320, 160
-_MOST_COMMITS, _MOST_NAMES, _MOST_CHOICES = 12, 4, 3
 _READ_AT_A_GLANCE = 300  # characters
 _SHELL = re.compile(r"(?i)bash|shell|exec|command|terminal")
 _PULL_ADDRESS = re.compile(r"https?://[\w.:/-]{1,200}/(?:pull|merge_requests|pull-requests)/\d{1,7}\b")
-_ANNOUNCEMENT = re.compile(r"(?i)(?:^|[.!] |\n)(?:now,? )?(?:let me(?! know)|let's|i'll now)\b[^\n]*$|:$")
+_EDITS = re.compile(r"(?i)(?!todo).*(?:edit|write|patch|replace)")
 
 
 class Quote(NamedTuple):
@@ -32,6 +36,7 @@ class Quote(NamedTuple):
     turn: str
     time: str
     text: str  # the turn's own words, on one line
+    by: str = ""
 
 
 class Outcome(NamedTuple):
@@ -48,8 +53,8 @@ class Outcome(NamedTuple):
         return quote.text if (quote := self.first(*kinds)) else ""
 
 
-def quote_of(kind: str, turn: Turn, text: str) -> Quote:
-    return Quote(kind, turn.id, turn.time, printable(text))
+def quote_of(kind: str, turn: Turn, text: str, by: str = "") -> Quote:
+    return Quote(kind, turn.id, turn.time, printable(text), by)
 
 
 def standing(turns: Sequence[Turn]) -> list[Turn]:
@@ -68,10 +73,16 @@ def subject_of(call: Turn) -> str:
     return subject[1:-1] if re.fullmatch("`[^`]*`", subject) else subject
 
 
-def requests_in(turns: Sequence[Turn]) -> list[Turn]:
-    """Return the prompts that name a subject, else the first. A sub-agent's session has briefs instead."""
+def is_edit(turn: Turn) -> bool:
+    return turn.speaker == TOOL and not turn.failed and bool(_EDITS.match(turn.tool))
+
+
+def requests_in(turns: Sequence[Turn]) -> Iterator[Turn]:
+    """Yield the prompts that name a subject, else the first. A sub-agent's session has briefs instead."""
     said = [turn for turn in turns if turn.speaker == "user"] or [t for t in turns if t.speaker == "brief"]
-    return [turn for turn in said if names_a_subject(turn.text)] or said[:1]
+    naming = (turn for turn in said if names_a_subject(turn.text))
+    yield from list(islice(naming, 1)) or said[:1]
+    yield from naming
 
 
 def complaint_of(call: Turn) -> str:
@@ -87,117 +98,129 @@ def commits_of(turns: Sequence[Turn]) -> list[Quote]:
     return [quote_of(COMMIT, call, f"{short} {subject}".lstrip()) for subject, (call, short) in made.items()]
 
 
-def outcome_of(turns: Sequence[Turn]) -> Outcome:
+def made_in(turns: Sequence[Turn]) -> list[Quote]:
+    """Return the titles of the pull requests, then the commits' subjects, as the agent itself wrote them."""
+    calls = [
+        t for t in turns if ("commit" in t.text or " create" in t.text) and is_command(t) and not t.failed
+    ]
+    pulls = [quote_of(PULL, call, title) for call in calls if (title := pull_title_in(call.text))]
+    # Without what the command printed, which anything may have written.
+    commands = [call._replace(text=call.text.partition("\n")[0]) for call in calls]
+    return pulls + commits_of(commands)
+
+
+def outcome_of(turns: Sequence[Turn], written: Quote | None = None) -> Outcome:
+    """Return a session's account. An outcome that a model or a person has `written` comes before others."""
     turns = standing(turns)
-    prompts = [turn for turn in turns if turn.speaker == "user"]
-    recaps = [turn for turn in turns if turn.speaker == RECAP]
     exchanges: list[list[Turn]] = [[]]
     for turn in turns:
         if turn.speaker == "user" and turn.mark != ANSWER:
             exchanges.append([])
         exchanges[-1].append(turn)
-    beginning = list(_beginning(turns))
-    ending = list(_ending(exchanges, {quote.turn for quote in beginning}))
+    recaps = [turn for turn in turns if turn.speaker == RECAP]
     quotes = [
-        *beginning,
-        *_first_result(exchanges, beginning, ending),
-        *list(_choices(turns))[-_MOST_CHOICES:],
-        *ending,
-        *commits_of(turns)[-_MOST_COMMITS:],
-        *_names(turns, prompts),
+        *_beginning(turns),
+        *_results(exchanges, written or _made_outcome(turns)),
+        *_loose_ends(exchanges),
+        *commits_of(turns),
+        *_names(turns),
         *(quote_of(RECAP, turn, gist_of(_retold(turn.text), _RESULT_SIZE)) for turn in recaps[-1:]),
     ]
-    is_short = len(prompts) < 2 and sum(len(turn.text) for turn in turns) <= _READ_AT_A_GLANCE
-    return Outcome(quotes, is_short)
+    is_brief = len(exchanges) < 3 and sum(len(turn.text) for turn in turns) <= _READ_AT_A_GLANCE
+    return Outcome(quotes, is_brief and not written)
+
+
+def lasting_failures(turns: Sequence[Turn]) -> list[Turn]:
+    """Return the failed calls, without those that worked when they were tried again."""
+    last = {(turn.tool, subject_of(turn)): turn for turn in turns if turn.speaker == TOOL}
+    return sorted((turn for turn in last.values() if turn.failed), key=turns.index)
 
 
 def _beginning(turns: list[Turn]) -> Iterator[Quote]:
     """Yield the plan that the session was handed, if it opens with one, else its first request."""
     if turns and turns[0].speaker == "plan":
-        yield quote_of(
-            PLAN, turns[0], opening_of(turns[0].text.lstrip("# \n").partition("\n")[0], _SHORT_SIZE)
-        )
-        return
-    prompts = (turn for turn in turns if turn.speaker == "user")
-    # "Review the changes in this branch" names no subject, but is what was asked.
-    opening = next(
-        (turn for turn in prompts if len(turn.text[:200].split()) > 4 or names_a_subject(turn.text)), None
-    )
-    for turn in [opening] if opening else requests_in(turns)[:1]:
-        yield quote_of(ASKED, turn, opening_of(turn.text, _REQUEST_SIZE))
+        heading = turns[0].text.lstrip("# \n").partition("\n")[0]
+        yield quote_of(PLAN, turns[0], opening_of(heading, _SHORT_SIZE))
+    elif request := next(requests_in(turns), None):
+        yield quote_of(ASKED, request, opening_of(request.text, _REQUEST_SIZE))
 
 
-def _first_result(
-    exchanges: list[list[Turn]], beginning: list[Quote], ending: list[Quote]
-) -> Iterator[Quote]:
-    """Yield what came of the opening request, if the session went on to others."""
-    if not (beginning and ending and ending[0].kind == LAST_ASKED):
-        return
-    starts = [exchange[0].id if exchange else "" for exchange in exchanges]
-    if beginning[0].turn in starts:
-        for exchange in exchanges[starts.index(beginning[0].turn) : starts.index(ending[0].turn)]:
-            reply = _closing_reply(exchange)
-            if reply and (gist := gist_of(reply.text, _REQUEST_SIZE)) and not gist.endswith("?"):
-                yield quote_of(FIRST_RESULT, reply, gist)
-                return
+def written_outcome(page: Page) -> Quote | None:
+    """Return the outcome that a model or a person wrote in the page's summary."""
+    summary, turns = page.derived, page.turns
+    if not summary or not (summary.edited or f"({BY_MODEL})" in summary.text):
+        return None
+    for line in SUMMARY_LINE.finditer(summary.text):
+        by = BY_MODEL if line["label"].lower() == f"{RESULT} ({BY_MODEL})" else BY_HAND
+        is_written = by == BY_MODEL or line["label"].lower() == RESULT
+        if cited := is_written and next((turn for turn in turns if turn.id == line["turn"]), None):
+            words = unescape_prose(" ".join(line["words"].split()))
+            if by == BY_MODEL or not set(words_in(words)) <= set(words_in(cited.text)):
+                return quote_of(RESULT, cited, words, by)
+    return None
 
 
-def _choices(turns: list[Turn]) -> Iterator[Quote]:
-    """Yield each answer that the user gave in a dialog, after the agent's question."""
-    for question, answer in pairwise(turns):
-        if answer.mark == ANSWER and question.speaker == "agent":
-            asked = opening_of(question.text.partition("\n")[0], _SHORT_SIZE)
-            yield quote_of(CHOICE, answer, f"{asked} → {opening_of(answer.text, _SHORT_SIZE)}")
+def _made_outcome(turns: list[Turn]) -> Quote | None:
+    """Name the session's pull requests, else its commits."""
+    made = made_in(turns)
+    same = [quote for quote in made if quote.kind == made[0].kind]
+    if not same:
+        return None
+    more = f"; and {counted(len(same) - 3, f'more {same[0].kind}')}" if len(same) > 3 else ""
+    return same[-1]._replace(kind=RESULT, text="; ".join(quote.text for quote in same[:3]) + more, by=BY_GIT)
 
 
-def _ending(exchanges: list[list[Turn]], quoted: set[str]) -> Iterator[Quote]:
-    """Yield the last reply that reports something, the request before it, and what stayed open."""
-    for number in reversed(range(len(exchanges))):
-        reply = _closing_reply(exchanges[number])
-        if reply and (gist := gist_of(reply.text, _RESULT_SIZE)):
-            asked = (e[0] for e in exchanges[number:0:-1] if len(e[0].text[:200].split()) > 3)
-            if (request := next(asked, None)) and request.id not in quoted:
-                yield quote_of(LAST_ASKED, request, opening_of(request.text, _SHORT_SIZE))
-            yield quote_of(RESULT, reply, gist)
-            if number == len(exchanges) - 1 and (rest := left_open_in(reply.text, _REQUEST_SIZE)):
-                yield quote_of(OPEN, reply, rest)
-            break
+def _results(exchanges: list[list[Turn]], known: Quote | None) -> Iterator[Quote]:
+    """Yield the `known` outcome, else the reply after the most edits; then the last reply, if another."""
+    answered = [(exchange, reply) for exchange in exchanges if (reply := _closing_reply(exchange))]
+    shown = {LAST_REPLY: answered[-1]} if answered else {}
+    if known:
+        yield known
+    elif answered:
+        main = max(reversed(answered), key=lambda pair: sum(map(is_edit, pair[0])))
+        shown = {RESULT: main} | ({} if main is answered[-1] else shown)
+    for kind, (exchange, reply) in shown.items():
+        yield quote_of(kind, reply, gist_of(reply.text, _RESULT_SIZE, exchange[0].text))
+
+
+def _loose_ends(exchanges: list[list[Turn]]) -> Iterator[Quote]:
+    """Yield what the last exchange left open, unanswered or failing."""
     last = exchanges[-1]
+    reply = _closing_reply(last)
+    if reply and (rest := left_open_in(reply.text, _REQUEST_SIZE)):
+        yield quote_of(OPEN, reply, rest)
     needs_reply = len(exchanges) > 1 and (len(last) > 1 or names_a_subject(last[0].text))  # "thanks" does not
-    if needs_reply and not _closing_reply(last) and not commits_of(last):
+    if needs_reply and not reply and not commits_of(last):
         # After a bare "yes", the agent's own words tell what was under way.
-        doing = next(
-            (t for t in last if t.speaker in ("user", "agent") and len(t.text[:200].split()) > 3), last[0]
-        )
+        doing = next((t for t in last if t.speaker in ("user", "agent") and names_a_subject(t.text)), last[0])
         yield quote_of(UNFINISHED, doing, opening_of(doing.text, _SHORT_SIZE))
     for call in [turn for turn in last if is_command(turn)][-1:]:
-        if complaint_of(call):  # not quoted: an earlier release injects a summary as any other text
+        if complaint_of(call):  # only the command: what a tool printed is never injected
             yield quote_of(FAILING, call, opening_of(subject_of(call), _SHORT_SIZE))
 
 
 def _closing_reply(exchange: list[Turn]) -> Turn | None:
-    """Return the agent's last message of an exchange, unless it only announces work that follows it."""
+    """Return the agent's last message of an exchange, unless it is brief and work follows it."""
     place = next((n for n in reversed(range(len(exchange))) if exchange[n].speaker == "agent"), None)
     if place is None:
         return None
     reply = exchange[place]
     goes_on = any(turn.speaker != RECAP and turn.tool != PULL_REQUEST for turn in exchange[place + 1 :])
-    is_brief = len(reply.text) < 300
-    return None if (goes_on and is_brief) or (is_brief and _ANNOUNCEMENT.search(reply.text)) else reply
+    return None if len(reply.text) < _READ_AT_A_GLANCE and (goes_on or reply.text.endswith(":")) else reply
 
 
-def _names(turns: list[Turn], prompts: list[Turn]) -> Iterator[Quote]:
+def _names(turns: list[Turn]) -> Iterator[Quote]:
     """Yield the pull requests that the session opened or was given, and the tickets that it was given."""
     pulls: dict[str, Turn] = {}
     tickets: dict[str, Turn] = {}
-    for turn in (*(turn for turn in turns if turn.tool == PULL_REQUEST), *prompts):
+    for turn in (turn for turn in turns if turn.tool == PULL_REQUEST or turn.speaker == "user"):
         start = turn.text[:400]  # further down is what was pasted
         for address in _PULL_ADDRESS.findall(start) if "://" in start else ():
             pulls.setdefault(address, turn)
         for ticket in tickets_in(start):
             tickets.setdefault(ticket, turn)
     for kind, found in ((PULL, pulls), (TICKET, tickets)):
-        yield from (quote_of(kind, turn, name) for name, turn in list(found.items())[:_MOST_NAMES])
+        yield from (quote_of(kind, turn, name) for name, turn in found.items())
 
 
 def _retold(recap: str) -> str:

@@ -26,7 +26,7 @@ from indexer.text.gist import gist_of, names_a_subject, opening_of
 
 # A tie's key is `kind:name`. A session has its own page's name, and that of its parent.
 BRANCH, PULL_NUMBER, SESSION, ERROR = "branch", "pull", "session", "error"
-FIX = "fix"
+SHARED_BRANCH, FIX = "shared", "fix"
 # The kinds that make sessions one piece of work. The first that a piece has gives it its name.
 WORK_KINDS = (TICKET, BRANCH, PULL_NUMBER, PLAN, SESSION)
 
@@ -73,6 +73,7 @@ def _work_keys(page: Page, outcome: Outcome) -> Iterator[str]:
     """A session that is given several tickets or pull requests is about none, and would chain them all."""
     branches = list(filter(is_feature_branch, branches_in(page.fields)))
     yield from (f"{BRANCH}:{branch}" for branch in branches)
+    yield from (f"{SHARED_BRANCH}:{name}" for name in branches_in(page.fields)[1:] if name not in branches)
     if len(branches) > 1:
         return
     named = outcome.all(TICKET)

@@ -11,17 +11,15 @@ from indexer.syntax.compacted import COMPACTED
 from indexer.syntax.derived import OVERVIEW, SUMMARY
 from indexer.syntax.folding import folded
 from indexer.syntax.header import list_of, text_of
-from indexer.syntax.outcome import outcome_of
 from indexer.syntax.page import Page, parse_page, read_page
 from memkit.format.filenames import Names
 from memkit.format.headers import set_fields
 from memkit.format.scaffold import project_path
-from memkit.format.titles import better_title
+from memkit.format.titles import MEMKIT, may_retitle, retitled, session_title
 from memkit.knowledge.accounts import Accounts
-from memkit.knowledge.summaries import with_summary
+from memkit.knowledge.summaries import summary_of, with_summary
 from memkit.sources.paths import relative
 from memkit.store.change import writing
-from memkit.store.page_text import with_title
 from memkit.store.retitling import rename_after_title
 from memkit.workspace.workspace import Workspace
 
@@ -78,15 +76,16 @@ def _tidied(workspace: Workspace, page: Page, text: str) -> tuple[str, list[str]
     if COMPACTED in page.fields or "session" not in page.fields or page.header.problem:
         return text, []
     redact = workspace.redactor.redact
-    title = redact(better_title(page))
+    title = redact(session_title(page.turns, text_of(page.fields, "branch")))
+    is_better = title != page.title and may_retitle(page, MEMKIT)
     listed = list_of(page.fields, "files")
     files = list(dict.fromkeys(relative(path, text_of(page.fields, "folder")) for path in listed))
-    outcome = outcome_of(page.turns)
-    outcome = outcome._replace(quotes=Accounts(workspace.index).standing(outcome.quotes))
+    accounts = Accounts(workspace.index).of([page.id or page.path])
+    summary = "".join(summary_of(s.outcome, s.page.agent, s.page.session) for s in accounts)
     steps = {
-        TITLE: lambda text: with_title(text, page.title, title) if title else text,
+        TITLE: lambda text: retitled(text, title, MEMKIT) if is_better else text,
         FILES: lambda text: set_fields(text, {"files": files}) if files != listed else text,
-        SUMMARY: lambda text: with_summary(text, outcome, redact),
+        SUMMARY: lambda text: with_summary(text, redact(summary)),
         FOLDS: folded,
     }
     changes = []

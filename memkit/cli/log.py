@@ -7,7 +7,7 @@ from typing import Annotated, Any
 import typer
 
 from indexer.db.catalog import NOTE_TYPES, Scope
-from indexer.syntax.outcome import ASKED, COMMIT, FAILING, OPEN, PLAN, PULL, RESULT, UNFINISHED
+from indexer.syntax.outcome import ASKED, BY_GIT, COMMIT, FAILING, OPEN, PLAN, PULL, RESULT, UNFINISHED
 from indexer.text.dates import iso, parse_moment
 from indexer.text.phrasing import shortened
 from memkit.cli.commands import Json, command
@@ -80,7 +80,11 @@ def _print(row: Done, *, with_project: bool) -> None:
     about = [page.agent if page.type == "session" else page.type, page.project * with_project, page.branch]
     print(f"  {styled(page.title)}{styled(''.join(f' · {x}' for x in about if x) + ' · ', dim=True)}", end="")
     print(styled(row.ref, fg="cyan"))
-    lines = [f"{quote.kind}: {quote.text}" for quote in row.outcome.all(*_SHOWN) if quote.text != page.title]
+    lines = [
+        f"{quote.kind}: {quote.text}"
+        for quote in row.outcome.all(*_SHOWN)
+        if quote.text != page.title and quote.by != BY_GIT
+    ]
     lines += [row.words] if row.words.rstrip(".") not in ("", page.title) else []
     width = max(shutil.get_terminal_size((160, 24)).columns, 60) - 6
     for line in lines:

@@ -1,99 +1,130 @@
-"""A title from the first thing that was said."""
+"""A session's title: where it comes from, and when a better one may take its place."""
 
 import re
-from collections.abc import Iterator, Sequence
-from itertools import islice
+import zlib
+from collections.abc import Sequence
+from itertools import chain, islice
 
-from indexer.syntax.header import text_of
-from indexer.syntax.outcome import standing
-from indexer.syntax.page import Page
+from indexer.syntax.escaping import escape_prose
+from indexer.syntax.header import read_header, text_of
+from indexer.syntax.names import page_name
+from indexer.syntax.outcome import made_in, standing
+from indexer.syntax.page import FIRST_HEADING, Page
 from indexer.syntax.ties import is_feature_branch
 from indexer.syntax.turns import CLIENT, TOOL, Turn
 from indexer.text.gist import names_a_subject, sentences_in
+from indexer.text.phrasing import shortened
+from indexer.text.words import words_in
+from memkit.format.filenames import safe_name
+from memkit.format.headers import set_fields
 
 UNTITLED = "Untitled"
-TITLED_BY = "titled-by"  # the header key that marks a title as the client's
+# The header key that names who made the title, with a checksum that shows a person's edit.
+TITLED_BY = "titled-by"
+MEMKIT, MODEL, PERSON = "memkit", "model", "person"
+AUTHORS = (MEMKIT, CLIENT, MODEL, PERSON)  # the title of each takes the place of those before it
 
 _PROMPTS_TRIED, _SENTENCES_TRIED = 4, 4
+_MAX_CHARACTERS = 120
 _COURTESY = re.compile(
     r"(?i)(?:(?:ok(?:ay)?|hi|hey|hello|so|now|please|also|next)[,!]? )*"
     r"(?:(?:can|could|would|will) (?:you|we)(?: please| also)*|let['’]?s"
     r"|(?:i['’]d like|i would like|i want|i need|we need)(?: you| us)? to|please) (?=\w+ \S+ \S)"
 )
-_CLAUSE_END = re.compile(r"(?<=[:?]) ")
+_CLAUSE_END = re.compile(r"[,;.?!] | [-–—] |[，。；？]")
 _ADDRESS = re.compile(r"https?://\S*/(pull|issue)s?/([\w-]+)\S*")
-_SLASH_COMMAND = re.compile(r"\A/(?:[\w-]+:)?([\w-]+) +(?=\S)")
-_MAX_CHARACTERS = 80
+_SLASH_COMMAND = re.compile(r"\A/(?:[\w-]+:)?([\w-]+)(?: +|$)")
 _HEADING = re.compile(r"^#{1,3} +(?:Plan: *)?(.+)", re.MULTILINE)
 _LONG_PATH = re.compile(r"(?<![\w:/.@~-])@?/?(?:[\w.@~-]{1,60}/){3,20}([\w.-]+)")
 _MARKUP = re.compile(r"[`*]+|\[\[|\]\]|^[#>\s-]+|!(?=\[)|</?[A-Za-z][^<>]{0,80}>")
 
 
 def title_from(text: str) -> str:
-    """Empty if `text` has nothing to make one of."""
-    plain = (" ".join(_MARKUP.sub("", raw[:400]).split()) for raw in text[:4000].split("\n"))
-    lines = list(islice(filter(None, plain), 2))
-    if not lines or re.fullmatch(r"/[\w:-]+", text.strip()):  # a command's name says nothing
-        return ""
-    # "Implement this plan:" says less than the heading of the plan that follows it.
-    if lines[0].endswith(":") and (heading := _HEADING.search(text, 0, len(lines[0]) + 300)):
-        lines = [_MARKUP.sub("", heading[1]).strip()]
-    runs_on = len(lines[0]) <= 20 or lines[0].endswith(":")
-    title = _LONG_PATH.sub(r"\1", " ".join(lines[:2]) if runs_on else lines[0])
+    """Return the first line of `text`, or as many of its clauses as fit. Empty if it has no words."""
+    lines = (" ".join(_MARKUP.sub("", raw[:400]).split()) for raw in text[:4000].split("\n"))
+    title = _LONG_PATH.sub(r"\1", next(filter(None, lines), ""))
     if len(title) <= _MAX_CHARACTERS:
         return title.rstrip(".:")
-    if sentence := re.match(rf"(.{{25,{_MAX_CHARACTERS}}}?)[.!?。](?:\s|$)", title):
-        return sentence[0].rstrip(". ")
-    start = title[:_MAX_CHARACTERS]
-    return (start.rpartition(" ")[0] if " " in start[40:] else start).rstrip(",;: ") + "…"
+    starts = (title[: end.start()] for end in _CLAUSE_END.finditer(title, 0, _MAX_CHARACTERS + 2))
+    whole = [
+        s for s in starts if s.count('"') % 2 == 0 and s.count("(") == s.count(")") and names_a_subject(s, 5)
+    ]
+    return whole[-1] if whole else shortened(title, _MAX_CHARACTERS)
 
 
 def session_title(turns: Sequence[Turn], branch: str) -> str:
-    """Return the first sentence that says what the work is. Later turns change it only if there was none."""
-    said = [turn for turn in standing(turns) if turn.speaker != TOOL]
+    """Return the title of its first pull request or commit; else the first request that names the work."""
+    turns = standing(turns)
+    made = [title_from(quote.text) for quote in made_in(turns)]
+    said = [turn for turn in turns if turn.speaker != TOOL]
     # A session that was handed a plan or a brief opens with it.
     asked = [
         t for n, t in enumerate(said) if t.speaker == "user" or (not n and t.speaker in ("plan", "brief"))
     ]
-    for turn in asked[:_PROMPTS_TRIED]:
-        if title := next(filter(names_a_subject, _titles_in(turn.text)), ""):
-            return title
-        # "Review the changes in this branch" says what the work is, once the branch is named.
-        if is_feature_branch(branch) and len((title := _request_title(turn.text)).split()) > 3:
-            return f"{title} ({branch})"
-    return next(filter(None, (title_from(turn.text) for turn in (*asked, *said))), UNTITLED)
+    for titles in chain([made], (_titles_in(turn.text) for turn in asked[:_PROMPTS_TRIED])):
+        fitting = (title for fewest in (4, 2) for title in titles if names_a_subject(title, fewest))
+        if title := next(fitting, ""):
+            break
+    else:
+        title = next(filter(None, (_request_title(turn.text) for turn in (*asked, *said))), UNTITLED)
+    return title if names_a_subject(title, 3) or not is_feature_branch(branch) else f"{title} ({branch})"
 
 
-def better_title(page: Page, later: Sequence[Turn] = (), clients: str = "") -> str:
-    """Return a new title for a page that gains the `later` turns; empty if its title is to stay.
-
-    Only one that memkit made gives way: to the client's, or to one that says more.
-    """
-    branch = text_of(page.fields, "branch")
-    title = clients or session_title([*page.turns, *later], branch)
-    if title == page.title or TITLED_BY in page.fields:
-        return ""
-    said = [turn for turn in page.turns if turn.id and turn.speaker != TOOL]
-    opening = [*said[:1], *[turn for turn in said if turn.speaker in ("user", CLIENT)][:_PROMPTS_TRIED]]
-    # An earlier release took the first prompt as it was.
-    made = {UNTITLED, session_title(page.turns, branch), *(title_from(turn.text) for turn in opening)}
-    return title if page.title in made else ""
-
-
-def _titles_in(prompt: str) -> Iterator[str]:
-    """Yield the whole prompt's title, unless it opens like "Take a look at this:"; then each clause's."""
-    clauses = (clause for sentence in sentences_in(prompt) for clause in _CLAUSE_END.split(sentence))
-    first = next(clauses, "")
-    if len(first.split()) < 4 or names_a_subject(first) or _HEADING.search(prompt, 0, len(first) + 300):
-        yield _request_title(prompt)
-    yield from map(_request_title, islice(clauses, _SENTENCES_TRIED))
+def _titles_in(prompt: str) -> list[str]:
+    """Return the title of a plan that the prompt hands over, else those of its first sentences."""
+    first = prompt.lstrip().partition("\n")[0].rstrip()
+    if first.endswith(":") and (heading := _HEADING.search(prompt, 0, len(first) + 300)):
+        return [title_from(heading[1])]
+    titles = []
+    for sentence in islice(sentences_in(prompt), _SENTENCES_TRIED):
+        lead, _, rest = sentence.partition(": ")  # as in "Take a look at this: …"
+        is_led_in = " " in lead and names_a_subject(rest, 4) and not names_a_subject(lead, 4)
+        titles.append(_request_title(rest if is_led_in else sentence))
+    return titles
 
 
 def _request_title(text: str) -> str:
     """Return a title without "can you please", and with a pull request's number in place of its address."""
-    text = re.sub(r"\A\s*(?:• |#+ Plan: )?", "", text[:4000])
-    text = _SLASH_COMMAND.sub(lambda found: f"{found[1].capitalize()}: ", text)
+    text = re.sub(r"\A\s*(?:#* *Plan: )?", "", text[:4000])
+    text = _SLASH_COMMAND.sub(lambda found: f"{found[1].capitalize().replace('-', ' ')}: ", text)
     text = _ADDRESS.sub(lambda found: f"{found[1].replace('pull', 'pull request')} {found[2]}", text)
     courtesy = _COURTESY.match(text)
     title = title_from(text[courtesy.end() :] if courtesy else text)
     return title[:1].upper() + title[1:].removesuffix("?") if courtesy else title
+
+
+def title_mark(author: str, title: str) -> str:
+    """Return the value of `titled-by`."""
+    return f"{author} {zlib.crc32(' '.join(title.split()).encode(errors='replace')) & 0xFFFF:04x}"
+
+
+def title_author(page: Page) -> str:
+    """Return who made the page's title. It is a person's once they have changed it or the heading."""
+    mark, heading = text_of(page.fields, TITLED_BY), FIRST_HEADING.match(page.text, page.header.body)
+    author = mark.partition(" ")[0] or MEMKIT
+    if author not in AUTHORS or not heading or words_in(heading[1]) != words_in(page.title):
+        return PERSON
+    if " " in mark:
+        return author if mark == title_mark(author, page.title) else PERSON
+    # An earlier release wrote no checksum. Its title gave the file its name, and quoted the session.
+    said = f"{' '.join(turn.text for turn in page.turns if turn.id)} {text_of(page.fields, 'branch')}"
+    is_quoted = mark or set(words_in(page.title)) <= set(words_in(f"{said} pull request {UNTITLED}"))
+    return author if is_quoted and has_name_of_title(page) else PERSON
+
+
+def has_name_of_title(page: Page) -> bool:
+    made = safe_name(f"{page.time[:10]} {page.title}")
+    return page_name(page.path) in (made, f"{made} ({page.id[-4:]})")
+
+
+def may_retitle(page: Page, author: str) -> bool:
+    """Whether a title by `author` takes the place of the page's. A later part keeps its number."""
+    is_fixed = page.header.problem or re.search(r" \(part \d+\)$", page.title)
+    return not is_fixed and AUTHORS.index(author) >= AUTHORS.index(title_author(page))
+
+
+def retitled(text: str, title: str, author: str) -> str:
+    """Return a session page's text with this title in its header and its heading."""
+    if heading := FIRST_HEADING.match(text, read_header(text).body):
+        text = text[: heading.start(1)] + escape_prose(title) + text[heading.end(1) :]
+    return set_fields(text, {"title": title, TITLED_BY: title_mark(author, title)})

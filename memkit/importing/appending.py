@@ -1,12 +1,14 @@
 """Adding turns to the text of a page that already has some."""
 
 from collections import Counter
+from collections.abc import Sequence
 
 from indexer.syntax.derived import derived_in
 from indexer.syntax.files import Decoded
 from indexer.syntax.folding import folded, is_folded, unfolded
 from indexer.syntax.header import list_of, read_header, text_of
 from indexer.syntax.page import Page
+from indexer.syntax.ties import branches_in
 from indexer.syntax.turns import TOOL, Turn, join_blocks, parse_turns
 from memkit.format.headers import Value, set_fields
 from memkit.importing.reading import Block
@@ -44,7 +46,7 @@ def _paragraphs(turn: Turn) -> list[tuple[bool, str]]:
     return [(turn.speaker == "user", text) for text in texts if text]
 
 
-def with_turns(text: str, blocks: list[Block], unseen: list[Block]) -> str:
+def with_turns(text: str, blocks: list[Block], unseen: list[Block], branches: Sequence[str] = ()) -> str:
     """Insert each unseen turn before the next turn that the page has, else at the end."""
     folds = is_folded(text) or derived_in(text) is not None  # an older page waits for `tidy`
     text = unfolded(text)
@@ -72,4 +74,7 @@ def with_turns(text: str, blocks: list[Block], unseen: list[Block]) -> str:
         changes["ended"] = ended
     if (files := changed_files(list_of(header.fields, "files"), unseen)) != list_of(header.fields, "files"):
         changes["files"] = files
+    known = branches_in(header.fields)
+    if len(worked_on := list(dict.fromkeys([*known, *branches]))) > len(known):
+        changes |= {"branches": worked_on} if len(worked_on) > 1 else {"branch": worked_on[0]}
     return set_fields(text, changes)

@@ -13,7 +13,7 @@ from indexer.syntax.turns import join_blocks, parse_turns
 from memkit.format.titles import session_title
 from memkit.importing.appending import changed_files
 from memkit.importing.reading import Block
-from memkit.knowledge.summaries import with_summary
+from memkit.knowledge.summaries import summary_of, with_summary
 from memkit.sources.model import Session
 
 
@@ -34,8 +34,16 @@ def draft_of(
     title = title or session.title or redact(session_title(turns, session.branch))
     title = title if part == 1 else f"{title} (part {part})"
     heading, outcome, files = f"# {escape_prose(title)}\n", outcome_of(turns), changed_files([], blocks)
-    top = with_summary(heading, outcome, redact)
-    header = Header({"type": "session", "title": title, "branch": session.branch, "files": files})
+    top = with_summary(heading, redact(summary_of(outcome, session.agent, session.id)))
+    header = Header(
+        {
+            "type": "session",
+            "title": title,
+            "branch": session.branch,
+            "branches": session.branches,
+            "files": files,
+        }
+    )
     placed = [turn._replace(start=len(top)) for turn in turns[:1]]  # the summary is sought before it
     content = content_of(Page("", top, header, [*parse_turns(heading), *placed, *turns[1:]]), outcome)
     text = f"\n{top.rstrip()}\n" + folded(f"\n{said}")

@@ -19,14 +19,14 @@ from indexer.syntax.turns import CLIENT, RECAP, join_blocks, parse_turns
 from indexer.text.dates import iso
 from memkit.format.headers import Value, render_header, set_fields
 from memkit.format.ids import session_page_id
-from memkit.format.titles import TITLED_BY, better_title
+from memkit.format.titles import MEMKIT, TITLED_BY, may_retitle, retitled, session_title, title_mark
 from memkit.importing.appending import said_under_other_ids, with_turns
 from memkit.importing.correcting import corrected, may_correct
 from memkit.importing.drafts import Draft, draft_of
 from memkit.importing.reading import BATCH_CHARACTERS, Block
 from memkit.sources.model import Session
 from memkit.store.change import Change
-from memkit.store.page_text import with_fields, with_title
+from memkit.store.page_text import with_fields
 from memkit.store.records import Forgotten, Imported, text_check
 from memkit.store.retitling import rename_after_title
 from memkit.workspace.workspace import Workspace
@@ -183,7 +183,9 @@ class SessionPages:
             self._turn_ids_of_part(page.path, recorded, page)
             self._create(arrival._replace(project=page.project or arrival.project), unseen, last + 1)
         elif self._change:
-            self._change.edit(paths[last], lambda text: with_turns(text, arrival.blocks, unseen))
+            self._change.edit(
+                paths[last], lambda text: with_turns(text, arrival.blocks, unseen, arrival.session.branches)
+            )
             self._retitle(self._change, page, arrival.session, unseen)
         return "updated"
 
@@ -209,7 +211,7 @@ class SessionPages:
             "type": "session",
             "id": page_id,
             "title": draft.title,
-            TITLED_BY: "client" if session.title else None,
+            TITLED_BY: title_mark(_title_author(session), draft.title),
             "date": started[:10],
             "started": started,
             "ended": max(times, default=started),
@@ -217,6 +219,7 @@ class SessionPages:
             "model": session.model,
             "project": project,
             "branch": session.branch,
+            "branches": session.branches if len(session.branches) > 1 else None,
             "commit": session.commit,
             "folder": self._workspace.redactor.redact(session.cwd),
             "session": session.id,
@@ -250,12 +253,12 @@ class SessionPages:
 
     def _retitle(self, change: Change, page: Page, session: Session, unseen: list[Block]) -> None:
         """A session is first captured after its first prompt, which may be "hi"."""
-        later = parse_turns(join_blocks([block.markdown for block in unseen]))
-        if page.derived and (
-            title := self._workspace.redactor.redact(better_title(page, later, session.title))
-        ):
-            mark = {TITLED_BY: "client"} if session.title else {}
-            change.edit(page.path, lambda text: with_fields(with_title(text, page.title, title), mark))
+        if not page.derived or not may_retitle(page, author := _title_author(session)):
+            return
+        turns = [*page.turns, *parse_turns(join_blocks([block.markdown for block in unseen]))]
+        title = session.title or session_title(turns, text_of(page.fields, "branch"))
+        if (title := self._workspace.redactor.redact(title)) != page.title:
+            change.edit(page.path, lambda text: retitled(text, title, author))
             self._paths[page.id] = rename_after_title(change, page, title)
 
     def link(self, child_id: str, parent_id: str) -> None:
@@ -272,6 +275,10 @@ class SessionPages:
         return not (
             own.problem or "parent" in own.fields or text_of(other.fields, "parent") == _link_to(child)
         )
+
+
+def _title_author(session: Session) -> str:
+    return CLIENT if session.title else MEMKIT
 
 
 def _link_to(path: str) -> str:

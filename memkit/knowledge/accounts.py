@@ -6,7 +6,7 @@ from typing import NamedTuple
 from indexer.db.catalog import Entry
 from indexer.db.index import Index
 from indexer.db.outcomes import keys_of, outcomes_of, retractions, sessions_named
-from indexer.syntax.outcome import ENDING, Outcome, Quote
+from indexer.syntax.outcome import BY_MODEL, ENDING, Outcome, Quote
 from indexer.syntax.ties import BRANCH, kind_of
 
 
@@ -28,7 +28,7 @@ class Accounts:
     def __init__(self, index: Index, hidden: Collection[str] = ()) -> None:
         self.index = index
         self.hidden = frozenset(hidden)
-        self._retracted = {turn for _, turn in retractions(index)} - {""}
+        self._retracted = {turn: page for page, turn in retractions(index) if turn}
         self._known: dict[str, Account | None] = {}
 
     def of(self, refs: Iterable[str]) -> list[Account]:
@@ -63,6 +63,8 @@ class Accounts:
                 goes_on = any(quote.kind in ENDING for quote in later)
                 earlier = outcomes[original.number][0].quotes
                 quotes = [*(q for q in earlier if not (goes_on and q.kind in ENDING)), *later]
+            if page.ref in self._retracted.values():  # a model may have retold the retracted turn
+                quotes = [quote for quote in quotes if quote.by != BY_MODEL]
             outcome = outcome._replace(quotes=self.standing(quotes))
             accounts[page.ref] = Account(page, outcome, original, summary, tuple(branches.get(page.ref, ())))
         return accounts

@@ -12,10 +12,10 @@ CONFLICTS = "conflicts"
 CLAIM_FIELDS = Lease._fields
 
 _LATEST = frozenset({"ended", "updated", "compacted"})
-_LISTS = frozenset({"tags", "aliases", CONFLICTS})
+_LISTS = frozenset({"tags", "aliases", "branches", CONFLICTS})
 # Two imports of one session can differ in these with nobody having edited anything.
 _FROM_THE_LOG = frozenset(
-    {"date", "started", "model", "project", "branch", "commit", "folder", "up", "parent"}
+    {"date", "started", "model", "project", "branch", "commit", "folder", "up", "parent", "titled-by"}
 )
 
 

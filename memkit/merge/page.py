@@ -5,8 +5,12 @@ from typing import NamedTuple
 
 from indexer.syntax.derived import SUMMARY, derived_in
 from indexer.syntax.folding import folded, is_folded, unfolded
+from indexer.syntax.header import read_header, text_of
+from indexer.syntax.outcome import BY_MODEL
+from indexer.syntax.page import parse_page
 from indexer.syntax.turns import TOOL, parse_turns
-from memkit.format.scaffold import with_block
+from memkit.format.headers import set_fields
+from memkit.format.titles import AUTHORS, MEMKIT, PERSON, TITLED_BY, retitled, title_author
 from memkit.merge.header import merge_header, split_header
 from memkit.merge.lines import Merged, merge_lines
 
@@ -27,29 +31,42 @@ _Blocks = dict[str, _Block]
 
 def merge_page(base: str | None, ours: str, theirs: str) -> Merged:
     """Merge texts that have Unix line ends. What memkit derived never conflicts: it is made again."""
-    old, mine, other = _with_one_block(*map(unfolded, (base or "", ours, theirs)))
+    old, mine, other = _with_one_title(*_with_one_block(*map(unfolded, (base or "", ours, theirs))))
     merged = _merge_page(None if base is None else old, mine, other)
     return merged._replace(text=folded(merged.text)) if is_folded(ours) or is_folded(theirs) else merged
 
 
 def _with_one_block(base: str, ours: str, theirs: str) -> list[str]:
-    """Return the texts with the same derived block, but for a summary that a person edited."""
+    """Return the texts with the same derived block, but for a summary that a person edited.
+
+    A block with a model's outcome is preferred, since that cannot be made again.
+    """
     blocks = [(text, derived_in(text)) for text in (theirs, ours, base)]
     present = [(text[block.start : block.end], block) for text, block in blocks if block]
     if not present:
         return [base, ours, theirs]
     edited = [row for row in present if row[1].edited and row[1].kind == SUMMARY]
-    common = (edited if edited and not base else [row for row in present if row not in edited] or present)[0][
-        0
-    ]
+    usable = edited if edited and not base else [row for row in present if row not in edited] or present
+    common = max(usable, key=lambda row: f"({BY_MODEL}):**" in row[0] and row[0] not in base)[0]
     texts = []
     for text, block in reversed(blocks):
-        if not block and not base and text:  # an older memkit made this side's page
-            text = with_block(text, present[0][1].kind)
-            block = derived_in(text)
         is_replaced = block and not (block.edited and block.kind == SUMMARY)
         texts.append(text[: block.start] + common + text[block.end :] if block and is_replaced else text)
     return texts
+
+
+def _with_one_title(base: str, ours: str, theirs: str) -> list[str]:
+    """Where both sides gave a session a new title, let one that memkit wrote give way to the other."""
+    headers = [read_header(text).fields for text in (base, ours, theirs)]
+    titles = {text_of(header, "title") for header in headers}
+    if len(titles) < 3 or not all(TITLED_BY in header for header in headers[1:]):
+        return [base, ours, theirs]
+    mine, other = (parse_page("", text.encode(errors="replace")) for text in (ours, theirs))
+    loser, winner = sorted((mine, other), key=lambda page: AUTHORS.index(title_author(page)))
+    if title_author(loser) == PERSON:
+        return [base, ours, theirs]
+    same = set_fields(retitled(loser.text, winner.title, MEMKIT), {TITLED_BY: winner.fields[TITLED_BY]})
+    return [base, same, theirs] if loser is mine else [base, ours, same]
 
 
 def _merge_page(base: str | None, ours: str, theirs: str) -> Merged:

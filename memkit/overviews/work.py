@@ -3,7 +3,7 @@
 import os
 from collections.abc import Sequence
 
-from indexer.syntax.outcome import COMMIT, FAILING, PULL, RESULT, TICKET, UNFINISHED
+from indexer.syntax.outcome import BY_GIT, COMMIT, FAILING, LAST_REPLY, OPEN, PULL, RESULT, TICKET, UNFINISHED
 from indexer.text.phrasing import counted
 from memkit.git.files import find_checkout
 from memkit.knowledge.accounts import Account
@@ -27,10 +27,14 @@ def branches_of(session: Account) -> str:
     return ", ".join(map(code, session.branches))
 
 
-def result_of(links: Linker, session: Account) -> str:
-    """Return a line on how the session ended; empty if its title says as much."""
-    quote = session.outcome.first(RESULT, UNFINISHED)
-    return "" if not quote or quote.text == session.page.title else links.quote(session, quote, _QUOTE_SIZE)
+def result_of(links: Linker, session: Account, *, has_commits: bool = False) -> str:
+    """Return a line on how the session ended, other than what its title or a list of its commits says."""
+    quotes = (
+        quote
+        for quote in session.outcome.all(RESULT, LAST_REPLY, UNFINISHED)
+        if quote.text != session.page.title and not (has_commits and quote.by == BY_GIT)
+    )
+    return links.quote(session, next(quotes, None), _QUOTE_SIZE)
 
 
 def work_overview(links: Linker, piece: Piece) -> str:
@@ -49,11 +53,11 @@ def work_overview(links: Linker, piece: Piece) -> str:
 
 def _chapter(links: Linker, session: Account) -> str:
     commits = session.outcome.all(COMMIT)
-    quotes = [*session.outcome.all(FAILING), *commits[-_MOST_COMMITS:]]
+    quotes = [*session.outcome.all(OPEN, FAILING), *commits[-_MOST_COMMITS:]]
     earlier = len(commits) - _MOST_COMMITS
     return item(
         links.dated(session.page, plain(session.page.agent)),
-        result_of(links, session),
+        result_of(links, session, has_commits=True),
         *(links.quote(session, quote, _QUOTE_SIZE) for quote in quotes),
         f"And {counted(earlier, 'commit')} before these." if earlier > 0 else "",
     )

@@ -9,7 +9,7 @@ from indexer.search.pages import Match, Ranking
 from indexer.search.query import parse_query
 from indexer.search.terms import Terms
 from indexer.syntax.names import join_ref
-from indexer.syntax.outcome import ASKED, PLAN, RESULT, Outcome
+from indexer.syntax.outcome import ASKED, LAST_REPLY, PLAN, RESULT, Outcome
 from indexer.syntax.reasons import statement_of
 from indexer.syntax.turns import PAGE
 from indexer.text.dates import iso
@@ -19,7 +19,7 @@ from indexer.text.time_questions import Span
 from memkit.knowledge.accounts import Accounts
 
 _NOTE_SIZE = 320
-_SPEAKERS = {ASKED: "user", PLAN: "plan", RESULT: "agent"}
+_SPEAKERS = {ASKED: "user", PLAN: "plan", RESULT: "agent", LAST_REPLY: "agent"}
 
 
 class Done(NamedTuple):

@@ -30,7 +30,9 @@ def outdated_summaries(
     rewrites = []
     for session in Accounts(index).of(changed_sessions(index, written)):
         # Joining lines can put a value beside the name that marks it as a secret.
-        text = workspace.redactor.redact(summary_of(session.outcome))
+        text = workspace.redactor.redact(
+            summary_of(session.outcome, session.page.agent, session.page.session)
+        )
         if session.summary not in (None, checksum_of(text)):
             with suppress(FileNotFoundError, MemkitError):  # also one that is too large, or a placeholder
                 old = read_bytes(workspace.root, session.page.path)

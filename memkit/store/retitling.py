@@ -1,11 +1,10 @@
-"""Gives a session's page a better title, and a file name to match where that breaks no link."""
+"""Gives a session's page the file name of its new title, where that breaks no link."""
 
 from indexer.db.catalog import at_path
 from indexer.graph.links import Links
-from indexer.syntax.names import page_name
 from indexer.syntax.page import Page
 from indexer.text.gist import names_a_subject
-from memkit.format.filenames import safe_name
+from memkit.format.titles import has_name_of_title
 from memkit.store.change import Change
 
 
@@ -15,10 +14,13 @@ def rename_after_title(change: Change, page: Page, title: str) -> str:
     `page` is as the index has it, with its old title.
     """
     index, day = change.workspace.index, page.time[:10]
-    made = safe_name(f"{day} {page.title}")
     entry, data = at_path(index, page.path), change.read(page.path)
-    is_own_name = page_name(page.path) in (made, f"{made} ({page.id[-4:]})")
-    if not is_own_name or names_a_subject(page.title) or not entry or Links(index).incoming(entry):
+    if (
+        not has_name_of_title(page)
+        or names_a_subject(page.title)
+        or not entry
+        or Links(index).incoming(entry)
+    ):
         return page.path
     path = change.names.free_path(page.path.rpartition("/")[0], f"{day} {title}", page.id)
     if change.is_less_private(path, page.path):  # a rule for git names this very file

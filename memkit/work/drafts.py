@@ -9,8 +9,9 @@ from indexer.errors import MemkitError
 from indexer.syntax.escaping import escape, escape_prose
 from indexer.syntax.header import list_of
 from indexer.syntax.names import is_block_id, join_ref, wikilink
+from indexer.syntax.outcome import lasting_failures, requests_in, standing
 from indexer.syntax.page import read_page
-from indexer.syntax.turns import TOOL, Turn, split_damaged_calls
+from indexer.syntax.turns import Turn
 from memkit.store.inputs import clean
 from memkit.work.pages import list_item
 from memkit.workspace.workspace import Workspace
@@ -19,7 +20,6 @@ _QUOTE_CHARACTERS = 700
 _LINE_CHARACTERS = 160
 _MOST_FAILURES = 5
 _MOST_FILES = 30
-_FEWEST_WORDS = 4  # "yes" and "go on" state no goal
 
 
 class Draft(NamedTuple):
@@ -53,14 +53,14 @@ def draft_from(workspace: Workspace, session: Entry) -> Draft:
     page, retracted = read_page(workspace.root, session.path), _retracted(workspace.index, session)
     # A compacted page may have gained turns since its original was archived.
     found = [*(read_page(workspace.root, whole.path).turns if whole != session else ()), *page.turns]
-    turns = list({turn.id: turn for turn in found if turn.id and turn.id not in retracted}.values())
+    turns = list({turn.id: turn for turn in standing(found) if turn.id not in retracted}.values())
     quoter = _Quoter(workspace, session)
     return Draft(
         session.title,
         session.project,
         citation(session),
         _goal(quoter, turns) or escape_prose(clean(workspace, session.title)),
-        [quoter.failure(turn) for turn in _lasting_failures(turns)[-_MOST_FAILURES:]],
+        [quoter.failure(turn) for turn in lasting_failures(turns)[-_MOST_FAILURES:]],
         list_of(page.fields, "files")[-_MOST_FILES:],
         _next_step(quoter, turns),
         session.path,
@@ -76,7 +76,7 @@ class _Quoter(NamedTuple):
     session: Entry
 
     def quote(self, label: str, turn: Turn) -> str:
-        text = escape(_shortened(clean(self.workspace, split_damaged_calls(turn.text)[0]), _QUOTE_CHARACTERS))
+        text = escape(_shortened(clean(self.workspace, turn.text), _QUOTE_CHARACTERS))
         lines = "\n".join(f"> {line}".rstrip() for line in text.split("\n"))
         return f"{label} {citation(self.session, turn.id)}\n\n{lines}"
 
@@ -97,26 +97,9 @@ def _shortened(text: str, size: int) -> str:
 
 
 def _goal(quoter: _Quoter, turns: list[Turn]) -> str:
-    said = [turn for turn in turns if turn.speaker == "user"] or [t for t in turns if t.speaker == "brief"]
-    requests = [turn for turn in said if _is_request(turn.text)] or said[:1]
+    requests = list(requests_in(turns))
     quotes = [quoter.quote("First asked:", turn) for turn in requests[:1]]
     return "\n\n".join(quotes + [quoter.quote("Last asked:", turn) for turn in requests[1:][-1:]])
-
-
-def _is_request(text: str) -> bool:
-    """Tell whether the text is long enough to state a goal. Chinese and Japanese have no spaces."""
-    return len(text.split()) >= _FEWEST_WORDS or (not text.isascii() and len(text) >= 2 * _FEWEST_WORDS)
-
-
-def _lasting_failures(turns: list[Turn]) -> list[Turn]:
-    """Return the failed calls, without those that worked when they were tried again."""
-    last: dict[tuple[str, str], Turn] = {}
-    for turn in turns:
-        if turn.speaker == TOOL:
-            key = turn.tool, turn.text.partition("\n")[0]
-            last.pop(key, None)
-            last[key] = turn
-    return [turn for turn in last.values() if turn.failed]
 
 
 def _next_step(quoter: _Quoter, turns: list[Turn]) -> str:

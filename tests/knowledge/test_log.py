@@ -19,7 +19,7 @@ from tests.kit.support import git
 def test_log_lists_sessions_and_notes(memkit, shop):
     rows = memkit.json("log", "--branch", "shop-17-queues", "-n", 2)
     assert [row["commits"] for row in rows] == [["Drain the otter queue"], ["Drain the heron queue"]]
-    assert rows[0]["asked"].startswith("Checkout stalls") and rows[0]["outcome"].startswith("The otter queue")
+    assert rows[0]["asked"].startswith("Checkout stalls") and rows[0]["outcome"] == "Drain the otter queue"
     old = remember(shop.workspace, "The cap is ten", note_type="decision", project="shop")
     new = remember(
         shop.workspace, "The cap is twenty", note_type="decision", project="shop", supersedes=[old.ref]

@@ -40,7 +40,7 @@ def committed(clone, path):
 def test_a_summary_quotes_and_links_its_turns(shop):
     page = page_of(shop, "walrus")
     lines = re.findall(r"- \*\*(.*):\*\* [“`](.*?)(?: …)?[”`] \[.*\]\(#\^(\w+)\)", page.derived.text)
-    assert [label for label, *_ in lines] == ["Asked", "Outcome", "Left open", "Commit"]
+    assert [label for label, *_ in lines] == ["Asked", "Last reply", "Left open", "Commit"]
     turns = {turn.id: turn.text for turn in page.turns}
     assert all(words in turns[turn] for _, words, turn in lines)
 
@@ -218,3 +218,21 @@ def test_tidy_lists_files_from_the_projects_folder(shop):
     shop.replace(page_of(shop, "otter").path, "  - db/pool.py", "  - /work/shop/db/pool.py\n  - /etc/hosts")
     tidy(shop.workspace)
     assert page_of(shop, "otter").fields["files"] == ["db/pool.py", "/etc/hosts"]
+
+
+def test_work_is_in_progress_while_its_branch_is_open_in_the_repository(home):
+    code = home / "shop"
+    code.mkdir()
+    git(code, "init", "--quiet", "--initial-branch=main")
+    git(code, "commit", "--allow-empty", "--message", "Start")
+    for day, name in enumerate(["old-open", "merged", "deleted"]):
+        git(code, "switch", "--quiet", "--create", name, "main")
+        git(code, "commit", "--allow-empty", "--message", name)
+        session_log(home / "logs", name, change(f"word{day}"), branch=name, day=30 * day, cwd=code)
+    git(code, "switch", "--quiet", "main")
+    git(code, "merge", "--quiet", "merged")
+    git(code, "branch", "-D", "deleted")
+    clone = Clone(home / "memkit")
+    clone.take(home / "logs")
+    section = clone.read(PROJECT).partition("## In progress")[2].partition("##")[0]
+    assert re.findall(r"(?m)^- (\S+)", section) == ["old-open"]

@@ -9,7 +9,7 @@ from indexer.db.outcomes import keys_of
 from indexer.syntax.compacted import DECIDED, split_kind
 from indexer.syntax.header import list_of, text_of
 from indexer.syntax.names import join_ref
-from indexer.syntax.outcome import ASKED, CHOICE, COMMIT, LAST_ASKED, OPEN, PLAN, RESULT, UNFINISHED, Quote
+from indexer.syntax.outcome import ASKED, COMMIT, LAST_REPLY, OPEN, PLAN, RESULT, UNFINISHED, Quote
 from indexer.syntax.passages import Passage
 from indexer.syntax.turns import PAGE
 from indexer.text.phrasing import counted
@@ -48,7 +48,7 @@ def recent_work(viewer: Viewer) -> Recent:
     rest = sorted(rest, key=lambda page: page.ended, reverse=True)[:_OTHERS]
     others = accounts.of(page.ref for page in rest if viewer.injectable_page(page))
     told = [
-        _describe(viewer, s, reasons[nearest], (LAST_ASKED, RESULT, OPEN, UNFINISHED), _FULL)
+        _describe(viewer, s, reasons[nearest], (RESULT, LAST_REPLY, OPEN, UNFINISHED), _FULL)
         for s in work[:1]
     ]
     told += [_describe(viewer, s, "part of the same work", (RESULT,), _SHORT) for s in work[1:_OF_THE_WORK]]
@@ -99,7 +99,7 @@ def _describe(viewer: Viewer, session: Account, why: str, kinds: tuple[str, ...]
     has_title = all(p.speaker == "tool" for p in first) or viewer.injectable_passages(page, first)
     source = one_line(f"{page.agent} on {page.branch}" if page.branch else page.agent, 80)
     head = f"{page.ended[:10]} {source} [{one_line(ref, 400)}] {quoted(page.title, 110) if has_title else ''}"
-    if size == _FULL and not session.outcome.first(LAST_ASKED):
+    if size == _FULL:
         kinds += (ASKED,)
     quotes = [quote for quote in _injectable(viewer, session, kinds) if quote.text != page.title]
     if not has_title and not quotes:
@@ -127,12 +127,9 @@ def _changes(viewer: Viewer, session: Account) -> list[str]:
 
 
 def _decisions(viewer: Viewer, session: Account) -> list[Item]:
-    """Return the plan that it was handed, the user's answers to questions, and its facts that decide."""
+    """Return the plan that it was handed, and its facts that decide."""
     page = session.page
-    rows = [
-        (quote.turn, quote.time, "plan" if quote.kind == PLAN else "asked and answered", quote.text)
-        for quote in _injectable(viewer, session, (PLAN, CHOICE))
-    ]
+    rows = [(quote.turn, quote.time, "plan", quote.text) for quote in _injectable(viewer, session, (PLAN,))]
     rows += [
         (fact.id, fact.time, f"fact ({one_line(fact.origin, 40)})", split_kind(fact.text)[1])
         for fact in facts_of(viewer.index, [page])
