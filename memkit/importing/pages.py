@@ -21,9 +21,9 @@ from memkit.format.headers import Value, render_header, set_fields
 from memkit.format.ids import session_page_id
 from memkit.format.titles import MEMKIT, TITLED_BY, may_retitle, retitled, session_title, title_mark
 from memkit.importing.appending import said_under_other_ids, with_turns
-from memkit.importing.correcting import corrected, may_correct
 from memkit.importing.drafts import Draft, draft_of
 from memkit.importing.reading import BATCH_CHARACTERS, Block
+from memkit.importing.rereading import may_differ, reread
 from memkit.sources.model import Session
 from memkit.store.change import Change
 from memkit.store.page_text import with_fields
@@ -57,7 +57,7 @@ class SessionPages:
         self._paths: dict[str, str] = {}  # by id: pages of this run, which the index has not seen
         self._full_parts: dict[str, set[str]] = {}  # turn ids by path
         self._intact: dict[str, bool] = {}  # by session
-        self._corrections: dict[str, Block] = {}  # for the log that is being read
+        self._read_again: dict[str, Block] = {}  # for the log that is being read
         self.begun: set[str] = set()  # sessions that no finished import has recorded
         self._had_pages = workspace.root.is_dir() and has_sessions(workspace.index)
         self.intake = Intake(workspace.index)
@@ -76,8 +76,8 @@ class SessionPages:
             return "deleted"
         blocks = {block.id: block for block in self._allowed(arrival, paths, recorded)}
         for block in blocks.values():
-            if block.id in recorded and may_correct(block, recorded[block.id]):
-                self._corrections[block.id] = block
+            if block.id in recorded and may_differ(block, recorded[block.id]):
+                self._read_again[block.id] = block
         arrival = arrival._replace(blocks=list(blocks.values()))
         unseen = [block for block in arrival.blocks if self._again or block.id not in recorded]
         unseen = [block for block in unseen if block.speaker != CLIENT]
@@ -93,22 +93,22 @@ class SessionPages:
         self.imported.add(first_id, {block.id: block.check for block in unseen if block.id not in recorded})
         return outcome
 
-    def correct(self, session: Session, rewound: frozenset[str]) -> bool:
-        """Correct the session's earlier turns once its log is read. Return whether any was wrong."""
-        blocks, self._corrections = self._corrections, {}
+    def reread(self, session: Session, rewound: frozenset[str]) -> bool:
+        """Update the session's earlier turns once its log is read. Return whether any changed."""
+        blocks, self._read_again = self._read_again, {}
         first_id = session_page_id(session.agent, session.id)
         marked = self._mark_unattended(session, first_id)
         if not (blocks or rewound) or (not self._change and first_id in self._paths):
             return marked
         checks, changed = self.imported.turns(first_id), marked
-        correct = partial(corrected, blocks=blocks, checks=checks, rewound=rewound)
+        update = partial(reread, blocks=blocks, checks=checks, rewound=rewound)
         for path in self._parts(session).values():
             before = read_page(self._workspace.root, path).text
-            if (after := correct(before)) != before:
+            if (after := update(before)) != before:
                 changed = True
                 if self._change:
                     self._change.skip_backup([path])  # only what memkit wrote, and nobody edited, changes
-                    self._change.edit(path, correct)
+                    self._change.edit(path, update)
                     if path == self.path_of(first_id):  # its title may be the client's text
                         self._retitle(self._change, read_page(self._workspace.root, path), session, [])
                 old = {turn.id: turn.text for turn in parse_turns(before)}

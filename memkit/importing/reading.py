@@ -14,6 +14,7 @@ from indexer.syntax.turns import RECAP, TOOL, Turn, render_turn
 from indexer.text.dates import iso
 from indexer.text.printable import printable
 from memkit.format.ids import TURN_ID_LENGTH, derived_id
+from memkit.machine import unattended
 from memkit.machine.pauses import off_session
 from memkit.redaction import Redactor
 from memkit.sources.model import UNIQUE_KEY_CHARACTERS, Log, Said, Session
@@ -152,6 +153,9 @@ class _Reader:
             branches=[self._line(branch) for branch in known.branches or [known.branch] if branch],
             commit=self._line(known.commit),
             model=self._line(known.model),
+            unattended=unattended.is_unattended(known.id)
+            if known.agent in unattended.CLIENTS
+            else known.unattended,
         )
 
     def blocks(self, said: Said) -> Iterator[Block]:

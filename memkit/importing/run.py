@@ -200,14 +200,14 @@ class _Import:
         page_id = first_turn = ""
         for batch in batches:
             session_id = session_page_id(batch.session.agent, batch.session.id)
-            # The client's own text makes no page, and only corrects one.
+            # The client's own text makes no page, and only relabels turns on one.
             if any(block.speaker != CLIENT or pages.imported.has(session_id) for block in batch.blocks):
                 if not page_id and (refusal := self._refusal(log, batch)):
                     self.report.left_out[refusal] += 1
                     return
                 first_turn = first_turn or batch.blocks[0].id
                 page_id = self._write(log, batch, draft, pages)
-        if pages.correct(batch.session, batch.rewound):
+        if pages.reread(batch.session, batch.rewound):
             project = self.admission.judge(batch.session.cwd, batch.session.remote).project
             self._count(session_id, project, "updated")
         self.report.skipped_records += batch.session.skipped

@@ -6,6 +6,7 @@ from dataclasses import replace
 from datetime import datetime
 
 from memkit.format.injected import without_injected
+from memkit.machine.unattended import CLAUDE_ENTRY_POINTS
 from memkit.sources import claude_files, claude_prompts
 from memkit.sources.claude_queue import PromptQueue
 from memkit.sources.jsonl import Reader, records
@@ -22,8 +23,6 @@ _NOISE = """agent-color agent-name agent-setting api-request api-request-blob ap
     worktree-state"""
 _TITLE_RANKS = {"plan": 1, "summary": 2, "ai-title": 3, "custom-title": 4}
 _TITLE_KEYS = {"ai-title": "aiTitle", "custom-title": "customTitle"}
-# Not the SDKs' entry points: editors and other front ends send a person's prompts through them.
-_UNATTENDED = ("sdk-cli", "claude-code-github-action", "mcp")
 _DELEGATING_TOOLS = ("Task", "Agent")
 
 
@@ -93,7 +92,7 @@ class Transcript(Reader):
         if not record.get("isSidechain") or not session.branch:  # a sub-agent may have a worktree of its own
             session.note_branch(string(record.get("gitBranch")))
         if entrypoint := string(record.get("entrypoint")):
-            self.note_driver(entrypoint in _UNATTENDED)
+            self.note_driver(entrypoint in CLAUDE_ENTRY_POINTS)
 
     def _note_title(self, kind: str, record: Record) -> None:
         """Take a title from the record. A summary counts only if it names a record of this log."""

@@ -124,16 +124,9 @@ def _read(log: Log, session: Session) -> Iterator[Said]:
     return _Events(log, session).read()
 
 
-def _sessions_folder() -> Path:
-    return folder_in("COPILOT_HOME", "~/.copilot") / "session-state"
-
-
-def log_of(session: str) -> Path:
-    return _sessions_folder() / session / "events.jsonl"
-
-
 def _homes() -> list[Path]:
-    return sorted([*_sessions_folder().glob("*/events.jsonl"), *_sessions_folder().glob("*.jsonl")])
+    folder = folder_in("COPILOT_HOME", "~/.copilot") / "session-state"
+    return sorted([*folder.glob("*/events.jsonl"), *folder.glob("*.jsonl")])
 
 
 def _recognises(_path: str, head: bytes) -> bool:

@@ -150,7 +150,9 @@ def find_logs(
 def log_named(agent: str, session: str) -> Path | None:
     """Return the agent's log whose path holds the session's id, for a hook that was told of no file."""
     homes = (home for name, source in SOURCES.items() if name.startswith(agent) for home in source.homes())
-    return next((Path(file) for file in _files(homes, []) if session in file and _recognise(file)), None)
+    return next(
+        (Path(file) for file in _files(homes, []) if session and session in file and _recognise(file)), None
+    )
 
 
 def _in_repositories(sources: Iterable[Source], folders: Iterable[Path]) -> Iterator[Path]:

@@ -77,10 +77,10 @@ def request_for(job: Job) -> ImportRequest | None:
 
 def _log_of(job: Job) -> Path | None:
     """Return the session's log, which is not always the file that the hook was told of."""
-    from memkit.sources import copilot
+    from memkit.sources.registry import log_named
 
-    if not job.log:
-        return copilot.log_of(job.session) if job.agent == "copilot" else None
+    if not job.log or job.agent == "grok":
+        return log_named(job.agent, job.session) if job.agent in ("copilot", "cursor", "grok") else None
     log = Path(job.log)
     if job.agent == "vscode":  # the chat's own file, beside the extension's folder with its transcripts
         return log.parent.parent.parent / "chatSessions" / log.name

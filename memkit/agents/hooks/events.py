@@ -7,6 +7,7 @@ from typing import Any, NamedTuple
 
 from indexer.errors import MemkitError
 from indexer.syntax.files import decode
+from memkit.machine.unattended import CLAUDE_ENTRY_POINTS, runs_headless
 
 AGENTS = ("claude-code", "codex", "gemini", "opencode", "pi", "copilot", "qwen", "cursor")
 
@@ -64,6 +65,9 @@ class Event(NamedTuple):
     command: str = ""  # of a tool call
     files: tuple[str, ...] = ()  # that a tool call changes
     other_folders: tuple[str, ...] = ()  # that an editor has open beside `cwd`
+    unattended: bool = (
+        False  # a script drives it. Claude Code tells at every event, others at most at a start
+    )
 
 
 def read_payload() -> object:
@@ -121,7 +125,20 @@ def parse_event(agent: str, payload: object) -> Event:
     place = (field("session_id"), field("cwd"), field("transcript_path"))
     call = _call(field("tool_name"), fields.get("tool_input")) if kind == TOOL else ("", ())
     others = tuple(_roots(fields)[1:])
-    return Event(sender, name, kind, *place, field("source"), text, field("agent_id"), *call, others)
+    unattended = _is_unattended(sender, kind, fields)
+    return Event(
+        sender, name, kind, *place, field("source"), text, field("agent_id"), *call, others, unattended
+    )
+
+
+def _is_unattended(sender: str, kind: str, payload: dict[str, Any]) -> bool:
+    if sender == "claude-code":
+        return os.environ.get("CLAUDE_CODE_ENTRYPOINT") in CLAUDE_ENTRY_POINTS
+    return (
+        runs_headless(sender)
+        if sender in ("gemini", "qwen") and kind == START
+        else payload.get("unattended") is True
+    )
 
 
 def reply_to(event: Event, text: str) -> dict[str, object]:

@@ -14,7 +14,7 @@ from typing import NoReturn
 
 from indexer.errors import MemkitError
 from memkit.agents.hooks import events, overlap, runs
-from memkit.machine import pauses
+from memkit.machine import pauses, unattended
 
 _INPUT_SECONDS = 1.0
 _SECONDS = 3.0
@@ -68,6 +68,10 @@ class _Run:
             self._limit = _CAPTURE_SECONDS
         elif event.kind == events.START:
             self._limit = _START_SECONDS
+            if event.agent in unattended.CLIENTS and event.source != "compact":
+                unattended.note_start(
+                    event.session, by_script=event.unattended, resumed=event.source == "resume"
+                )
             self._warn_of_failed_captures(event)
         from memkit.agents.hooks.responses import respond
 

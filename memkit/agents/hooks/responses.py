@@ -71,7 +71,9 @@ class _Responder:
     def on_start(self) -> str:
         event = self._event
         try:
-            if event.agent == "gemini" and _runs_headless_gemini():
+            if (
+                event.agent == "gemini" and event.unattended
+            ):  # it glues this to the prompt, and a resume drops both
                 self._given.record(_PUT_OFF, 0, {})
                 return ""
             return self._opening()
@@ -136,19 +138,3 @@ class _Responder:
         if block.text or block.left_out:
             self._given.record(self._event.name, tokens_in(block.text), block.reasons, topic, block.left_out)
         return block.text
-
-
-def _runs_headless_gemini() -> bool:
-    """Tell whether Gemini CLI is headless: it glues a start's text to the prompt, and a resume drops both."""
-    import psutil
-
-    try:
-        for process in psutil.Process().parents()[:3]:
-            program, *words = process.cmdline() or [""]
-            script = next((word for word in words if not word.startswith("-")), "")
-            if any(os.path.basename(name) in ("gemini", "gemini.js") for name in (program, script)):
-                has_terminal = not hasattr(process, "terminal") or process.terminal()
-                return not has_terminal or any(word.partition("=")[0] in ("-p", "--prompt") for word in words)
-    except psutil.Error:
-        pass
-    return False

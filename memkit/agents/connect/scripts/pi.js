@@ -11,7 +11,7 @@ export default function (pi) {
   on("session_start", (event, context) => {
     // pi says "startup" for a continued session too.
     const resumed = context.sessionManager.getEntries().some((entry) => entry.type === "message");
-    opening = send("SessionStart", context, { source: resumed ? "resume" : "startup" });
+    opening = send("SessionStart", context, { source: resumed ? "resume" : "startup", unattended: context.hasUI === false });
   });
 
   on("session_compact", (event, context) => {

@@ -7,12 +7,14 @@ import pytest
 
 from indexer.syntax import turns as syntax
 from indexer.syntax.escaping import escape_prose
+from indexer.syntax.header import is_true
 from indexer.syntax.page import read_page
 from memkit import Wiki
 from memkit.importing import run
 from memkit.importing.report import ImportRequest
-from memkit.sources import registry, seen
+from memkit.sources import calls, registry, seen
 from tests.kit.support import snapshot
+from tests.sources import outcomes, samples
 from tests.sources import test_codex_sessions as codex
 from tests.sources.reading import write
 from tests.sources.test_claude_code import agent, call, result, user
@@ -145,3 +147,50 @@ def test_a_command_of_several_lines_shows_its_breaks_and_hides_no_secret_behind_
     pairs = ((call(key, "Bash", command=command), result(key, "")) for key, command in commands.items())
     imported(wiki, write(log, [record for pair in pairs for record in pair]))
     assert "git commit -m 'Cap it ⏎ It leaked.'" in page_of(wiki).text and "k8Lm2" not in page_of(wiki).text
+
+
+def test_a_dialog_that_an_earlier_release_missed_arrives_in_its_place(wiki, home, monkeypatch):
+    log = outcomes.qwen(home)
+    with monkeypatch.context() as patch:
+        patch.setattr(seen, "_READERS", 1)
+        patch.setattr(calls, "choices_in", lambda *_: [])
+        imported(wiki, log)
+    before = [turn.id for turn in page_of(wiki).turns if turn.id]
+    assert imported(wiki, log).updated == 1
+    assert [speaker for speaker, _ in said(wiki)] == [
+        "user",
+        "tool",
+        "agent",
+        "agent",
+        "user",
+        "tool",
+        "tool",
+    ]
+    assert [turn.id for turn in page_of(wiki).turns if turn.id in before] == before
+
+
+def test_a_commit_that_is_undone_after_its_import_is_marked_and_its_files_leave_the_header(wiki, home):
+    kept = "> Applied edit to a.py  \n> Commit 1111111 Keep it  \n"
+    later = "".join(f"> Applied edit to {name}.py  \n" for name in "abc") + "> Commit 2222222 Drop it  \n"
+    imported(wiki, samples.aider(home, ["Add refunds", "Done"], kept + later))
+    undo = "\n#### /undo  \n> Removed: 2222222 Drop it  \n"
+    log = samples.aider(home, ["Add refunds", "Done"], kept + later + undo)
+    imported(wiki, log)
+    page = page_of(wiki)
+    assert [turn.failed for turn in page.turns if turn.tool in ("edit", "shell")] == [False] * 2 + [True] * 4
+    assert page.fields["files"] == ["a.py"] and "Drop it" not in page.text
+    assert imported(wiki, log, again=True).unchanged == 1
+
+
+def test_a_long_command_that_the_user_typed_is_kept_whole(wiki, log):
+    command = "git commit -m 'Cap the pool\n\n" + "It leaked under load. " * 30 + "Ask the heron.'"
+    imported(wiki, write(log, [user(f"<bash-input>{text}</bash-input>") for text in ("ls", command)]))
+    assert [speaker for speaker, _ in said(wiki)] == ["tool", "tool", "user"] and command in said(wiki)[2][1]
+
+
+def test_a_run_is_unattended_until_a_person_takes_it_over(wiki, log):
+    records = [user("Scan the lock file", entrypoint="sdk-cli"), agent("Clean")]
+    imported(wiki, write(log, records))
+    assert is_true(page_of(wiki).fields, "unattended")
+    imported(wiki, write(log, [*records, user("Now upgrade it", entrypoint="cli")]))
+    assert "unattended" not in page_of(wiki).fields
