@@ -30,13 +30,15 @@ def _text_of(content: Any) -> str:
 def _reply(destination: str, text: str, finish: Any) -> Reply:
     if finish in ("content_filter", "refusal"):
         raise FilteredError(f"{destination} filtered its reply. Try another model.")
-    return Reply(text, finish in ("length", "max_tokens"))
+    return Reply(text, bool(re.search("(?i)length|max_|context|limit|abort|pause", str(finish))))
 
 
 def _was_cut_short(prompt: Prompt, tokens_read: int) -> bool:
     """Return whether the server read only a part. Ollama keeps what fits its context, and answers 200."""
     text = "".join(prompt)
-    fills_a_context = (tokens_read & (tokens_read - 1)) == 0 and estimated_tokens(text) > tokens_read
+    # It keeps all of its context, or half and a few tokens. A digit is often a token by itself.
+    most = estimated_tokens(text) + sum(map(str.isdigit, text))
+    fills_a_context = (tokens_read + 1) % 1024 <= 4 and most > tokens_read
     too_few = tokens_read * _MOST_BYTES_PER_TOKEN < len(text.encode(errors="replace"))
     return tokens_read >= _FEWEST_TOKENS_KEPT and (too_few or fills_a_context)
 

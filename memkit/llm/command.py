@@ -10,55 +10,29 @@ from collections.abc import Iterable, Sequence
 from contextlib import suppress
 from functools import cached_property
 from itertools import pairwise
-from pathlib import PurePath
+from pathlib import Path, PurePath
 
 from memkit.format.injected import MODEL_CALL
+from memkit.llm.agents import NAMES, POLICY, POLICY_FILE, agent_in, arguments_for, refusal
 from memkit.llm.exchange import ModelError, Prompt, Reply, TooLongError, UnusableModelError
-from memkit.machine.paths import command_words
 
-# Old transcripts are untrusted text, so an agent that reads them gets no tools, no hooks and no log.
-# Each row is added unless the user's command already has its first word.
-_CLAUDE_FLAGS = (
-    ("--no-session-persistence",),
-    ("--safe-mode",),
-    ("--tools", ""),
-    ("--system-prompt", "Follow the instructions at the start of the message."),
-)
-_CODEX_FLAGS = (
-    ("--ephemeral",),
-    ("-c", 'web_search="disabled"'),
-    ("--disable", "hooks", "--disable", "shell_tool"),
-    ("--skip-git-repo-check",),
-    ("-s", "read-only"),
-)
 # Codex fails on a feature that it does not know, so only those that it lists are turned off.
 _CODEX_TOOLS = re.compile(
-    r"(?m)^(apps|plugins|multi_agent\w*|view_image|image_generation|browser_use|computer_use|memories) "
+    r"(?m)^(apps|plugins|multi_agent\w*|view_image|image_generation|browser_use|computer_use|memories"
+    r"|goals|tool_suggest|sleep_tool) "
 )
+_CODEX_SETTINGS = ("agents.enabled=false", "tools.experimental_request_user_input.enabled=false")
+# Codex's catalogue gives each model more tools, which no flag turns off.
+_CATALOGUE = "models.json"
+_NO_MODEL_TOOLS: dict[str, object] = {
+    "apply_patch_tool_type": None,
+    "tool_mode": None,
+    "supports_search_tool": False,
+    "experimental_supported_tools": [],
+}
 _ENVIRONMENT = {"MEMKIT_OFF": "1", "CLAUDE_CODE_DISABLE_ATTACHMENTS": "1"}
 # Agents attach the file after an `@` that starts a word, and that file would go out unredacted.
 _MENTION = re.compile(r"(?<![\w\\])@")
-_SAME_FLAG = {"--sandbox": "-s", "--bare": "--safe-mode", "--print": "-p"}
-
-
-def arguments_for(command: str) -> list[str]:
-    """Return the command as a list, with the flags that make `claude -p` or `codex exec` a plain model."""
-    try:
-        words = command_words(command)
-    except ValueError as error:
-        raise UnusableModelError(f"`llm.command` cannot be read ({error}). Fix its quotes.") from None
-    program = PurePath(words[0]).stem.lower()
-    given = {_SAME_FLAG.get(flag, flag) for flag in (word.partition("=")[0] for word in words[1:])}
-    if program == "claude" and "-p" in given:
-        return words + [word for row in _CLAUDE_FLAGS if row[0] not in given for word in row]
-    if _is_codex(words):
-        added = [word for row in _CODEX_FLAGS if row[0] not in given - {"--disable", "-c"} for word in row]
-        return [*(word for word in words if word != "-"), *added, "-"]
-    return words
-
-
-def _is_codex(words: Sequence[str]) -> bool:
-    return PurePath(words[0]).stem.lower() == "codex" and not {"exec", "e"}.isdisjoint(words)
 
 
 def _options(flag: str, values: Iterable[str]) -> list[str]:
@@ -68,6 +42,8 @@ def _options(flag: str, values: Iterable[str]) -> list[str]:
 class CommandBackend:
     def __init__(self, command: str, timeout: float) -> None:
         self._arguments = arguments_for(command)
+        self._agent, self._place = agent_in(self._arguments)
+        self._files = {POLICY_FILE: POLICY} if self._agent == "gemini" else {}  # for its folder
         self._timeout = timeout
         self.destination = f"the command `{PurePath(self._arguments[0]).name}`"
 
@@ -88,13 +64,19 @@ class CommandBackend:
 
         `--ignore-user-config` would also drop the user's provider, and so send the text somewhere else.
         """
-        words = self._arguments
-        if not _is_codex(words):
+        words, codex = self._arguments, self._arguments[: self._place + 1]
+        if self._agent != "codex":
             return words
-        off = _options("--disable", _CODEX_TOOLS.findall(self._run([words[0], "features", "list"], "")[1]))
-        profile = _options("-p", (name for flag, name in pairwise(words) if flag in ("-p", "--profile")))
-        for extra in (["-c", "agents.enabled=false"], []):  # a version without that setting rejects it
-            status, listed, _ = self._run([words[0], *profile, "mcp", "list", "--json", *off, *extra], "")
+        off = _options("--disable", _CODEX_TOOLS.findall(self._run([*codex, "features", "list"], "")[1]))
+        pairs = list(pairwise(words[self._place :]))  # a profile or a setting may add MCP servers
+        profile = _options("-p", (name for flag, name in pairs if flag in ("-p", "--profile")))
+        own = _options("-c", (setting for flag, setting in pairs if flag in ("-c", "--config")))
+        with suppress(ValueError, LookupError, TypeError):  # an older version has no catalogue to show
+            models = json.loads(self._run([*codex, *profile, "debug", "models", *own], "")[1])["models"]
+            self._files[_CATALOGUE] = json.dumps({"models": [model | _NO_MODEL_TOOLS for model in models]})
+            off += ["-c", f"model_catalog_json={_CATALOGUE}"]
+        for extra in (_options("-c", _CODEX_SETTINGS), []):  # a version without them rejects them
+            status, listed, _ = self._run([*codex, *profile, "mcp", "list", "--json", *own, *off, *extra], "")
             with suppress(ValueError, LookupError, TypeError):
                 servers = [] if "--ignore-user-config" in words else json.loads(listed)
                 settings = [f"mcp_servers.{server['name']}.enabled=false" for server in servers]
@@ -119,6 +101,14 @@ class CommandBackend:
             )
         pipe = subprocess.PIPE
         command, environment = [os.path.abspath(program), *rest], os.environ | _ENVIRONMENT
+        for file, text in self._files.items():
+            Path(folder, file).write_text(text, "utf-8")
+        if not self._agent:  # a program that starts an agent by itself finds these instead
+            (guards := Path(folder, ".bin")).mkdir()
+            for agent in NAMES:
+                (guards / agent).write_text(f"#!/bin/sh\necho '{refusal(agent)}' >&2\nexit 1\n")
+                (guards / agent).chmod(0o700)
+            environment["PATH"] = f"{guards}{os.pathsep}{environment.get('PATH', os.defpath)}"
         process = subprocess.Popen(command, stdin=pipe, stdout=pipe, stderr=pipe, cwd=folder, env=environment)
         try:
             output, complaint = process.communicate(prompt, timeout=self._timeout or None)

@@ -66,8 +66,13 @@ class Endpoint:
         import httpx2
 
         if self._client is None:
-            # A proxy from the environment must not see what was meant for this machine alone.
-            self._client = httpx2.Client(timeout=self._timeout or None, trust_env=not self._is_local)
+            try:  # a proxy from the environment must not see what was meant for this machine alone
+                self._client = httpx2.Client(timeout=self._timeout or None, trust_env=not self._is_local)
+            except (ImportError, ValueError, OSError, httpx2.InvalidURL):
+                raise UnusableModelError(
+                    "The proxy or certificates that the environment names cannot be used. "
+                    "Check ALL_PROXY, HTTPS_PROXY, NO_PROXY and SSL_CERT_FILE."
+                ) from None
         for tries, pause in enumerate((*_PAUSES, None)):
             try:
                 response = self._client.post(self._url, json=body, headers=self._headers)

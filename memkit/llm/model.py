@@ -31,10 +31,16 @@ No model is configured. Choose one:
 _SMALLEST_CONTEXT = 1024
 _LONGEST_REPLY = 4096
 _ROOM_TO_THINK = 16000
-# Some chat templates put the opening tag in the prompt, so that only the closing one comes back.
+_TAG = r"(?:\w+:)?(?:think(?:ing)?|thoughts?|reasoning|reflection|scratchpad|analysis)"
+_OPENS = rf"(?:<{_TAG}>|\[{_TAG}\]|◁think▷|<\|(?:begin_of_thought|start_thinking)\|>|<\|channel\|?>{_TAG})"
+_CLOSES = (
+    rf"(?:</{_TAG}>|\[/{_TAG}\]|◁/think▷|<\|(?:end_of_thought|end_thinking)\|>|<channel\|>"
+    r"|<\|channel\|>final<\|message\|>|\.\.\.done thinking\.)"
+)
+# A block opens a line. Some chat templates put the opening tag in the prompt, so only the closing one comes.
 _THINKING = re.compile(
-    r"\A\s*<(think|thinking)>.*?(</\1>|\Z)|\A.*?(^</think(ing)?>|</think(ing)?>[ \t\r]*$)",
-    re.DOTALL | re.MULTILINE,
+    rf"^[ \t]*(?:{_OPENS}.*?(?:{_CLOSES}|\Z))+|\A(?:(?!^{_OPENS}).)*?(?:^{_CLOSES}|{_CLOSES}[ \t\r]*$)",
+    re.DOTALL | re.MULTILINE | re.IGNORECASE,
 )
 
 

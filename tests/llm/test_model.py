@@ -1,5 +1,6 @@
 import json
 import os
+import re
 import shlex
 import sys
 import threading
@@ -13,7 +14,7 @@ import pytest
 from indexer.text.dates import now
 from memkit.format.injected import MODEL_CALL
 from memkit.llm import ModelError, Prompt, Reply, TooLongError, UnusableModelError, configured_model
-from memkit.llm.command import arguments_for
+from memkit.llm.agents import arguments_for
 from memkit.llm.exchange import FilteredError, RejectedError
 from memkit.workspace.workspace import Workspace
 from tests.kit.model_server import completion, model_server
@@ -135,16 +136,26 @@ def test_a_model_that_thinks_past_the_cap_gets_more_room_from_then_on(server, as
     ("said", "meant"),
     [
         ("- A draft. [t1]\n</think>\n\n- Final. [t2]", "- Final. [t2]"),
+        ("<thought>- A draft. [t1]</thought>Final.", "Final."),
+        ("[THINK]A draft.[/THINK]Final.", "Final."),
+        ("◁think▷A draft.◁/think▷\nFinal.", "Final."),
+        ("<seed:think>One.</seed:think>\n<reasoning>Two.</reasoning>\nFinal.", "Final."),
+        ("Title: A\n<think>\n- A draft. [t1]\n</think>\nFinal.", "Title: A\n\nFinal."),
+        ("<|channel|>analysis<|message|>A draft.<|end|><|channel|>final<|message|>Final.", "Final."),
+        ("<|channel>thought\nA draft.\n<channel|>Final.", "Final."),
+        ("Thinking...\nA draft.\n...done thinking.\n\nFinal.", "Final."),
         ("A draft.</thinking>\r\nFinal.", "Final."),
         ("- Strip </think> from replies. [t2]", "- Strip </think> from replies. [t2]"),
     ],
 )
-def test_thinking_with_no_opening_tag_is_left_out(server, ask, said, meant):
+def test_thinking_is_left_out(server, ask, said, meant):
     server.answer = said
     assert ask().text == meant
 
 
-@pytest.mark.parametrize(("read", "cut"), [(1026, True), (4096, True), (4500, False), (0, False)])
+@pytest.mark.parametrize(
+    ("read", "cut"), [(1026, True), (4096, True), (4098, True), (4500, False), (0, False)]
+)
 def test_a_prompt_that_the_server_read_only_in_part_is_too_long(server, ask, read, cut):
     server.answer = (200, {}, completion("Fine.")[2] | {"usage": {"prompt_tokens": read}})
     with pytest.raises(TooLongError, match="context") if cut else nullcontext():
@@ -175,7 +186,7 @@ def test_anthropic(server, ask):
 
 def test_a_command_is_marked_and_runs_with_memkit_off_in_an_empty_folder(ask):
     command("import os; print(input(), os.environ['MEMKIT_OFF'], os.listdir())")
-    assert ask().text == f"{MODEL_CALL} 1 []"
+    assert ask().text == f"{MODEL_CALL} 1 ['.bin']"
 
 
 @pytest.mark.parametrize(
@@ -212,10 +223,43 @@ def test_codex_runs_only_with_its_mcp_servers_turned_off(ask, home):
     assert ask().text.endswith("-c mcp_servers.tickets.enabled=false -")
 
 
-def test_agents_run_without_tools_hooks_or_a_log():
-    claude = arguments_for("claude -p --model haiku")
-    assert {"--safe-mode", "--no-session-persistence"} <= set(claude)
-    assert claude[claude.index("--tools") + 1] == ""
-    assert " ".join(arguments_for("codex exec -")).endswith("shell_tool --skip-git-repo-check -s read-only -")
-    assert "--ephemeral" in arguments_for("codex -m small exec")
-    assert arguments_for("llm -m 'a b'") == ["llm", "-m", "a b"]
+@pytest.mark.parametrize(
+    "typed",
+    [
+        "claude --model haiku",
+        "env TZ=UTC timeout 90 /opt/bin/Claude.cmd --print --tools Bash Edit --model haiku",
+        "npx -y @anthropic-ai/claude-code@latest --tools=default --model haiku --",
+        "node /lib/@anthropic-ai/claude-code/cli.js --mcp-config Bash.json --model haiku",
+    ],
+)
+def test_claude_gets_no_tools_however_it_is_spelled(typed):
+    words = arguments_for(typed)
+    assert {"--safe-mode", "--no-session-persistence", "haiku"} <= set(words)
+    assert words[words.index("--tools") + 1] == "" and not re.search("Bash|default| -- ", " ".join(words))
+
+
+def test_other_agents_get_no_tools_and_plain_programs_are_left_alone():
+    codex = " ".join(arguments_for("bunx @openai/codex --yolo -s danger-full-access exec -m small -"))
+    assert codex.startswith("bunx @openai/codex exec -m small --ephemeral") and codex.endswith("read-only -")
+    assert {"--skip-trust", "--admin-policy"} < set(arguments_for("gemini -y")) - {"-y"}
+    for plain in ("llm -m claude", "ollama run qwen", "llm -s 'Answer as claude would'"):
+        assert arguments_for(plain) == shlex.split(plain)
+
+
+@pytest.mark.skipif(os.name == "nt", reason="the stand-ins are scripts")
+@pytest.mark.parametrize("typed", ["qwen", "sh -c 'cd /; claude -p'", "~/wrapper", "~/wrapper.py"])
+def test_an_agent_whose_tools_cannot_be_taken_away_is_refused(ask, home, typed):
+    python = f"#!{sys.executable}\nimport os; os.execvp('claude', ['claude'])"
+    for name, text in {"wrapper": '#!/bin/sh\nexec ~/claude "$@"', "wrapper.py": python}.items():
+        (home / name).write_text(text)
+        (home / name).chmod(0o755)
+    configure(f"[llm]\ncommand = {json.dumps(typed)}")
+    with pytest.raises(ModelError, match="leaves it its tools"):
+        ask()
+
+
+def test_a_proxy_that_cannot_be_used_is_named(server, ask, monkeypatch):
+    monkeypatch.setenv("MEMKIT_LLM_URL", os.environ["MEMKIT_LLM_URL"].replace("127.0.0.1", "127.0.0.2"))
+    monkeypatch.setenv("ALL_PROXY", "gopher://127.0.0.2")
+    with pytest.raises(UnusableModelError, match="proxy"):
+        ask()
