@@ -10,8 +10,10 @@ from indexer.search.candidates import Occurrences, likely_pages, occurrences, wi
 from indexer.search.query import Query, parse_query
 from indexer.search.ranking import Weights, score_all
 from indexer.search.terms import Terms, all_pages, look_up
+from indexer.search.times import closeness, likely_days
+from indexer.text.periods import mention_in
 from indexer.text.stemming import indexed_stems
-from indexer.text.timewords import period_in
+from indexer.text.words import words_in
 
 _CANDIDATES = 50
 _SPELLING_CHECKED, _SUMMARIES_CHECKED = 12, 5
@@ -59,14 +61,17 @@ def rank(
     weights: Weights = _WEIGHTS,
 ) -> Ranking:
     """Rank the pages in `scope` for a query. To read their passages later, call it in a snapshot."""
-    query, period = parse_query(text, operators=operators), period_in(text)
-    query = without_absent_phrases(index, query, scope)
-    query = query._replace(date_words=period.words if period else ())
+    query = without_absent_phrases(index, parse_query(text, operators=operators), scope)
+    mention = mention_in(text)
+    query = query._replace(date_words=tuple(words_in(mention.phrase)) if mention else ())
+    period = mention.period if mention and not mention.is_vague else None
     terms = look_up(index, all_pages(index), query, relatives=bool(weights.relatives))
     wanted = max(_CANDIDATES, 2 * wanted)
     numbers = likely_pages(index, terms.known, query, scope, wanted)
     if period and weights.date and len(numbers) == wanted:
-        numbers += likely_pages(index, terms.known, query, scope._replace(days=period.days), wanted // 2)
+        numbers += likely_pages(
+            index, terms.known, query, scope._replace(days=likely_days(period)), wanted // 2
+        )
     matches = score_pages(index, terms, numbers, weights)
     _reward_spelling(index, query, terms, matches[:_SPELLING_CHECKED], weights)
     _reward_summary(index, terms, matches[:_SUMMARIES_CHECKED], weights)
@@ -74,7 +79,7 @@ def rank(
     if period:
         worth = weights.date * max((match.score for match in matches), default=0.0)
         for match in matches:
-            match.signals["date"] = worth * period.closeness(match.entry.time, match.entry.ended)
+            match.signals["date"] = worth * closeness(index, match.entry, period)
     return Ranking(query, terms, in_order(matches), text)
 
 

@@ -7,7 +7,6 @@ from indexer.db.index import Index
 from indexer.search.pages import Match, Ranking
 from indexer.search.terms import rarity
 from indexer.text.analysis import STOP_WORDS
-from indexer.text.timewords import CALENDAR_WORDS, period_in
 
 _NAME = r"(?<=[\w,] )[A-Z]\w+"
 _NAME_WEIGHT = 2.0  # other words may be the asker's paraphrase, but a name is not
@@ -16,7 +15,7 @@ _NAME_WEIGHT = 2.0  # other words may be the asker's paraphrase, but a name is n
 def names_in(question: str) -> list[str]:
     """Return the words that are capitalised inside a sentence, such as Sentry or LFS."""
     names = dict.fromkeys(re.findall(_NAME, question)) if not question.istitle() else {}
-    return [name for name in names if name.lower() not in STOP_WORDS | CALENDAR_WORDS]
+    return [name for name in names if name.lower() not in STOP_WORDS]
 
 
 def support(index: Index, ranking: Ranking, match: Match) -> float:
@@ -24,7 +23,7 @@ def support(index: Index, ranking: Ranking, match: Match) -> float:
 
     Unlike `coverage`, it hardly counts the words that only frame a question, and misses a name doubly.
     """
-    page, terms, period = match.occurrences, ranking.terms, period_in(ranking.text)
+    page, terms = match.occurrences, ranking.terms
     if page is None:
         return match.coverage
     held, missed = 0.0, {}
@@ -43,6 +42,6 @@ def support(index: Index, ranking: Ranking, match: Match) -> float:
     lacking = sum(
         weight * (_NAME_WEIGHT if word in names else 1)
         for word, weight in missed.items()
-        if not (period and word in period.words)
+        if word not in ranking.query.date_words
     )
     return held / (held + lacking) if held else 0.0

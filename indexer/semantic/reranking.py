@@ -1,21 +1,20 @@
 """A cross-encoder's vote on the best few pages."""
 
-import re
 from collections.abc import Sequence
 from typing import Protocol
 
 from indexer.db.catalog import passages
 from indexer.db.index import Index
 from indexer.search.pages import Match, in_order
+from indexer.search.query import is_question
 from indexer.semantic.fusion import pointing_at, with_signal
 from indexer.semantic.nearest import Comparison
 from indexer.text.dates import MONTHS, parse_date
-from indexer.text.timewords import period_in
+from indexer.text.periods import mention_in
 
 _PAGES = 5
 # Per logit. Cross-encoders learn from questions; on keywords and titles they do worse than words do.
 _QUESTION_WEIGHT, _KEYWORD_WEIGHT = 0.12, 0.005
-_QUESTION = re.compile(r"[?？]|^(?:who|whom|whose|what|when|where|which|why|how|did|does|is|are|was)\b", re.I)
 _MOST_CHARACTERS = 1000
 
 
@@ -33,7 +32,7 @@ def reranked(
     unit: float,
 ) -> list[Match]:
     """Reorder the best pages. Each is judged and cited by words' stretch or meaning's, the better one."""
-    is_dated = period_in(question) is not None
+    is_dated = mention_in(question) is not None
     stretches = [
         {_text(index, stretch, is_dated): stretch for stretch in reversed(_stretches(match, comparison))}
         for match in matches[:_PAGES]
@@ -41,7 +40,7 @@ def reranked(
     texts = list(dict.fromkeys(text for of_page in stretches for text in of_page))
     logits = dict(zip(texts, reranker.relevance(question, texts), strict=True))
     best = [max(of_page, key=logits.__getitem__) for of_page in stretches]
-    weight = unit * (_QUESTION_WEIGHT if _QUESTION.search(question) else _KEYWORD_WEIGHT)
+    weight = unit * (_QUESTION_WEIGHT if is_question(question) else _KEYWORD_WEIGHT)
     # Counted from the worst, so that no page that was judged falls behind one that was not.
     worst = min(logits[text] for text in best)
     judged = [

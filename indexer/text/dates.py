@@ -1,15 +1,13 @@
-"""Dates as people type them, and the one form in which memkit stores a moment."""
+"""Dates in headers and logs, and the one form in which memkit stores a moment."""
 
 import re
-from datetime import UTC, datetime, timedelta
-
-from indexer.errors import MemkitError
+from contextlib import suppress
+from datetime import UTC, datetime
 
 MONTHS = (
     *("january", "february", "march", "april", "may", "june"),
     *("july", "august", "september", "october", "november", "december"),
 )
-_DAYS_PER_UNIT = {"h": 1 / 24, "d": 1, "w": 7, "m": 30, "y": 365}
 _YEAR_FIRST = r"(\d{4})[-/.年](\d\d?)[-/.月](\d\d?)(?!\d)"
 _YEAR_LAST = r"(\d\d?)[-/.](\d\d?)[-/.](\d{4})"
 _DAY_MONTH = r"(?:[a-z]+,? )?(?P<day>\d\d?)(?:st|nd|rd|th|\.)?[ -](?P<month>[a-z]+)[.,]?[ -](?P<year>\d{4})"
@@ -23,6 +21,15 @@ def now() -> datetime:
 def iso(moment: datetime) -> str:
     """Format as 2026-03-04T10:00:00Z, which sorts as text."""
     return (moment if moment.tzinfo is UTC else moment.astimezone(UTC)).isoformat()[:19] + "Z"
+
+
+def local_day(time: str) -> str:
+    """Return the day of a stored moment in this machine's zone. Midnight stands for a date with no time."""
+    if len(time) <= len("2026-03-04") or time.endswith("T00:00:00Z"):
+        return time[:10]
+    with suppress(ValueError, OverflowError):
+        return f"{datetime.fromisoformat(time).astimezone():%Y-%m-%d}"
+    return time[:10]
 
 
 def month_number(name: str) -> int:
@@ -60,17 +67,3 @@ def _year_month_day(text: str) -> tuple[int, int, int] | None:
     if found := re.match(_DAY_MONTH, text) or re.match(_MONTH_DAY, text):
         return int(found["year"]), month_number(found["month"]), int(found["day"])
     return None
-
-
-def parse_moment(text: str, *, ahead: bool = False) -> datetime:
-    """Parse an option's date: also `today`, `yesterday`, or a span such as `7d` back (or `ahead`)."""
-    word = text.strip().lower()
-    if word in (days_back := {"tomorrow": -1, "today": 0, "yesterday": 1}):
-        midnight = datetime.now().astimezone().replace(hour=0, minute=0, second=0, microsecond=0)
-        return midnight - timedelta(days=days_back[word])
-    if found := re.fullmatch(r"(\d{1,4}) ?([hdwmy])", word):
-        span = timedelta(days=min(int(found[1]) * _DAYS_PER_UNIT[found[2]], 365_000))
-        return now() + span if ahead else now() - span
-    if moment := parse_date(text.strip() + "-01" if re.fullmatch(r"\d{4}-\d\d", word) else text):
-        return moment
-    raise MemkitError(f"`{text}` is not a date that memkit can be sure of. Use 2026-03-04, 7d or yesterday.")

@@ -33,7 +33,7 @@ def import_(
 
     Example: memkit import ~/.claude/projects --since 30d
     """
-    from indexer.text.dates import parse_moment
+    from indexer.text.periods import parse_moment
     from memkit.importing.report import ImportRequest
     from memkit.importing.run import import_everywhere
     from memkit.reading.background_embedding import embed_in_background

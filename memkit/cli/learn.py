@@ -28,7 +28,8 @@ def learn(
 
     Example: memkit learn && memkit review --edit
     """
-    from indexer.text.dates import iso, parse_moment
+    from indexer.text.dates import iso
+    from indexer.text.periods import parse_moment
     from memkit.cli.results import chosen_project
     from memkit.learning.history import History
 

@@ -8,7 +8,8 @@ import typer
 
 from indexer.db.catalog import NOTE_TYPES, Scope
 from indexer.syntax.outcome import ASKED, BY_GIT, COMMIT, FAILING, OPEN, PLAN, PULL, RESULT, UNFINISHED
-from indexer.text.dates import iso, parse_moment
+from indexer.text.dates import iso
+from indexer.text.periods import parse_moment
 from indexer.text.phrasing import shortened
 from memkit.cli.commands import Json, command
 from memkit.cli.common import refreshed_wiki, say, styled

@@ -110,7 +110,7 @@ def _wiki_for(project: str | None) -> "Workspace":
 
 
 def _day(text: str) -> date | None:
-    from indexer.text.dates import parse_moment
+    from indexer.text.periods import parse_moment
 
     return parse_moment(text, ahead=True).date() if text else None
 

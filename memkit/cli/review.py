@@ -44,7 +44,7 @@ def review(
 
     Example: memkit review --approve k3v9x2m7qa,m2xq7c9d4e --dismiss proposed
     """
-    from indexer.text.dates import parse_moment
+    from indexer.text.periods import parse_moment
     from memkit.cli.results import chosen_project
     from memkit.notes.decisions import Decisions
     from memkit.notes.reviewing import notes_to_review

@@ -26,7 +26,8 @@ def scores(
 
     Example: memkit scores --at 90d
     """
-    from indexer.text.dates import now, parse_moment
+    from indexer.text.dates import now
+    from indexer.text.periods import parse_moment
     from memkit.retention.scores import page_scores
     from memkit.retention.tracking import record_outside_uses
 

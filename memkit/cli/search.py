@@ -7,7 +7,8 @@ from typing import Annotated
 import typer
 
 from indexer.db.catalog import Scope
-from indexer.text.dates import iso, parse_moment
+from indexer.text.dates import iso
+from indexer.text.periods import parse_moment
 from memkit.cli.commands import Json, command
 from memkit.cli.common import NoTrackOption, refreshed_wiki, say, warn
 from memkit.cli.results import AllOption, ProjectOption, chosen_project, chosen_value, print_results

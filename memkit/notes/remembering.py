@@ -12,6 +12,7 @@ from indexer.syntax.names import join_ref
 from indexer.syntax.page import read_page
 from indexer.syntax.reasons import HOW, WHY, statement_of
 from indexer.syntax.turns import TOOL
+from indexer.text.dates import now
 from indexer.text.statements import Relation, compare, share
 from memkit.format.headers import Value
 from memkit.format.ids import random_id
@@ -159,8 +160,7 @@ def _open(workspace: Workspace, ref: str, project: str, agent: str) -> Opened:
 
 
 def _dated(draft: _Draft) -> _Draft:
-    is_rule = draft.type in RULE_TYPES
-    return _Draft(*draft[:2], *(with_dates(part, date.today(), timeless=is_rule) for part in draft[2:]))
+    return _Draft(*draft[:2], *(with_dates(part, now()) for part in draft[2:]))
 
 
 def _grounded(

@@ -12,9 +12,9 @@ from indexer.search.answer_passage import Budget
 from indexer.search.hits import Found, Quote, correction
 from indexer.search.pages import Ranking
 from indexer.search.support import names_in, support
+from indexer.search.times import time_asked
 from indexer.syntax.names import join_ref, split_ref
 from indexer.text.phrasing import shortened
-from indexer.text.time_questions import impossible_date_asked, span_asked
 from memkit.llm import Model, ModelError
 from memkit.reading import retrieval, vectors
 from memkit.reading.answering import Claim, write_answer
@@ -64,10 +64,8 @@ def _as_claim(quote: Quote, found: Found) -> Claim:
 
 def ask(reader: Reader, question: str, *, model: Model | None = None, limit: int = 5) -> Answer:
     """Gather the evidence for a question, and have a `model` word it. A model sees only what an agent may."""
-    if span_asked(question):
+    if time_asked(question):
         return _what_was_done(reader, question, limit)
-    if impossible_date_asked(question):
-        return _abstain("The calendar has no such day. Check the date.", [])
     workspace, viewer = reader.workspace, reader.viewer
     if model:
         viewer = Viewer(workspace, max(viewer.level, Level.ASKING), viewer.project)
@@ -102,7 +100,9 @@ def _gather(index: Index, viewer: Viewer, question: str, limit: int, bar: float)
         found = results.found
         held = [_support(index, results.ranking, hit) for hit in found]
         held = _with_meaning(viewer.workspace, question, found, held, bar)
-        if absent := _absent_names(question, results.ranking.terms.unknown):
+        if absent := _absent_names(
+            question, list(set(results.ranking.terms.unknown) - set(results.ranking.query.date_words))
+        ):
             return _abstain(f"No page mentions {' or '.join(absent)}.", found)
         if max(held[:_JUDGED], default=0.0) < bar:
             return _abstain("No passage holds enough of the question.", found)

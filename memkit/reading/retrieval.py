@@ -9,7 +9,7 @@ from indexer.graph.neighbours import with_neighbours
 from indexer.search.answer_passage import Budget
 from indexer.search.hits import Found, Quote, found_pages
 from indexer.search.pages import Ranking, rank
-from indexer.text.time_questions import span_asked
+from indexer.search.times import time_asked
 from memkit.reading.meaning import with_meaning
 from memkit.retention.tiebreak import break_ties
 from memkit.workspace.workspace import Workspace
@@ -63,10 +63,10 @@ def search(workspace: Workspace, request: SearchRequest) -> Results:
 @rebuild_on_damage
 def _search(index: Index, workspace: Workspace, request: SearchRequest) -> Results:
     with index.snapshot():
-        if request.operators and (span := span_asked(request.query)):
+        if request.operators and (asked := time_asked(request.query)):
             from memkit.reading.timeline import listed_as_hits
 
-            return Results(*listed_as_hits(index, request.query, span, request.scope, request.limit))
+            return Results(*listed_as_hits(index, request.query, asked.period, request.scope, request.limit))
         ranking = rank(index, request.query, request.scope, wanted=request.limit, operators=request.operators)
         ranking = with_meaning(
             workspace,

@@ -1,5 +1,6 @@
 """Lists what was done, newest first: for `log`, and for a search that is only about time."""
 
+from datetime import timedelta
 from typing import NamedTuple
 
 from indexer.db.catalog import Entry, Scope, entries, overrides_of, passages, unique_ref
@@ -8,14 +9,15 @@ from indexer.search.hits import Found, Quote, correction
 from indexer.search.pages import Match, Ranking
 from indexer.search.query import parse_query
 from indexer.search.terms import Terms
+from indexer.search.times import was_idle
 from indexer.syntax.names import join_ref
 from indexer.syntax.outcome import ASKED, LAST_REPLY, PLAN, RESULT, Outcome
 from indexer.syntax.reasons import statement_of
 from indexer.syntax.turns import PAGE
 from indexer.text.dates import iso
 from indexer.text.gist import opening_of
+from indexer.text.periods import Period
 from indexer.text.phrasing import counted
-from indexer.text.time_questions import Span
 from memkit.knowledge.accounts import Accounts
 
 _NOTE_SIZE = 320
@@ -45,10 +47,13 @@ class Done(NamedTuple):
 def timeline(index: Index, scope: Scope, limit: int = -1) -> list[Done]:
     """Return the pages of `scope` by when they ended. With no type given, those are the sessions."""
     with index.snapshot():
-        pages = entries(index, scope._replace(types=scope.types or ["session"]), limit)
-        accounts = Accounts(index).of(page.ref for page in pages if page.type == "session")
-        outcomes = {account.page.ref: account.outcome for account in accounts}
-        return [_done(index, page, outcomes.get(page.ref)) for page in pages]
+        return _rows(index, entries(index, scope._replace(types=scope.types or ["session"]), limit))
+
+
+def _rows(index: Index, pages: list[Entry]) -> list[Done]:
+    accounts = Accounts(index).of(page.ref for page in pages if page.type == "session")
+    outcomes = {account.page.ref: account.outcome for account in accounts}
+    return [_done(index, page, outcomes.get(page.ref)) for page in pages]
 
 
 def _done(index: Index, page: Entry, outcome: Outcome | None) -> Done:
@@ -62,20 +67,22 @@ def _done(index: Index, page: Entry, outcome: Outcome | None) -> Done:
 
 
 def listed_as_hits(
-    index: Index, text: str, span: Span, scope: Scope, limit: int
+    index: Index, text: str, period: Period | None, scope: Scope, limit: int
 ) -> tuple[list[Found], Ranking]:
-    """Return what was done in `span` in the form of a search's results."""
-    scope = scope._replace(since=max(scope.since, iso(span.start)), before=iso(span.end))
-    rows = timeline(index, scope, limit)
-    total = len(entries(index, scope._replace(types=scope.types or ["session"]))) if rows else 0
-    days = " to ".join(
-        dict.fromkeys(f"{day:%Y-%m-%d}" for day in (span.start, span.end - span.end.resolution))
-    )
-    shown = f"; these are the last {len(rows)}" if total > len(rows) else ""
-    listing = (
-        f"{counted(total, 'page' if scope.types else 'session')} in the time asked about ({days}){shown}."
-    )
-    found = [_as_found(row, len(rows) - place) for place, row in enumerate(rows)]
+    """Return what was done in a period, in the form of a search's results."""
+    found, listing = [], "The calendar has no such day."
+    if period:
+        scope = scope._replace(since=max(scope.since, iso(period.start)), before=iso(period.end))
+        pages = entries(index, scope._replace(types=scope.types or ["session"]))
+        pages = [page for page in pages if not was_idle(index, page, period)]
+        found = [_as_found(row, limit - place) for place, row in enumerate(_rows(index, pages[:limit]))]
+        first, last = (
+            f"{day.astimezone():%Y-%m-%d}" for day in (period.start, period.end - timedelta.resolution)
+        )
+        days = first if first == last else f"{first} to {last}"
+        shown = f"; these are the last {limit}" if len(pages) > limit else ""
+        count = counted(len(pages), "page" if scope.types else "session")
+        listing = f"{count} in the time asked about ({days}){shown}."
     query = parse_query(text)._replace(listing=listing)
     return found, Ranking(query, Terms([], [], 0.0, []), [each.match for each in found], text)
 

@@ -2,10 +2,6 @@
 
 from datetime import UTC, datetime, timedelta
 
-import pytest
-
-from indexer.text import time_questions
-from indexer.text.time_questions import span_asked
 from memkit import Wiki
 from memkit.agents.mcp.caller import Caller
 from memkit.agents.mcp.reading import search
@@ -30,30 +26,6 @@ def test_log_lists_sessions_and_notes(memkit, shop):
     shown = memkit("log", "--since", "2026-03-04").stdout
     assert "Retracted: It was another cause." in shown and "left open: Still to do" in shown
     assert "heron" not in shown
-
-
-@pytest.mark.parametrize(
-    ("question", "days"),
-    [
-        ("what did I do last week", ("03-02", "03-11")),
-        ("What have we done this week?", ("03-09", "03-11")),
-        ("what happened yesterday", ("03-10", "03-11")),
-        ("what did I work on on Friday", ("03-06", "03-07")),
-        ("sessions in the last 3 days", ("03-08", "03-11")),
-        ("what was done last month", ("02-01", "03-01")),
-        ("what changed since March 3", ("03-03", "03-11")),
-        ("what did I do on 2026-01-05", ("01-05", "01-06")),
-        ("what did I do to the pool last week", None),
-        ("yesterday", None),
-        ("changed since Sunday", None),
-        ('what did I do "last week"', None),
-        ("what did I do", None),
-    ],
-)
-def test_the_days_that_a_question_means(monkeypatch, question, days):
-    monkeypatch.setattr(time_questions, "now", lambda: datetime(2026, 3, 11, 12).astimezone())
-    span = span_asked(question)
-    assert (span and tuple(f"{day:%m-%d}" for day in span)) == days
 
 
 def test_a_search_that_is_only_about_time_lists_the_work(shop, home):

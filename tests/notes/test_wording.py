@@ -1,4 +1,4 @@
-from datetime import date
+from datetime import datetime
 
 import pytest
 from hypothesis import given
@@ -9,7 +9,7 @@ from indexer.syntax.turns import parse_turns
 from memkit.notes.relative_dates import with_dates
 from memkit.notes.wording import WIKILINK, as_markdown, tidy, title_of
 
-WEDNESDAY = date(2026, 3, 4)
+WEDNESDAY = datetime(2026, 3, 4, 12).astimezone()
 
 
 @pytest.mark.parametrize(
@@ -19,15 +19,13 @@ WEDNESDAY = date(2026, 3, 4)
         ("Freeze next Wednesday", "2026-03-11"),
         ("It broke last Wednesday", "2026-02-25"),
         ("Demo on Monday next week", "2026-03-09"),
-        ("The freeze starts on Friday", "2026-03-06"),
-        ("Must be merged by Monday", "2026-03-09"),
         ("Ship the day after tomorrow", "2026-03-06"),
         ("Yesterday", "2026-03-03"),
-        ("The key lapses in two weeks", "2026-03-18"),
-        ("We moved 3 months ago", "2025-12-04"),
+        ("The key lapses two weeks from now", "week of 2026-03-16"),
+        ("We moved 3 months ago", "2025-12"),
         ("Audit next week", "week of 2026-03-09"),
         ("Audit next month", "2026-04"),
-        ("Due at the end of next month", "2026-04-30"),
+        ("Due at the end of next month", "2026-04"),
     ],
 )
 def test_a_relative_date_gets_its_day_once(text, meant):
@@ -41,6 +39,9 @@ def test_a_relative_date_gets_its_day_once(text, meant):
     [
         "Standup is every Monday",
         "Never deploy on Friday",
+        "Keep the Friday build green",
+        "Cyber Monday needs more workers",
+        "Logs of the last week are kept, and of the past 30 days",
         "No releases on Fridays",
         "Call date.today() or `today` in [[Today]] or docs/today.md",
         "It was ported in two days",

@@ -11,7 +11,8 @@ from indexer.search.hits import Found
 from indexer.syntax.header import list_of
 from indexer.syntax.names import split_ref
 from indexer.syntax.turns import PAGE, TOOL, Turn
-from indexer.text.dates import iso, parse_moment
+from indexer.text.dates import iso
+from indexer.text.periods import parse_moment
 from indexer.text.phrasing import shortened
 from indexer.text.tokens import BYTES_PER_TOKEN
 from memkit.agents.mcp.caller import Caller
