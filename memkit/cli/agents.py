@@ -38,14 +38,17 @@ def context(
     Example: memkit context --write AGENTS.md
     """
     from indexer.text.tokens import tokens_in
-    from memkit.agents.context.on_request import keep_in_file
+    from memkit.agents.context.on_request import keep_in_file, personal_pages
 
     if (last or session) and (write or query is not None or budget is not None or project):
         raise typer.BadParameter("--last goes only with --session and --json")
     workspace = refreshed_wiki()
     if last or session:
         return _print_last(workspace, session)
-    block = _block(workspace, project, query, budget)
+    hidden = personal_pages(workspace, write) if write else []
+    block = _block(workspace, project, query, budget, hidden)
+    if hidden:
+        warn(f"Git would take {write}, so it gets no personal or general note. A file that git ignores does.")
     if write:
         warn(f"{'Updated' if keep_in_file(write, block.text) else 'Nothing new for'} {write}.")
     given = [{"ref": ref, "why": why} for ref, why in block.reasons.items()]
@@ -54,7 +57,9 @@ def context(
     return {"text": block.text, "tokens": tokens_in(block.text), "given": given}
 
 
-def _block(workspace: "Workspace", project: str | None, query: str | None, budget: int | None) -> "Block":
+def _block(
+    workspace: "Workspace", project: str | None, query: str | None, budget: int | None, hidden: list[str]
+) -> "Block":
     from memkit.agents.context.blocks import Block
     from memkit.agents.context.on_request import context_for
     from memkit.cli.results import chosen_project
@@ -67,7 +72,7 @@ def _block(workspace: "Workspace", project: str | None, query: str | None, budge
     if workspace.is_excluded(cwd, name):
         warn("This project is excluded, so agents are told nothing in it. See `memkit config`.")
         return Block()
-    block = context_for(Viewer(workspace, Level.UNASKED, name or "", cwd=cwd), query, budget)
+    block = context_for(Viewer(workspace, Level.UNASKED, name or "", cwd=cwd, hidden=hidden), query, budget)
     if not block.text:
         where = f"in project {name}" if name else "outside a project"
         warn(f"Nothing would be injected {where}." + ("" if project else " --project names another."))

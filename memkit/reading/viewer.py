@@ -56,7 +56,9 @@ class Viewer:
         cwd: str = "",
         agent: str = "",
         session: str = "",
+        hidden: Sequence[str] = (),  # paths
     ) -> None:
+        self._hidden = tuple(hidden)
         self.workspace = workspace
         self.index = workspace.index
         self.level = level
@@ -81,7 +83,7 @@ class Viewer:
 
     @cached_property
     def _doubts(self) -> dict[str, str]:
-        return doubted_pages(self.index)
+        return doubted_pages(self.index) | dict.fromkeys(self._hidden, "hidden")
 
     @property
     def unchecked(self) -> list[Entry]:
@@ -103,7 +105,9 @@ class Viewer:
     def scope_with_held_notes(self) -> Scope:
         folders = None if self.level == Level.PERSON else self.workspace.settings["context.folders"]
         project = NO_PROJECT if self.project == "" else self.project
-        return Scope(project=project, shared_folders=folders, without_session=self.session)
+        return Scope(
+            project, shared_folders=folders, without_session=self.session, without_paths=self._hidden
+        )
 
     @cached_property
     def notes(self) -> "dict[str, Note]":

@@ -16,6 +16,7 @@ from memkit.format.injected import CLOSE, OPEN
 from memkit.importing.report import ImportRequest
 from memkit.importing.watch import watch_logs
 from memkit.machine import pauses
+from memkit.notes.remembering import remember
 from memkit.workspace.workspace import Workspace
 from tests.kit import events as e
 from tests.kit.support import claude_log, configure, git
@@ -137,3 +138,19 @@ def test_doctor_carries_on_past_a_missing_wiki_and_broken_settings(home):
     configure("wiki = ")
     findings = {finding.check: finding for finding in examine()}
     assert "not valid TOML" in findings["settings"].message and "hook log" in findings
+
+
+def test_a_file_that_git_would_take_gets_no_personal_note(home, memkit):
+    git(home, "init", "--quiet", "shop")
+    (home / "shop/.gitignore").write_text("LOCAL.md\n")
+    for text, kind, project in (
+        ("I see a dentist on Fridays", "user", "shop"),
+        ("My landlord dislikes noise", "feedback", ""),
+        ("Prices are kept in cents", "decision", "shop"),
+    ):
+        remember(Workspace(memkit.wiki), text, note_type=kind, project=project, why="It matters")
+    for name in ("AGENTS.md", "LOCAL.md"):
+        memkit("context", "--project", "shop", "--write", home / "shop" / name)
+    shared, local = ((home / "shop" / name).read_text() for name in ("AGENTS.md", "LOCAL.md"))
+    assert "cents" in shared and "dentist" not in shared and "landlord" not in shared
+    assert "dentist" in local and "landlord" in local

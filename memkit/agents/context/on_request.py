@@ -4,7 +4,7 @@ import re
 from pathlib import Path
 from typing import NamedTuple
 
-from indexer.db.catalog import passages, resolve, with_id
+from indexer.db.catalog import entries, passages, resolve, with_id
 from indexer.db.index import Index, rebuild_on_damage
 from indexer.errors import MemkitError
 from indexer.syntax.files import Decoded, decode
@@ -15,6 +15,7 @@ from memkit.format.injected import CLOSE, OPEN
 from memkit.format.quoting import one_line
 from memkit.machine.atomic import write_atomically
 from memkit.reading.viewer import Viewer
+from memkit.workspace.workspace import Workspace
 
 _OPENS, _CLOSES = (rf"(?m)^{re.escape(marker)}[ \t]*(?=\r?$)" for marker in (OPEN, CLOSE))
 
@@ -30,6 +31,19 @@ def _compose(index: Index, viewer: Viewer, query: str | None, tokens: int | None
     tokens = default if tokens is None else tokens
     with index.snapshot():
         return opening(viewer, tokens) if query is None else for_request(viewer, query, tokens)[0]
+
+
+def personal_pages(workspace: Workspace, file: Path) -> list[str]:
+    """Return the general, personal and private pages if git would take `file`, which they stay out of."""
+    from memkit.git.repository import Repository
+
+    file = file.expanduser().resolve()
+    around, own = Repository.find(file.parent), Repository.find(workspace.root)
+    if around is None or around.attributes.ignored([file.name]):
+        return []
+    pages = entries(workspace.index)
+    private = own.private([page.path for page in pages]) if own else set()
+    return [p.path for p in pages if not p.project or p.type == "user" or p.path in private]
 
 
 def keep_in_file(file: Path, text: str) -> bool:
