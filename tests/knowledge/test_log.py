@@ -24,7 +24,7 @@ def test_log_lists_sessions_and_notes(memkit, shop):
     assert notes == {"The cap is ten": new.ref, "The cap is twenty": ""}
     retract(shop.workspace, rows[0]["ref"], "It was another cause.")
     shown = memkit("log", "--since", "2026-03-04").stdout
-    assert "Retracted: It was another cause." in shown and "left open: Still to do" in shown
+    assert "Retracted: It was another cause." in shown and "left open: the otter" in shown
     assert "heron" not in shown
 
 
@@ -66,8 +66,8 @@ def test_a_session_is_told_where_its_branch_stands(shop, home):
     for day, (word, branch) in enumerate([("lynx", "feed"), ("stoat", "feed"), ("vole", "other")], 10):
         shop.take(session_log(home / "logs", word, change(word), branch=branch, day=day, cwd=folder))
     work, _, others = events.told(events.start(cwd=folder)).partition("Other recent sessions:")
-    assert work.index("left open: “Still to do: the stoat") < work.index("The lynx queue drains")
-    assert "vole" in others and "vole" not in work and "Drain the" not in work + others
+    assert work.index("left open: “the stoat") < work.index("Drain the lynx queue")
+    assert "vole" in others and "vole" not in work
 
 
 def test_a_session_is_told_the_plan_that_is_being_carried_out(shop):
