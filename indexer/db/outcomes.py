@@ -87,6 +87,12 @@ def known_projects(index: Index) -> set[str]:
     return {name for (name,) in index.rows(sql)}
 
 
+def topic_sizes(index: Index, topics: Iterable[Entry]) -> dict[int, tuple[int, str]]:
+    """Return by page number how many of its facts are not replaced, and the day of the latest."""
+    sql = f"SELECT page, count(*), max(day) FROM facts WHERE page {_AMONG} AND NOT replaced GROUP BY 1"
+    return {page: (count, day) for page, count, day in index.rows(sql, _list(page.number for page in topics))}
+
+
 def ties_with(index: Index, project: str, keys: Collection[str]) -> list[Tie]:
     sql = f"SELECT key, session, quotes FROM ties WHERE project = ? AND key {_AMONG} AND session != ''"
     return [Tie(key, ref, _quotes(quotes)) for key, ref, quotes in index.rows(sql, project, _list(keys))]

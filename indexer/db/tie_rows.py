@@ -43,7 +43,7 @@ def tie_rows(page: Page, story: Story | None) -> dict[str, list[tuple[Any, ...]]
         is_generated = has_overview or (page.type == OVERVIEW and about)
         is_typed_on = not block or block.edited or any(t.text != f"# {page.title}" for t in page.turns)
         return {
-            "ties": [("", project, "", "")] if page.type in (*OWN_TYPES, "hub") else [],
+            "ties": [(page.type, project, "", "")] if page.type in (*OWN_TYPES, "hub") else [],
             "generated": [(about, has_overview, is_typed_on)] if is_generated else [],
         }
     ties, ref = dict.fromkeys(map(packable, family_keys(page)), "") | story.ties, page.id or page.path

@@ -14,7 +14,8 @@ from memkit.format.filenames import safe_name
 from memkit.format.folders import OVERVIEWS_FOLDER
 from memkit.format.headers import Value, render_header
 
-HOME, PROJECT = "home", "project"  # what an overview is `about`, unless it is a piece of work
+# What an overview is `about`, unless it is a piece of work.
+HOME, PROJECT, RELATED = "home", "project", "related"
 
 _HOME_VIEWS = ("Projects.base", "Recent sessions.base", "Notes.base", "Open tasks.base")
 _PROJECT_VIEWS = tuple(f"This project.base#{view}" for view in ("Notes", "Tasks and handoffs", "Sessions"))
@@ -82,6 +83,15 @@ def overview_path(project: str, work: str = "") -> str:
 
 def overview_embed(project: str) -> str:
     return f"![[{overview_path(project)[:-3]}]]"
+
+
+def related_path(topic_id: str) -> str:
+    """Return the path of the line that names a topic's related ones. It stays when the topic is moved."""
+    return f"{OVERVIEWS_FOLDER}/related topics/{topic_id} overview.md"
+
+
+def related_embed(topic_id: str) -> str:
+    return f"![[{related_path(topic_id)[:-3]}#^{RELATED}]]"
 
 
 def overview_page(project: str, about: str, text: str, title: str = "") -> str:

@@ -10,6 +10,7 @@ from memkit.knowledge.pieces import Piece, pieces_around
 from memkit.knowledge.summaries import plain, words_of
 from memkit.overviews.lines import Linker, Section, dotted, item, render_sections
 from memkit.overviews.listings import latest_sessions, notes, open_work
+from memkit.overviews.topics import topic_sections
 from memkit.overviews.work import in_progress, result_of, span_of
 from memkit.workspace.workspace import Workspace
 
@@ -19,7 +20,7 @@ _PIECES, _ERRORS = 12, 5
 _QUOTE_SIZE = 180
 
 
-def recent_pieces(accounts: Accounts, project: str) -> list[Piece]:
+def _recent_pieces(accounts: Accounts, project: str) -> list[Piece]:
     latest = newest(accounts.index, "session", project, accounts.hidden, _RECENT_SESSIONS)
     return pieces_around(accounts, project, (key for _, key in keys_of(accounts.index, latest)))
 
@@ -27,27 +28,33 @@ def recent_pieces(accounts: Accounts, project: str) -> list[Piece]:
 def project_overview(
     workspace: Workspace, links: Linker, accounts: Accounts, project: str, paths: Mapping[str, str]
 ) -> str:
-    """Return a project's overview. `paths` gives the overview of each piece of work, by its first key."""
+    """Return a project's overview. `paths` gives the overview of each piece of work, by its first key.
+
+    Text that is on no page links to none, and has no need of them.
+    """
 
     def head(piece: Piece) -> str:
-        return dotted(links.file(piece.title, paths[piece.keys[0]]), span_of(piece.sessions))
+        return dotted(links.file(piece.title, paths.get(piece.keys[0], "")), span_of(piece.sessions))
 
     def state(piece: Piece) -> str:
         latest = links.dated(piece.latest.page)
-        lines = [head(piece), latest] if piece.keys[0] in paths else [dotted(plain(piece.title), latest)]
+        lines = [head(piece), latest] if len(piece.sessions) > 1 else [dotted(plain(piece.title), latest)]
         return item(*lines, result_of(links, piece.latest))
 
-    pieces = recent_pieces(accounts, project)
+    pieces = _recent_pieces(accounts, project)
     current = in_progress(workspace, project, pieces)
-    others = [head(piece) for piece in pieces if piece.keys[0] in paths and piece not in current]
-    total = len(paths.keys() - {piece.keys[0] for piece in current})
+    others = [head(piece) for piece in pieces if len(piece.sessions) > 1 and piece not in current]
+    total = len(paths.keys() - {piece.keys[0] for piece in current}) if paths else len(others)
     sessions = session_counts(accounts.index, accounts.hidden, project).get(project, (0, ""))[0]
     return render_sections(
         [
+            *topic_sections(links, accounts, project),
             *(notes(links, accounts, project, heading, types) for heading, types in _NOTE_KINDS.items()),
             open_work(links, accounts, project),
             Section("In progress", list(map(state, current))),
-            Section("Work over several sessions", others[:_PIECES], total, "They are in the folder `work`."),
+            Section(
+                "Work over several sessions", others[:_PIECES], total, "Each has a page under `overviews`."
+            ),
             latest_sessions(links, accounts, project, sessions),
             _errors(links, accounts, project),
         ]

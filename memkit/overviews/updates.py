@@ -2,18 +2,26 @@
 
 import zlib
 from collections.abc import Iterator
+from contextlib import suppress
 from typing import NamedTuple
 
-from indexer.db.outcomes import Generated, Stale, commonest, known_projects, newest
+from indexer.db.catalog import Scope, entries, resolve
+from indexer.db.outcomes import Generated, Stale, commonest, known_projects, newest, refs_under, retractions
+from indexer.errors import MemkitError, NotFoundError
+from indexer.syntax.facts import TOPIC
 from indexer.syntax.names import name_key
 from indexer.syntax.ties import WORK_KINDS
-from memkit.format.scaffold import HOME, PROJECT, overview_page, overview_path
+from memkit.format.scaffold import HOME, PROJECT, RELATED, overview_page, overview_path, related_path
 from memkit.knowledge.accounts import Accounts
 from memkit.knowledge.pieces import Piece, pieces_around
 from memkit.overviews.lines import Linker
 from memkit.overviews.listings import home_overview
 from memkit.overviews.project import project_overview
+from memkit.overviews.topics import related_lines
 from memkit.overviews.work import work_overview
+from memkit.reading.viewer import Level, Viewer
+from memkit.workspace.identity import project_name
+from memkit.workspace.settings import flatten
 from memkit.workspace.workspace import Workspace
 
 
@@ -21,6 +29,31 @@ class Update(NamedTuple):
     path: str
     project: str
     text: str | None  # of the whole page; None if it is to go
+
+
+def overview_for(viewer: Viewer, project: str) -> str:
+    """Return a project's overview as of now, with refs in place of links and only what the viewer may see."""
+    if viewer.project not in (None, project) or project not in known_projects(viewer.index):
+        raise NotFoundError(f"No project here is called `{project[:200]}`.")
+    hidden = withdrawn_refs(viewer.workspace)
+    if viewer.level > Level.PERSON:
+        unseen = [*viewer.scope.without_paths, *(path for path, note in viewer.notes.items() if note.state)]
+        hidden |= set(refs_under(viewer.index, unseen))
+    with viewer.index.snapshot():
+        text = project_overview(viewer.workspace, Linker(), Accounts(viewer.index, hidden), project, {})
+    return f"# {project}\n\n{text}"
+
+
+def withdrawn_refs(workspace: Workspace) -> set[str]:
+    """Return the pages that were retracted, or whose project the wiki excludes."""
+    index, refs = workspace.index, set()
+    for target in (target for target, turn in retractions(index) if not turn):
+        with suppress(MemkitError):
+            refs.add(resolve(index, target)[0].ref)
+    excluded = dict(flatten(workspace.settings.wiki_table)).get("capture.exclude_projects")
+    for name in excluded if isinstance(excluded, list) else ():
+        refs |= {page.ref for page in entries(index, Scope(project=project_name(str(name)))) if page.project}
+    return refs
 
 
 def updates_for(
@@ -34,7 +67,9 @@ def updates_for(
             due.setdefault(page.project, set()).add(page.about)
     written = {page.project for page in existing if page.about == PROJECT}
     for name in projects if stale.is_all else projects - written:
-        due.setdefault(name, set()).update(commonest(accounts.index, name, WORK_KINDS, accounts.hidden))
+        due.setdefault(name, set()).update(
+            [TOPIC], commonest(accounts.index, name, WORK_KINDS, accounts.hidden)
+        )
     for name in sorted(due.keys() - {""}):
         own = [page for page in existing if page.project == name]
         if name in projects:
@@ -56,6 +91,10 @@ def _project_updates(
 ) -> Iterator[Update]:
     """Yield the project's overview and those of the pieces of work around `keys`, then those that go."""
     pieces = pieces_around(accounts, project, keys)
+    related = [page for page in existing if page.about == RELATED]
+    existing = [page for page in existing if page.about != RELATED]
+    if not keys.isdisjoint((TOPIC, RELATED)):
+        yield from _related_updates(accounts, project, related)
     touched = {PROJECT, *keys, *(key for piece in pieces for key in piece.keys)}
     paths = {page.about: page.path for page in existing if page.about not in touched}
     taken = set(map(name_key, paths.values()))
@@ -69,6 +108,13 @@ def _project_updates(
     text = project_overview(workspace, Linker(path), accounts, project, paths)
     yield Update(path, project, overview_page(project, PROJECT, text))
     yield from (Update(page.path, project, None) for page in existing if name_key(page.path) not in taken)
+
+
+def _related_updates(accounts: Accounts, project: str, existing: list[Generated]) -> Iterator[Update]:
+    lines = {related_path(topic.id): line for topic, line in related_lines(accounts, project)}
+    yield from (Update(path, project, overview_page(project, RELATED, line)) for path, line in lines.items())
+    wanted = set(map(name_key, lines))
+    yield from (Update(page.path, project, None) for page in existing if name_key(page.path) not in wanted)
 
 
 def _place(usual: str, existing: list[Generated]) -> str:

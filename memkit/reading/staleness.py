@@ -27,7 +27,7 @@ class WorkState(NamedTuple):
             "": "",
             "merged": f"Its work reached {self.branch}.",
             "branch": f"Its work is still on branch {self.branch}.",
-            "unknown": f"Whether its work reached {self.branch} cannot be told.",
+            "unknown": f"Whether {self.branch} has its work cannot be told.",
         }[self.state]
 
 

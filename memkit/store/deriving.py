@@ -4,7 +4,6 @@ import json
 from collections.abc import Collection
 from contextlib import suppress
 
-from indexer.db.catalog import Scope, entries, resolve
 from indexer.db.index import Index, rebuild_on_damage
 from indexer.db.outcomes import Stale, changed_sessions, generated_pages, refs_under, retractions, stale_keys
 from indexer.errors import MemkitError
@@ -16,9 +15,7 @@ from memkit.format.scaffold import overview_path
 from memkit.git.repository import Repository
 from memkit.knowledge.accounts import Accounts
 from memkit.knowledge.summaries import summary_of
-from memkit.overviews.updates import Update, updates_for
-from memkit.workspace.identity import project_name
-from memkit.workspace.settings import flatten
+from memkit.overviews.updates import Update, updates_for, withdrawn_refs
 from memkit.workspace.workspace import Workspace
 
 
@@ -54,7 +51,9 @@ def outdated_overviews(
     stale = stale_keys(index, json.dumps([hidden, retractions(index)]))
     with index.snapshot():
         existing = generated_pages(index, inside=True)
-        return list(updates_for(workspace, Accounts(index, hidden), stale, existing)), stale
+        updates = list(updates_for(workspace, Accounts(index, hidden), stale, existing))
+    kept = {update.path for update in updates if update.text is not None}  # a topic may change its project
+    return [update for update in updates if update.text is not None or update.path not in kept], stale
 
 
 def hidden_refs(workspace: Workspace, repository: Repository | None) -> list[str]:
@@ -62,10 +61,4 @@ def hidden_refs(workspace: Workspace, repository: Repository | None) -> list[str
     index = workspace.index
     places = repository.attributes.private_places([overview_path("any")]) if repository else []
     refs = set(refs_under(index, [p for p in places if not p.lower().startswith(f"{OVERVIEWS_FOLDER}/")]))
-    for target in (target for target, turn in retractions(index) if not turn):
-        with suppress(MemkitError):
-            refs.add(resolve(index, target)[0].ref)
-    excluded = dict(flatten(workspace.settings.wiki_table)).get("capture.exclude_projects")
-    for name in excluded if isinstance(excluded, list) else ():
-        refs |= {page.ref for page in entries(index, Scope(project=project_name(str(name)))) if page.project}
-    return sorted(refs)
+    return sorted(refs | withdrawn_refs(workspace))

@@ -7,12 +7,16 @@ from pathlib import Path
 import pytest
 
 from indexer.db.catalog import of_session
+from indexer.errors import NotFoundError
 from indexer.syntax.page import read_page
 from memkit import Wiki
 from memkit.admin.lint import lint
 from memkit.admin.tidying import plan_tidying, tidy
+from memkit.format.scaffold import related_path
 from memkit.notes.remembering import remember
 from memkit.notes.retracting import retract
+from memkit.overviews.updates import overview_for
+from memkit.reading.viewer import Level, Viewer
 from memkit.removal.forgetting import Target, forget
 from memkit.removal.scrubbing import scrub
 from memkit.store.change import writing
@@ -236,3 +240,46 @@ def test_work_is_in_progress_while_its_branch_is_open_in_the_repository(home):
     clone.take(home / "logs")
     section = clone.read(PROJECT).partition("## In progress")[2].partition("##")[0]
     assert re.findall(r"(?m)^- (\S+)", section) == ["old-open"]
+
+
+def write_topic(clone, name, *facts):
+    """Write a topic page by hand. Each fact is its text, its session and its file."""
+    lines = [
+        f"- {text} [2026-03-0{number}](<x.md#^abcdefgh>) "
+        f"<!-- session: {page_of(clone, session).id}; files: {file} --> "
+        f"^{name.lower()[:6]:x<6}{number}"
+        for number, (text, session, file) in enumerate(facts, 1)
+    ]
+    header = f"---\ntype: topic\nid: {name.lower()}\nproject: shop\n---\n"
+    clone.write(f"topics/shop/{name}.md", f"{header}\n# {name}\n\n## Decided\n\n" + "\n".join(lines) + "\n")
+
+
+def test_the_overview_leads_with_topics_and_those_that_share_a_file_or_a_session_are_related(shop):
+    write_topic(
+        shop,
+        "Pool",
+        ("The cap is 20.", "walrus", "pool.py"),
+        ("Payment holds no connection.", "heron", "pay.py"),
+    )
+    write_topic(shop, "Payments", ("The provider is slow.", "otter", "pay.py"))
+    write_topic(shop, "Fonts", ("The font is Garamond.", "doing", "print.css"))
+    remember(shop.workspace, "Deploys happen on Tuesdays", project="shop")
+    assert re.search(
+        r"-->\s+## Topics\s+- \[Pool\].* · 2 facts · 2026-03-02\n  - Payment holds", shop.read(PROJECT)
+    )
+    assert "[Payments]" in shop.read(related_path("pool")) and "[Fonts]" not in shop.read(
+        related_path("pool")
+    )
+    retract(shop.workspace, page_of(shop, "heron").id, "It was another cause.")
+    assert "[Payments]" not in shop.read(related_path("pool")) and "Payment holds" not in overviews(shop)
+
+
+def test_an_agent_gets_its_own_projects_overview_with_refs(shop):
+    remember(shop.workspace, "Deploys happen on Tuesdays", project="blog")
+    workspace = shop.workspace
+    workspace.refresh()
+    viewer = Viewer(workspace, Level.ASKING, "shop")
+    text = overview_for(viewer, "shop")
+    assert f"Drain the otter queue [{page_of(shop, 'otter').id}]" in text and "](<" not in text
+    with pytest.raises(NotFoundError):
+        overview_for(viewer, "blog")

@@ -41,7 +41,7 @@ def test_unmerged_work_is_on_its_branch_until_that_is_deleted(shop, home):
     assert state() == "Its work is still on branch cap."
     assert state("talk") == state(cwd=home) == ""
     git(code.root, "branch", "-D", "cap")
-    assert state() == "Whether its work reached main cannot be told."
+    assert state() == "Whether main has its work cannot be told."
 
 
 @pytest.mark.parametrize("how", ["merge", "rebase", "squash", "squash with subjects"])

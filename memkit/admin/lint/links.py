@@ -14,6 +14,7 @@ from indexer.syntax.markdown import headings_in
 from indexer.syntax.names import heading_key, is_archived, name_key, page_name, without_suffix
 from indexer.syntax.page import read_page
 from memkit.admin.lint.problem import Problem
+from memkit.format.folders import OVERVIEWS_FOLDER
 from memkit.store.records import Forgotten
 
 _FACT = re.compile(r"\^[a-z0-9]{7}")
@@ -45,7 +46,11 @@ def _check(links: Links, edge: Edge, anchors: Callable[[Entry], set[str]]) -> It
 
     if edge.target is None:
         # The archive may be deleted to save space, and git still has it.
-        if not links.attachment(edge) and not is_archived(without_suffix(edge.written) + ".md"):
+        # An overview comes with the next write.
+        is_excused = is_archived(without_suffix(edge.written) + ".md") or edge.written.startswith(
+            f"{OVERVIEWS_FOLDER}/"
+        )
+        if not links.attachment(edge) and not is_excused:
             problem = warning(f"broken link: {_shown(edge)} leads to no page. Correct it, or write the page.")
             # In Obsidian one links to pages that are yet to be written; memkit's pages cite what exists.
             is_own = edge.source.id and edge.source.type in OWN_TYPES
