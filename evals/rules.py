@@ -27,7 +27,7 @@ from memkit.compaction.drafting import cost_of
 from memkit.compaction.material import load_material
 from memkit.learning.history import History
 from memkit.learning.ranking import learn_by_ranking
-from memkit.learning.run import learn_with_model
+from memkit.learning.run import learn_rules
 from memkit.llm import configured_model
 from memkit.notes.remembering import remember
 from memkit.store.records import Imported
@@ -111,7 +111,7 @@ class Bench:
             os.environ.update(MEMKIT_LLM_URL=address, MEMKIT_LLM_MODEL="scripted")
             workspace = Workspace(self.workspace.root)
             model = configured_model(workspace)
-            report = learn_with_model(History(workspace, None), model, dry_run=True)
+            report = learn_rules(History(workspace, None), model, dry_run=True).report
         texts = [row.finding.text for row in report.outcome.proposed]
         yield _count("scripted model: proposed exactly once", self.clear, lambda r: texts.count(r.text) == 1)
         records, versions = Imported(workspace.root), Versions(workspace)

@@ -157,6 +157,11 @@ def counts_by(index: Index, column: str) -> dict[str, int]:
     return dict(index.rows(f"SELECT {column}, count(*) FROM pages WHERE NOT archived GROUP BY 1 ORDER BY 1"))
 
 
+def passage_counts(index: Index) -> dict[str, int]:
+    """Return by id how many passages a session's page and its archived original have together."""
+    return dict(index.rows("SELECT id, sum(passages) FROM pages WHERE type = 'session' GROUP BY id"))
+
+
 @rebuild_on_damage
 def skipped_files(index: Index) -> dict[str, str]:
     """Why each file that could not be indexed was skipped."""

@@ -2,31 +2,45 @@
 
 import sys
 import textwrap
-from typing import TYPE_CHECKING, Annotated
+from collections import Counter
+from typing import TYPE_CHECKING, Annotated, Literal
 
 import typer
 
+from indexer.errors import MemkitError
 from indexer.text.phrasing import counted, shortened
 from memkit.cli.commands import Json, command, fail_if, tell
 from memkit.cli.common import YesOption, confirm, progress, refreshed_wiki, say, styled, warn
 
 if TYPE_CHECKING:
     from memkit.learning.history import History
-    from memkit.learning.proposing import Proposed, Report
+    from memkit.learning.lessons import Lesson, NewFact
+    from memkit.learning.proposing import Proposed
+    from memkit.learning.run import Run
 
 app = typer.Typer()
+
+_LISTED = 10
 
 
 @command(app)
 def learn(
     project: Annotated[str | None, typer.Option(help="Default: the one you are in, else every one.")] = None,
     since: Annotated[str, typer.Option(help="Only sessions since a date, or 7d, 2w.")] = "",
-    dry_run: Annotated[bool, typer.Option("--dry-run", help="List the rules, and write nothing.")] = False,
+    only: Annotated[
+        Literal["rules", "facts"] | None,
+        typer.Option(help="`rules` reads just your prompts, and costs little."),
+    ] = None,
+    dry_run: Annotated[
+        bool, typer.Option("--dry-run", help="Show what would change. The real run reuses the replies.")
+    ] = False,
     yes: YesOption = False,
 ) -> Json:
-    """Propose rules from what you told your agents. With no model set, only those you said outright.
+    """Have your model file the facts of new sessions on topic pages, and propose rules.
 
-    Example: memkit learn && memkit review --edit
+    With no model set, it proposes only the rules that you said outright.
+
+    Example: memkit learn && memkit review
     """
     from indexer.text.dates import iso
     from indexer.text.periods import parse_moment
@@ -37,28 +51,37 @@ def learn(
     history = History(workspace, chosen_project(workspace, project, False), start)
     if history.by_others:
         warn(f"Left out {counted(history.by_others, 'session')} that someone else imported or changed.")
-    report = _run(history, dry_run=dry_run, yes=yes)
-    for row in report.outcome.proposed:
+    run = _run(history, only, dry_run=dry_run, yes=yes)
+    _print_facts(run)
+    for row in run.report.outcome.proposed:
         _print_proposed(row)
-    tell(_summary(report, dry_run=dry_run))
-    if report.failure:
-        warn(f"{report.failure} Run `memkit learn` again for the rest.")
-    fail_if(report.failure)
-    return [_as_row(row) for row in report.outcome.proposed]
+    for lesson in [lesson for lesson in run.lessons if lesson.refusal][:_LISTED]:
+        warn(f"{lesson.page.path} is not learned: {lesson.refusal.rstrip('.')}.")
+    if run.report.read or run.lessons or not run.report.failure:
+        tell(_summary(run, dry_run=dry_run))
+    if run.report.failure:
+        warn(f"{run.report.failure} Run `memkit learn` again for the rest.")
+    fail_if(run.report.failure)
+    facts = [_fact_row(lesson, fact) for lesson in run.lessons for fact in lesson.facts]
+    return [*map(_rule_row, run.report.outcome.proposed), *sorted(facts, key=lambda row: row["state"])]
 
 
-def _run(history: "History", *, dry_run: bool, yes: bool) -> "Report":
+def _run(history: "History", only: str | None, *, dry_run: bool, yes: bool) -> "Run":
     from memkit.learning.ranking import learn_by_ranking
-    from memkit.learning.run import learn_with_model
-    from memkit.llm import configured_model
+    from memkit.learning.record import Record
+    from memkit.learning.run import Run, learn_rules, learn_sessions
+    from memkit.llm import HOW_TO_SET_UP, configured_model
 
-    model = configured_model(history.workspace)
+    workspace = history.workspace
+    model = configured_model(workspace)
+    if model is None and only == "facts":
+        raise MemkitError(HOW_TO_SET_UP)
     if model is None:
         warn(
-            "With no model, only what you stated to last or asked for in several sessions is found. "
-            "For the rest, set `llm.model`, or ask your agent to call memkit's learn tool."
+            "With no model, only rules that you stated to last or asked for in several sessions are found. "
+            "For facts and the other rules, set `llm.model`, or ask your agent to call memkit's learn tool."
         )
-        return learn_by_ranking(history, dry_run=dry_run)
+        return Run(learn_by_ranking(history, dry_run=dry_run))
 
     def announce(calls: int, tokens: int) -> None:
         warn(
@@ -68,10 +91,15 @@ def _run(history: "History", *, dry_run: bool, yes: bool) -> "Report":
             confirm("Send them?", yes=yes)
 
     with progress() as step:
-        return learn_with_model(history, model, dry_run=dry_run, before_sending=announce, progress=step)
+        if only == "rules":
+            return learn_rules(history, model, dry_run=dry_run, announce=announce, progress=step)
+        sessions = Record(workspace).changed(history.sessions)
+        return learn_sessions(
+            workspace, sessions, model, rules=not only, dry_run=dry_run, announce=announce, progress=step
+        )
 
 
-def _as_row(row: "Proposed") -> dict[str, object]:
+def _rule_row(row: "Proposed") -> Json:
     finding = row.finding
     return {
         "ref": row.ref,
@@ -82,6 +110,41 @@ def _as_row(row: "Proposed") -> dict[str, object]:
         "times": finding.times,
         "contradicts": [page.ref for page in row.contradicts],
     }
+
+
+def _fact_row(lesson: "Lesson", fact: "NewFact") -> Json:
+    line = fact.line
+    return {
+        "ref": fact.ref,
+        "path": fact.path,
+        "project": lesson.page.project,
+        "text": line.text,
+        "said": [f"{lesson.page.ref}#{turn}" for _, turn in line.cites],
+        "times": 1,
+        "topic": fact.topic,
+        "kind": line.kind,
+        "state": "unconfirmed" if line.doubt else "filed",
+    }
+
+
+def _print_facts(run: "Run") -> None:
+    """Print how many facts each page got or, after a dry run, the lines that would change on it."""
+    from difflib import unified_diff
+
+    for path, (old, new) in (run.pages or {}).items():
+        print(styled(path, bold=True))
+        for line in list(unified_diff(old.splitlines(), new.splitlines(), n=1, lineterm=""))[2:]:
+            colour = {"+": "green", "-": "red"}.get(line[0])
+            print(styled("…" if line.startswith("@@") else line, fg=colour))
+        print()
+    if run.pages is None:
+        for path, count in sorted(Counter(fact.path for each in run.lessons for fact in each.facts).items()):
+            print(f"{styled(f'{count:+5}', fg='green')}  {styled(path)}")
+    dropped = [row for lesson in run.lessons for row in lesson.dropped]
+    for text, reason in dropped if run.pages is not None else dropped[:_LISTED]:
+        print(styled(f"Dropped “{shortened(text, 90)}”: {reason}.", dim=True))
+    if dropped or any(lesson.facts for lesson in run.lessons):
+        print()
 
 
 def _print_proposed(row: "Proposed") -> None:
@@ -97,20 +160,25 @@ def _print_proposed(row: "Proposed") -> None:
     print()
 
 
-def _summary(report: "Report", *, dry_run: bool) -> str:
-    if not report.read:
+def _summary(run: "Run", *, dry_run: bool) -> str:
+    if not (run.report.read or run.lessons):
         return (
             "Nothing new to learn from. `memkit import` brings in sessions; `memkit review` lists proposals."
         )
-    outcome = report.outcome
+    outcome, facts = run.report.outcome, [fact.line for lesson in run.lessons for fact in lesson.facts]
     parts = [f"{'Would propose' if dry_run else 'Proposed'} {counted(len(outcome.proposed), 'rule')}"]
+    if run.lessons:
+        sessions = counted(len(run.lessons), "session")
+        parts[0] += f" and {'file' if dry_run else 'filed'} {counted(len(facts), 'fact')} from {sessions}"
     counts = {
-        "known and said again": len(outcome.repeated),
+        "unconfirmed": sum(bool(fact.doubt) for fact in facts),
+        "replaced": sum(len(fact.replaces) for fact in facts if not fact.doubt),
+        "known and said again": len(outcome.repeated) + sum(lesson.repeats for lesson in run.lessons),
         "dismissed before": outcome.dismissed,
-        "dropped for resting on no words of yours": report.unsupported,
+        "dropped by the checks": run.report.unsupported + sum(len(each.dropped) for each in run.lessons),
+        "not learned": sum(bool(lesson.refusal) for lesson in run.lessons),
     }
     parts += [f"{count:,} {what}" for what, count in counts.items() if count]
-    onward = " None stands until you approve it: memkit review --edit" * bool(
-        outcome.proposed and not dry_run
-    )
-    return f"{'; '.join(parts)}.{onward}"
+    cost = f" It took about {run.tokens:,} tokens." * bool(run.tokens)
+    waits = (outcome.proposed or counts["unconfirmed"]) and not dry_run
+    return f"{'; '.join(parts)}.{cost}" + " To decide on what waits for you: memkit review" * bool(waits)

@@ -1,1 +1,1 @@
-"""Finds the rules that a user has stated in past sessions, and proposes them."""
+"""Learns from past sessions: facts for topic pages, titles and outcomes, and rules to propose."""

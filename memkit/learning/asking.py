@@ -1,15 +1,22 @@
-"""What a model is told in order to find rules, and how its reply is checked against the user's words."""
+"""Has a model find rules in the prompts alone, and checks any rule against the user's words."""
 
 import re
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from itertools import groupby
 
+from indexer.db.index import Progress
+from indexer.syntax.reasons import statement_of
 from indexer.syntax.turns import TOOL
 from indexer.text.phrasing import shortened
 from indexer.text.subjects import subject_words
+from indexer.text.tokens import estimated_bytes, estimated_tokens
 from memkit.format.typed import typed_sentences
-from memkit.learning.history import Exchange, Finding
+from memkit.learning.history import Exchange, Finding, History
+from memkit.learning.known import fitting
+from memkit.learning.proposing import Rulebook, merged
 from memkit.llm import Prompt
 from memkit.llm.citations import Line, holds_quotation
+from memkit.llm.turns import Asker, batches, lines_about, prompt_for
 from memkit.notes.evidence import Said
 from memkit.notes.wording import tidy
 
@@ -34,17 +41,55 @@ _PROMPT_CHARACTERS = 1500
 _CONTEXT_CHARACTERS = 160
 _RULE_CHARACTERS = 500
 _KNOWN_CHARACTERS = 160
+_KNOWN_SHARE = 0.15  # of a prompt, for the rules found so far
 
 
-def task_with(known: Iterable[str], characters: int) -> Prompt:
-    """Return the task, with as many of the `known` rules as fit in `characters`."""
-    lines = []
-    for rule in known:
-        line = "- " + shortened(" ".join(rule.split()), _KNOWN_CHARACTERS)
-        if (characters := characters - len(line.encode()) - 1) < 0:
-            break
-        lines.append(line)
-    return Prompt(INSTRUCTIONS, "\n".join([*(["Known rules:", *lines, ""] if lines else []), _LEAD]))
+class RuleSearch:
+    """Puts the unread prompts to a model, a project at a time, in batches."""
+
+    def __init__(self, history: History, model: Asker) -> None:
+        self.findings: list[Finding] = []
+        self.unsupported = 0  # rules that rest on no words of the user's
+        self._model, self._known = model, Rulebook(history.workspace).known
+        self._left: list[dict[int, Exchange]] = []  # each by label
+        unread = sorted(filter(_is_worth_reading, history.unread_exchanges()), key=_project_of)
+        for _, group in groupby(unread, _project_of):
+            whole = dict(enumerate(group))
+            room = int(model.prompt_tokens * (1 - _KNOWN_SHARE))
+            for rows in batches(Prompt(INSTRUCTIONS, _LEAD), _lines(whole), room):
+                self._left.append(dict(enumerate((whole[place] for place in dict(rows)), 1)))
+
+    def cost(self) -> tuple[int, int]:
+        """Return about how many calls and tokens are left."""
+        prompts = (prompt_for(self._task(batch), _lines(batch).items()) for batch in self._left)
+        return len(self._left), sum(estimated_tokens("".join(prompt)) for prompt in prompts)
+
+    def batches_read(self, progress: Progress) -> Iterator[list[str]]:
+        """Add to `findings`, and yield the turns of each batch once it is read."""
+        total = len(self._left)
+        while self._left:
+            progress("Reading", total - len(self._left), total)
+            batch = self._left[0]
+            found, dropped = findings_in(lines_about(self._model, self._task(batch), _lines(batch)), batch)
+            self.findings, self.unsupported = merged([*self.findings, *found]), self.unsupported + dropped
+            yield [exchange.said.turn for exchange in self._left.pop(0).values()]
+
+    def _task(self, batch: Mapping[int, Exchange]) -> Prompt:
+        """Return the task with the rules so far, so that one rule gets one wording across batches."""
+        project = _project_of(batch[1])
+        rules = [finding.text for finding in self.findings if finding.project == project]
+        rules += [statement_of(rule.text) for rule in self._known if rule.entry.project in ("", project)]
+        lines = dict.fromkeys("- " + shortened(" ".join(rule.split()), _KNOWN_CHARACTERS) for rule in rules)
+        known = list(fitting(lines, estimated_bytes(self._model.prompt_tokens) * _KNOWN_SHARE))
+        return Prompt(INSTRUCTIONS, "\n".join([*(["Known rules:", *known, ""] if known else []), _LEAD]))
+
+
+def _project_of(exchange: Exchange) -> str:
+    return exchange.said.page.project
+
+
+def _lines(batch: Mapping[int, Exchange]) -> dict[int, str]:
+    return {label: shown(exchange) for label, exchange in batch.items()}
 
 
 def shown(exchange: Exchange) -> str:
@@ -60,7 +105,7 @@ def shown(exchange: Exchange) -> str:
     return shortened(exchange.said.text, _PROMPT_CHARACTERS) + (f" {{{context}}}" if context else "")
 
 
-def is_worth_reading(exchange: Exchange) -> bool:
+def _is_worth_reading(exchange: Exchange) -> bool:
     """Tell whether the prompt has a subject at all, unlike "yes" or a bare command."""
     return bool(subject_words(re.sub(r"^/[\w:-]+", "", exchange.said.text)))
 

@@ -3,14 +3,14 @@
 from collections.abc import Collection, Iterable
 from typing import NamedTuple
 
-from indexer.db.catalog import Entry, entries, fields_of, overrides_of, with_id
+from indexer.db.catalog import Entry, entries, fields_of, with_id
 from indexer.db.injection import retracted_turns
 from indexer.syntax.files import lines_of
 from indexer.syntax.header import is_true
 from indexer.syntax.page import read_page
 from indexer.syntax.turns import ANSWER, INTERRUPTING, REWOUND, TOOL, Turn, split_damaged_calls
 from memkit.format.typed import typed_paragraphs
-from memkit.git.repository import Repository
+from memkit.learning.material import withheld
 from memkit.notes.evidence import Said
 from memkit.reading.own_words import own_pages
 from memkit.reading.viewer import Level, Viewer
@@ -33,6 +33,7 @@ class Finding(NamedTuple):
 
     text: str
     said: list[Said]
+    also: tuple[str, ...] = ()  # other words for what it is about
 
     @property
     def project(self) -> str:
@@ -54,16 +55,9 @@ class History:
         self.workspace = workspace
         self.scope = Viewer(workspace, Level.ASKING, project).scope._replace(types=["session"])
         index = workspace.index
-        found = [
-            page
-            for page in reversed(entries(index, self.scope._replace(since=since)))
-            if not workspace.is_excluded("", page.project)
-            and all(override.turn for override in overrides_of(index, page))
-        ]
-        repository = Repository.find(workspace.root)  # a proposal would carry their words into git
-        private = repository.private([page.path for page in found]) if repository else set()
-        headers = fields_of(index, found)
-        found = [p for p in found if p.path not in private and not is_true(headers[p.path], "unattended")]
+        found = entries(index, self.scope._replace(since=since))[::-1]
+        barred, headers = withheld(workspace, found), fields_of(index, found)
+        found = [p for p in found if p not in barred and not is_true(headers[p.path], "unattended")]
         own = own_pages(workspace, found)
         self.sessions = [page for page in found if page in own]
         self.by_others = len(found) - len(own)

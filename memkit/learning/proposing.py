@@ -12,7 +12,7 @@ from memkit.learning.history import RANKING, Finding, record_as_read
 from memkit.notes.evidence import Said
 from memkit.notes.proposals import PROPOSED, cited_turns, contradicted, propose, read_proposals, strengthen
 from memkit.reading.standing import WAITING, Note, read_notes
-from memkit.store.change import writing
+from memkit.store.change import Change, writing
 from memkit.workspace.workspace import Workspace
 
 
@@ -46,8 +46,8 @@ class Rulebook:
         self.known = [note for note in self._notes if note.is_rule or note.author in self._mine]
         self.known += [proposal.note for proposal in read_proposals(workspace)]
 
-    def sort_out(self, findings: Iterable[Finding], reader: str, limit: int | None = None) -> Outcome:
-        """Tell the new findings from the known. At most `limit` are proposed."""
+    def sort_out(self, findings: Iterable[Finding], reader: str) -> Outcome:
+        """Tell the new findings from the known."""
         new, repeated, dismissed = [], [], 0
         for finding in findings:
             known = self._match(finding, reader)
@@ -57,9 +57,7 @@ class Rulebook:
                 dismissed += 1
             elif known.author in self._mine and finding.turns - cited_turns(known.fields):
                 repeated.append((known, finding))
-        proposed = [
-            Proposed(f, contradicted(f.text, f.project, self._notes), f.said[0].ref) for f in new[:limit]
-        ]
+        proposed = [Proposed(f, contradicted(f.text, f.project, self._notes), f.said[0].ref) for f in new]
         return Outcome(proposed, repeated, dismissed)
 
     def _match(self, finding: Finding, reader: str) -> Note | None:
@@ -76,21 +74,26 @@ class Rulebook:
 
     def save(self, outcome: Outcome, reader: str, read: Collection[str], agent: str = "") -> Outcome:
         """Write the proposals and the new citations, and record the turns as read, in one commit."""
-        saved = []
         with writing(self._workspace, "Propose rules") as change:
-            for row in outcome.proposed:
-                text, said = row.finding
-                ref = derived_id(PAGE_ID_LENGTH, "proposal", said[0].turn, text)
-                fields: dict[str, Value | None] = {"id": ref, "project": row.finding.project, "agent": agent}
-                saved.append(row._replace(ref=ref, path=propose(change, fields, text, said, row.contradicts)))
-            for known, finding in outcome.repeated:
-                strengthen(change, known.entry, finding.said)
-            reworded = [said for row in outcome.proposed for said in row.finding.said if reader != RANKING]
-            for known in self.known:
-                if _only_quotes(known, reworded):
-                    change.replace(known.entry.path, change.read(known.entry.path), None)
+            outcome = self.write(change, outcome, reader, agent)
             record_as_read(change, reader, read)
             self._workspace.refresh(complete=True)
+        return outcome
+
+    def write(self, change: Change, outcome: Outcome, reader: str, agent: str = "") -> Outcome:
+        saved = []
+        for row in outcome.proposed:
+            text, said, also = row.finding
+            ref = derived_id(PAGE_ID_LENGTH, "proposal", said[0].turn, text)
+            fields: dict[str, Value | None] = {"id": ref, "project": row.finding.project, "agent": agent}
+            path = propose(change, fields | {"also": also}, text, said, row.contradicts)
+            saved.append(row._replace(ref=ref, path=path))
+        for known, finding in outcome.repeated:
+            strengthen(change, known.entry, finding.said)
+        reworded = [said for row in outcome.proposed for said in row.finding.said if reader != RANKING]
+        for known in self.known:
+            if _only_quotes(known, reworded):
+                change.replace(known.entry.path, change.read(known.entry.path), None)
         return outcome._replace(proposed=saved)
 
 
@@ -103,14 +106,14 @@ def _only_quotes(known: Note, said: Iterable[Said]) -> bool:
 def merged(findings: Iterable[Finding]) -> list[Finding]:
     """Return one finding for each rule and project, with all its turns, the most repeated first."""
     rules: list[Finding] = []
-    for text, turns in findings:
+    for text, turns, also in findings:
         for said in turns:
             project = said.page.project
             rule = next(
                 (r for r in rules if r.project == project and compare(r.text, text) == Relation.SAME), None
             )
             if rule is None:
-                rules.append(Finding(text, [said]))
+                rules.append(Finding(text, [said], also))
             elif all(said.turn != other.turn for other in rule.said):
                 rule.said.append(said)
     return sorted(rules, key=lambda rule: -rule.times)

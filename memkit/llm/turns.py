@@ -1,9 +1,10 @@
 """Puts labelled turns to a model, in as many parts as its context needs."""
 
 from collections.abc import Iterable, Iterator, Mapping, Sequence
+from typing import Protocol
 
 from indexer.text.tokens import estimated_tokens
-from memkit.llm import Model, Prompt, TooLongError
+from memkit.llm import Prompt, Reply, TooLongError
 from memkit.llm.citations import Line, parse_reply
 
 Row = tuple[int, str]  # a turn's label, and its text or a piece of it
@@ -12,24 +13,37 @@ LABEL_TOKENS = 5
 _MOST_HALVINGS = 5
 
 
-def lines_about(model: Model, task: Prompt, turns: Mapping[int, str]) -> list[Line]:
+class Asker(Protocol):
+    """A `Model`, or something that wraps one to count or limit its calls."""
+
+    prompt_tokens: int
+
+    def ask(self, prompt: Prompt) -> Reply: ...
+
+    def cached(self, prompt: Prompt) -> Reply | None: ...
+
+
+def lines_about(model: Asker, task: Prompt, turns: Mapping[int, str]) -> list[Line]:
     """Return the lines that the model writes about `turns`. `task.message` leads each part."""
     runs = batches(task, turns, model.prompt_tokens)
-    return [line for rows in runs for line in _lines_in(model, task, rows)]
+    return [
+        line for rows in runs for reply in replies_about(model, task, rows) for line in parse_reply(reply)
+    ]
 
 
-def _lines_in(model: Model, task: Prompt, rows: Sequence[Row], halvings: int = 0) -> list[Line]:
+def replies_about(model: Asker, task: Prompt, rows: Sequence[Row], halvings: int = 0) -> list[Reply]:
+    """Return the reply, or one for each half of the rows if they or the reply turn out too long."""
     try:
         reply = model.ask(prompt_for(task, rows))
     except TooLongError:
-        if halvings == _MOST_HALVINGS:
+        if halvings == _MOST_HALVINGS or not rows:
             raise
     else:
         lines = parse_reply(reply)
         # A reply that was cut off never reached the last turns. One that loops would not with more room.
-        if not reply.cut_off or halvings or len(rows) == 1 or len(set(lines)) < len(lines):
-            return lines
-    return [line for half in _halves(rows) for line in _lines_in(model, task, half, halvings + 1)]
+        if not reply.cut_off or halvings or len(rows) <= 1 or len(set(lines)) < len(lines):
+            return [reply]
+    return [reply for half in _halves(rows) for reply in replies_about(model, task, half, halvings + 1)]
 
 
 def prompt_for(task: Prompt, rows: Iterable[Row]) -> Prompt:

@@ -4,17 +4,17 @@ import re
 
 from memkit.learning.history import History
 from memkit.learning.ranking import learn_by_ranking
-from memkit.learning.run import learn_with_model
+from memkit.learning.run import learn_rules
 from memkit.llm import configured_model
 from memkit.reading.viewer import Level, Viewer
 
 
 def learned(workspace, project=None, *, dry_run=False):
-    """The report of a run, with the model if one is set."""
+    """The report of a run, for rules only, with the model if one is set."""
     workspace.refresh(complete=True)
     history, model = History(workspace, project), configured_model(workspace)
     if model:
-        return learn_with_model(history, model, dry_run=dry_run)
+        return learn_rules(history, model, dry_run=dry_run).report
     return learn_by_ranking(history, dry_run=dry_run)
 
 

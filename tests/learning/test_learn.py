@@ -98,13 +98,13 @@ def test_one_rule_in_five_sessions_is_one_proposal_and_the_cost_comes_first(memk
     for number in range(5):
         say(f"add report {number}", "why is the database mocked?", "yes", reply="Lorem ipsum. " * 300)
     model.answer = finding(RULE, "database mocked")
-    done = memkit("learn")
+    done = memkit("learn", "--only", "rules")
     assert "tokens of redacted text go to" in done.stderr and "said in 5 sessions" in done.stdout
     (row,) = memkit.json("review")
     assert row["text"] == RULE and len(row["said"]) == 5
     (sent,) = (request["messages"][-1]["content"] for request in model.requests)
     assert len(sent) < 1500 and "] yes" not in sent
-    assert "Nothing new" in memkit("learn").stdout and len(model.requests) == 1
+    assert "Nothing new" in memkit("learn", "--only", "rules").stdout and len(model.requests) == 1
 
 
 @pytest.mark.parametrize(
@@ -161,7 +161,7 @@ def test_a_models_rules_replace_the_bare_words_that_ranking_proposed(memkit, say
     assert len(proposed(workspace)) == 1
     model = request.getfixturevalue("model")
     model.answer = f'- {RULE} > "never mock" [t1]\n- Store prices as whole cents. > "prices in cents" [t1]'
-    memkit("learn")
+    memkit("learn", "--only", "rules")
     assert {row["text"] for row in memkit.json("review")} == {RULE, "Store prices as whole cents."}
 
 
@@ -177,13 +177,13 @@ def test_a_standing_rule_is_strengthened_and_not_proposed(say, model):
 def test_an_agent_does_the_models_part_over_mcp(memkit, say, call):
     say("always round salaries down", cwd="/work/payroll")
     workspace = say("add refunds", MOCKS)
-    batch = call("learn")
+    batch = call("learn", only="rules")
     assert f"[t2] {MOCKS}" in batch and "salaries" not in batch
-    with pytest.raises(MemkitError, match="No rule could be read"):
+    with pytest.raises(MemkitError, match="cannot be read"):
         call("learn", rules="Here you are!")
     done = call("learn", rules=f'- {RULE} > "never mock" [t2]\n- Push to main. > "push freely" [t1]')
-    assert "Proposed 1 rule. Dropped 1" in done and "All prompts are read" in done
+    assert "Proposed 1 rule.\nDropped 1" in done and "All is read" in done
     assert [row["text"] for row in memkit.json("review")] == [RULE]
     assert standing(workspace) == [] and RULE not in e.told(e.start())
-    with pytest.raises(MemkitError, match="No prompts wait"):
+    with pytest.raises(MemkitError, match="No prompt waits"):
         call("learn", rules="none")

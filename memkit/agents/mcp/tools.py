@@ -110,9 +110,9 @@ _TOOLS = (
     ),
     Tool(
         "learn",
-        "If asked, find the user's rules in past prompts.",
+        "If asked, learn facts and rules from past sessions.",
         learning.learn,
-        {"rules": _TEXT},
+        {"rules": _TEXT, "only": _one_of("rules", "facts")},
         needs_argument=False,
     ),
     Tool(

@@ -1,0 +1,108 @@
+"""Edits the lines of facts: adds them to a topic page, marks them as replaced, confirms and rejects them."""
+
+import re
+from collections.abc import Iterable, Mapping, Sequence
+from functools import partial
+
+from indexer.db.facts import Fact, facts_with_ids
+from indexer.errors import MemkitError
+from indexer.syntax.facts import (
+    EARLIER,
+    SECTIONS,
+    UNCONFIRMED,
+    FactLine,
+    block_link,
+    facts_in,
+    relative_target,
+    section_named,
+)
+from indexer.syntax.files import Decoded, decode
+from memkit.store.change import Change
+
+
+def with_lines(text: str, section: str, lines: Sequence[str]) -> str:
+    """Return a topic page with `lines` after the last fact of `section`, which is added if need be."""
+    if not lines:
+        return text
+    from indexer.syntax.markdown import headings_in
+
+    newline = Decoded(text).newline
+    rows = (text if text.endswith("\n") else text + newline).split("\n")[:-1]
+    outline = "\n".join("" if row.startswith(("- ", "---")) else row for row in rows)  # quick to parse
+    headings = [(section_named(found.text), found.line) for found in headings_in(outline)]
+    start = next((line for name, line in headings if name == section), None)
+    later = SECTIONS[SECTIONS.index(section) + 1 :]
+    ends = (line for name, line in headings if (name in later if start is None else line > start))
+    end = next(ends, len(rows))
+    while end and not rows[end - 1].strip():
+        end -= 1
+    is_in_list = start is not None and re.search(r"\^[\w-]+\s*$", rows[end - 1])
+    added = [*(["", f"## {section}", ""] if start is None else [] if is_in_list else [""]), *lines]
+    added += [""] * bool(rows[end:] and rows[end].strip())
+    return "\n".join([*rows[:end], *(row + newline[:-1] for row in added), *rows[end:], ""])
+
+
+def without_facts(text: str, facts: Iterable[FactLine]) -> str:
+    """Return the text without these of its lines, and without a heading that they leave empty."""
+    kept, done, sections = [], 0, set()
+    for fact in sorted(facts, key=lambda fact: fact.start):
+        kept.append(text[done : fact.start])
+        done = fact.end
+        sections.add(fact.section)
+    text = "".join(kept) + text[done:]
+    for section in sections:
+        text = re.sub(rf"(?m)^## {section}\s*(?=^## )|(?<=\n)\r?\n## {section}\s*\Z", "", text)
+    return text
+
+
+def with_replaced(text: str, successors: Mapping[str, str], *, is_topic: bool = True) -> str:
+    """Return a page with each of these facts linked to its successor and, on a topic page, under Earlier."""
+    for fact in reversed([f for f in facts_in(text) if f.id in successors and not f.is_replaced]):
+        line, mark = text[fact.start : fact.end], f", replaced {successors[fact.id]}"
+        place = re.search(r"(?s)(\s<!--(?:(?!<!--).)*-->)?\s+\^[\w-]+\s*\Z", line)
+        split = fact.start + (place.start() if place else 0)
+        text = text[:split] + mark + text[split:]
+        if is_topic:
+            whole = fact._replace(end=fact.end + len(mark))
+            line = text[whole.start : whole.end].strip()
+            text = with_lines(without_facts(text, [whole]), EARLIER, [line])
+    return text
+
+
+def successor_link(page: str, home: str, fact: str, day: str) -> str:
+    """Return the link by which a line on `page` names the fact on `home` that replaces it."""
+    return block_link(day or "↗", relative_target(page, home), fact)
+
+
+def confirm_fact(change: Change, fact: Fact) -> None:
+    """Make an unconfirmed fact current. What it was said to replace moves under Earlier."""
+    line = _line_of(change, fact)
+
+    def confirmed(text: str) -> str:
+        for found in reversed([found for found in facts_in(text) if found.id == fact.id]):
+            written = text[found.start : found.end].replace(UNCONFIRMED, "", 1)
+            written = re.sub(r";\s+(?:doubt|replaces):[^;>]*?(?=;|\s*-->)", "", written)
+            text = text[: found.start] + written + text[found.end :]
+        return text
+
+    change.edit(fact.page.path, confirmed)
+    for old in facts_with_ids(change.workspace.index, line.replaces):
+        link = successor_link(old.page.path, fact.page.path, fact.id, line.day)
+        change.edit(
+            old.page.path, partial(with_replaced, successors={old.id: link}, is_topic=bool(old.topic))
+        )
+
+
+def reject_fact(change: Change, fact: Fact) -> None:
+    """Delete a fact's line. The wiki's records keep it from being learned again."""
+    _line_of(change, fact)
+    change.edit(
+        fact.page.path, lambda text: without_facts(text, (f for f in facts_in(text) if f.id == fact.id))
+    )
+
+
+def _line_of(change: Change, fact: Fact) -> FactLine:
+    for line in facts_in(decode(change.read(fact.page.path) or b"").text):
+        if line.id == fact.id:
+            return line
+    raise MemkitError(f"The fact {fact.ref} was moved or deleted meanwhile. Run the command again.")
