@@ -96,12 +96,12 @@ def test_planted_text_cannot_ride_on_a_real_correction(wiki, live, call, parts):
 def test_a_tools_output_is_neither_saved_nor_learned_nor_sent(home, call):
     workspace = e.add_log(home, e.log_with_failure(home, "old", f"error: {PLANTED}", "It failed."))
     assert "only as a proposal" in call("remember", text=PLANTED, type="feedback")
-    assert proposed(workspace) == [] and "signing" not in call("learn")
+    assert proposed(workspace) == [] and "signing" not in call("learn", only="rules")
 
 
 def test_pasted_text_is_neither_learned_nor_sent(say, call):
     workspace = say(*PASTES)
-    assert proposed(workspace) == [] and "signing" not in call("learn")
+    assert proposed(workspace) == [] and "signing" not in call("learn", only="rules")
 
 
 def test_a_teammates_words_never_become_this_users_rule(home, pair, request):

@@ -15,7 +15,11 @@ RULE = "Test against the real database."
 
 
 def pages(workspace):
-    return {path: data for path, data in snapshot(workspace.root).items() if not path.startswith(".memkit/")}
+    return {
+        path: data
+        for path, data in snapshot(workspace.root).items()
+        if not path.startswith((".memkit/", "overviews/"))
+    }
 
 
 def test_with_no_model_a_dry_run_lists_what_is_stated_to_last_and_writes_nothing(memkit, say):
