@@ -1,8 +1,9 @@
 """Starts a wiki, and reports its status."""
 
+from collections import Counter
 from dataclasses import dataclass
 
-from indexer.db.catalog import counts_by, skipped_files
+from indexer.db.catalog import counts_by, fields_of, skipped_files
 from indexer.db.index import Progress
 from memkit.git.files import find_checkout
 from memkit.workspace.workspace import Workspace
@@ -16,6 +17,8 @@ _SYNCED_FOLDERS = (
     "googledrive",
     "cloudstorage",
 )
+
+COLD = "cold page"
 
 
 def initialise(workspace: Workspace) -> list[str]:
@@ -44,6 +47,7 @@ class Status:
     projects: dict[str, int]
     agents: dict[str, int]
     unpushed: int | None  # commits; None without a remote
+    needs: dict[str, int]  # as `needs_of` counts
 
 
 def status_of(workspace: Workspace, progress: Progress | None = None) -> Status:
@@ -54,7 +58,26 @@ def status_of(workspace: Workspace, progress: Progress | None = None) -> Status:
     pages = sum(types.values()) - types.get("template", 0)
     projects.pop("", None)
     agents.pop("", None)
-    return Status(str(workspace.root), index.file, pages, types, projects, agents, _unpushed(workspace))
+    return Status(
+        str(workspace.root),
+        index.file,
+        pages,
+        types,
+        projects,
+        agents,
+        _unpushed(workspace),
+        needs_of(workspace),
+    )
+
+
+def needs_of(workspace: Workspace) -> dict[str, int]:
+    """Count what needs the user, by kind: what waits in `review`, then cold sessions. Refresh first."""
+    from memkit.reading.waiting import waiting
+    from memkit.retention.scores import cold_pages
+
+    cold = [score.entry for score in cold_pages(workspace, types=["session"])]
+    whole = sum("compacted" not in fields for fields in fields_of(workspace.index, cold).values())
+    return dict(Counter(due.kind for due in waiting(workspace)) + Counter({COLD: whole}))
 
 
 def _unpushed(workspace: Workspace) -> int | None:

@@ -27,7 +27,7 @@ NoTrackOption = Annotated[bool, typer.Option("--no-track", help="Do not count th
 
 def open_wiki(*, must_exist: bool = True) -> "Workspace":
     """Open the wiki that the command line, the environment or the settings choose."""
-    from memkit.format.folders import has_overviews
+    from memkit.format.folders import has_overviews, has_ticks
     from memkit.workspace.workspace import Workspace
 
     workspace = Workspace.locate(named_wiki(), notify=warn)
@@ -40,6 +40,11 @@ def open_wiki(*, must_exist: bool = True) -> "Workspace":
 
             with progress() as report:
                 ensure_overviews(workspace, report)
+    if has_ticks(workspace.root):
+        from memkit.agents.hooks.ticks import take_ticks
+
+        for done in take_ticks(workspace):
+            warn(f"As ticked on the review page: {done.action} {done.path}")
     return workspace
 
 

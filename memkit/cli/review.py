@@ -17,7 +17,7 @@ from memkit.cli.common import read_stdin, refreshed_wiki, say, styled, warn
 
 if TYPE_CHECKING:
     from memkit.notes.decisions import Decisions
-    from memkit.notes.reviewing import Due
+    from memkit.reading.waiting import Due
     from memkit.workspace.workspace import Workspace
 
 app = typer.Typer()
@@ -29,7 +29,7 @@ _QUOTES_SHOWN = 5
 def review(
     approve: Annotated[
         list[str] | None,
-        typer.Option(metavar="REF", help="Approve and renew: a,b,c or `proposed`."),
+        typer.Option(metavar="REF", help="Approve and renew: a,b,c, `proposed` or `plan`."),
     ] = None,
     dismiss: Annotated[
         list[str] | None, typer.Option("--dismiss", "--retire", metavar="REF", help="These do not hold.")
@@ -40,7 +40,7 @@ def review(
     project: Annotated[str | None, typer.Option(help="Only this project's and general notes.")] = None,
     at: Annotated[str, typer.Option(metavar="DATE", help="As of a date, or of a span such as 2w.")] = "",
 ) -> Json:
-    """List proposed rules, and notes that are due, disagree or wait for your approval.
+    """List what waits for your approval, best first, and the notes that are due or disagree.
 
     Example: memkit review --approve k3v9x2m7qa,m2xq7c9d4e --dismiss proposed
     """
@@ -48,6 +48,7 @@ def review(
     from memkit.cli.results import chosen_project
     from memkit.notes.decisions import Decisions
     from memkit.notes.reviewing import notes_to_review
+    from memkit.store.change import ensure_overviews
 
     if edit and (approve or dismiss):
         raise typer.BadParameter("give --edit, or --approve and --dismiss, not both")
@@ -58,6 +59,7 @@ def review(
     due = notes_to_review(workspace, chosen, parse_moment(at, ahead=True).date() if at else None)
     if edit and (due or not sys.stdin.isatty()):
         return _edit(workspace, due, chosen)
+    ensure_overviews(workspace)
     _print_due(due)
     return [_as_row(row) for row in due]
 
@@ -106,11 +108,11 @@ def _remarks(due: "Due") -> list[str]:
 
 def _decide(workspace: "Workspace", decisions: "Decisions", project: str | None) -> Json:
     from memkit.agents.hooks.live import agent_in_this_shell
-    from memkit.notes.reviewing import decide
+    from memkit.agents.hooks.ticks import carry_out
 
     if agent := agent_in_this_shell():
         raise MemkitError(f"Only the user decides, and {agent} is running this. Use a terminal of your own.")
-    done = decide(workspace, decisions, project)
+    done = carry_out(workspace, decisions, project)
     say("\n".join(f"{row.action.capitalize()} {row.path}" for row in done) or "Nothing was changed.")
     for row in done:
         for page in row.contradicts:
@@ -130,7 +132,7 @@ def _print_due(rows: "list[Due]") -> None:
             print(styled(f"    {quote}", dim=True))
         print()
     advice = "Keep one: memkit review --approve REF. Drop one: --dismiss REF. Decide on all: --edit."
-    say(advice if rows else "No note needs review.")
+    say(advice if rows else "Nothing needs review.")
 
 
 def _as_row(due: "Due") -> dict[str, object]:

@@ -44,7 +44,7 @@ def status() -> Json:
 
     Example: memkit status --json
     """
-    from memkit.admin.lifecycle import status_of
+    from memkit.admin.lifecycle import COLD, status_of
 
     workspace = open_wiki()
     with progress() as report_progress:
@@ -58,6 +58,9 @@ def status() -> Json:
             "Unpushed  "
             + (f"{counted(found.unpushed, 'commit')}; run `memkit sync`" if found.unpushed else "nothing")
         )
+    waits = ", ".join(counted(count, kind) for kind, count in found.needs.items() if kind != COLD)
+    cold = f"{counted(found.needs[COLD], COLD)} (`memkit compact --dry-run`)" if COLD in found.needs else ""
+    say("For you   " + ("; ".join(filter(None, (waits and f"{waits} (`memkit review`)", cold))) or "nothing"))
     return asdict(found)
 
 

@@ -10,8 +10,9 @@ from memkit.format.headers import Value
 from memkit.format.ids import PAGE_ID_LENGTH, derived_id
 from memkit.learning.history import RANKING, Finding, record_as_read
 from memkit.notes.evidence import Said
-from memkit.notes.proposals import PROPOSED, cited_turns, contradicted, propose, read_proposals, strengthen
+from memkit.notes.proposals import cited_turns, propose, strengthen
 from memkit.reading.standing import WAITING, Note, read_notes
+from memkit.reading.waiting import PROPOSED, contradicted, read_proposals
 from memkit.store.change import Change, writing
 from memkit.workspace.workspace import Workspace
 
@@ -44,7 +45,8 @@ class Rulebook:
         self._notes = [note for note in read_notes(workspace, Scope()) if note.entry.type in RULE_TYPES]
         self._mine = ("", workspace.user)
         self.known = [note for note in self._notes if note.is_rule or note.author in self._mine]
-        self.known += [proposal.note for proposal in read_proposals(workspace)]
+        # One that quotes nobody is an agent's own text, which no model is to be shown.
+        self.known += [note for note, quotes in read_proposals(workspace) if quotes or not note.entry.agent]
 
     def sort_out(self, findings: Iterable[Finding], reader: str) -> Outcome:
         """Tell the new findings from the known."""

@@ -17,6 +17,7 @@ LEARNING = "learning.json"
 MEMORY_FILES = "memory-files.json"
 OBSIDIAN_FILES = "obsidian.json"
 QUERIES = "queries"
+REVIEW_KEY = "review.key"
 USES_LOCK = "uses.lock"
 
 # In the folders that all wikis share.

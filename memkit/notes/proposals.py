@@ -2,27 +2,22 @@
 
 import re
 from collections.abc import Sequence
-from typing import NamedTuple
 
-from indexer.db.catalog import PROPOSAL, Entry, Scope, entries
-from indexer.syntax.escaping import escape_prose, unescape_prose
+from indexer.db.catalog import PROPOSAL, Entry
+from indexer.syntax.escaping import escape_prose
 from indexer.syntax.files import unix_lines
-from indexer.syntax.header import Fields, list_of, read_header, text_of
+from indexer.syntax.header import Fields, list_of, read_header
 from indexer.syntax.names import wikilink
-from indexer.syntax.page import read_page
 from indexer.syntax.reasons import SAID, statement_of
 from indexer.text.phrasing import shortened
-from indexer.text.statements import Relation, compare
 from memkit.format.headers import Value, set_fields
 from memkit.notes.evidence import Said
 from memkit.notes.pages import FOLDER, create_note, link_to_turn, without_ignored_links
 from memkit.notes.wording import as_markdown, title_of
 from memkit.reading.standing import Note, times_said
 from memkit.store.change import Change
-from memkit.workspace.workspace import Workspace
 
 PROPOSED_FOLDER = f"{FOLDER}/proposed"
-PROPOSED, DISMISSED = "proposed", "dismissed"
 _QUOTE_CHARACTERS = 400
 _HINT = "To approve this rule, set its `type` to `feedback`. To dismiss it, add `status: dismissed`."
 _UNSAID, _CONTRADICTS = "No turn of yours was found that says this.", "It contradicts the standing rule"
@@ -32,33 +27,6 @@ _WRITTEN_EVIDENCE = re.compile(
     + "|".join(r"\s+".join(map(re.escape, words.split())) for words in (_HINT, _UNSAID, _CONTRADICTS))
     + r"\s+(?:\[\[[^\]]*\]\]|\S+)\."
 )
-
-
-class Proposal(NamedTuple):
-    note: Note  # its text is the rule with any reasons, and its state PROPOSED or DISMISSED
-    quotes: list[str]  # each a date and the user's words
-
-
-def read_proposals(workspace: Workspace, project: str | None = None) -> list[Proposal]:
-    """Return this user's proposals, dismissed ones too, the most repeated first."""
-    found = []
-    for entry in entries(workspace.index, Scope(project=project, types=[PROPOSAL])):
-        page = read_page(workspace.root, entry.path)
-        text, _, evidence = page.body.partition(SAID)
-        quotes = [line[2:].rpartition(" [[")[0] for line in evidence.splitlines() if line.startswith("- ")]
-        state = DISMISSED if text_of(page.fields, "status").lower() in (DISMISSED, "retired") else PROPOSED
-        note = Note(entry, page.fields, unescape_prose(text).strip() or entry.title, "", state=state)
-        if note.author in ("", workspace.user):
-            found.append(Proposal(note, [unescape_prose(quote) for quote in quotes if quote]))
-    return sorted(found, key=lambda proposal: -proposal.note.times)
-
-
-def contradicted(rule: str, project: str, notes: Sequence[Note]) -> list[Entry]:
-    """Return the standing rules of the project, or of every project, that `rule` seems to go against."""
-    standing = (note for note in notes if note.is_rule and note.entry.project in ("", project))
-    return [
-        n.entry for n in standing if compare(statement_of(rule), statement_of(n.text)) == Relation.OPPOSITE
-    ]
 
 
 def propose(

@@ -19,14 +19,7 @@ from memkit.format.ids import random_id
 from memkit.notes.evidence import PERSON, Said, Writer, doubt_about, reworded, stating
 from memkit.notes.named_files import ProjectFolder
 from memkit.notes.pages import REVIEW_AFTER, create_note, link_to_turn
-from memkit.notes.proposals import (
-    PROPOSED,
-    citations,
-    contradicted,
-    propose,
-    read_proposals,
-    strengthen,
-)
+from memkit.notes.proposals import citations, propose, strengthen
 from memkit.notes.relative_dates import with_dates
 from memkit.notes.wording import as_markdown, tidy, title_of
 from memkit.reading.approvals import Approvals
@@ -35,6 +28,7 @@ from memkit.reading.reader import Reader
 from memkit.reading.showing import Opened
 from memkit.reading.standing import WAITING, Note, read_notes, times_said
 from memkit.reading.viewer import NO_PROJECT, Level, Viewer
+from memkit.reading.waiting import PROPOSED, contradicted, read_proposals
 from memkit.store.change import Change, writing
 from memkit.store.inputs import project_for
 from memkit.workspace.identity import project_name

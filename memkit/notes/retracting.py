@@ -16,9 +16,10 @@ from memkit.format.headers import Value
 from memkit.format.ids import random_id
 from memkit.notes.evidence import PERSON, Said, Writer, stating
 from memkit.notes.pages import create_note, link_to_turn
-from memkit.notes.proposals import PROPOSED, citations, propose, read_proposals
+from memkit.notes.proposals import citations, propose
 from memkit.notes.wording import as_markdown, tidy, title_of
 from memkit.reading.showing import Opened, open_ref
+from memkit.reading.waiting import PROPOSED, read_proposals
 from memkit.store.change import writing
 from memkit.workspace.workspace import Workspace
 

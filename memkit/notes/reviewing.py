@@ -1,43 +1,41 @@
 """Lists the notes that a person should check, and confirms or retires them."""
 
 from collections import defaultdict
-from collections.abc import Iterator, Sequence
+from collections.abc import Collection, Sequence
 from datetime import date
 from functools import cache, partial
 from typing import NamedTuple
 
-from indexer.db.catalog import NOTE_TYPES, PROPOSAL, RULE_TYPES, Entry, Scope, at_path, fields_of, resolve
-from indexer.db.listing import COPIED, TRUST, UNCHECKED, UNSAID, doubted_pages
+from indexer.db.catalog import NOTE_TYPES, PROPOSAL, RULE_TYPES, Entry, Scope, fields_of, resolve
+from indexer.db.facts import unconfirmed_facts
+from indexer.db.listing import TRUST
 from indexer.errors import MemkitError
 from indexer.syntax.header import list_of, text_of
 from indexer.syntax.reasons import statement_of
 from indexer.text.dates import iso, now
-from indexer.text.phrasing import counted, shortened
+from indexer.text.phrasing import counted
 from memkit.format.headers import Value, set_fields
-from memkit.format.work_fields import state_named
 from memkit.notes.decisions import Decisions
 from memkit.notes.disagreements import HOLDS_DESPITE, disagreements
 from memkit.notes.named_files import ProjectFolder
 from memkit.notes.pages import REVIEW_AFTER
-from memkit.notes.proposals import DISMISSED, PROPOSED, approve_proposal, contradicted, read_proposals
+from memkit.notes.proposals import approve_proposal
 from memkit.notes.wording import tidy
-from memkit.reading.showing import open_ref
 from memkit.reading.standing import WAITING, Note, as_note, read_notes, record_verdict
 from memkit.reading.viewer import Level, Viewer
+from memkit.reading.waiting import (
+    DISMISSED,
+    DOUBTS,
+    PROPOSED,
+    Due,
+    contradicted,
+    doubted_work,
+    read_proposals,
+    waiting,
+)
 from memkit.store.change import Change, writing
+from memkit.store.topics import confirm_fact, reject_fact
 from memkit.workspace.workspace import Workspace
-
-_DOUBTS = {
-    COPIED: "repeats a tool's output",
-    UNSAID: "no turn of yours says it",
-    UNCHECKED: "its session could not be seen, so agents are told only that it exists",
-}
-
-
-class Due(NamedTuple):
-    note: Note
-    reasons: list[str]
-    quotes: Sequence[str] = ()  # the user's words that a proposal came from
 
 
 class Decided(NamedTuple):
@@ -48,62 +46,21 @@ class Decided(NamedTuple):
 
 
 def notes_to_review(workspace: Workspace, project: str | None = None, day: date | None = None) -> list[Due]:
-    """Return the notes to check: proposals, those awaiting approval, then the oldest. Refresh first."""
-    day = day or date.today()
-    folder_of = cache(partial(ProjectFolder.find, workspace))
-    found = []
-    scope = Viewer(workspace, Level.ASKING, project).scope_with_held_notes
-    notes = read_notes(workspace, scope, day)
-    disputes = _disputes(notes)
-    for note in [*reversed(notes), *_doubted_work(workspace, scope)]:
-        if note.state in ("", "expired", *WAITING):
-            folder = folder_of(note.entry.project) if note.entry.type in NOTE_TYPES else None
-            if (
-                reasons := _reasons(note, day)
-                + disputes[note.entry.path]
-                + (folder.changes(note) if folder else [])
-            ):
-                found.append(Due(note, reasons))
-    found.sort(key=lambda due: (not due.note.challenges, due.note.state not in WAITING))
-    return [*_proposals_due(workspace, project, notes), *found]
-
-
-def _disputes(notes: list[Note]) -> defaultdict[str, list[str]]:
-    """Return, by path, a reason for both notes of each pair that disagrees."""
-    reasons = defaultdict[str, list[str]](list)
-    for earlier, later in ((pair.earlier.entry, pair.later.entry) for pair in disagreements(notes)):
-        for page, other in ((earlier, later), (later, earlier)):
-            reasons[page.path].append(f"differs from {other.ref} ({other.title})")
-    return reasons
-
-
-def _doubted_work(workspace: Workspace, scope: Scope) -> list[Note]:
-    """Return the unfinished handoffs and tasks that wait for approval."""
-    index, work = workspace.index, scope._replace(types=("handoff", "task"))
-    pages = [page for path in doubted_pages(index) if (page := at_path(index, path, work))]
-    headers = fields_of(index, pages)
-    found = (as_note(index, page, headers[page.path])._replace(state="held") for page in pages)
-    return [note for note in found if state_named(text_of(note.fields, "status")) != "finished"]
-
-
-def _proposals_due(workspace: Workspace, project: str | None, notes: list[Note]) -> Iterator[Due]:
-    for note, quotes in read_proposals(workspace, project):
-        if note.state == PROPOSED and (wrong := list_of(note.fields, "retracts")):
-            yield Due(note, [f"reports that {wrong[0]} is wrong"], _quoted(workspace, wrong[0]))
-        elif note.state == PROPOSED:
-            reasons = ["proposed" + (f", said in {note.times} sessions" if note.times > 1 else "")]
-            reasons += [] if quotes else ["no turn of yours says it"]
-            reasons += [f"would supersede {ref}" for ref in list_of(note.fields, "supersedes")]
-            against = contradicted(note.text, note.entry.project, notes)
-            reasons += [f"contradicts the standing rule {page.ref} ({page.title})" for page in against]
-            yield Due(note, reasons, quotes)
-
-
-def _quoted(workspace: Workspace, ref: str) -> list[str]:
-    try:
-        return [f"It says: “{shortened(' '.join(open_ref(workspace, ref).text.split()), 400)}”"]
-    except MemkitError:
-        return ["It is gone."]
+    """Return what waits for the user, then the notes that need a look, oldest first. Refresh first."""
+    day, found = day or date.today(), waiting(workspace, project)
+    folder_of, listed = cache(partial(ProjectFolder.find, workspace)), {due.note.entry for due in found}
+    notes = read_notes(workspace, Viewer(workspace, Level.ASKING, project).scope_with_held_notes, day)
+    disputes = defaultdict[Entry, list[str]](list)
+    for earlier, later in disagreements(notes):
+        for page, other in ((earlier.entry, later.entry), (later.entry, earlier.entry)):
+            disputes[page].append(f"differs from {other.ref} ({other.title})")
+    for note in (
+        note for note in reversed(notes) if note.state in ("", "expired") and note.entry not in listed
+    ):
+        folder = folder_of(note.entry.project)
+        if reasons := _reasons(note, day) + disputes[note.entry] + (folder.changes(note) if folder else []):
+            found.append(Due(note, reasons))
+    return found
 
 
 def confirm(workspace: Workspace, refs: Sequence[str]) -> list[Decided]:
@@ -115,13 +72,19 @@ def retire(workspace: Workspace, refs: Sequence[str]) -> list[Decided]:
 
 
 def decide(workspace: Workspace, decisions: Decisions, project: str | None = None) -> list[Decided]:
-    """Approve and dismiss notes and proposals, in one commit. The ref `proposed` is every other proposal.
+    """Approve and dismiss notes, proposals and facts, in one commit. `proposed` is every other proposal.
 
     An approved note starts its review period again. A dismissed one stays searchable, and is not injected.
     """
     workspace.require()
     with writing(workspace, "Review notes") as change:
-        approved, dismissed = _chosen(workspace, decisions, project)
+        facts = {fact.ref: fact for fact in unconfirmed_facts(workspace.refresh(complete=True))}
+        approved, dismissed = _chosen(workspace, decisions, project, facts)
+        for ref in facts.keys() & decisions.wording.keys():
+            if decisions.wording[ref].split() != facts[ref].text.split():
+                raise MemkitError(
+                    f"{ref} is a fact. Reword it in {facts[ref].page.path}. Nothing was changed."
+                )
         wording = {resolve(workspace.index, ref)[0].path: text for ref, text in decisions.wording.items()}
         edits = {note.entry.path: _new_wording(workspace, note, wording) for note in approved}
         settled, paths = _settled(workspace, approved, dismissed), []
@@ -143,7 +106,13 @@ def decide(workspace: Workspace, decisions: Decisions, project: str | None = Non
         done[:0] = [_as_confirmed(note, rules) for note in notes[: len(paths)]]
         verb = "Review" if approved and dismissed else "Confirm" if approved else "Retire"
         only_id = (approved + dismissed)[0].entry.id if len(done) == 1 else ""
-        change.message = f"{verb} {only_id or counted(len(done), 'note')}"
+        change.message = f"{verb} {only_id or counted(len(done), 'note')}" if done else "Review facts"
+        for refs, step, action in zip(
+            decisions, (confirm_fact, reject_fact), ("confirmed", "deleted"), strict=False
+        ):
+            for fact in (facts[ref] for ref in dict.fromkeys(refs) if ref in facts):
+                step(change, fact)
+                done.append(Decided(fact.ref, f"{fact.page.path}#^{fact.id}", action))
     return done
 
 
@@ -194,20 +163,27 @@ def _new_wording(workspace: Workspace, note: Note, wording: dict[str, str]) -> s
     return workspace.redactor.redact(text)
 
 
-def _chosen(workspace: Workspace, decisions: Decisions, project: str | None) -> tuple[list[Note], list[Note]]:
+def _chosen(
+    workspace: Workspace, decisions: Decisions, project: str | None, facts: Collection[str]
+) -> tuple[list[Note], list[Note]]:
     """Return the notes to approve and those to dismiss."""
     notes = _all_notes(workspace)
     sides = decisions[:2]
-    paths = [[resolve(workspace.index, ref)[0].path for ref in refs if ref != PROPOSED] for refs in sides]
+    paths = [
+        [resolve(workspace.index, ref)[0].path for ref in refs if ref not in (PROPOSED, *facts)]
+        for refs in sides
+    ]
     named = {path for side in paths for path in side}
     for path in sorted(named - notes.keys()):
         kinds = ", ".join(NOTE_TYPES)
-        raise MemkitError(f"{path} is not a note or a proposal of yours. A note's type is one of: {kinds}.")
+        raise MemkitError(
+            f"{path} is not a note, nor anything that waits for you. A note's type is one of: {kinds}."
+        )
     proposals = (note for note, _ in read_proposals(workspace, project) if "retracts" not in note.fields)
     rest = [note.entry.path for note in proposals if note.state == PROPOSED]
     for side, refs in zip(paths, sides, strict=True):
         side += [path for path in rest if PROPOSED in refs and path not in named]
-    for path in sorted(set(paths[0]) & set(paths[1])):
+    for path in sorted({*paths[0], *sides[0]} & {*paths[1], *sides[1]}):
         raise MemkitError(f"{path} cannot be both approved and dismissed. Nothing was changed.")
     approved, dismissed = ([notes[path] for path in dict.fromkeys(side)] for side in paths)
     return approved, dismissed
@@ -216,20 +192,11 @@ def _chosen(workspace: Workspace, decisions: Decisions, project: str | None) -> 
 def _all_notes(workspace: Workspace) -> dict[str, Note]:
     workspace.refresh(complete=True)
     notes = [*read_notes(workspace, Scope()), *(proposal.note for proposal in read_proposals(workspace))]
-    return {note.entry.path: note for note in (*notes, *_doubted_work(workspace, Scope()))}
+    return {note.entry.path: note for note in (*notes, *doubted_work(workspace, Scope()))}
 
 
 def _reasons(note: Note, day: date) -> list[str]:
-    reasons = []
-    if note.entry.agent and not note.approved:
-        reasons.append(f"written {note.label}" + (", held until approved" if note.state == "held" else ""))
-    if doubt := _DOUBTS.get(text_of(note.fields, TRUST)):
-        reasons.append(doubt)
-    reasons += [f"would withdraw your note {page.ref} ({page.title})" for page in note.challenges]
-    if note.is_ended_by_others:
-        reasons.append("someone else retired it; it holds until you dismiss it")
-    if note.state == "unapproved":
-        reasons.append("written or changed by someone else, no rule until approved")
+    reasons = [f"written {note.label}"] if note.entry.agent and not note.approved else []
     if note.state == "expired":
         reasons.append(f"expired {note.day('expires')}")
     elif (review := note.day("review")) and review <= day:
@@ -240,7 +207,7 @@ def _reasons(note: Note, day: date) -> list[str]:
 def _renewal(workspace: Workspace, note: Note) -> dict[str, Value | None]:
     """Return the header changes that renew a note. Approval alone needs none: it is kept locally."""
     today = date.today()
-    changes: dict[str, Value | None] = {TRUST: None} if text_of(note.fields, TRUST) in _DOUBTS else {}
+    changes: dict[str, Value | None] = {TRUST: None} if text_of(note.fields, TRUST) in DOUBTS else {}
     if "status" in note.fields and (note.state == "retired" or note.is_ended_by_others):
         changes["status"] = None
     if (note.day("expires") or today) < today:

@@ -25,6 +25,7 @@ _LINK = re.compile(r"\[([^\[\]\n]*)\]\((?![a-z]+:)(?:<[^<>\n]*>|[^\s]*)\)")
 _TOKEN = re.compile(rf"{_LINK.pattern}\S*|\S+")
 _LAYOUT = str.maketrans("", "", "\\*+-_'\"")
 _FRAME = re.compile(r"(?m)^(?:type|project|about): .*|(?<=^---\n\n)# .*")
+_BOX = r"(?m)^([ \t]*[-*+] +)\[(.)\]( \w+ <!-- (\w{16}) -->)"  # on the review page, with its seal
 _MARK = re.compile(r"<!-- (?:memkit:overview \w*|/memkit) -->")
 
 
@@ -76,7 +77,8 @@ def _added(text: str, written: str) -> str:
 
 def _tokens(line: str) -> list[str]:
     """Return a line's words, less what a formatter or Obsidian's rewriting of links may change."""
-    return list(filter(None, (_key(token[0]) for token in _TOKEN.finditer(line))))
+    unticked = re.sub(r"\[[xX]\] ", "[ ] ", line, count=1)  # a tick is a decision, and no text to keep
+    return list(filter(None, (_key(token[0]) for token in _TOKEN.finditer(unticked))))
 
 
 def _key(token: str) -> str:
@@ -96,3 +98,14 @@ def _added_to(line: str, originals: Collection[tuple[str, ...]]) -> str:
             about = next((link[1] for link in _LINK.finditer(line) if len(link[1]) > 1), "")
             return f"- {' '.join(added)}" + f" (on “{about}”)" * bool(about)
     return line
+
+
+def ticked(data: bytes) -> set[str]:
+    """Return the seals of the ticked boxes on a page."""
+    return {box[4] for box in re.finditer(_BOX, decode(data).text) if box[2] in "xX"}
+
+
+def with_ticks(text: str, old: bytes) -> str:
+    """Return an overview's new text with the boxes ticked that were so on the `old` page."""
+    seals = ticked(old) if "- [ ] " in text else set()
+    return re.sub(_BOX, lambda box: f"{box[1]}[x]{box[3]}" if box[4] in seals else box[0], text)

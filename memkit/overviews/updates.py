@@ -11,18 +11,23 @@ from indexer.errors import MemkitError, NotFoundError
 from indexer.syntax.facts import TOPIC
 from indexer.syntax.names import name_key
 from indexer.syntax.ties import WORK_KINDS
+from memkit.format.folders import REVIEW_PAGE
 from memkit.format.scaffold import HOME, PROJECT, RELATED, overview_page, overview_path, related_path
 from memkit.knowledge.accounts import Accounts
 from memkit.knowledge.pieces import Piece, pieces_around
 from memkit.overviews.lines import Linker
 from memkit.overviews.listings import home_overview
 from memkit.overviews.project import project_overview
+from memkit.overviews.review import review_overview
 from memkit.overviews.topics import related_lines
 from memkit.overviews.work import work_overview
 from memkit.reading.viewer import Level, Viewer
+from memkit.reading.waiting import waiting
 from memkit.workspace.identity import project_name
 from memkit.workspace.settings import flatten
 from memkit.workspace.workspace import Workspace
+
+_REVIEW = "review"
 
 
 class Update(NamedTuple):
@@ -77,12 +82,18 @@ def updates_for(
         else:
             yield from (Update(page.path, name, None) for page in own)
         accounts.drop_read()
+    rows = waiting(workspace)
+    had_review = any(page.about == _REVIEW for page in existing)
+    if has_review := bool(rows) or had_review:
+        text = review_overview(workspace, Linker(REVIEW_PAGE), rows)
+        yield Update(REVIEW_PAGE, "", overview_page("", _REVIEW, text))
     homes = [page for page in existing if not page.project and page.about == HOME]
-    if due or not homes:
+    if due or has_review != had_review or not homes:
         hubs = {hub.project: hub.path for hub in newest(accounts.index, "hub", None, (), -1)[::-1]}
         pages = {name: hubs.get(name) or overview_path(name) for name in sorted(projects)}
         path = _place(overview_path(""), homes)
-        yield Update(path, "", overview_page("", HOME, home_overview(Linker(path), accounts, pages)))
+        lead = f"{Linker(path).file('What waits for you', REVIEW_PAGE)}\n\n" if has_review else ""
+        yield Update(path, "", overview_page("", HOME, lead + home_overview(Linker(path), accounts, pages)))
         yield from (Update(page.path, "", None) for page in homes if name_key(page.path) != name_key(path))
 
 

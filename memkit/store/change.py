@@ -23,7 +23,7 @@ from memkit.git.journal import Journal, is_inside
 from memkit.git.repository import Repository
 from memkit.git.runner import GitError
 from memkit.machine.atomic import write_atomically
-from memkit.overviews.folder import keep_out_of_git, note_written, typed_on
+from memkit.overviews.folder import keep_out_of_git, note_written, typed_on, with_ticks
 from memkit.retention.uses import use_files_to_commit
 from memkit.store.backups import Backups, drops_text
 from memkit.store.commits import Commits, id_in
@@ -371,7 +371,7 @@ class Change:
         """Write or delete an overview, and return whether it changed. Typed words move to a page in git."""
         path = self.names.existing_spelling(path)
         target, old = self._target(path), self.read(path)
-        new = None if text is None else self.workspace.redactor.redact(text).encode()
+        new = None if text is None else self.workspace.redactor.redact(with_ticks(text, old or b"")).encode()
         if old not in (None, new):
             if typed := typed_on(self.workspace, path, old or b"", new or b""):
                 self._keep_typed(path, project, typed)

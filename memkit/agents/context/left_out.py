@@ -6,8 +6,8 @@ from datetime import UTC, datetime
 from indexer.db.catalog import RULE_TYPES
 from indexer.text.dates import iso
 from memkit.agents.context.given import Injection
-from memkit.notes.proposals import PROPOSED, read_proposals
 from memkit.reading.viewer import Level, Viewer
+from memkit.reading.waiting import PROPOSED, read_proposals
 from memkit.workspace.workspace import Workspace
 
 _WAITS = "it waits for your approval in `memkit review`"

@@ -72,20 +72,34 @@ def _live(workspace: Workspace, agent: str, project: str) -> list[Injection]:
 
 
 def _writer(workspace: Workspace, agent: str, records: list[Injection], hearing: bool) -> Writer:
+    jobs, heard = _jobs(workspace, records)[:_MOST_SESSIONS][::-1], []
+    for job in jobs if hearing else ():
+        with suppress(MemkitError, OSError):  # the hook after the turn will report it
+            capture(workspace, job)
+        heard += _prompts_of(workspace, job.session)
+    return Writer(agent, _logs_of(jobs), heard)
+
+
+def recent_logs(workspace: Workspace) -> list[Log]:
+    """Return the logs of the latest sessions of all connected agents."""
+    return _logs_of(_jobs(workspace, [record for _, record in recent_sessions(workspace)]))
+
+
+def _jobs(workspace: Workspace, records: list[Injection]) -> list[Job]:
+    sessions = {record.session.partition("/")[0]: record for record in records}  # less sub-agents' names
+    return [Job(str(workspace.root), r.agent, session=session, log=r.log) for session, r in sessions.items()]
+
+
+def _logs_of(jobs: list[Job]) -> list[Log]:
     from memkit.sources.registry import find_logs
 
-    logs, heard = list[Log](), list[Said]()
-    sessions = {record.session.partition("/")[0]: record for record in records}  # less sub-agents' names
-    for session, record in list(sessions.items())[:_MOST_SESSIONS][::-1]:
-        job = Job(str(workspace.root), record.agent, session=session, log=record.log)
-        with suppress(MemkitError, OSError):  # the hook after the turn will report it
-            if request := request_for(job):
-                found = find_logs(request.paths, request.agent).logs
-                logs += [log for log in found if request.key in ("", log.key)]
-            if hearing:
-                capture(workspace, job)
-        heard += _prompts_of(workspace, session) if hearing else []
-    return Writer(agent, logs, heard)
+    logs: list[Log] = []
+    for request in filter(None, map(request_for, jobs)):
+        with suppress(MemkitError):
+            logs += [
+                log for log in find_logs(request.paths, request.agent).logs if request.key in ("", log.key)
+            ]
+    return logs
 
 
 def _prompts_of(workspace: Workspace, session: str) -> list[Said]:

@@ -2,6 +2,7 @@
 
 import os
 from collections.abc import Iterable
+from contextlib import suppress
 from pathlib import Path
 
 from indexer.text.tokens import BYTES_PER_TOKEN, tokens_in
@@ -11,12 +12,13 @@ from memkit.agents.hooks import events
 from memkit.agents.hooks.events import Event
 from memkit.agents.hooks.freshness import answer_from_current_pages
 from memkit.agents.hooks.overlap import is_plugin
+from memkit.format.folders import has_ticks
 from memkit.reading.viewer import Level, Viewer
 from memkit.workspace.workspace import Workspace, working_folder
 
 # Past this many bytes, these clients cut injected text or swap it for a file.
 _CLIENT_BYTES = {"claude-code": 9900, "codex": 9900, "cursor": 9900}
-_START_PATIENCE = 2.5
+_START_PATIENCE, _TICKS_PATIENCE = 2.5, 1.2
 _PUT_OFF = "SessionStart, put off"
 _RECENT_TOPICS = 3
 
@@ -28,6 +30,8 @@ def respond(event: Event, wiki: Path | None = None) -> str:
     project = workspace.agent_project(cwd)
     if workspace.is_excluded(cwd, project) or workspace.excludes_any(event.other_folders):
         return ""
+    if event.kind in (events.START, events.TURN) and has_ticks(workspace.root):
+        _take_ticks(workspace)
     if event.kind in (events.TURN, events.END):
         _capture(workspace, event)
         return ""
@@ -39,6 +43,16 @@ def respond(event: Event, wiki: Path | None = None) -> str:
     if event.kind == events.TOOL:
         return responder.on_tool()
     return responder.on_prompt() if event.kind == events.PROMPT else responder.on_start()
+
+
+def _take_ticks(workspace: Workspace) -> None:
+    """Have the review page's ticks carried out. If that is quick, this session gets what was approved."""
+    from subprocess import TimeoutExpired
+
+    from memkit.machine.detached import start_detached
+
+    with suppress(TimeoutExpired):
+        start_detached("memkit.agents.hooks.ticks", str(workspace.root)).wait(_TICKS_PATIENCE)
 
 
 def _capture(workspace: Workspace, event: Event) -> None:

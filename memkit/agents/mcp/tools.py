@@ -96,7 +96,7 @@ _TOOLS = (
     ),
     Tool(
         "remember",
-        "Save a lasting fact. For a rule (feedback; user: all projects) quote the user. wrong: ref to flag.",
+        "Save a fact. For a rule (feedback; user: all projects) quote the user. wrong: a ref.",
         writing.remember,
         {
             "text": _TEXT,
@@ -117,7 +117,7 @@ _TOOLS = (
     ),
     Tool(
         "handoff",
-        "Pass unfinished work on (text: the goal), or claim it before you continue it.",
+        "Pass unfinished work on (text: the goal), or claim it to continue it.",
         writing.handoff,
         {
             "action": _one_of("list", "new", "claim", "renew", "release", "done"),
