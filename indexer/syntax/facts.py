@@ -79,7 +79,9 @@ def render_fact(fact: FactLine) -> str:
         "doubt": [fact.doubt],
         "replaces": fact.replaces,
     }
-    comment = "; ".join(f"{key}: {', '.join(map(_encoded, row))}" for key, row in details.items() if any(row))
+    comment = "; ".join(
+        f"{key}: {', '.join(map(encoded_detail, row))}" for key, row in details.items() if any(row)
+    )
     text = UNCONFIRMED * bool(fact.doubt) + FROM_TOOL * fact.from_tool + escape_prose(fact.text)
     text = re.sub(r"^(\d*)(?=[-+*>=] |[.)] |\[.\] )", r"\1\\", text)  # or it would open a list or a quotation
     return " ".join(["-", text, *links, f"<!-- {comment} -->", f"^{fact.id}"])
@@ -95,7 +97,7 @@ def relative_target(page: str, target: str) -> str:
     return re.sub(r"[%<>#]", lambda found: f"%{ord(found[0]):02X}", relative)
 
 
-def _encoded(value: str) -> str:
+def encoded_detail(value: str) -> str:
     return re.sub(_UNSAFE_IN_COMMENT, lambda found: f"%{ord(found[0]):02X}", " ".join(value.split()))
 
 

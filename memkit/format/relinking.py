@@ -8,7 +8,9 @@ from urllib.parse import quote, unquote
 from indexer.syntax.link_syntax import Wikilink, replace_wikilinks
 from indexer.syntax.names import ARCHIVE_SUFFIX, is_archived, name_key, page_name, without_suffix
 
-_MARKDOWN_LINK = re.compile(r"!?\[([^\[\]\n]*)\]\((?![a-z]+:)<?([^()<>#\n]+\.md)(#[^()<>\n]*)?>?\)")
+_MARKDOWN_LINK = re.compile(
+    r"!?\[([^\[\]\n]*)\]\((?!<?[a-z]+:)(<)?((?(2)[^<>#\n]+|[^()<>#\n]+)\.md)(#[^()<>\n]*)?>?\)"
+)
 
 
 class Relinker:
@@ -41,14 +43,22 @@ class Relinker:
         return f"{address.replace(link.target, without_suffix(new), 1)}{bar}{label}]]"
 
     def _markdown_link(self, link: re.Match[str]) -> str:
-        label, old, place = link[1], unquote(link[2]), link[3] or ""
+        label, old, place = link[1], unquote(link[3]), link[4] or ""
         if link_key(old) not in self._targets:
             return link[0]
         new = self._targets[link_key(old)]
         if new is None:
             return self._remains(old, label)
         label = page_name(new) if _repeats_name(label, old) else label
-        return f"{link[0].partition('[')[0]}[{label}]({quote(new)}{place})"
+        # A page is renamed in place, so the link keeps its way up and its number of folders.
+        key = link_key(old)
+        path = old[: len(old) - len(old.lstrip("./"))] + "/".join(new.split("/")[-1 - key.count("/") :])
+        address = (
+            f"<{re.sub('[%<>#]', lambda sign: quote(sign[0]), path)}{place}>"
+            if link[2]
+            else quote(path) + place
+        )
+        return f"{link[0].partition('[')[0]}[{label}]({address})"
 
     def _remains(self, old: str, label: str) -> str:
         return self._gone if not label or _repeats_name(label, old) else f"{label} {self._gone}"

@@ -2,6 +2,8 @@
 
 import os
 import re
+import shlex
+import sys
 import tempfile
 from collections.abc import Callable, Collection, Iterable, Iterator, Mapping
 from contextlib import contextmanager
@@ -197,6 +199,16 @@ class Attributes:
         """Have git ignore these paths in this clone, in place of those that were last given here."""
         block = b"\n%b\n%b%b\n" % (_FOR_NOW[0], self._patterns(paths), _FOR_NOW[1]) if paths else b""
         self._edit_exclusions(lambda old: re.sub(rb"(?s)\n%b\n.*?%b\n" % _FOR_NOW, b"", old) + block)
+
+    def merge_by_memkit(self, patterns: Iterable[str]) -> None:
+        """Have a plain `git pull` in this clone merge these files with memkit, or else by line."""
+        file = Path(self._git.checkout.common_dir, "info", "attributes")
+        old = file.read_bytes() if file.exists() else b""
+        if b"merge=memkit" not in old:
+            python = shlex.quote(Path(sys.executable).as_posix())
+            driver = f"{python} -P -m memkit.merge %O %A %B %P || git merge-file %A %O %B"
+            self._git.run("config", "merge.memkit.driver", driver)
+            write_atomically(file, old + "".join(f"\n{each} merge=memkit\n" for each in patterns).encode())
 
     def _patterns(self, paths: Iterable[str]) -> bytes:
         return os.fsencode("".join(f"{as_pattern(self._prefix + path)}\n" for path in sorted(paths)))

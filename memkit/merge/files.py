@@ -1,16 +1,18 @@
 """Merging the contents of one file, in the way that its kind calls for."""
 
+import re
 import tomllib
 from typing import Any, NamedTuple
 
 from indexer.syntax.files import decode, unix_lines
 from memkit.format.folders import USES_FOLDER
 from memkit.git.objects import is_page
+from memkit.merge.facts import FactMerge, may_hold_facts
 from memkit.merge.lines import Merged, both_changed, changed_one, merge_items, merge_lines
 from memkit.merge.page import merge_page
 from memkit.workspace.settings import WIKI_FILE, flatten
 
-_GIT_LISTS = (".gitignore", ".gitattributes")
+_LISTS = re.compile(r"(?i:records)/.*\.txt|(?:.*/)?\.git(?:ignore|attributes)")
 
 
 class MergedFile(NamedTuple):
@@ -24,10 +26,11 @@ def merge_file(path: str, base: bytes | None, ours: bytes, theirs: bytes) -> Mer
     old = None if base is None else unix_lines(decode(base).text)
     mine, other = unix_lines(local.text), unix_lines(decode(theirs).text)
     if is_page(path):
-        merged = merge_page(old, mine, other)
-    elif (path.lower().startswith("records/") and path.endswith(".txt")) or path.rpartition("/")[
-        2
-    ] in _GIT_LISTS:
+        sides = ({} if text is None else {path: text} for text in (old, mine, other))
+        merged = (may_hold_facts(path, ours + theirs) and FactMerge(*sides).page(path)) or merge_page(
+            old, mine, other
+        )
+    elif _LISTS.fullmatch(path):
         lines = merge_items((old or "").splitlines(), mine.splitlines(), other.splitlines())
         lines = sorted(lines) if path.startswith(USES_FOLDER) else lines
         merged = Merged("".join(f"{line}\n" for line in lines))

@@ -11,8 +11,9 @@ from indexer.syntax.names import is_archived, name_key, page_name
 from indexer.syntax.page import Page
 from memkit.format.relinking import Relinker, with_tag
 from memkit.git.objects import File, Objects, Tree, differing, is_page
+from memkit.merge.facts import FactMerge, may_hold_facts
 from memkit.merge.files import merge_file
-from memkit.merge.lines import both_changed, changed_one
+from memkit.merge.lines import Merged, both_changed, changed_one
 
 
 class Placed(NamedTuple):
@@ -75,7 +76,9 @@ class _Merge:
         self._moves: dict[str, str | None] = {}  # of local pages that give way
 
     def run(self) -> MergedTree:
-        outcomes = [(versions, *self._merged(versions)) for versions in self._paired()]
+        paired = self._paired()
+        facts = self._with_facts_merged(paired)
+        outcomes = [(each, *self._merged(each, facts.get(each))) for each in paired]
         # The remote's pages choose their paths first, since other clones already have them.
         outcomes.sort(key=lambda outcome: outcome[0].theirs is None)
         self._folders = _folders_of(
@@ -125,14 +128,31 @@ class _Merge:
         found = page_id(self._objects, path, file)
         return f"/{found}/{is_archived(path)}" if found else path
 
-    def _merged(self, versions: _Versions) -> tuple[list[Placed], bool]:
+    def _with_facts_merged(self, paired: list[_Versions]) -> dict[_Versions, Merged | None]:
+        """Merge the pages that hold facts all together, since a fact may have moved between them."""
+        read = self._objects.read
+        pages = [each for each in paired if any(at and may_hold_facts(at.path, read(at.file)) for at in each)]
+        texts: list[dict[str, str]] = [{}, {}, {}]
+        for key, versions in enumerate(pages):
+            for side, at in zip(texts, versions, strict=True):
+                side |= {str(key): unix_lines(decode(read(at.file)).text)} if at else {}
+        merge = FactMerge(*texts)
+        return {versions: merge.page(str(key)) for key, versions in enumerate(pages)}
+
+    def _merged(self, versions: _Versions, with_facts: Merged | None) -> tuple[list[Placed], bool]:
         """Return what remains of one file (none, one, or two copies), and whether it conflicts."""
         base, ours, theirs = versions
+        only = ours or theirs
+        assert only is not None
+        if None in (ours, theirs) and only == base:  # an edit outweighs a deletion, and this is none
+            return [], False
+        path = changed_one(base and base.path, only.path, (theirs or only).path) or only.path
+        if with_facts:
+            local = decode(self._objects.read(only.file))
+            data = local.encode(with_facts.text.replace("\n", local.newline))
+            return [Placed(path, self._objects.add(data, only.file.mode))], with_facts.conflict
         if ours is None or theirs is None:
-            only = ours or theirs
-            assert only is not None
-            return [] if only == base else [only], False  # an edit outweighs a deletion
-        path = changed_one(base and base.path, ours.path, theirs.path) or theirs.path
+            return [only], False
         old = base.file if base else None
         if not both_changed(old, ours.file, theirs.file):
             return [Placed(path, ours.file if theirs.file == old else theirs.file)], False

@@ -9,8 +9,9 @@ from collections.abc import Collection, Iterable
 from functools import cached_property, partial
 from typing import NamedTuple
 
-from indexer.syntax.compacted import COMPACTED, items_of, without_successors
+from indexer.syntax.compacted import COMPACTED
 from indexer.syntax.derived import OVERVIEW
+from indexer.syntax.facts import TOPIC, FactLine
 from indexer.syntax.files import decode
 from indexer.syntax.header import text_of
 from indexer.syntax.markup import REF_KEYS
@@ -33,6 +34,7 @@ from memkit.removal.derived import (
     without_derived,
     without_stale_block,
 )
+from memkit.removal.facts import Facts
 from memkit.removal.titles import Titles, session_of
 from memkit.removal.tombstones import Tombstones, page_line, project_line, turn_line, version_line
 from memkit.store.page_text import (
@@ -83,7 +85,8 @@ class Cleaner:
         self._titles = Titles(self._redact)
         self._letters: dict[str, tuple[str, str]] = {}  # by id: with and without its forgotten turns
         self._lost: dict[str, set[str]] = {}  # by page name: the words that it loses
-        self._lost_facts: set[str] = set()  # their ids, which an earlier fact's mark may name
+        self._unsaid: dict[str, set[str]] = {}  # by id: the words of its forgotten turns alone
+        self._facts = Facts(self._rests_on_gone, lambda session: self._unsaid.get(session, set()))
         self._removed: dict[str, set[str]] = {}  # by path: the names that it went by
 
     def survey(self, versions: Iterable[Version]) -> None:
@@ -98,11 +101,18 @@ class Cleaner:
                 self._removed.setdefault(page.path, set()).update([page.title, page_name(page.path), project])
                 self._titles.note_removed(page)
                 continue
-            self._pages.setdefault(page.path, (page.id, session_of(page), text_of(page.fields, "title")))
+            self._pages.setdefault(page.path, (page.id, session_of(page), _title_of(page)))
+            self._facts.note(page)
             text = self._redact(self._without_derived(page, page.text, self._gone))
             self._titles.note(page, text)
             if text != page.text:
                 self._note_lost_text(page, text)
+        for page in self._facts.topics.values() if self._tombstones.lines else ():
+            if self._facts.is_emptied(page):
+                self._pages.pop(page.path, None)
+                self._removed.setdefault(page.path, set()).add(page.title)
+            else:
+                self._titles.rename(page, self._facts.title_of(page))
 
     @cached_property
     def moves(self) -> dict[str, str]:
@@ -120,7 +130,7 @@ class Cleaner:
         decoded = decode(data)
         if is_page(path):
             page = parse_page(path, data)
-            if self._is_forgotten(page, version.data) or self._is_spent_overview(page):
+            if self._is_forgotten(page, version.data) or self._is_spent(page):
                 return None
             text = self._page_text(page, decoded.text)
         elif path == PROJECTS:
@@ -160,14 +170,15 @@ class Cleaner:
     def _keeps_project(self, line: str) -> bool:
         return project_line(project_name(line.partition("\t")[0])) not in self._tombstones
 
-    def _is_spent_overview(self, page: Page) -> bool:
-        """Tell whether a page that only memkit wrote may be named after something that goes."""
-        if page.type != OVERVIEW or not page.derived or not is_only_generated(page):
-            return False
-        targets = [target for target, _, _ in page.derived.links]
-        lost = set().union(*map(self._lost_by, targets))
-        is_renamed = self._titles.title_for(session_of(page), page.title) != page.title
-        return is_renamed or not lost.isdisjoint(words_in(page.title)) or any(map(self._is_removed, targets))
+    def _is_spent(self, page: Page) -> bool:
+        """Tell whether only memkit wrote the page, which may be named after something that goes."""
+        if page.type == OVERVIEW:
+            return bool(self._lost or self._removed) and is_only_generated(page)
+        return self._facts.is_emptied(page)
+
+    def _rests_on_gone(self, fact: FactLine) -> bool:
+        turns = (fact.id, *(turn for _, turn in fact.cites))
+        return page_line(fact.session) in self._tombstones or any(map(self._is_forgotten_turn, turns))
 
     @cached_property
     def _gone(self) -> Gone:
@@ -213,8 +224,7 @@ class Cleaner:
         before, after = (squeezed("".join(said_in(text))) for text in (page.text, cleaned))
         if COMPACTED not in page.fields and any(self._is_forgotten_turn(turn.id) for turn in page.turns):
             self._letters.setdefault(page.id, (before, after))
-        facts = (item for item in items_of(page) if item.block)
-        self._lost_facts |= {fact.block for fact in facts if any(map(self._is_forgotten_turn, fact.cites))}
+            self._unsaid.setdefault(page.id or page.path, lost_words(page.text, cleaned))
         lost = self._lost.setdefault(_name(page.path), set())
         lost |= lost_words(page.text, cleaned)
         if new := self._titles.replaces(session_of(page), page.title):
@@ -227,7 +237,8 @@ class Cleaner:
         *folders, file = split_suffix(path)[0].split("/")
         date, name = _NAME.fullmatch(file).groups("")  # type: ignore[union-attr]
         new_title = self._titles.title_for(session, title)
-        if new_title != title and squeezed(name) in squeezed(title):
+        is_unsaid = not self._unsaid.get(page_id, set()).isdisjoint(words_in(name))  # as an earlier title was
+        if is_unsaid or (new_title != title and squeezed(name) in squeezed(title)):
             file = safe_name(date + new_title)
         elif self._redact(file) != file:
             file = safe_name(self._redact(date + name) if self._redact(name) != name else self._redact(file))
@@ -254,7 +265,7 @@ class Cleaner:
         return Relinker(self._new_paths, staying, FORGOTTEN_MARK)
 
     def _page_text(self, page: Page, text: str) -> str:
-        session, title = session_of(page), text_of(page.fields, "title")
+        session, title = session_of(page), _title_of(page)
 
         def value_for(key: str, value: str) -> str:
             if key == "files" and self._only_in_forgotten_turns(page, "/".join(value.split("/")[-2:])):
@@ -273,9 +284,10 @@ class Cleaner:
             text = with_title(text, title, new_title)
             text = with_fields(text, {TITLED_BY: None}) if self._titles.replaces(session, title) else text
         gone = Gone(self._is_forgotten_turn, self._is_removed, partial(self._only_in_forgotten_turns, page))
-        text = self._without_derived(page, without_stale_block(page, text, gone, self._lost_by), gone)
-        if self._lost_facts:
-            text = without_successors(text, lambda link: link.anchor[1:] in self._lost_facts)
+        # An old commit's overview may quote any page.
+        text = without_stale_block(page, text, gone, self._lost_by) if self._lost or self._removed else text
+        text = self._without_derived(page, text, gone)
+        text = self._facts.cleaned(page, text) if self._tombstones.lines else text
         # Value by value first, since a secret that is cut out of the raw text can take a quote with it.
         text = with_values(text, value_for)
         return with_block_unedited(page, self._redact(self._relink(text)))
@@ -305,6 +317,10 @@ def versions_in(objects: Objects, tree: Tree, paths: Iterable[str]) -> list[Vers
     }
     objects.load(files.values())
     return [Version(path, objects.read(file)) for path, file in files.items()]
+
+
+def _title_of(page: Page) -> str:
+    return page.title if page.type == TOPIC else text_of(page.fields, "title")
 
 
 def _name(path: str) -> str:

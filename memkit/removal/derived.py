@@ -1,8 +1,7 @@
 """The one account of what is derived from a page or a turn, and what becomes of it when its source goes.
 
 Copies of a turn (forks, originals, backups) share its id, and go by it.
-A line that cites a turn (a fact, a quotation in a handoff or a proposal) goes with the turn.
-A fact that a later one superseded stays when that one goes, without its mark.
+A line that cites a turn (a quotation in a handoff or a proposal) goes with the turn. `facts` handles facts.
 A client's recap goes with any turn before it, which it may retell.
 A summary or an overview that draws on what goes is emptied, to be made again from what is left.
 A proposed rule goes with the words that it was made of.
@@ -17,10 +16,11 @@ from collections.abc import Callable, Iterable
 from typing import NamedTuple
 
 from indexer.syntax.compacted import COMPACTED, without_successors
-from indexer.syntax.derived import SUMMARY, SUMMARY_LINE, derived_in, with_derived
+from indexer.syntax.derived import OVERVIEW, SUMMARY, SUMMARY_LINE, derived_in, with_derived
 from indexer.syntax.header import list_of, read_header
 from indexer.syntax.link_syntax import WIKILINK_PATTERN, Wikilink, parse_wikilink
 from indexer.syntax.names import split_ref
+from indexer.syntax.outcome import BY_MODEL
 from indexer.syntax.page import Page
 from indexer.syntax.turns import RECAP, Turn, parse_turns
 from indexer.text.words import content_words, words_in
@@ -117,16 +117,15 @@ def without_stale_block(page: Page, text: str, gone: Gone, lost: Callable[[str],
         targets = (target for target, _, _ in block._replace(text=part).links)
         return any(map(gone.turn, _TURN_ANCHOR.findall(part))) or any(map(gone.page, targets))
 
+    # A model's outcome rests on every turn, whichever it cites.
+    is_retold = any(gone.turn(turn.id) for turn in page.turns if turn.id)
     if block.edited and block.kind == SUMMARY:
         parts = _BLOCK_PART.split(text[block.start : block.end])
-        kept = "".join(part for part in parts if not cites_gone(part))
+        kept = "".join(p for p in parts if not cites_gone(p) and not (is_retold and f"({BY_MODEL}):" in p))
         return text[: block.start] + kept + text[block.end :]
-    sources = {page.path, *(target for target, _, _ in block.links)}
-    words = set().union(*map(lost, sources))
-    is_stale = cites_gone(block.text) or (words and not words.isdisjoint(words_in(block.text)))
-    # An earlier release's `forget` takes out the links to a page, and leaves what was quoted from it.
-    is_unlinked = block.edited and FORGOTTEN_MARK in block.text
-    return with_derived(text, block, "") if is_stale or is_unlinked else text
+    words = set().union(*map(lost, {page.path, *(target for target, _, _ in block.links)}))
+    is_stale = block.kind == OVERVIEW or is_retold or not words.isdisjoint(words_in(block.text))
+    return with_derived(text, block, "") if is_stale or cites_gone(block.text) else text
 
 
 def with_block_unedited(page: Page, cleaned: str) -> str:

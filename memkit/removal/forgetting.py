@@ -6,13 +6,16 @@ from dataclasses import dataclass, field
 from typing import NamedTuple
 
 from indexer.db.catalog import Entry, Scope, entries, of_session, resolve, with_id
+from indexer.db.facts import facts_on, facts_with_ids
 from indexer.errors import MemkitError, NotFoundError
 from indexer.graph.links import Links
 from indexer.syntax.derived import without_block
+from indexer.syntax.facts import TOPIC, fact_lines
 from indexer.syntax.files import lines_of
 from indexer.syntax.header import text_of
 from indexer.syntax.names import is_archived, split_ref
 from indexer.syntax.page import Page, parse_page, read_bytes, read_page
+from memkit.format.folders import OVERVIEWS_FOLDER
 from memkit.git.objects import is_page
 from memkit.removal import traces
 from memkit.removal.cleaning import Cleaner, Version
@@ -120,7 +123,11 @@ class _Plan:
             self._add_copy(page.id, page.path)
         else:
             self._add_versions(page)
-            self.lines |= {page_line(page.id)} if page.id else set()
+            last = parse_page(page.path, versions[0][1] if versions else b"")
+            facts = {
+                turn_line(fact.id) for fact in fact_lines(last) if not facts_with_ids(self._index, [fact.id])
+            }
+            self.lines |= facts if last.type == TOPIC else {page_line(page.id)} if page.id else set()
         self._originals += [Version(version.path, data) for version, data in versions[:1]]
 
     def _add_copy(self, page_id: str, path: str) -> None:
@@ -138,7 +145,10 @@ class _Plan:
 
     def _add_page(self, entry: Entry) -> None:
         self._pages.append(entry)
-        if entry.id:
+        if entry.type == TOPIC:  # a later topic of this name gets the same id
+            self.lines |= {turn_line(fact.id) for fact in facts_on(self._index, [entry])}
+            self._add_file(entry.path)
+        elif entry.id:
             self.lines.add(page_line(entry.id))
         else:
             self._add_file(entry.path)
@@ -146,18 +156,16 @@ class _Plan:
             self._add_versions(Known(entry.id, entry.path, True))
 
     def _add_versions(self, page: Known) -> None:
-        """Add each of the page's versions in git that has no id."""
+        """Add each of the page's versions in git that has no id, or is a topic's."""
         for version, data in self._history.versions(page):
-            if data and not parse_page(version.path, data).id:
+            if data and (not (then := parse_page(version.path, data)).id or then.type == TOPIC):
                 self.lines.add(version_line(version.path, data))
 
     def _add_turn(self, entry: Entry) -> None:
         self._pages.append(entry)
         pages = [self._uncompacted(entry), read_page(self._workspace.root, entry.path)]
         self._texts = [turn.text for page in pages for turn in page.turns if turn.id == self._turn]
-        is_fact = (
-            "compacted" in pages[1].fields and f" ^{self._turn}\n" in pages[1].text and len(self._turn) == 7
-        )
+        is_fact = bool(facts_with_ids(self._index, [self._turn]))
         if not self._texts and not is_fact and not self._once_had_turn(Known(entry.id, entry.path, True)):
             raise NotFoundError(
                 f"{entry.path} has no turn `{self._turn}`. `memkit show {entry.ref}` gives each turn's id."
@@ -166,7 +174,7 @@ class _Plan:
 
     def _once_had_turn(self, page: Known) -> bool:
         versions = (parse_page("", data or b"") for _, data in self._history.versions(page))
-        return any(turn.id == self._turn for version in versions for turn in version.turns)
+        return any(each.id == self._turn for old in versions for each in (*old.turns, *fact_lines(old)))
 
     def _add_project(self, name: str) -> None:
         projects = Projects(self._workspace.root)
@@ -210,6 +218,7 @@ class _Plan:
         return chain[len(pages) :]
 
     def _outcome(self, edits: list[Edit]) -> Forgetting:
+        edits = [edit for edit in edits if not edit.path.startswith(f"{OVERVIEWS_FOLDER}/")]
         removed = [edit.path for edit in edits if edit.new is None]
         changed = [edit.path for edit in edits if edit.new is not None and is_page(edit.path)]
         ids = {page.id for page in self._pages}

@@ -9,8 +9,10 @@ from dataclasses import dataclass, field
 from indexer.db.catalog import entries
 from indexer.errors import MemkitError
 from indexer.syntax.escaping import unescape_prose
+from indexer.syntax.facts import encoded_detail
 from indexer.syntax.files import decode, lines_of, unix_lines
 from memkit.format.filenames import safe_name
+from memkit.format.folders import OVERVIEWS_FOLDER
 from memkit.git.history import history_lock, purge, refs_of
 from memkit.git.objects import Objects
 from memkit.git.repository import Repository
@@ -30,7 +32,8 @@ _ALL_LOCAL = ["--exclude=refs/remotes/*", "--all"]
 # Every wiki needs these, so a string that is a part of one cannot go.
 _FORMAT_WORDS = """type: session: sessions/ id: title: date: started: ended: agent: model: project: projects/
 branch: commit: folder: parent: files: compacted: status: owner: claimed: expires: notes/ tasks/ handoffs/
-archive/ .original.md records/ memkit.toml format epoch user sub-agent plan brief ‹redacted:scrubbed›"""
+archive/ .original.md records/ memkit.toml format epoch topics/ also: replaced
+user sub-agent plan brief ‹redacted:scrubbed›"""
 
 
 @dataclass
@@ -46,7 +49,7 @@ def plan_scrub(workspace: Workspace, text: str = "", *, history: bool = False) -
     patterns, allow, scrubbed = workspace.redaction_rules
     redactor = Redactor(patterns, allow, [*scrubbed, *_new_records(workspace, text)])
     edits = planned_edits(workspace.root, page_cleaner(workspace, redactor))
-    plan = Scrubbing([edit.new_path for edit in edits])
+    plan = Scrubbing([edit.new_path for edit in edits if not edit.path.startswith(f"{OVERVIEWS_FOLDER}/")])
     if history and (repository := _rewritable(workspace)).head():
         cleaner = Cleaner(Tombstones.in_wiki(workspace.root), redactor, spared=_refs(workspace))
         plan.commits = len(Rewrite(Objects(repository), cleaner, _ALL_LOCAL, {}).affected)
@@ -188,7 +191,7 @@ def _new_records(workspace: Workspace, text: str) -> list[str]:
     spellings = {unicodedata.normalize(form, text) for form in ("NFC", "NFD")} | {text}
     forms = {case(spelling) for spelling in spellings for case in (str, str.lower, str.upper, str.title)}
     forms |= {" ".join(text.split()), text.replace("\n", "\r\n"), text.replace("\n", "\n  > ")}
-    forms |= {json.dumps(text, ensure_ascii=False)[1:-1]}
+    forms |= {json.dumps(text, ensure_ascii=False)[1:-1], encoded_detail(text)}
     forms |= {name for name in (safe_name(text), project_name(text)) if len(name) >= max(8, 0.8 * len(text))}
     known = Scrubbed(lines_of(workspace.root / SCRUBBED))
     distinct = {form.encode("utf-8", "surrogatepass").lower(): form for form in sorted(forms)}

@@ -4,12 +4,11 @@ import re
 from collections.abc import Callable
 
 from indexer.syntax.compacted import COMPACTED
-from indexer.syntax.derived import OVERVIEW
 from indexer.syntax.header import read_header, text_of
 from indexer.syntax.page import Page
-from indexer.syntax.turns import parse_turns
+from indexer.syntax.turns import Turn, parse_turns
 from indexer.text.words import words_in
-from memkit.format.titles import UNTITLED, session_title, title_from
+from memkit.format.titles import MODEL, UNTITLED, session_title, title_author, title_from
 from memkit.removal.derived import is_drafted, lost_words
 from memkit.store.page_text import said_in, squeezed
 
@@ -30,19 +29,23 @@ class Titles:
 
     def note(self, page: Page, cleaned: str) -> None:
         """Learn from a page that stays, whose text becomes `cleaned`."""
-        title, part = _split_part(text_of(page.fields, "title") or (page.title * (page.type == OVERVIEW)))
-        may_borrow = is_drafted(page) or page.type == OVERVIEW or "parent" in page.fields
+        title, part = _split_part(text_of(page.fields, "title"))
+        may_borrow = is_drafted(page) or "parent" in page.fields
         holds_whole_secret = cleaned != page.text and self._redact(title) != title and title[-1] != "…"
         if (cleaned == page.text and not may_borrow) or holds_whole_secret or _says(cleaned, title):
             return
         key, new = (session_of(page), title), _title_made_of(page, cleaned)
         if new == title:
             return
-        if may_borrow:  # a fork, a handoff or an overview is named after a session
+        if may_borrow:  # a fork or a handoff is named after a session
             self._if_borrowed.setdefault(key, new)
         if cleaned != page.text and _rests_on_lost_text(title, page, cleaned, is_part=bool(part)):
             self._new.setdefault(key, new)
             self._gone.add(title)
+
+    def rename(self, page: Page, new: str) -> None:
+        if new != page.title:
+            self._new[session_of(page), page.title] = new
 
     def replaces(self, session: str, old: str) -> str | None:
         """Return the title that takes the place of `old`, without its part number; None if it stays."""
@@ -62,12 +65,17 @@ def session_of(page: Page) -> str:
 
 def _rests_on_lost_text(title: str, page: Page, cleaned: str, *, is_part: bool) -> bool:
     """A session's title may reword its prompt, so one word that only the lost text had is enough."""
-    if _says(page.text, title):
+    loses_turn = len(_turns_in(cleaned)) < len(_turns_in(page.text))
+    if _says(page.text, title) or (loses_turn and title_author(page) == MODEL):
         return True
     if page.type != "session" or is_part or COMPACTED in page.fields:
         return False
     lost = lost_words(page.text, cleaned)
     return title == _title_made_of(page, page.text) or not lost.isdisjoint(words_in(title))
+
+
+def _turns_in(text: str) -> list[Turn]:
+    return [turn for turn in parse_turns(text, read_header(text).body) if turn.id]
 
 
 def _says(text: str, title: str) -> bool:
@@ -78,8 +86,7 @@ def _title_made_of(page: Page, text: str) -> str:
     if page.type == "handoff":
         return "Handoff"
     if page.type == "session" and COMPACTED not in page.fields:
-        turns = [turn for turn in parse_turns(text, read_header(text).body) if turn.id]
-        return session_title(turns, text_of(page.fields, "branch"))
+        return session_title(_turns_in(text), text_of(page.fields, "branch"))
     return next(filter(None, map(title_from, said_in(text, calls=False))), UNTITLED)
 
 

@@ -82,6 +82,9 @@ class Commits:
 
     def commit_journal(self, message: str) -> str | None:
         commit = None
+        has_topic = any(path.startswith("topics/") for path in self.journal.checksums)
+        if has_topic and (repository := self.existing_repository) and repository.is_own:
+            repository.attributes.merge_by_memkit(["/topics/**/*.md", "/records/**/*.txt"])
         if self.journal.checksums and self.uses_git:
             paths = [
                 path

@@ -53,7 +53,7 @@ def with_title(text: str, old: str, new: str) -> str:
     heading = FIRST_HEADING.match(text, start)
     if heading and squeezed(heading[1]) == squeezed(old):
         text = text[: heading.start(1)] + escape_prose(new) + text[heading.end(1) :]
-    return with_fields(text, {"title": new})
+    return with_fields(text, {"title": new}) if "title" in read_header(text).fields else text
 
 
 def in_project(text: str, old: str, new: str) -> str:

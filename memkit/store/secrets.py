@@ -13,7 +13,9 @@ from memkit.workspace.settings import WIKI_FILE
 PRIVATE = "private"
 # Hashes of the lines that a person marked private, which commits from before that may hold unmarked.
 PRIVATE_LINES = f"{LOCAL_FOLDER}/private.txt"
-_ID_RECORDS = ("records/imported/", "records/uses/", "records/forgotten.txt", "records/scrubbed.txt")
+_ID_RECORDS = tuple(
+    f"records/{name}" for name in ("imported/", "uses/", "forgotten.", "scrubbed.", "learned.")
+)
 
 
 def holds_only_ids(path: str) -> bool:

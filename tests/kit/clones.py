@@ -3,14 +3,17 @@
 import subprocess
 from pathlib import Path
 
+from indexer.db.catalog import Scope, entries
+from indexer.syntax.facts import fact_lines
 from indexer.syntax.page import read_page
 from memkit.compaction.planning import carry_out, make_plan, saved_plan
 from memkit.importing.report import ImportRequest
 from memkit.importing.run import import_logs
+from memkit.learning.run import learn_sessions
 from memkit.llm import Model
 from memkit.sync.run import init_from, sync
 from memkit.workspace.workspace import Workspace
-from tests.kit.scripted_models import Quoting
+from tests.kit.scripted_models import Quoting, Saying
 from tests.kit.support import git, snapshot
 
 # Put together here, so that no scanner takes this file for a leak.
@@ -33,6 +36,22 @@ class Clone:
 
     def take(self, log, **options):
         return import_logs(self.workspace, ImportRequest([log], **options))
+
+    def learn(self, reply):
+        """Learn every unread session with a model that says `reply`, and return how often it was called."""
+        workspace, backend = self.workspace, Saying(reply)
+        sessions = entries(workspace.refresh(), Scope(types=["session"]))
+        learn_sessions(workspace, sessions[::-1], Model(workspace, backend))
+        return backend.calls
+
+    def facts(self):
+        """Each fact's text, with its page's name and its section."""
+        pages = (read_page(self.root, path) for path in self.files() if path.endswith(".md"))
+        found = [
+            (fact.text, (Path(page.path).stem, fact.section)) for page in pages for fact in fact_lines(page)
+        ]
+        assert len(dict(found)) == len(found)
+        return dict(found)
 
     def write(self, path, text):
         (self.root / path).parent.mkdir(parents=True, exist_ok=True)

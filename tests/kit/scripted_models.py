@@ -152,3 +152,20 @@ class Quoting:
 
     def send(self, prompt: Prompt, reply_tokens: int) -> Reply:
         return Reply(as_reply(central(turns_in(prompt.message))), False)
+
+
+class Saying:
+    """A model with one reply, which confirms every claim. `{words}` becomes their line's label."""
+
+    destination = "nowhere"
+
+    def __init__(self, reply: str) -> None:
+        self._reply, self.calls = reply, 0
+
+    def send(self, prompt: Prompt, reply_tokens: int) -> Reply:
+        self.calls += 1
+        if claims := re.findall(r"(?m)^Claim (\d+):", prompt.message):
+            return Reply("\n".join(f"{number}: yes" for number in claims))
+        labelled = re.findall(r"(?m)^(\[[tf]\d+\]) (.*)$", prompt.message)
+        label = lambda found: next((name for name, line in labelled if found[1] in line), "")  # noqa: E731
+        return Reply(re.sub(r"\{(.*?)\}", label, self._reply))
