@@ -174,7 +174,9 @@ class _Plan:
 
     def _once_had_turn(self, page: Known) -> bool:
         versions = (parse_page("", data or b"") for _, data in self._history.versions(page))
-        return any(each.id == self._turn for old in versions for each in (*old.turns, *fact_lines(old)))
+        return any(
+            self._turn in [t.id for t in old.turns] + [f.id for f in fact_lines(old)] for old in versions
+        )
 
     def _add_project(self, name: str) -> None:
         projects = Projects(self._workspace.root)

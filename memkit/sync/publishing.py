@@ -53,7 +53,7 @@ def publish(
             with writing(workspace, message) as change:
                 change.keep_hand_edits()
                 page = _Page(remote.repository, path)
-                pull(workspace, remote, tip)
+                pull(workspace, remote, tip, change)
                 if path in ignore_excluded(change):
                     raise MemkitError(f"{path} is in an excluded project, so it is not pushed. Add --local.")
                 commit = page.commit_on(tip, rewrite, workspace.redactor.redact(message))
@@ -62,7 +62,7 @@ def publish(
             if commit is None or remote.push(commit, tip):
                 with writing(workspace, message) as change:
                     page.take_claim(change)
-                    pull(workspace, remote, commit or tip)
+                    pull(workspace, remote, commit or tip, change)
                 return
 
 

@@ -18,6 +18,7 @@ from memkit.removal.epochs import epoch_in, held_by, plain_message, replacing
 from memkit.removal.scrubbing import page_cleaner
 from memkit.removal.tombstones import Tombstones
 from memkit.store.backups import Backups
+from memkit.store.change import Change
 from memkit.store.checkout import check_out
 from memkit.store.records import FORGOTTEN
 from memkit.sync.compactions import with_compactions_settled
@@ -39,8 +40,8 @@ class Pulled:
     replayed: bool = False
 
 
-def pull(workspace: Workspace, remote: Remote, tip: str | None) -> Pulled:
-    """Take in `tip`. Call it under both locks, after committing all that may be committed."""
+def pull(workspace: Workspace, remote: Remote, tip: str | None, change: Change | None) -> Pulled:
+    """Take in `tip`. Call it under both locks, after `change` has committed all that it may."""
     repository = remote.repository
     repository.check_ready()
     head, pulled = repository.head(), Pulled()
@@ -56,6 +57,8 @@ def pull(workspace: Workspace, remote: Remote, tip: str | None) -> Pulled:
         purge(repository)
     workspace.reload()
     if due.exists() or {FORGOTTEN, SCRUBBED} & set(pulled.changed):
+        if change:
+            change.clear_overviews()
         clean_backups(workspace.root, page_cleaner(workspace, workspace.redactor, private=False))
         traces.erase(workspace)
         due.unlink(missing_ok=True)

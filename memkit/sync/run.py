@@ -107,12 +107,12 @@ def _take_in(workspace: Workspace, remote: Remote, tip: str | None, report: Sync
     if tip and not remote.repository.head() and not workspace.initialised:
         # Before `writing` starts a wiki of its own, whose starting files the remote's user may have deleted.
         remote.repository.run("symbolic-ref", "HEAD", f"refs/heads/{remote.branch}")
-        pulls.append(pull(workspace, remote, tip))
+        pulls.append(pull(workspace, remote, tip, None))
     with writing(workspace, "Save changes") as change:
         ignore_excluded(change)
         withheld = change.commit_everything()
         _keep_unsafe_paths_local(change, tip)
-        pulls.append(pull(workspace, remote, tip))
+        pulls.append(pull(workspace, remote, tip, change))
         withhold(change, tip)
         change.message, change.needs_deriving = "Update the summaries", True
     for pulled in pulls:
