@@ -2,6 +2,7 @@ import json
 import shutil
 import sys
 import tomllib
+from types import SimpleNamespace
 
 import pytest
 import yaml
@@ -252,3 +253,12 @@ def test_hooks_from_before_rules_came_with_tool_calls_are_out_of_date(home):
     assert wiring_of(CLAUDE).fix == "Run `memkit connect claude-code`."
     connect(CLAUDE)
     assert "PreToolUse" in file.read_text()
+
+
+def test_on_windows_qwen_codes_earlier_hooks_gain_the_name_of_their_shell(home, monkeypatch):
+    connect(CLIENTS["qwen"])
+    monkeypatch.setattr("memkit.agents.connect.clients.sys", SimpleNamespace(platform="win32"))
+    assert wiring_of(CLIENTS["qwen"]).problem
+    connect(CLIENTS["qwen"])
+    hooks = json.loads((home / ".qwen/settings.json").read_bytes())["hooks"]
+    assert {group["hooks"][0]["shell"] for [group] in hooks.values()} == {"powershell"}

@@ -83,3 +83,27 @@ def test_a_turn_in_vs_code_is_its_own_and_no_failure_while_the_chat_is_unsaved(h
     samples.write(home / "workspaceStorage/0a/chatSessions/v.jsonl", "{}")  # saved, with nothing to read
     capture.run(Job(str(workspace.root), event.agent, session="v", log=event.log))
     assert event.agent == "vscode" and hook_log.faults() == []
+
+
+@pytest.mark.parametrize(
+    ("sender", "log", "fields"),
+    [
+        ("cursor", samples.cursor_cli, {"cursor_version": "1", "transcript_path": None}),
+        ("grok", samples.grok, {"hookEventName": "stop", "workspaceRoot": e.SHOP}),
+    ],
+)
+def test_a_client_that_names_no_log_is_captured_as_itself(home, workspace, sender, log, fields):
+    log(home, ["Why does the walrus stall?", "A lock"])
+    payload = {"hook_event_name": "Stop", "session_id": samples.SESSION, **fields}
+    event = events.parse_event("claude-code", payload)
+    capture.run(Job(str(workspace.root), event.agent, session=event.session, log=event.log))
+    assert event.agent == sender and "walrus" in e.wiki_text(workspace.root)
+
+
+def test_pis_hook_tells_what_its_log_does_not_that_a_script_drives_it(home, workspace):
+    e.run_hook(e.start("pi", session=samples.SESSION, unattended=True), "pi")
+    e.add_log(home, samples.pi(home, ["Scan it", "Clean"]))
+    assert "unattended: true" in e.wiki_text(workspace.root)
+    e.run_hook(e.start("pi", "resume", session=samples.SESSION), "pi")
+    e.add_log(home, samples.pi(home, ["Scan it", "Clean", "Upgrade it"]))
+    assert "unattended: true" not in e.wiki_text(workspace.root)
