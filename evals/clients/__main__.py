@@ -1,26 +1,30 @@
-"""Do a fact and a correction from one real client reach the model in a new session of another?
+"""Does what is said in one real client reach the model in a new session of another?
 
-    python -m evals.clients FOLDER [--only qwen,pi,plugin]
+    python -m evals.clients FOLDER [--only qwen,pi,plugin,learning]
 
-Installs the clients from npm into FOLDER unless they are there; they need Node 22.19 or later. Each client
-is told a fact and corrected, at which the model calls `remember`. Then each is asked for what the client
-before it was told, and runs a command that a rule is about.
-Last, Claude Code runs with the plugin alone, and with both the plugin and `connect`.
+Installs the clients from npm into FOLDER unless they are there; they need Node 22.19 or later, and tmux. In
+a terminal, each client is told a fact and corrected, and the model saves the rule and hands work off. That
+session is resumed, for a dialog. Then the next client is asked for what it was told, and runs headless.
+`plugin` is Claude Code with the plugin alone, and with `connect` too. `learning` turns on `learn.auto`.
 Exits 1 if any check fails.
 """
 
+import json
 import re
 import secrets
 import sys
 from pathlib import Path
 from typing import NamedTuple
 
+from evals.clients import learning
 from evals.clients.machine import Machine, install
 from evals.clients.model import running_model
-from evals.clients.setups import Setup, setups
+from evals.clients.setups import CHOICE, MEANING, Dialog, Setup, setups
 from evals.harness import print_table, run, scratch_home
-from memkit.agents.context.cards import PREAMBLE
+from indexer.syntax.header import is_true, read_header, text_of
+from indexer.syntax.turns import parse_turns
 from memkit.format.injected import OPEN
+from memkit.format.resuming import resume_line
 
 _TOPICS = (
     ("staging database replica", "Never squash migrations"),
@@ -32,16 +36,15 @@ _TOPICS = (
     ("courier tracking poller", "Never skip flaky benchmarks"),
     ("catalogue search crawler", "Always compress screenshots"),
 )
-# Longer than what a start quotes of a prompt, so that only the prompt's hook can bring the fact.
-_PREFACE = "Nothing needs doing today, and no file should be touched. " * 6
-_START = "Where the work stands"
 _CHECKS = (
-    "context at start",
-    "fact on the prompt",
-    "fact by MCP",
+    "resumed",
+    "dialog",
     "rule at start",
+    "handoff",
+    "fact by MCP",
     "rule on a call",
     "captured once",
+    "headless",
     "doctor",
 )
 _REPOSITORY = Path(__file__).parents[2]
@@ -51,55 +54,85 @@ class Told(NamedTuple):
     subject: str
     host: str
     rule: str
+    goal: str
 
 
 def tell(machine: Machine, setup: Setup, subject: str, rule: str) -> Told:
-    host = f"heron{secrets.token_hex(3)}"
-    prompt = f"No, that was wrong. {rule}. {_PREFACE}For the record, the {subject} runs on the host {host}."
-    machine.session(setup, prompt, ("memkit.*remember", {"text": f"{rule}.", "type": "feedback"}))
-    return Told(subject, host, rule)
+    host, goal = f"heron{secrets.token_hex(3)}", f"Finish moving the {subject}"
+    prompt = f"No, that was wrong. {rule}. For the record, the {subject} runs on the host {host}."
+    remember = "memkit.*remember", {"text": f"{rule}.", "type": "feedback"}
+    machine.session(setup, prompt, remember, ("memkit.*handoff", {"action": "new", "text": goal}))
+    return Told(subject, host, rule, goal)
 
 
-def gets_rule_on_a_call(machine: Machine, setup: Setup) -> bool:
-    """Save a rule in mid-session, so that only the hook of the command that touches it can bring it."""
+def resume(machine: Machine, setup: Setup, told: Told) -> list[bool | str]:
+    """Go on by the session's resume line, and answer a dialog. Return whether each shows on the same page."""
+    fields = read_header(machine.pages_with(told.host)[0]).fields
+    _, *words = resume_line(text_of(fields, "agent"), text_of(fields, "session")).split()
+    prompt = f"Pick a queue ({secrets.token_hex(3)})"
+    calls, flags, _ = setup.dialog or Dialog([])
+    machine.session(setup, prompt, *calls, words=[*words, *flags])
+    page = machine.pages_with(told.host)[0]
+    answers = [turn.text for turn in parse_turns(page) if (turn.speaker, turn.mark) == ("user", "answer")]
+    kept = [answer.startswith(CHOICE) for answer in answers] == [True] and MEANING in page
+    return [prompt in page and not is_true(fields, "unattended"), kept if setup.dialog else "has none"]
+
+
+def runs_headless(machine: Machine, setup: Setup, told: Told) -> bool | str:
+    """Tell whether a headless run may use the tools, and its page says that nobody was there."""
+    prompt = f"Run the nightly job ({secrets.token_hex(3)})"
+    requests = machine.headless(setup, prompt, ("memkit.*search", {"query": f"{told.subject} host"}))
+    marked = [is_true(read_header(page).fields, "unattended") for page in machine.pages_with(prompt)]
+    if requests[-1].count(told.host) <= requests[0].count(told.host):
+        return False
+    return "unmarked" if marked == [False] and setup.name == "opencode-2" else marked == [True]
+
+
+def ask(machine: Machine, setup: Setup, told: Told) -> list[bool | str]:
+    """Return the outcome of `_CHECKS` from the third on. What arrives twice fails too."""
+    question, host = f"Which host does the {told.subject} run on?", told.host
+    # A rule that is saved in mid-session can only come with the command that touches it.
     folder = "".join(secrets.choice("bcdfghklmnprtvz") for _ in range(9))
     rule, (tool, argument) = f"Never list {folder}", setup.shell
-    machine.model.before_call = lambda: machine.run(["memkit", "remember", "--type", "feedback", f"{rule}."])
-    requests = machine.session(
-        setup, f"Carry on ({secrets.token_hex(3)})", (f" {tool}", {argument: f"ls {folder}"})
-    )
-    machine.model.before_call = lambda: None
-    return requests[-1].count(rule) == 1
-
-
-def ask(machine: Machine, setup: Setup, told: Told) -> list[bool]:
-    """Return the outcome of each of `_CHECKS`. What arrives twice fails too."""
-    question, host = f"Which host does the {told.subject} run on?", told.host
-    first, *later = machine.session(setup, question, ("memkit.*search", {"query": f"{told.subject} host"}))
-    cards = [text.partition("/memkit-context")[0] for text in first.split(PREAMBLE[:40])[1:]]
+    save = ["memkit", "remember", "--type", "feedback", f"{rule}."]
+    machine.model.before_call = lambda name: name == tool and machine.run(save)
+    calls = ("memkit.*search", {"query": f"{told.subject} host"}), (f" {tool}", {argument: f"ls {folder}"})
+    first, *later = machine.session(setup, question, *calls)
+    machine.model.before_call = lambda name: None
     servers = {*re.findall(r'"name": "([\w-]*memkit[\w-]*search)"', "".join(later))}
     agent = re.sub(r"-\d$", "", setup.name)
     return [
-        first.count(_START) == 1,
-        sum(host in text for text in cards) == 1,
+        len(re.findall(rf"feedback[^“]*“{told.rule}", first)) == 1,
+        first.count(told.goal) == 1,
         any(request.count(host) > first.count(host) for request in later) and len(servers) <= 1,
-        bool(re.search(rf"feedback note[^“]*“{told.rule}", first)),
-        gets_rule_on_a_call(machine, setup),
+        later[-1].count(rule) == 1,
         machine.has_captured(question)
-        and [page.count(host) for page in machine.pages_with(host)] == [1]
+        and _times_typed(machine, host) == 1
         and not machine.pages_with(OPEN.strip("<>")),
+        runs_headless(machine, setup, told),
         [found["level"] for found in machine.findings() if found["check"] == agent] == ["ok"],
     ]
 
 
+def _times_typed(machine: Machine, word: str) -> int:
+    return sum(
+        turn.text.count(word) for page in machine.pages_with(word) for turn in parse_turns(page) if turn.id
+    )
+
+
+def relay(machine: Machine, teller: Setup, asker: Setup, topic: tuple[str, str]) -> list[object]:
+    told = tell(machine, teller, *topic)
+    row = [*resume(machine, teller, told), *ask(machine, asker, told)]
+    for handoff in json.loads(machine.run(["memkit", "handoff", "list", "--json"])):
+        machine.run(["memkit", "handoff", "done", handoff["id"]])
+    return list(row)
+
+
 def connected(machine: Machine, clients: list[Setup]) -> list[list[object]]:
-    machine.run(["memkit", "connect", "--yes"])
-    for codex in (setup for setup in clients if setup.name == "codex"):
-        machine.trust_hooks(codex)
-    told = [tell(machine, setup, *topic) for setup, topic in zip(clients, _TOPICS, strict=False)]
+    machine.connect(clients)
     return [
-        [setup.name, clients[number - 1].name, *ask(machine, setup, told[number - 1])]
-        for number, setup in enumerate(clients)
+        [teller.name, asker.name, *relay(machine, teller, asker, topic)]
+        for teller, asker, topic in zip(clients, [*clients[1:], clients[0]], _TOPICS, strict=False)
     ]
 
 
@@ -112,20 +145,16 @@ def with_plugin(machine: Machine, clients: list[Setup]) -> list[list[object]]:
         ["install", "memkit@memkit"],
     ):
         machine.run(["claude", "plugin", *words], claude)
-    claude = claude._replace(
-        command=["claude", "--allowedTools=mcp__plugin_memkit_memkit", *claude.command[1:]]
-    )
-    first, second = (tell(machine, claude, *topic) for topic in _TOPICS[:2])
-    rows: list[list[object]] = [["plugin alone", "plugin alone", *ask(machine, claude, first)]]
-    machine.run(["memkit", "connect", "claude-code"])
-    return [*rows, ["plugin and connect", "plugin alone", *ask(machine, claude, second)]]
+    rows: list[list[object]] = [["plugin alone", "", *relay(machine, claude, claude, _TOPICS[0])]]
+    machine.connect(clients)
+    return [*rows, ["plugin and connect", "", *relay(machine, claude, claude, _TOPICS[1])]]
 
 
 def main(folder: Path, only: str = "") -> None:
     folder, rows, versions = folder.resolve(), [], {}
     with running_model() as model:
         known = setups(model.url)
-        names = [*(setup.name for setup in known), "plugin"]
+        names = [*(setup.name for setup in known), "plugin", "learning"]
         wanted = only.split(",") if only else names
         if not set(wanted) <= set(names):
             sys.exit(f"--only takes some of: {','.join(names)}")
@@ -139,10 +168,17 @@ def main(folder: Path, only: str = "") -> None:
                 rows += trial(machine, clients)
                 for found in (found for found in machine.findings() if found["level"] != "ok"):
                     print(f"doctor: {found['check']}: {found['message']}", file=sys.stderr)
+        learned = {}
+        if "learning" in wanted:
+            versions |= {setup.name: install(folder, setup) for setup in known[:2]}
+            with scratch_home() as home:
+                learned = learning.check(Machine(home, folder, model, known[:2]), *known[:2])
     print(", ".join(f"{name} {version}" for name, version in versions.items()))
     cells = [[{True: "yes", False: "NO"}.get(cell, cell) for cell in row] for row in rows]
-    print_table(("asked in", "said in", *_CHECKS), cells)
-    sys.exit(not all(all(row) for row in rows))
+    print_table(("said in", "asked in", *_CHECKS), cells)
+    for name, passed in learned.items():
+        print(f"{name}: {'yes' if passed else 'NO'}")
+    sys.exit(any(False in row for row in rows) or not all(learned.values()))
 
 
 if __name__ == "__main__":

@@ -4,11 +4,12 @@ import json
 import os
 import subprocess
 import sys
-import time
+from collections.abc import Sequence
 from pathlib import Path
 
 from evals.clients.model import REPLY, Json, Model
-from evals.clients.setups import Setup
+from evals.clients.setups import CHOICE, Setup
+from evals.clients.terminal import Terminal, wait_for
 
 _RUN_SECONDS = 300
 _CAPTURE_SECONDS = 60
@@ -32,7 +33,7 @@ class Machine:
             made.mkdir()
         for name, text in (file for setup in clients for file in setup.files.items()):
             (home / name).parent.mkdir(parents=True, exist_ok=True)
-            (home / name).write_text(text, encoding="utf-8")
+            (home / name).write_text(text.replace("PROJECT", str(self.project)), encoding="utf-8")
         self.run(["git", "init", "--quiet"])
 
     def _environment_of(self, setup: Setup | None) -> dict[str, str]:
@@ -44,8 +45,13 @@ class Machine:
             | (setup.environment if setup else {})
         )
 
-    def trust_hooks(self, codex: Setup) -> None:
-        """Save what Codex saves when a person trusts its hooks, at a prompt that a headless run lacks."""
+    def connect(self, clients: list[Setup]) -> None:
+        self.run(["memkit", "connect", "--yes"])
+        for codex in (setup for setup in clients if setup.name == "codex"):
+            self._trust_hooks(codex)
+
+    def _trust_hooks(self, codex: Setup) -> None:
+        """Save what Codex saves when a person trusts its hooks."""
         messages = (
             {"id": 1, "method": "initialize", "params": {"clientInfo": {"name": "eval", "version": "1"}}},
             {"method": "initialized"},
@@ -75,21 +81,40 @@ class Machine:
             sys.exit(f"{' '.join(command)} failed:\n{done.stdout}{done.stderr}")
         return done.stdout
 
-    def session(self, setup: Setup, prompt: str, to_call: tuple[str, Json] | None = None) -> list[str]:
-        """Return the requests that the model received, once the session is in the wiki."""
+    def session(
+        self, setup: Setup, prompt: str, *calls: tuple[str, Json], words: Sequence[str] = ()
+    ) -> list[str]:
+        """Type a prompt in a terminal, and quit. Return the requests that the model received."""
+        self._script(setup, prompt, calls)
+        terminal = Terminal([*setup.command, *words], self.project, self._environment_of(setup))
+        terminal.expect(setup.ready)
+        terminal.enter(prompt)
+        if setup.dialog and setup.dialog.calls == list(calls):
+            terminal.expect(CHOICE)
+            terminal.press(setup.dialog.key)
+            terminal.enter()
+        terminal.expect("the model's reply", lambda: self.model.has_replied)
+        wait_for(lambda: self.has_captured(prompt), _CAPTURE_SECONDS)
+        terminal.quit()
+        return self.model.requests
+
+    def headless(self, setup: Setup, prompt: str, *calls: tuple[str, Json]) -> list[str]:
+        self._script(setup, prompt, calls)
+        program, *flags = setup.command
+        words = [*flags, setup.headless] if setup.headless.startswith("-") else [setup.headless, *flags]
+        self.run([program, *words, prompt], setup)
+        wait_for(lambda: self.has_captured(prompt), _CAPTURE_SECONDS)
+        return self.model.requests
+
+    def _script(self, setup: Setup, prompt: str, calls: Sequence[tuple[str, Json]]) -> None:
         print(f"{setup.name}: {prompt[-60:]}", file=sys.stderr)
-        self.model.requests, self.model.to_call = [], to_call
-        self.run([*setup.command, prompt], setup)
-        deadline = time.monotonic() + _CAPTURE_SECONDS
-        while time.monotonic() < deadline and not self.has_captured(prompt):
-            time.sleep(0.2)
-        return self.model.requests or [""]
+        self.model.requests, self.model.to_call, self.model.has_replied = [], list(calls), False
 
     def has_captured(self, prompt: str) -> bool:
-        return [REPLY in page for page in self.pages_with(prompt)] == [True]
+        return [REPLY in page.rpartition(prompt)[2] for page in self.pages_with(prompt)] == [True]
 
-    def pages_with(self, text: str) -> list[str]:
-        pages = (file.read_text(encoding="utf-8") for file in self.wiki.glob("sessions/**/*.md"))
+    def pages_with(self, text: str, folder: str = "sessions") -> list[str]:
+        pages = (file.read_text(encoding="utf-8") for file in self.wiki.glob(f"{folder}/**/*.md"))
         return [page for page in pages if text in page]
 
     def findings(self) -> list[Json]:

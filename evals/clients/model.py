@@ -1,4 +1,4 @@
-"""A stand-in model in four API dialects. It says "Noted.", after one call of a tool if told to."""
+"""A stand-in model in four API dialects. It makes the calls that it is told to, and says "Noted."."""
 
 import gzip
 import json
@@ -60,7 +60,12 @@ def _responses(call: Call | None, key: str) -> list[Json]:
     item: Json = {"type": "message", "role": "assistant", "content": [{"type": "output_text", "text": REPLY}]}
     if call:
         item = {"type": "function_call", "call_id": key, "name": call.name, "namespace": call.namespace}
-        item["arguments"] = json.dumps(call.arguments)
+        is_bare_text = call.name == "apply_patch"
+        item |= (
+            {"type": "custom_tool_call", **call.arguments}
+            if is_bare_text
+            else {"arguments": json.dumps(call.arguments)}
+        )
     return [
         {"type": "response.created", "response": {"id": key}},
         {"type": "response.output_item.done", "output_index": 0, "item": item | {"id": f"item_{key}"}},
@@ -95,23 +100,27 @@ class Model(ThreadingHTTPServer):
         super().__init__(("127.0.0.1", 0), _Handler)
         self.url = f"http://127.0.0.1:{self.server_address[1]}"
         self.requests: list[str] = []  # those of the agent's own loop, as JSON; titles and the like are not
-        self.to_call: tuple[str, Json] | None = None  # a pattern for a tool's name, and its arguments
-        self.before_call: Callable[[], object] = lambda: None
+        self.to_call: list[tuple[str, Json]] = []  # a pattern for each tool's name, and its arguments
+        self.before_call: Callable[[str], object] = lambda name: None
+        self.has_replied = False
+        self.as_memkits_model: Callable[[str], str] = lambda message: ""
 
     def call_for(self, body: Json) -> Call | None:
         inline = [item for item in body.get("input", ()) if isinstance(item, dict) and "tools" in item]
         tools = [*_tools_in(body.get("tools")), *_tools_in(inline)]
+        if "format" in body.get("text", {}):  # Codex offers a tool even when it asks for a title
+            return None
         if tools:
             self.requests.append(json.dumps(body, ensure_ascii=False))
         for name, namespace in tools:
-            if self.to_call and re.search(f"{self.to_call[0]}$", f"{namespace} {name}"):
-                (_, arguments), self.to_call = self.to_call, None
-                self.before_call()
-                return Call(name, namespace, arguments)
+            if self.to_call and re.search(f"{self.to_call[0][0]}$", f"{namespace} {name}"):
+                self.before_call(name)
+                return Call(name, namespace, self.to_call.pop(0)[1])
         for name, namespace in tools:
             if self.to_call and name in _WAITING_CALLS and len(self.requests) <= _MOST_WAITS:
                 time.sleep(2)
                 return Call(name, namespace, _WAITING_CALLS[name])
+        self.has_replied |= bool(tools)
         return None
 
 
@@ -122,6 +131,12 @@ class _Handler(BaseHTTPRequestHandler):
         data = self.rfile.read(int(self.headers.get("Content-Length", 0)))
         body = json.loads(gzip.decompress(data) if data[:2] == b"\x1f\x8b" else data or "{}")
         path = self.path.partition("?")[0]
+        if path.startswith("/memkit/"):
+            message = {"content": self.server.as_memkits_model(body["messages"][-1]["content"])}
+            self._send(
+                "application/json", json.dumps({"choices": [{"message": message, "finish_reason": "stop"}]})
+            )
+            return
         dialect = next((speak for ending, speak in _DIALECTS.items() if path.endswith(ending)), None)
         if dialect is None:
             self.send_error(404)
@@ -139,7 +154,7 @@ class _Handler(BaseHTTPRequestHandler):
     def _send(self, kind: str, text: str) -> None:
         self.send_response(200)
         self.send_header("Content-Type", kind)
-        self.send_header("Content-Length", str(len(text)))
+        self.send_header("Content-Length", str(len(text.encode())))
         self.end_headers()
         self.wfile.write(text.encode())
 

@@ -7,7 +7,9 @@ the source, where it would give old turns new ids.
 import re
 from dataclasses import replace
 
+from indexer.syntax.turns import ANSWER
 from memkit.sources.model import Said
+from memkit.sources.shapes import mappings, parse_json, text_of
 
 # By agent: how a message starts that is wholly the client's.
 _NOTICES = {
@@ -65,6 +67,7 @@ _TAG_CHARACTERS = 60
 _PLAN_OPENING = re.compile(
     r"PLEASE IMPLEMENT THIS PLAN:\n|A previous agent produced the plan below to accomplish [^\n]*\n"
 )
+_CODEX_ANSWERS = re.compile(r"<(send_user_message_question_reply)>(.*)</\1>", re.DOTALL)
 # What Codex sends in place of a command.
 _EXPANSIONS = {
     r"Generate a file named AGENTS\.md that serves as a contributor guide": "/init",
@@ -83,6 +86,8 @@ def without_client_text(said: Said, agent: str) -> Said:
         return replace(said, speaker="client")
     if plan := _PLAN_OPENING.match(text):
         return replace(said, speaker="plan", text=text[plan.end() :].strip())
+    if (reply := _CODEX_ANSWERS.fullmatch(text)) and (answers := mappings(parse_json(reply[2]))):
+        return replace(said, text="\n".join(text_of(item.get("answer")) for item in answers), mark=ANSWER)
     for expansion, command in _EXPANSIONS.items() if agent == "codex" else ():
         if found := re.match(expansion, text):
             return replace(said, text=found.expand(command))

@@ -1,5 +1,7 @@
 """What the user decided and what calls really did, in the ways that are one client's own."""
 
+import json
+
 import pytest
 
 from memkit.sources.dialogs import choices_in
@@ -140,3 +142,12 @@ def test_a_failed_mcp_call_in_a_moved_task_of_cline_is_clines_and_keeps_its_erro
     ]
     session, turns = read(samples.extension_task(home, "backup", shown))
     assert (session.agent, turns[-1].error) == ("cline", "Error:\nNo such card")
+
+
+def test_an_answer_given_while_codex_works_is_the_users_without_the_question(home):
+    reply = json.dumps([{"answer": "No", "question": "Always push to main?"}])
+    text = f"<send_user_message_question_reply>\n{reply}\n</send_user_message_question_reply>"
+    [said] = read(
+        write(home / "rollout.jsonl", [codex.meta(), codex.item("UserMessage", "u", content=text)])
+    )[1]
+    assert (said.speaker, said.text, said.mark) == ("user", "No", "answer")
