@@ -8,7 +8,8 @@ from typing import NamedTuple
 from indexer.text.folding import UNSPACED
 from indexer.text.phrasing import shortened
 from indexer.text.sentences import sentences
-from indexer.text.subjects import subject_words
+from indexer.text.subjects import EMPTY_WORDS, subject_words
+from indexer.text.words import content_words
 
 _READ_CHARACTERS = 6000
 _BRIEF = 70  # characters
@@ -48,7 +49,8 @@ def names_a_subject(text: str, fewest: int = 2) -> bool:
     start = text[:200]
     if not start.isascii() and _UNSPACED_PHRASE.search(start):
         return True
-    return len(start.split()) >= 3 and len(subject_words(start)) >= fewest
+    telling = {word for word in content_words(start) if word not in EMPTY_WORDS and not word.isdigit()}
+    return len(start.split()) >= 3 and len(telling) >= fewest
 
 
 def opening_of(text: str, size: int) -> str:
@@ -58,10 +60,11 @@ def opening_of(text: str, size: int) -> str:
 
 def gist_of(reply: str, size: int, request: str = "") -> str:
     """Return a reply's first statements. Brief openers that do not touch on the `request` are left out."""
-    asked = subject_words(request[:400])
 
     def is_opener(text: str) -> bool:
-        return len(text) < _BRIEF and "`" not in text and asked.isdisjoint(subject_words(text))
+        return (
+            len(text) < _BRIEF and "`" not in text and not subject_words(request[:400]) & subject_words(text)
+        )
 
     return (
         _statements(reply, size, is_opener)

@@ -2,7 +2,7 @@
 
 import re
 import zlib
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from itertools import chain, islice
 
 from indexer.syntax.escaping import escape_prose
@@ -61,26 +61,34 @@ def session_title(turns: Sequence[Turn], branch: str) -> str:
     asked = [
         t for n, t in enumerate(said) if t.speaker == "user" or (not n and t.speaker in ("plan", "brief"))
     ]
-    for titles in chain([made], (_titles_in(turn.text) for turn in asked[:_PROMPTS_TRIED])):
-        fitting = (title for fewest in (4, 2) for title in titles if names_a_subject(title, fewest))
-        if title := next(fitting, ""):
+    for titles in chain([iter(made)], (_titles_in(turn.text) for turn in asked[:_PROMPTS_TRIED])):
+        if title := _most_telling(titles):
             break
     else:
         title = next(filter(None, (_request_title(turn.text) for turn in (*asked, *said))), UNTITLED)
     return title if names_a_subject(title, 3) or not is_feature_branch(branch) else f"{title} ({branch})"
 
 
-def _titles_in(prompt: str) -> list[str]:
-    """Return the title of a plan that the prompt hands over, else those of its first sentences."""
+def _most_telling(titles: Iterator[str]) -> str:
+    """Return the first title that has four words of substance, else the first that has two."""
+    weaker = []
+    for title in titles:
+        if names_a_subject(title, 4):
+            return title
+        weaker.append(title)
+    return next(filter(names_a_subject, weaker), "")
+
+
+def _titles_in(prompt: str) -> Iterator[str]:
+    """Yield the title of a plan that the prompt hands over, else those of its first sentences."""
     first = prompt.lstrip().partition("\n")[0].rstrip()
     if first.endswith(":") and (heading := _HEADING.search(prompt, 0, len(first) + 300)):
-        return [title_from(heading[1])]
-    titles = []
+        yield title_from(heading[1])
+        return
     for sentence in islice(sentences_in(prompt), _SENTENCES_TRIED):
         lead, _, rest = sentence.partition(": ")  # as in "Take a look at this: …"
         is_led_in = " " in lead and names_a_subject(rest, 4) and not names_a_subject(lead, 4)
-        titles.append(_request_title(rest if is_led_in else sentence))
-    return titles
+        yield _request_title(rest if is_led_in else sentence)
 
 
 def _request_title(text: str) -> str:
