@@ -85,6 +85,16 @@ def read_stdin() -> str:
     return decode(data).text
 
 
+def require_person(deed: str) -> None:
+    """Refuse an agent what would withdraw or approve something in the user's name."""
+    from memkit.agents.hooks.live import agent_in_this_shell
+
+    if agent := agent_in_this_shell():
+        raise MemkitError(
+            f"Only the user may {deed}, and {agent} is running this. Use a terminal of your own."
+        )
+
+
 def confirm(question: str, *, yes: bool) -> None:
     """Go on only with `--yes` or an answer at a terminal."""
     if yes:

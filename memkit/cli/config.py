@@ -12,7 +12,7 @@ import typer
 
 from indexer.errors import MemkitError
 from memkit.cli.commands import Json, command, group
-from memkit.cli.common import open_wiki, say, styled, warn
+from memkit.cli.common import open_wiki, require_person, say, styled, warn
 from memkit.machine import places
 from memkit.machine.paths import absolute
 from memkit.store.settings_edit import SettingsDocument, editing_own, editing_shared
@@ -99,6 +99,7 @@ def set_value(
         raise MemkitError(f"A wiki cannot set `{name}` for those who use it. Leave out --shared.")
     if add and not isinstance(value, list):
         raise MemkitError(f"`{name}` is not a list. Leave out --add.")
+    _guard(name)
     with _editing(f"Set {name}", shared, bound) as document:
         if add:
             value = document.extend(name, value, bound)
@@ -117,6 +118,7 @@ def unset(name: NameArgument, shared: SharedOption = False, bound: BoundOption =
     """
     if name in (*WIKI_KEYS, "bind"):
         raise MemkitError(f"`{name}` is not a setting. See `memkit config --help`.")
+    _guard(name)
     with _editing(f"Unset {name}", shared, bound) as document:
         was_set = document.unset(name, bound)
     say(f"Removed {name} from {document.path}" if was_set else f"{name} is not set in {document.path}")
@@ -153,6 +155,11 @@ def unbind(folder: FolderArgument) -> None:
     with _editing() as document:
         document.unbind(folder)
     say(f"Nothing is bound to {absolute(folder)} any more.")
+
+
+def _guard(name: str) -> None:
+    if name in ("user", "trust.hold_agent_notes", "context.folders", "context.groups"):
+        require_person(f"change `{name}`")
 
 
 def _literal(value: Any) -> str:

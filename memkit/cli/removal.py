@@ -10,7 +10,7 @@ import typer
 from indexer.errors import MemkitError
 from indexer.text.phrasing import counted
 from memkit.cli.commands import Json, command, tell
-from memkit.cli.common import YesOption, confirm, open_wiki, read_stdin, say
+from memkit.cli.common import YesOption, confirm, open_wiki, read_stdin, require_person, say
 
 if TYPE_CHECKING:
     from memkit.removal.forgetting import Forgetting
@@ -40,6 +40,7 @@ def forget(
 
     if bool(ref) == bool(project):
         raise typer.BadParameter("give either a REF or --project.")
+    require_person("forget")
     workspace, target = open_wiki(), forgetting.Target(ref or "", project)
     if not yes:
         _show_forgetting(forgetting.plan_forgetting(workspace, target), tell, done=False)
@@ -85,6 +86,7 @@ def scrub(
     """
     from memkit.removal import scrubbing
 
+    require_person("scrub")
     workspace = open_wiki()
     text = _read_string() if stdin else ""
     if not yes:

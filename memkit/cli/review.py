@@ -13,7 +13,7 @@ import typer
 from indexer.errors import MemkitError
 from indexer.syntax.files import decode
 from memkit.cli.commands import Json, command
-from memkit.cli.common import read_stdin, refreshed_wiki, say, styled, warn
+from memkit.cli.common import read_stdin, refreshed_wiki, require_person, say, styled, warn
 
 if TYPE_CHECKING:
     from memkit.notes.decisions import Decisions
@@ -107,11 +107,9 @@ def _remarks(due: "Due") -> list[str]:
 
 
 def _decide(workspace: "Workspace", decisions: "Decisions", project: str | None) -> Json:
-    from memkit.agents.hooks.live import agent_in_this_shell
     from memkit.agents.hooks.ticks import carry_out
 
-    if agent := agent_in_this_shell():
-        raise MemkitError(f"Only the user decides, and {agent} is running this. Use a terminal of your own.")
+    require_person("approve or dismiss")
     done = carry_out(workspace, decisions, project)
     say("\n".join(f"{row.action.capitalize()} {row.path}" for row in done) or "Nothing was changed.")
     for row in done:
