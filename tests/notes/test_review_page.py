@@ -125,3 +125,14 @@ def test_disputes_come_first_and_status_ends_with_the_counts(memkit, wiki, page,
         "For you   1 report, 2 proposed rules, 1 held page (`memkit review`); "
         "1 cold page (`memkit compact --dry-run`)"
     )
+
+
+def test_an_unconfirmed_fact_is_confirmed_or_deleted(memkit, wiki, page):
+    lines = "".join(
+        f"- Unconfirmed: The {name} is capped at 20. ^{name}\n" for name in ("pool123", "queue12")
+    )
+    (wiki.root / "Limits.md").write_text(f"---\ntype: topic\nid: limits\nproject: shop\n---\n{lines}")
+    assert [row["ref"] for row in memkit.json("review")][2:] == ["limits#pool123", "limits#queue12"]
+    tick(page, "The pool123")
+    memkit("review", "--dismiss", "limits#queue12")
+    assert (wiki.root / "Limits.md").read_text().endswith("---\n- The pool123 is capped at 20. ^pool123\n")
