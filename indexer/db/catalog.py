@@ -49,12 +49,18 @@ class Scope(NamedTuple):
     # For agents and models: of the pages that memkit did not write, only those in these folders.
     shared_folders: Sequence[str] | None = None
     before: str = ""  # the page begins before this time
+    siblings: Sequence[str] = ()  # more projects, beside `project`
+
+    @property
+    def projects(self) -> list[str]:
+        """The projects whose pages count, with "" for those that have none; empty for all."""
+        return [] if self.project is None else [self.project.lower(), "", *self.siblings]
 
     def where(self) -> tuple[str, list[Any]]:
         """A condition on `pages`, and its values."""
         tests: list[tuple[str, Sequence[Any]]] = [("1", ())]
-        if self.project is not None:
-            tests.append(("project IN (?, '')", [self.project.lower()]))
+        if projects := self.projects:
+            tests.append((f"project IN ({', '.join('?' * len(projects))})", projects))
         if self.types:
             tests.append((f"type IN ({', '.join('?' * len(self.types))})", self.types))
         single = {"agent = ?": self.agent, "ended >= ?": self.since}

@@ -34,6 +34,7 @@ SETTINGS: dict[str, Setting] = {
     "context.cards": Setting(3, "Most pages quoted on a prompt."),
     "context.bar": Setting(0.5, "How well a passage must match a prompt to be injected, from 0 to 1."),
     "context.folders": Setting([], "Folders of your own notes that agents and models may read."),
+    "context.groups": Setting([], "Projects whose agents may search each other's pages, each as `a+b+c`."),
     "trust.hold_agent_notes": Setting(False, "Hold back notes by agents until approved.", "tighten"),
     "decay.session_days": Setting(60.0, "Half-life of sessions.", "value"),
     "decay.project_days": Setting(21.0, "Half-life of project notes.", "value"),
