@@ -56,6 +56,7 @@ class Viewer:
         cwd: str = "",
         agent: str = "",
         session: str = "",
+        siblings: Sequence[str] = (),
         hidden: Sequence[str] = (),  # paths
     ) -> None:
         self._hidden = tuple(hidden)
@@ -63,6 +64,7 @@ class Viewer:
         self.index = workspace.index
         self.level = level
         self.project = project
+        self.siblings = tuple(siblings)  # projects that it reads as well
         self.cwd = cwd
         self.agent = agent
         self.session = session.encode(errors="replace").decode()
@@ -106,7 +108,11 @@ class Viewer:
         folders = None if self.level == Level.PERSON else self.workspace.settings["context.folders"]
         project = NO_PROJECT if self.project == "" else self.project
         return Scope(
-            project, shared_folders=folders, without_session=self.session, without_paths=self._hidden
+            project,
+            shared_folders=folders,
+            without_session=self.session,
+            siblings=self.siblings,
+            without_paths=self._hidden,
         )
 
     @cached_property
@@ -174,7 +180,8 @@ class Viewer:
         A person sees all of the project's. An agent that asks sees none that is retracted, comes from its own
         session or stands on a page out of its reach. Injected facts are also current, and no tool's words.
         """
-        found = [fact for fact in facts if self.project is None or fact.project in (self.project, "")]
+        projects = self.scope_with_held_notes.projects
+        found = [fact for fact in facts if not projects or fact.project in projects]
         if self.level == Level.PERSON:
             return found
         homes = {page for page in {fact.page for fact in found} if at_path(self.index, page.path, self.scope)}

@@ -1,12 +1,16 @@
 """The agent at the other end of one MCP call."""
 
-from indexer.db.catalog import NOTE_TYPES, Entry
+import re
+
+from indexer.db.catalog import NOTE_TYPES, Entry, Scope
 from indexer.errors import MemkitError
 from memkit.agents.hooks.live import live_writer
 from memkit.machine import pauses
 from memkit.notes.evidence import Writer
 from memkit.reading.reader import Reader
 from memkit.reading.viewer import Level, Viewer
+from memkit.workspace.identity import project_name
+from memkit.workspace.projects import Projects
 from memkit.workspace.workspace import Workspace
 
 
@@ -14,7 +18,8 @@ class Caller(Reader):
     """Reads as that agent. `cwd` is empty where the project was named, or there is none."""
 
     def __init__(self, workspace: Workspace, agent: str, project: str | None, cwd: str) -> None:
-        super().__init__(Viewer(workspace, Level.ASKING, project or ""), track=not pauses.is_off())
+        viewer = Viewer(workspace, Level.ASKING, project or "", siblings=_grouped_with(workspace, project))
+        super().__init__(viewer, track=not pauses.is_off())
         self.agent = agent
         self.project = project
         self.cwd = cwd
@@ -25,11 +30,19 @@ class Caller(Reader):
         """The project for a writer. None lets it work one out from `cwd`, and record it if it is new."""
         return None if self.cwd else self.project or ""
 
+    @property
+    def own_scope(self) -> Scope:
+        """The pages that it works on: it may only read those of the other projects in its group."""
+        return self.viewer.scope._replace(siblings=())
+
     def writer(self, *, hearing: bool = False) -> Writer:
         return live_writer(self.workspace, self.agent, self.project or "", hearing=hearing)
 
     def source_of(self, page: Entry) -> str:
-        """Return the agent of a session, or the kind, writer and state of any other page."""
+        """Return the agent of a session, or the kind, writer and state of a page, and any other project."""
+        return self._kind_of(page) + (f" in {page.project}" if page.project in self.viewer.siblings else "")
+
+    def _kind_of(self, page: Entry) -> str:
         if page.type == "session":
             return page.agent or page.type
         if page.type not in NOTE_TYPES or (note := self.viewer.notes.get(page.path)) is None:
@@ -50,3 +63,11 @@ class Caller(Reader):
                 "Nothing was saved: this client does not say which project is open. "
                 "Tell the user to add `--project NAME` to `memkit mcp` in its settings."
             )
+
+
+def _grouped_with(workspace: Workspace, project: str | None) -> list[str]:
+    """Return the other projects of each group that `project` is in, less the excluded ones."""
+    named = (map(project_name, re.split("[+,]", group)) for group in workspace.settings["context.groups"])
+    groups = [set(map(Projects(workspace.root).current_name, filter(None, names))) for names in named]
+    others = {name for group in groups if project in group for name in group} - {project}
+    return sorted(name for name in others if not workspace.is_excluded("", name))

@@ -72,14 +72,14 @@ def handoff(
     caller: Caller, action: str, id: str = "", text: str = "", tried: Sequence[str] = (), next: str = ""
 ) -> str:
     if action == "list":
-        found = list_handoffs(caller.workspace.refresh(), caller.viewer.scope)
+        found = list_handoffs(caller.workspace.refresh(), caller.own_scope)
         return _listing([_line(item) for item in found if item.state != "finished"], "No handoff is open.")
     caller.require_recording()
     if action == "new":
         new = NewHandoff(
             text, tried, next_step=next, project=caller.named_project, author=caller.agent, cwd=caller.cwd
         )
-        return f"Saved {_line(new_handoff(caller.workspace, new, caller.viewer.scope, caller.writer()))}"
+        return f"Saved {_line(new_handoff(caller.workspace, new, caller.own_scope, caller.writer()))}"
     onward = "\nCall read with its id for what was tried and the next step." if action == "claim" else ""
     return _line(_step(caller, HANDOFF, action, id, text)) + onward
 
@@ -92,7 +92,7 @@ def task(
     priority: int | None = None,
     blocked_by: Sequence[str] = (),
 ) -> str:
-    workspace, scope = caller.workspace, caller.viewer.scope
+    workspace, scope = caller.workspace, caller.own_scope
     if action in ("ready", "list"):
         board = Board.load(workspace.refresh(), scope)
         found = board.ready() if action == "ready" else board.listed()
@@ -121,9 +121,9 @@ def _step(caller: Caller, kind: Kind, action: str, ref: str, note: str) -> Item:
     workspace, ref, asker = caller.workspace, _required(ref, kind), leases.Asker(caller.agent)
     workspace.refresh()
     if action in ("done", "close"):
-        return leases.finish(workspace, kind, ref, asker, caller.viewer.scope, note=note)
+        return leases.finish(workspace, kind, ref, asker, caller.own_scope, note=note)
     step = {"claim": leases.claim, "renew": leases.renew, "release": leases.release}[action]
-    return step(workspace, kind, ref, asker, caller.viewer.scope)
+    return step(workspace, kind, ref, asker, caller.own_scope)
 
 
 def _line(item: Item, waits_for: Sequence[str] = ()) -> str:
