@@ -5,6 +5,8 @@ import posixpath
 import re
 import sys
 import unicodedata
+from collections.abc import Callable, Iterator
+from contextlib import suppress
 from fnmatch import fnmatchcase
 from pathlib import Path
 
@@ -105,3 +107,13 @@ def _is_below(key: str, above: str, pattern: str) -> bool:
         return False
     below = key[len(above) :] + "/"
     return below.startswith(f"{pattern}/") or fnmatchcase(below, f"{pattern}/*")
+
+
+def folders_called(slug: str, slug_of: Callable[[str], str], parent: str) -> Iterator[str]:
+    """Yield the paths under `parent` that become `slug`, in which a hyphen may stand for any sign."""
+    with suppress(OSError):
+        for path in (os.path.join(parent, name) for name in sorted(os.listdir(parent))):
+            if slug_of(path) == slug:
+                yield path
+            elif slug_of(path) != slug_of(parent) and slug.startswith(slug_of(path) + "-"):
+                yield from folders_called(slug, slug_of, path)

@@ -2,11 +2,15 @@
 
 import os
 import re
+import time
 from collections.abc import Iterator
+from contextlib import suppress
+from functools import lru_cache
 from pathlib import Path
+from typing import NamedTuple
 
 from memkit.machine.paths import absolute
-from memkit.sources import claude_files, qwen
+from memkit.sources import qwen
 from memkit.sources.claude_transcript import Transcript
 from memkit.sources.jsonl import json_lines
 from memkit.sources.model import Log, Said, Session, Source, file_log
@@ -14,6 +18,67 @@ from memkit.sources.model import Log, Said, Session, Source, file_log
 _NAME = "claude-code"
 _MESSAGE = re.compile(rb'"type"\s*:\s*"(?:user|assistant)"')
 _SIGNATURE = re.compile(rb'"parentUuid"\s*:|"leafUuid"\s*:|"type"\s*:\s*"file-history-snapshot"')
+_SESSION_ID = re.compile(rb'"sessionId"\s*:\s*"([\w.-]+)"')
+_CLOCK_TICK_NS = 50_000_000
+
+
+class _Folder(NamedTuple):
+    names: frozenset[str]
+    subagents: dict[str, list[str]]  # by session: older versions put their logs beside the session's
+
+
+def _is_subagent(name: str) -> bool:
+    return name.startswith("agent-") and name.endswith(".jsonl")
+
+
+def _main_log(path: str) -> str:
+    """Return the log of the session that a sub-agent's file belongs to, if it is there, else `path`."""
+    folder, name = os.path.split(path)
+    if not _is_subagent(name):
+        return path
+    session, nested, _ = path.rpartition(f"{os.sep}subagents{os.sep}")
+    main = f"{session}.jsonl" if nested else os.path.join(folder, f"{_session_id_in(path)}.jsonl")
+    return main if os.path.isfile(main) else path
+
+
+def _subagent_logs(path: str) -> dict[str, os.stat_result]:
+    """Return the files of the session's sub-agents, with their status."""
+    folder, name = os.path.split(path)
+    folder = folder or "."
+    changed = os.stat(folder).st_mtime_ns
+    # A folder can change twice within one tick of the file system's clock.
+    just_changed = abs(time.time_ns() - changed) < _CLOCK_TICK_NS
+    contents = (_list_folder.__wrapped__ if just_changed else _list_folder)(folder, changed)
+    session = name.removesuffix(".jsonl")
+    if session not in contents.names and session not in contents.subagents:
+        return {}
+    paths = list(contents.subagents.get(session, ()))
+    if session in contents.names:
+        for inner, _, names in os.walk(os.path.join(folder, session, "subagents")):
+            paths += (os.path.join(inner, name) for name in names if _is_subagent(name))
+    found = {}
+    for subagent in sorted(paths):
+        with suppress(OSError):
+            found[subagent] = os.stat(subagent)
+    return found
+
+
+@lru_cache(maxsize=4096)
+def _list_folder(folder: str, _changed: int) -> _Folder:
+    names = frozenset(os.listdir(folder))
+    subagents: dict[str, list[str]] = {}
+    for name in filter(_is_subagent, names):
+        path = os.path.join(folder, name)
+        subagents.setdefault(_session_id_in(path), []).append(path)
+    return _Folder(names, subagents)
+
+
+def _session_id_in(path: str) -> str:
+    if os.path.isfile(path):
+        with suppress(OSError), open(path, "rb") as file:
+            if found := _SESSION_ID.search(file.read(8192)):
+                return found[1].decode()
+    return ""
 
 
 def _read(log: Log, session: Session) -> Iterator[Said]:
@@ -26,11 +91,11 @@ def _read(log: Log, session: Session) -> Iterator[Said]:
 
 
 def _with_subagents(log: Log, session: Session) -> Iterator[Said]:
-    files = claude_files.subagent_logs(log.path)
+    files = _subagent_logs(log.path)
     changed = {path: max(status.st_mtime_ns, status.st_ctime_ns) for path, status in files.items()}
     state = [max(changed.values(), default=0), sum(status.st_size for status in files.values())]
     before = session.bookmark.get("subagents", [0, 0])
-    transcript = Transcript(log, session, {claude_files.stem(p).removeprefix("agent-"): p for p in files})
+    transcript = Transcript(log, session, {Path(p).stem.removeprefix("agent-"): p for p in files})
     yield from transcript.read()
     for agent, path in list(transcript.unread_subagents.items()):
         is_news = not transcript.resumed or (state != before and changed[path] >= before[0])
@@ -54,8 +119,8 @@ def _recognises(path: str, head: bytes) -> bool:
 
 
 def _logs(path: str) -> list[Log]:
-    main = claude_files.main_log(path)
-    return [file_log(_NAME, main, claude_files.subagent_logs(main).values())]
+    main = _main_log(path)
+    return [file_log(_NAME, main, _subagent_logs(main).values())]
 
 
 SOURCE = Source(_NAME, "Claude Code", _homes, _recognises, _read, _logs)

@@ -1,7 +1,6 @@
 """Finds the notes that Claude Code keeps for itself, usually in `projects/<folder>/memory/`."""
 
 import json
-import os
 import re
 from collections.abc import Iterable, Iterator
 from contextlib import suppress
@@ -13,6 +12,7 @@ from typing import NamedTuple
 from indexer.errors import MemkitError
 from indexer.syntax.header import list_of, text_of, without_broken_header
 from indexer.syntax.page import Page, read_page
+from memkit.machine.paths import folders_called
 from memkit.sources.claude_code import SOURCE
 
 AGENT = "claude-code"
@@ -95,7 +95,7 @@ def working_folder_of(file: MemoryFile, known_folders: Iterable[str], known_name
     for folder in (*_logged_folders(logs_near(file)), *known):
         if slug_of(folder) == slug:
             return folder
-    if found := next(_on_disk(file.path.anchor, slug), ""):
+    if found := next(folders_called(slug, slug_of, file.path.anchor), ""):
         return found
     start = next((folder for folder in known if slug.startswith(slug_of(folder) + "-")), "")
     rest = slug[len(start) :]
@@ -150,13 +150,3 @@ def _logged_folders(logs: Iterable[Path]) -> Iterator[str]:
                 if found := re.search(rb'"cwd": ?("(?:[^"\\]|\\.)*")', file.readline(_LINE_BYTES)):
                     yield json.loads(found[1])
                     break
-
-
-def _on_disk(folder: str, slug: str) -> Iterator[str]:
-    with suppress(OSError):
-        for name in sorted(os.listdir(folder)):
-            below = os.path.join(folder, name)
-            if slug_of(below) == slug:
-                yield below
-            elif slug.startswith(slug_of(below) + "-"):
-                yield from _on_disk(below, slug)

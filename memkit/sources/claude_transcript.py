@@ -1,13 +1,16 @@
 """Reading one file of Claude Code: a session's own log, or a sub-agent's."""
 
+import os
+import re
 from collections import Counter
 from collections.abc import Iterator
 from dataclasses import replace
 from datetime import datetime
+from pathlib import Path
 
 from memkit.format.injected import without_injected
 from memkit.machine.unattended import CLAUDE_ENTRY_POINTS
-from memkit.sources import claude_files, claude_prompts
+from memkit.sources import claude_prompts
 from memkit.sources.claude_queue import PromptQueue
 from memkit.sources.jsonl import Reader, records
 from memkit.sources.keys import fingerprint
@@ -84,8 +87,8 @@ class Transcript(Reader):
     def _note_session(self, record: Record) -> None:
         session = self.session
         if not session.id and (first := string(record.get("sessionId"))):
-            name = claude_files.stem(self.log.path)
-            continues = first != name and claude_files.has_own_session_id(self.log.path)
+            name = Path(self.log.path).stem
+            continues = first != name and _has_own_session_id(self.log.path)
             session.id, session.parent = (name, first) if continues else (first, "")
         session.parent = session.parent or string(mapping(record.get("forkedFrom")).get("sessionId"))
         session.cwd = session.cwd or string(record.get("cwd"))
@@ -284,3 +287,15 @@ def _delegated(agent: str, speaker: Speaker, text: str, time: datetime | None) -
     """Make a brief or a sub-agent's turn, keyed by content: two logs hold it under different ids."""
     author = "brief" if speaker == "brief" else f"subagent:{agent}"
     return Said(speaker, text, f"{author}:{fingerprint(text.strip())}", time)
+
+
+def _has_own_session_id(path: str) -> bool:
+    """Whether any record's session id is the file's name. A continuation starts under its parent's id."""
+    wanted = re.compile(rb'"sessionId": ?"%s"' % re.escape(os.fsencode(Path(path).stem)))
+    with open(path, "rb") as file:
+        window = b""
+        while chunk := file.read(1024 * 1024):
+            window = window[-512:] + chunk
+            if wanted.search(window):
+                return True
+    return False

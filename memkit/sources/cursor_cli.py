@@ -9,7 +9,7 @@ from datetime import UTC, datetime, timedelta, timezone
 from pathlib import Path
 
 from memkit.format.injected import without_injected
-from memkit.machine.paths import folder_in
+from memkit.machine.paths import folder_in, folders_called
 from memkit.sources.calls import Calls
 from memkit.sources.cursor import editor_has
 from memkit.sources.json_files import companion
@@ -51,22 +51,9 @@ def _slug(name: str) -> str:
     return re.sub(r"[^a-z0-9]+", "-", name.lower()).strip("-")
 
 
-def _folder_called(slug: str, parent: Path) -> str:
-    """Find the folder under `parent` whose path becomes `slug`, where a hyphen may stand for any sign."""
-    with suppress(OSError):
-        for child in sorted(parent.iterdir()):
-            name = _slug(child.name)
-            if name and f"{slug}-".startswith(f"{name}-") and child.is_dir():
-                found = str(child) if name == slug else _folder_called(slug[len(name) + 1 :], child)
-                if found:
-                    return found
-    return ""
-
-
 def _working_folder(project: Path) -> str:
     slug = _slug(project.name)
-    drive, _, rest = slug.partition("-")
-    found = _folder_called(rest, Path(f"{drive}:/")) if os.name == "nt" else _folder_called(slug, Path("/"))
+    found = next(folders_called(slug, _slug, f"{slug[:1]}:/" if os.name == "nt" else "/"), "")
     return found or f"/{project.name}"  # a folder that is gone still keeps its sessions apart from others
 
 

@@ -5,6 +5,7 @@ import unicodedata
 from collections.abc import Iterator
 from typing import BinaryIO
 
+from indexer.errors import MemkitError
 from indexer.syntax.files import decode
 from memkit.format.injected import without_injected
 from memkit.sources.bundles import bundle_logs, bundle_parts
@@ -87,12 +88,15 @@ def _read(log: Log, session: Session) -> Iterator[Said]:
     session.started = session.started or parse_time(log.modified)
 
 
-def _recognises(_path: str, head: bytes) -> bool:
-    for line in decode(head).text.split("\n"):
+def _recognises(path: str, head: bytes) -> bool:
+    text = decode(head).text
+    for line in text.split("\n"):
         if line.lstrip().startswith("{") and len(set(_REQUIRED.findall(line))) == 4:
             record = parse_json(line)  # None for a line so long that only its start is here
             if record is None or (_session_key(record) and "text" in record):
                 return True
+    if path.endswith((".json", ".jsonl")) and len(set(_REQUIRED.findall(text[:1000]))) == 4:
+        raise MemkitError(f"{path} holds turns, but not one on each line. `jq -c '.[]'` splits a list so.")
     return False
 
 

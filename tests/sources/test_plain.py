@@ -4,6 +4,7 @@ from pathlib import Path
 
 import pytest
 
+from memkit.sources.registry import find_logs
 from tests.sources.reading import dialogue, read
 from tests.sources.samples import as_lines, read_all, write
 
@@ -40,3 +41,9 @@ def test_a_file_written_on_windows_is_read(home, encoding):
     text = "\r\n\r\n".join(json.dumps(line("s", word), ensure_ascii=False) for word in ("café", "naïve"))
     session, turns = read(write(home / "bot.jsonl", text.encode(encoding)))
     assert ([said.text for said in turns], session.skipped) == (["café", "naïve"], {})
+
+
+def test_turns_that_are_not_one_a_line_are_refused_with_the_cause(home):
+    file = home / "turns.json"
+    file.write_text(json.dumps([{"agent": "a", "session": "s", "role": "user", "text": "hi"}], indent=2))
+    assert "not one on each line" in find_logs([file]).problems[0]

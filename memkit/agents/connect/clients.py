@@ -22,10 +22,15 @@ _SHARED_EVENTS = "SessionStart UserPromptSubmit PreCompact Stop"
 class Client:
     name: str
     title: str
-    folder: Callable[[], Path]
     targets_in: Callable[[Path], list[Target]]
+    base: str | Callable[[], Path]  # a folder, or what finds it
+    below: str = ""
+    moved_by: str = ""  # the variable that replaces `base`
     program: str = ""
     next_step: str = ""
+
+    def folder(self) -> Path:
+        return (self.base() if callable(self.base) else folder_in(self.moved_by, self.base)) / self.below
 
     def targets(self) -> list[Target]:
         return self.targets_in(self.folder())
@@ -34,14 +39,8 @@ class Client:
         return self.folder().is_dir() or bool(self.program and shutil.which(self.program))
 
 
-def _xdg_config() -> Path:
-    return folder_in("XDG_CONFIG_HOME", "~/.config")
-
-
 def _zed_folder() -> Path:
-    if sys.platform == "win32":
-        return app_data() / "Zed"
-    return (Path.home() / ".config" if sys.platform == "darwin" else _xdg_config()) / "zed"
+    return Path.home() / ".config/zed" if sys.platform == "darwin" else app_data() / "zed"
 
 
 def _server(table: str = "mcpServers", **extra: Any) -> Server:
@@ -152,58 +151,28 @@ def _mcp_only(
 
     def targets_in(folder: Path) -> list[Target]:
         places = launch.pinned_places() | ({"MEMKIT_CLIENT": name} if name else {})
-        return [
-            SettingsFile(folder / file, (_server(table, **extra, **({"env": places} if places else {})),))
-        ]
+        server = _server(table, **extra, **({"env": places} if places else {}))
+        return [SettingsFile(folder / file, (server,))]
 
     return targets_in
 
 
+_hermes = _mcp_only("config.yaml", "mcp_servers", "hermes")
+_TRUST = 'Start `codex` and trust the hooks at "Hooks need review". Until then it skips them.'
 _ALL = (
-    Client(
-        "claude-code",
-        "Claude Code",
-        lambda: folder_in("CLAUDE_CONFIG_DIR", "~/.claude"),
-        _claude_code,
-        program="claude",
-    ),
-    Client(
-        "codex",
-        "Codex",
-        lambda: folder_in("CODEX_HOME", "~/.codex"),
-        _codex,
-        program="codex",
-        next_step='Start `codex` and trust the hooks at "Hooks need review". Until then it skips them.',
-    ),
-    Client(
-        "gemini",
-        "Gemini CLI",
-        lambda: folder_in("GEMINI_CLI_HOME", "~/") / ".gemini",
-        _gemini,
-        program="gemini",
-    ),
-    Client("opencode", "OpenCode", lambda: _xdg_config() / "opencode", _opencode, program="opencode"),
-    Client("pi", "pi", lambda: folder_in("PI_CODING_AGENT_DIR", "~/.pi/agent"), _pi),
-    Client("copilot", "Copilot CLI", lambda: folder_in("COPILOT_HOME", "~/.copilot"), _copilot),
-    Client("qwen", "Qwen Code", lambda: folder_in("QWEN_HOME", "~/.qwen"), _qwen, program="qwen"),
-    Client("cursor", "Cursor", lambda: Path.home() / ".cursor", _cursor),
-    Client(
-        "vscode", "VS Code", lambda: app_data() / "Code/User", _mcp_only("mcp.json", "servers", type="stdio")
-    ),
-    Client("windsurf", "Windsurf", lambda: Path.home() / ".codeium/windsurf", _mcp_only("mcp_config.json")),
-    Client("zed", "Zed", _zed_folder, _mcp_only("settings.json", "context_servers")),
-    Client(
-        "claude-desktop",
-        "Claude Desktop",
-        lambda: app_data() / "Claude",
-        _mcp_only("claude_desktop_config.json"),
-    ),
-    Client(
-        "hermes",
-        "Hermes",
-        lambda: folder_in("HERMES_HOME", "~/.hermes"),
-        _mcp_only("config.yaml", "mcp_servers", "hermes"),
-    ),
+    Client("claude-code", "Claude Code", _claude_code, "~/.claude", "", "CLAUDE_CONFIG_DIR", "claude"),
+    Client("codex", "Codex", _codex, "~/.codex", "", "CODEX_HOME", "codex", _TRUST),
+    Client("gemini", "Gemini CLI", _gemini, "~/", ".gemini", "GEMINI_CLI_HOME", "gemini"),
+    Client("opencode", "OpenCode", _opencode, "~/.config", "opencode", "XDG_CONFIG_HOME", "opencode"),
+    Client("pi", "pi", _pi, "~/.pi/agent", "", "PI_CODING_AGENT_DIR"),
+    Client("copilot", "Copilot CLI", _copilot, "~/.copilot", "", "COPILOT_HOME"),
+    Client("qwen", "Qwen Code", _qwen, "~/.qwen", "", "QWEN_HOME", "qwen"),
+    Client("cursor", "Cursor", _cursor, "~/.cursor"),
+    Client("vscode", "VS Code", _mcp_only("mcp.json", "servers", type="stdio"), app_data, "Code/User"),
+    Client("windsurf", "Windsurf", _mcp_only("mcp_config.json"), "~/.codeium/windsurf"),
+    Client("zed", "Zed", _mcp_only("settings.json", "context_servers"), _zed_folder),
+    Client("claude-desktop", "Claude Desktop", _mcp_only("claude_desktop_config.json"), app_data, "Claude"),
+    Client("hermes", "Hermes", _hermes, "~/.hermes", "", "HERMES_HOME"),
 )
 CLIENTS = {client.name: client for client in _ALL}
 _ALIASES = {

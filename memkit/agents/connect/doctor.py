@@ -3,8 +3,10 @@
 import os
 import shutil
 import time
-from collections import Counter
-from collections.abc import Callable, Iterator
+from collections import Counter, defaultdict
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import suppress
+from itertools import islice
 from pathlib import Path
 from typing import Literal, NamedTuple
 
@@ -12,7 +14,7 @@ from indexer.db.catalog import counts_by, skipped_files
 from indexer.db.injection import is_sound
 from indexer.errors import MemkitError
 from indexer.text.phrasing import counted
-from memkit.agents.connect import drift
+from memkit.agents.connect import ledger
 from memkit.agents.connect.clients import CLIENTS
 from memkit.agents.connect.status import wiring_of
 from memkit.agents.hooks import log as hook_log
@@ -21,12 +23,23 @@ from memkit.agents.hooks.events import AGENTS
 from memkit.git.journal import Journal
 from memkit.git.repository import Repository
 from memkit.git.runner import git_command
+from memkit.importing.report import ImportRequest
+from memkit.importing.run import import_everywhere
 from memkit.machine import pauses
-from memkit.sources.registry import SOURCES
+from memkit.sources.model import NO_CONTENT, UNKNOWN_RECORD, Log, Session
+from memkit.sources.registry import SOURCES, find_logs
+from memkit.sources.seen import SeenLogs
+from memkit.store.admission import Admission
+from memkit.store.records import Imported
 from memkit.workspace.workspace import Workspace, working_folder
 
 _RECENT_DAYS = 7
 _FAULTS_SHOWN = 8
+_NEWEST = 3  # logs of each source that are looked into
+_TURNS_READ = 500
+_LEAST_UNKNOWN = 5
+_UNKNOWN_SHARE = 1 / 3
+_LONGEST_TURN_SECONDS = 3600
 _OLDEST_GIT = (2, 32)  # for geometric repacking
 
 
@@ -171,10 +184,10 @@ def _evidence(agent: str) -> Finding:
 
 
 def _logs(workspace: Workspace) -> Iterator[Finding]:
-    logs, others = drift.newest_logs(workspace)
+    logs, others = _newest_logs(workspace)
     for agent in (agent for agent in AGENTS if wiring_of(CLIENTS[agent]).wired):
         own = [log for source in logs if source.startswith(agent) for log in logs[source]]
-        if missed := drift.missed_log(workspace, agent, own):
+        if missed := _missed_log(workspace, agent, own):
             message = f"{agent} was used {ago(missed.modified)}, and no capture has run since"
             fix = (
                 f"`memkit import --agent {agent}` brings that in. Check that the agent still runs its hooks."
@@ -183,13 +196,61 @@ def _logs(workspace: Workspace) -> Iterator[Finding]:
     upgrade = "Upgrade memkit, then run `memkit import`. If that does not help, please report it."
     for source in SOURCES:
         latest = logs.get(source, [])
-        if file := drift.unread_file(source, latest, others):
+        if file := _unread_file(source, latest, others):
             yield Finding("logs", "warning", f"{source}: {file} is in an unknown format", upgrade)
         for log in latest:
-            if share := drift.unknown_share(log):
+            if share := _unknown_share(log):
                 message = f"{source}: {share:.0%} of the records in {log.path} are of unknown kinds"
                 yield Finding("logs", "warning", message, upgrade)
                 break
+
+
+def _newest_logs(workspace: Workspace) -> tuple[dict[str, list[Log]], list[str]]:
+    """Return each source's latest logs, newest first, and the files among them that no source knows."""
+    seen = SeenLogs(workspace.root, Admission(workspace, "").rules, Imported(workspace.root).size())
+    listing = find_logs([], known=seen.formats())
+    by_source = defaultdict(list)
+    for log in sorted(listing.logs, key=lambda log: -log.modified):
+        by_source[log.source].append(log)
+    return {name: logs[:_NEWEST] for name, logs in by_source.items()}, listing.others
+
+
+def _missed_log(workspace: Workspace, agent: str, logs: Sequence[Log]) -> Log | None:
+    """Return a log with turns that were said since the last capture and that an import would bring."""
+    since = hook_log.captures_of(agent).succeeded or ledger.saved_at(agent)
+    hook = runs.last_run(agent, runs.HOOK)
+    is_mid_turn = hook > since and time.time() - hook < _LONGEST_TURN_SECONDS
+    if not since or is_mid_turn:
+        return None
+    for log in (log for log in logs if log.modified > since):
+        with suppress(MemkitError):
+            request = ImportRequest([Path(log.path)], key=log.key, dry_run=True, defer=True)
+            if any(report.new or report.updated for report in import_everywhere(workspace, request).values()):
+                return log
+    return None
+
+
+def _unknown_share(log: Log) -> float:
+    """Return the share of unknown records among those and the turns, if it is large; else 0."""
+    session, turns = Session(log.source), 0
+    with suppress(MemkitError, OSError):
+        turns = sum(1 for _ in islice(SOURCES[log.source].read(log, session), _TURNS_READ))
+    unknown = session.skipped[UNKNOWN_RECORD] + session.skipped[NO_CONTENT]
+    share = unknown / max(unknown + turns, 1)
+    return share if unknown >= _LEAST_UNKNOWN and share >= _UNKNOWN_SHARE else 0.0
+
+
+def _unread_file(source: str, logs: Sequence[Log], others: Sequence[str]) -> str:
+    """Return a file among the source's logs that is newer than them all, looks like one, and is not read."""
+    homes = tuple(os.path.join(os.path.abspath(home), "") for home in SOURCES[source].homes())
+    since = logs[0].modified + _LONGEST_TURN_SECONDS if logs else 0
+    for file in others:
+        if file.endswith((".jsonl", ".db")) and os.path.join(file, "").startswith(homes):
+            with suppress(OSError):
+                status = os.stat(file)
+                if status.st_size >= 4096 and status.st_mtime > since:  # a shorter one may be just begun
+                    return file
+    return ""
 
 
 def _captures() -> Iterator[Finding]:
