@@ -12,7 +12,7 @@ def _use_utf8_names() -> None:
 
 
 def main() -> None:
-    gc.set_threshold(100_000)  # a command makes many objects and few cycles
+    gc.set_threshold(500_000)  # a command makes many objects and few cycles
     _use_utf8_names()
     arguments = sys.argv[1:]
     first = "".join(arguments[:1])

@@ -20,6 +20,7 @@ from evals.speed.history import SESSIONS, History, sentences_of
 from evals.timing import cost_of, seconds_for
 from indexer.text.analysis import STOP_WORDS
 from memkit import Wiki
+from memkit.agents.hooks.background import Job
 from memkit.workspace.workspace import Workspace
 
 Row = tuple[str, str, str, str]
@@ -106,6 +107,19 @@ def _processes(home: Path, questions: list[str], history: History, logs: list[Pa
         yield _row(name, median(seconds_each), theirs, "command")
 
 
+def _captures(home: Path, history: History, runs: int) -> Iterator[Row]:
+    """Time the process behind a hook as it adds one exchange to a short session and to a long one."""
+    times: dict[int, list[float]] = {10: [], 1000: []}
+    for run_number in range(runs + 1):
+        for exchanges, taken in times.items():
+            log = home / f"running-{exchanges}" / "-work-project1" / f"running-{exchanges}.jsonl"
+            log.parent.mkdir(parents=True, exist_ok=True)
+            history.grow(log, 2 if run_number else 2 * exchanges, datetime.now(UTC))
+            job = Job(str(home / f"wiki-{exchanges}"), "claude-code", True, log.stem, str(log))
+            taken.append(seconds_for([sys.executable, "-m", "memkit.agents.hooks.capture", json.dumps(job)]))
+    yield _row("a capture at 1,000 exchanges", median(times[1000][1:]), median(times[10][1:]), "one at 10")
+
+
 def main(recall_set: RecallSet, sessions: int = SESSIONS) -> None:
     questions = [question.text for question in questions_in(recall_set)]
     history = History(sentences_of(recall_set))
@@ -116,6 +130,7 @@ def main(recall_set: RecallSet, sessions: int = SESSIONS) -> None:
         print(f"{len(logs):,} sessions, {dialogue / 1e6:.0f} MB of dialogue\n")
         os.sync()  # or the first timed process would wait for these logs to reach the disk
         rows = [*_first_import(home), *_queries(home, questions), *_processes(home, questions, history, logs)]
+        rows += _captures(home, history, min(len(questions), _PROCESS_RUNS))
     print_table(("", "memkit", "baseline", "ratio"), rows)
 
 

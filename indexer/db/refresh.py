@@ -33,7 +33,7 @@ LEFT JOIN pages original ON original.number = (
     SELECT number FROM pages WHERE id = live.id AND archived ORDER BY path
 )
 WHERE NOT live.archived AND live.id != '' AND original.checksum IS NOT repeats.original
-AND live.id IN (SELECT id FROM pages WHERE archived OR number IN (SELECT page FROM repeats))
+AND live.id IN (SELECT id FROM pages WHERE archived UNION SELECT id FROM repeats JOIN pages ON number = page)
 """
 # An archived original is in the project of its page, whatever its own header still says.
 _REFILE_ORIGINALS = """
@@ -53,12 +53,18 @@ class PageIndex(Index):
 
 @rebuild_on_damage
 def refresh(
-    index: Index, progress: Progress | None = None, *, complete: bool = False, written: Collection[str] = ()
+    index: Index,
+    progress: Progress | None = None,
+    *,
+    complete: bool = False,
+    written: Collection[str] = (),
+    growing: Collection[str] = (),
 ) -> bool:
     """Index what changed. False if another process's long build has done only part of the wiki so far.
 
     `complete` waits for that build instead. A writer that has just refreshed, and since then has only
-    `written` these files, is spared a second look at all the others.
+    `written` these files, is spared a second look at all the others. Pages that are `growing` keep the
+    rows that they have, until the next refresh.
     """
     index.reopen_if_replaced()
     stamps = index.last_scan = _stamps(index, written)
@@ -70,7 +76,7 @@ def refresh(
         index.reopen_if_replaced()
         if index.lock.lock_counter == 1 and index.meta("bulk"):  # a killed import left it set
             index.set_meta("bulk", 0)
-        _update(index, stamps, progress)
+        _update(index, stamps, progress, growing)
     finally:
         index.lock.release()
     return True
@@ -173,8 +179,11 @@ def _acquire(index: Index, complete: bool) -> bool:
                 return False
 
 
-def _update(index: Index, stamps: dict[str, int], progress: Progress | None) -> None:
+def _update(
+    index: Index, stamps: dict[str, int], progress: Progress | None, growing: Collection[str]
+) -> None:
     known = dict(index.rows("SELECT path, stamp FROM pages"))
+    stamps = stamps | {path: known[path] for path in growing if path in known and path in stamps}
     changed = [path for path, seen in stamps.items() if known.get(path) != seen and is_storable(path)]
     # Files that another process added and indexed after the scan are not gone.
     gone = [path for path in known.keys() - stamps.keys() if not _exists(index.root, path)]

@@ -34,7 +34,9 @@ CREATE TABLE pages(
 );
 CREATE INDEX pages_by_id ON pages(id);
 CREATE INDEX pages_by_name ON pages(name);
-CREATE INDEX pages_by_type ON pages(type, project, ended);
+CREATE INDEX pages_by_type ON pages(type, project, ended, archived, id, path);
+CREATE INDEX pages_by_end ON pages(type, ended);
+CREATE INDEX archived_pages ON pages(id) WHERE archived;
 CREATE INDEX pages_by_session ON pages(session);
 
 -- What only some queries need, kept apart so that filtering on `pages` stays cheap.

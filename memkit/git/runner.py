@@ -59,7 +59,6 @@ class Runner:
         self.checkout = checkout
         self.git_dir = Path(checkout.git_dir)
         self.is_own = is_own
-        self._git = git_command(checkout.top)
         # Inside another repository's hook git's own variables point there, and GitPython passes them on.
         self._environment = {
             "GIT_DIR": checkout.git_dir,
@@ -73,6 +72,10 @@ class Runner:
             "GIT_TERMINAL_PROMPT": "0",
             STARTED_BY: str(os.getpid()),
         }
+
+    @cached_property
+    def _git(self) -> Any:
+        return git_command(self.checkout.top)
 
     def run_bytes(
         self, *arguments: str, stdin: bytes = b"", env: Mapping[str, str] = {}, seconds: float | None = None

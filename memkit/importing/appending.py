@@ -46,12 +46,23 @@ def _paragraphs(turn: Turn) -> list[tuple[bool, str]]:
     return [(turn.speaker == "user", text) for text in texts if text]
 
 
+def _start_of_changes(text: str, body: int, blocks: list[Block], unseen: list[Block]) -> int:
+    """Return a place two messages before any that gains a turn, so that a long page is not read again."""
+    new = {block.id for block in unseen}
+    known = next((block.id for block in blocks if block.id not in new), "")
+    place = text.find(f"^{known}") if known else len(text)
+    for _ in range(2):
+        place = max(0, text.rfind("\n## ", body, max(0, place)))
+    return place
+
+
 def with_turns(text: str, blocks: list[Block], unseen: list[Block], branches: Sequence[str] = ()) -> str:
     """Insert each unseen turn before the next turn that the page has, else at the end."""
     folds = is_folded(text) or derived_in(text) is not None  # an older page waits for `tidy`
-    text = unfolded(text)
     header, newline = read_header(text), Decoded(text).newline
-    turns = {turn.id: turn for turn in parse_turns(text, header.body)}
+    cut = _start_of_changes(text, header.body, blocks, unseen)
+    settled, text = text[:cut], unfolded(text[cut:])
+    turns = {turn.id: turn for turn in parse_turns(text, max(0, header.body - cut))}
     wanted = {block.id for block in unseen} - turns.keys()
     pieces, done, waiting = [], 0, []
     for block in blocks:
@@ -66,7 +77,7 @@ def with_turns(text: str, blocks: list[Block], unseen: list[Block], branches: Se
         continues_list = last is not None and last.speaker == TOOL and waiting[0].startswith("- **")
         gap = ("" if text.endswith(("\n", "\r")) else "\n") + ("" if continues_list else "\n")
         text += (gap + join_blocks(waiting)).replace("\n", newline)
-    text = folded(text) if folds else text
+    text = settled + (folded(text) if folds else text)
     if header.problem or not header.body:
         return text
     changes: dict[str, Value | None] = {}

@@ -1,6 +1,7 @@
 """Makes all of a new session page that needs no look at the wiki. Runs in worker processes."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from itertools import groupby
 from typing import NamedTuple
 
 from indexer.db.document import Content, content_of
@@ -9,7 +10,7 @@ from indexer.syntax.folding import folded
 from indexer.syntax.header import Header
 from indexer.syntax.outcome import outcome_of
 from indexer.syntax.page import Page
-from indexer.syntax.turns import join_blocks, parse_turns
+from indexer.syntax.turns import Turn, join_blocks, parse_turns
 from memkit.format.titles import session_title
 from memkit.importing.appending import changed_files
 from memkit.importing.reading import Block
@@ -30,7 +31,7 @@ def draft_of(
 ) -> Draft:
     """Draft the page of these turns. Its title is the one given, else the client's, else made of them."""
     said = join_blocks([block.markdown for block in blocks])
-    turns = parse_turns(said)
+    turns = list(_turns_of(blocks))
     title = title or session.title or redact(session_title(turns, session.branch))
     title = title if part == 1 else f"{title} (part {part})"
     heading, outcome, files = f"# {escape_prose(title)}\n", outcome_of(turns), changed_files([], blocks)
@@ -48,3 +49,16 @@ def draft_of(
     content = content_of(Page("", top, header, [*parse_turns(heading), *placed, *turns[1:]]), outcome)
     text = f"\n{top.rstrip()}\n" + folded(f"\n{said}")
     return Draft([block.id for block in blocks], title, files, text.encode(), content)
+
+
+def _turns_of(blocks: list[Block]) -> Iterator[Turn]:
+    """Yield the turns as their page will give them back."""
+    time = ""
+    for has_text, run in groupby(blocks, lambda block: bool(block.text)):
+        if has_text:
+            turns = [Turn(b.id, b.speaker, b.text, b.time, mark=b.mark) for b in run]
+        else:
+            parsed = parse_turns(join_blocks([block.markdown for block in run]))
+            turns = [turn if turn.time or not turn.tool else turn._replace(time=time) for turn in parsed]
+        time = turns[-1].time if turns else time
+        yield from turns

@@ -43,6 +43,7 @@ class Block(NamedTuple):
     changed: tuple[str, ...] = ()
     mark: str = ""
     copied: bool = False  # from the session in `Session.copied_from`
+    text: str = ""  # a message as it was said, which spares a draft from reading `markdown`
 
 
 class Batch(NamedTuple):
@@ -55,12 +56,12 @@ class Batch(NamedTuple):
     rewound: frozenset[str] = frozenset()  # ids of the turns that the user took back, from any batch
 
     def __reduce__(self) -> tuple[Any, ...]:
-        """Leave a worker with plain tuples, which pickle several times faster than named ones."""
-        return _batch_of, (self.session, list(map(tuple, self.blocks)), *self[2:])
+        """Leave a worker with plain tuples, which pickle several times faster, and each text only once."""
+        return _batch_of, (self.session, [block[:-1] for block in self.blocks], *self[2:])
 
 
 def _batch_of(session: Session, blocks: list[tuple[Any, ...]], *rest: Any) -> Batch:
-    return Batch(session, list(map(Block._make, blocks)), *rest)
+    return Batch(session, [Block(*block) for block in blocks], *rest)
 
 
 class Rules(NamedTuple):
@@ -177,7 +178,9 @@ class _Reader:
         turn_id = self._id(said, time)
         for piece in _split_long(text):
             markdown = render_turn(Turn(turn_id, said.speaker, piece, time, mark=said.mark))
-            yield Block(turn_id, text_check(piece), markdown, time, said.speaker, (), said.mark, said.copied)
+            yield Block(
+                turn_id, text_check(piece), markdown, time, said.speaker, (), said.mark, said.copied, piece
+            )
             if piece is not text:
                 turn_id = derived_id(TURN_ID_LENGTH, turn_id, "continued")
 

@@ -165,7 +165,7 @@ class _Import:
         from memkit.importing.pages import SessionPages
 
         if self.workspace.root.is_dir():
-            self.workspace.refresh(self.progress, complete=True)
+            self.workspace.refresh(self.progress, complete=True, growing=self._growing(change))
         pages = SessionPages(self.workspace, change, again=self.request.again)
         for done, (log, batches, draft) in enumerate(self._read(logs), 1):
             try:
@@ -179,6 +179,10 @@ class _Import:
                 self.workspace.refresh(complete=True)
         if change:
             self._finish(pages, change)
+
+    def _growing(self, change: Change | None) -> list[str]:
+        """Return the pages that a capture leaves for the next reader, or its commit, to index."""
+        return change.long_uncommitted_pages() if change and self.request.defer else []
 
     def _read(self, logs: list[Log]) -> Iterator[tuple[Log, Iterable[Batch], "Draft | None"]]:
         again = self.request.again
@@ -278,4 +282,4 @@ class _Import:
         self.seen.save(pages.imported.size())
         with change.commits.staging():
             pages.intake.flush()
-            change.index_writes(self.progress)
+            change.index_writes(self.progress, self._growing(change))

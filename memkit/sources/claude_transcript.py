@@ -274,7 +274,7 @@ class Transcript(Reader):
         if agent.startswith(("acompact-", "aprompt_suggestion-")):  # the client's own chores
             return
         own = Session(self.session.agent, self.session.id, cwd=self.session.cwd)
-        transcript = Transcript(replace(self.log, path=path), own, {})
+        transcript = Transcript(self.log._replace(path=path), own, {})
         try:
             for record in records(path, self.session.skipped, self.noise):
                 yield from transcript.take({"agentId": agent, **record, "isSidechain": True})

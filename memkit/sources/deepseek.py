@@ -4,7 +4,6 @@ import os
 import re
 import time
 from collections.abc import Iterator
-from dataclasses import replace
 from datetime import datetime
 from pathlib import Path
 
@@ -148,7 +147,7 @@ def _logs(path: str) -> list[Log]:
         name = max([name, *os.listdir(folder)], key=_generation)
     log = file_log(_NAME, os.path.join(folder, name))
     # The stamp changes once more when the log falls silent, so that a reply held back is read after all.
-    return [replace(log, stamp=log.stamp + _LIVE) if _is_recent(log.modified) else log]
+    return [log._replace(stamp=log.stamp + _LIVE) if _is_recent(log.modified) else log]
 
 
 SOURCE = Source(_NAME, "DeepSeek Harness", _homes, _recognises, _read, _logs)

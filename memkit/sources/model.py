@@ -6,7 +6,7 @@ from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass, field
 from datetime import datetime
 from pathlib import Path
-from typing import Any, Literal
+from typing import Any, Literal, NamedTuple
 
 from indexer.syntax.turns import INTERRUPTING
 from memkit.sources.compressed import is_compressed
@@ -22,8 +22,7 @@ UNIQUE_KEY_CHARACTERS = 20  # a key this long must be unique across sessions too
 _USUAL_COMPRESSION = 10
 
 
-@dataclass(frozen=True, slots=True)
-class Log:
+class Log(NamedTuple):
     """One session's record in an agent's store. Listing it does not read its turns."""
 
     source: str

@@ -36,6 +36,7 @@ if TYPE_CHECKING:
 
 _DURABLE_ONE_BY_ONE = 50
 _INDEXED_BY_NAME = 300
+_LONG_PAGE_BYTES = 100_000
 _LEFT_TO_THE_NEXT_READER = 10  # so few overviews are indexed in no time
 _NEW_WIKI_FILE = f"""\
 # This folder is a memkit wiki. Settings that a team shares can follow; see `memkit config`.
@@ -313,11 +314,19 @@ class Change:
             self.workspace.notify(f"Hand edits could not be committed first: {error}.")
         return sorted(self.commits.withheld)
 
-    def index_writes(self, progress: Progress | None = None) -> None:
+    def index_writes(self, progress: Progress | None = None, growing: Collection[str] = ()) -> None:
         """Index what was written. The caller has refreshed the index since it took the lock."""
         few = len(self.journal.checksums) < _INDEXED_BY_NAME
-        self.workspace.refresh(progress, complete=True, written=self.journal.checksums if few else ())
-        self._is_indexed = True
+        written = self.journal.checksums if few else ()
+        self.workspace.refresh(progress, complete=True, written=written, growing=growing)
+        self._is_indexed = not growing
+
+    def long_uncommitted_pages(self) -> list[str]:
+        """Return the pages that would take much longer to index than a new turn takes to write."""
+        files = {path: self.root / path for path in self.journal.checksums if path.endswith(".md")}
+        return [
+            path for path, file in files.items() if file.is_file() and file.stat().st_size > _LONG_PAGE_BYTES
+        ]
 
     def derive(self) -> None:
         """Rewrite the outdated summaries and overviews, as each commit does."""

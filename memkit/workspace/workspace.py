@@ -96,11 +96,16 @@ class Workspace:
             )
 
     def refresh(
-        self, progress: Progress | None = None, *, complete: bool = False, written: Collection[str] = ()
+        self,
+        progress: Progress | None = None,
+        *,
+        complete: bool = False,
+        written: Collection[str] = (),
+        growing: Collection[str] = (),
     ) -> Index:
         """The index, up to date with the files. A writer asks for it `complete`."""
         self.require()
-        if not refresh(self.index, progress, complete=complete, written=written):
+        if not refresh(self.index, progress, complete=complete, written=written, growing=growing):
             self.notify_of_wait("An import is still running; only the newest sessions are searched.")
         return self.index
 
