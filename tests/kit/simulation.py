@@ -1,10 +1,10 @@
 """Three clones that work and sync in random order, and the checks that they lost and leaked nothing.
 
 The clones import growing sessions, some ignored and some excluded. They remember, edit, rename, copy,
-compact, restore, forget, read, add and claim tasks, visit a side branch, and sync; at times with commits
-off, and in every third run through an encrypting filter. Afterwards they must have the same files, which
-must hold every word that was not forgotten, before and after every page is restored and the history is
-scrubbed. Only the model is a stand-in.
+learn, reword, move and delete facts, compact, restore, forget, read, add and claim tasks, visit a side
+branch, and sync; at times with commits off, and in every third run through an encrypting filter. Afterwards
+they must have the same files, which must hold every word that was not forgotten, before and after every
+page is restored and the history is scrubbed. Only the model is a stand-in.
 """
 
 import json
@@ -15,13 +15,16 @@ from contextlib import suppress
 from pathlib import Path
 
 from indexer.db.catalog import Entry, Scope, entries, of_session, with_id
+from indexer.syntax.facts import FactLine, facts_in
 from indexer.syntax.page import read_page
 from memkit.compaction.planning import carry_out, make_plan, saved_plan
 from memkit.compaction.restoring import Restoration, restore_pages
+from memkit.format.topics import with_lines
 from memkit.format.work_fields import TASK
 from memkit.importing.report import ImportRequest
 from memkit.importing.run import import_logs
-from memkit.llm import Model
+from memkit.learning.run import learn_sessions
+from memkit.llm import Model, Prompt, Reply
 from memkit.notes.remembering import remember
 from memkit.removal.forgetting import Target, forget
 from memkit.removal.scrubbing import scrub
@@ -48,6 +51,10 @@ _STEPS = {
     "edit": 4,
     "rename": 1,
     "copy": 1,
+    "learn": 4,
+    "reword_fact": 2,
+    "move_fact": 2,
+    "delete_fact": 0.7,
     "compact": 3,
     "restore": 2,
     "forget": 1.5,
@@ -57,6 +64,7 @@ _STEPS = {
     "side_branch": 0.5,
     "sync": 5,
 }
+_TOPICS = ("Queues", "Disk", "Service")
 _NEED_COMMITS = ("claim", "side_branch", "sync")
 
 
@@ -68,6 +76,9 @@ class Simulation:
         self._sessions: dict[str, list[str]] = {session: [] for session in _SESSIONS}
         self._ledger = Ledger()
         self._copied: set[str] = set()  # ids
+        self._facts: dict[str, set[str]] = {}  # each learned one, with the ids of what it rests on
+        self._deleted: set[str] = set()
+        self._reworded: Counter[str] = Counter()
         self._reads: Counter[str] = Counter()
         self._owners: dict[str, list[str]] = {}
         self.done: Counter[str] = Counter()
@@ -80,7 +91,7 @@ class Simulation:
             init_from(clone, str(self._remote))
             (clone.root / ".gitignore").write_text("sessions/payroll/\n")
             if self._encrypted:
-                rules = (f"{name}/** filter=cipher\n" for name in ("sessions", "notes", "tasks"))
+                rules = (f"{name}/** filter=cipher\n" for name in ("sessions", "notes", "tasks", "topics"))
                 (clone.root / ".gitattributes").write_text("".join(rules))
 
     def run(self, steps: int) -> list[str]:
@@ -99,6 +110,14 @@ class Simulation:
             faults += [f"step {number} ({step}) lost: {lost[:40]}" for lost in gone]
         configure(_SETTINGS)
         faults += self._faults()
+        self.clones[0].refresh()
+        self._learn(self.clones[0])
+        faults += self._faults()
+        faults += (
+            ["a session was paid for twice"]
+            if self.clones[1].refresh() and self._learn(self.clones[1])
+            else []
+        )
         faults += self._restored(self.clones[0], None).failures
         self._scrub_history()
         return faults + [f"after restoring and scrubbing: {fault}" for fault in self._faults(final=True)]
@@ -171,7 +190,7 @@ class Simulation:
         return bool(page)
 
     def _rename(self, clone: Workspace) -> bool:
-        if page := self._pick(clone, "session", "decision", "task"):
+        if page := self._pick(clone, "session", "decision", "task", "topic"):
             file = clone.root / page.path
             file.rename(file.with_name(f"{self._word()}.md"))
         return bool(page)
@@ -186,6 +205,65 @@ class Simulation:
         self._copied.add(page.id)
         self._ledger.copied |= _words(text) if page.type == "decision" else set()
         return True
+
+    def _learn(self, clone: Workspace) -> int:
+        """Return the number of calls to the model."""
+        model = _Teacher(self._chance)
+        if not self._facts:  # so that a short run has facts to work on
+            self._import(clone)
+        sessions = sorted(entries(clone.refresh(), Scope(types=["session"])), key=lambda page: page.title)
+        for lesson in learn_sessions(clone, sessions, Model(clone, model)).lessons:
+            for fact in (fact.line for fact in lesson.facts):
+                self._facts[fact.id] = {fact.session, *(turn for _, turn in fact.cites)}
+        return model.calls
+
+    def _pick_fact(self, clone: Workspace) -> tuple[Path, str, FactLine] | None:
+        if not self._pick(clone, "topic"):
+            self._learn(clone)
+            clone.refresh()
+        page = self._pick(clone, "topic")
+        text = (clone.root / page.path).read_text("utf-8") if page else ""
+        facts = facts_in(text)
+        return (clone.root / page.path, text, self._chance.choice(facts)) if page and facts else None
+
+    def _reword_fact(self, clone: Workspace) -> bool:
+        if picked := self._pick_fact(clone):
+            file, text, fact = picked
+            start, word = fact.start + len("- "), self._word()
+            file.write_text(f"{text[:start]}{word} {text[start:]}", "utf-8")
+            self._ledger.typed[word] = {fact.id, *self._facts.get(fact.id, ())}
+            self._reworded[fact.id] += 1
+        return bool(picked)
+
+    def _move_fact(self, clone: Workspace) -> bool:
+        picked, other = self._pick_fact(clone), self._pick(clone, "topic")
+        if picked and other:
+            file, text, fact = picked
+            file.write_text(text[: fact.start] + text[fact.end :], "utf-8")
+            target, line = clone.root / other.path, text[fact.start : fact.end].strip()
+            target.write_text(with_lines(target.read_text("utf-8"), fact.section, [line]), "utf-8")
+        return bool(picked)
+
+    def _delete_fact(self, clone: Workspace) -> bool:
+        if picked := self._pick_fact(clone):
+            file, text, fact = picked
+            file.write_text(text[: fact.start] + text[fact.end :], "utf-8")
+            self._deleted.add(fact.id)
+            self._ledger.forgotten_ids.add(fact.id)  # with the words that were typed into it
+        return bool(picked)
+
+    def _fact_faults(self) -> list[str]:
+        """Only two rewordings of one fact may leave it twice, and only a rewording undoes a deletion."""
+        topics = (text for path, text in shared_files(self.clones[0]).items() if path.startswith("topics/"))
+        held = Counter(fact.id for text in topics for fact in facts_in(text))
+        wanted = {
+            f for f, sources in self._facts.items() if self._ledger.forgotten_ids.isdisjoint({f, *sources})
+        }
+        return [
+            *(f"fact {name} was lost" for name in wanted - held.keys()),
+            *(f"fact {name} stands twice" for name, n in held.items() if n > 1 and self._reworded[name] < 2),
+            *(f"fact {name} came back" for name in self._deleted & held.keys() - self._reworded.keys()),
+        ]
 
     def _compact(self, clone: Workspace) -> bool:
         page = self._pick(clone, "session")
@@ -278,6 +356,7 @@ class Simulation:
         faults = ["the clones differ"] if any(other != files for other in others) else []
         faults += self._ledger.losses(self.clones, archive=not final)
         faults += self._ledger.leaks(self.clones, self._remote, encrypted=self._encrypted, scrubbed=final)
+        faults += self._fact_faults()
         first = self.clones[0]
         pages = entries(first.refresh())
         ids = Counter(page.id for page in pages if page.id and page.id not in self._copied)
@@ -293,6 +372,25 @@ class Simulation:
         faults += ["uses were lost"] if uses != self._reads else []
         owners = {task: [find_item(first.index, TASK, task).owner] for task in self._owners}
         return faults + (["a task was not claimed exactly once"] if owners != self._owners else [])
+
+
+class _Teacher:
+    """A model that files each turn's first sentence under one of three topics, at times as a successor."""
+
+    destination = "nowhere"
+
+    def __init__(self, chance: random.Random) -> None:
+        self._chance, self.calls = chance, 0
+
+    def send(self, prompt: Prompt, reply_tokens: int) -> Reply:
+        self.calls += 1
+        known, lines = re.findall(r"(?m)^\[f\d+\]", prompt.message), ["Title: Keep the queues on disk"]
+        for label, sentence in re.findall(r"(?m)^(\[t\d+\]) .*?(The \w+ service .*?\.)", prompt.message):
+            kind, topic = self._chance.choice(("Decided", "Gotcha")), self._chance.choice(_TOPICS)
+            lines += [f"## {topic}", f"- {kind}: {sentence} {label}"]
+            if known and self._chance.random() < 0.3:
+                lines.append(f"  replaces: {self._chance.choice(known)}")
+        return Reply("\n".join(lines))
 
 
 def _words(text: str) -> set[str]:
