@@ -80,7 +80,7 @@ class Known:
         scores, room = defaultdict[str, float](float), _MOST_POSTINGS
         for word in sorted(counts, key=lambda word: (len(self._holders[word]), word)):
             holders = self._holders[word]
-            weight = rarity(len(holders), len(self._lengths)) ** 2 * math.log(1 + counts[word])
+            weight = rarity(len(holders), len(self._lengths)) ** 2 * math.sqrt(counts[word])
             for fact in holders[-room:]:
                 scores[fact] += weight / math.sqrt(self._lengths[fact])
             if (room := room - len(holders)) <= 0:

@@ -34,7 +34,8 @@ from memkit.workspace.workspace import Workspace
 
 NO_TOPIC = "General"
 # Bytes of a prompt for what is known, or less where the model's context is small.
-_FACTS_BYTES, _TOPICS_BYTES, _RULES_BYTES, _KNOWN_SHARE = 3000, 1200, 500, 0.25
+_FACTS_BYTES, _TOPICS_BYTES, _RULES_BYTES, _KNOWN_SHARE = 3600, 1200, 500, 0.25
+_FEWEST_FACTS_BYTES, _FACTS_PER_BYTE = 1500, 0.05  # a longer session touches more of them
 _VERIFYING_SHARE = 0.2  # what checking usually adds to the tokens of a session's turns
 _COMPARED = 5  # of the nearest facts, to find a repeat
 
@@ -159,12 +160,14 @@ class Study:
         )
         known = self._known[page.project]
         nearest = known.nearest(text, page.id)
-        facts = list(fitting((f"({f.time[:10]}) {f.text}" for f in nearest), self._scale * _FACTS_BYTES))
+        room = min(self._scale * _FACTS_BYTES, _FEWEST_FACTS_BYTES + _FACTS_PER_BYTE * len(text.encode()))
+        facts = list(fitting((f"({fact.time[:10]}) {fact.text}" for fact in nearest), room))
         names = dict.fromkeys([*(fact.topic for fact in nearest if fact.topic), *sorted(known.topics)])
         topics = sorted(fitting(names, self._scale * _TOPICS_BYTES))
-        asked = subject_words(" ".join(text for _, text in rows if text.startswith("User: ")))
+        asked = {word for _, said in rows if said.startswith("User: ") for word in subject_words(said)}
         rules = {shortened(rule, 160) for project, rule in self._rules if project in ("", page.project)}
-        closest = sorted(rules, key=lambda rule: (-len(subject_words(rule) & asked), rule))
+        shared = sorted((-len(subject_words(rule) & asked), rule) for rule in rules)
+        closest = [rule for count, rule in shared if count < -1]
         shown_rules = list(fitting(closest, self._scale * _RULES_BYTES * self._wants_rules))
         task = protocol.task_with(material.heading, topics, shown_rules, facts, [f.text for f in unfiled])
         return task, nearest[: len(facts)]

@@ -17,8 +17,9 @@ from memkit.workspace.workspace import Workspace
 
 # A call that only looked at something, and worked, holds nothing to remember.
 _LOOKUP = re.compile(r"(?i)read|grep|glob|list|^ls$|view|find|toolsearch")
+_RULED_LINE = re.compile(r"([-=─━═])\1{3,}")
 # What the user and the agent said goes whole. The rest is bulky, and the agent repeats what mattered of it.
-_MOST_CHARACTERS = {TOOL: 160, "failed": 600, "brief": 200, "subagent": 4000}
+_MOST_CHARACTERS = {TOOL: 130, "failed": 600, "brief": 200, "subagent": 4000}
 
 
 @dataclass
@@ -66,7 +67,7 @@ class Material:
 
 
 def _abridged(turn: Turn) -> str:
-    text = " ".join(turn.text.split())
+    text = _RULED_LINE.sub(r"\1\1\1", " ".join(turn.text.split()))
     most = _MOST_CHARACTERS.get("failed" if turn.failed else turn.speaker, len(text))
     return f"{text[: 2 * most // 3]} … {text[-most // 3 :]}" if len(text) > most else text
 

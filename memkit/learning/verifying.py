@@ -29,7 +29,7 @@ else:
 1: yes
 2: no, the cap was raised to 50 in t14"""
 
-TOKENS_PER_CLAIM = 450  # of excerpts: its sources, and the last word on its subject
+TOKENS_PER_CLAIM = 400  # of excerpts: its sources, and the last word on its subject
 _REASON_CHARACTERS = 160
 _PROMPT_CHARACTERS = 160
 _VERDICT = re.compile(
