@@ -11,7 +11,7 @@ from indexer.text.statements import telling_stems
 from indexer.text.stemming import indexed_stems
 from memkit.learning.material import Material
 from memkit.learning.protocol import Statement
-from memkit.llm.citations import Line, Quotation, cite, holds_quotation
+from memkit.llm.citations import Quotation, cite, holds_quotation
 from memkit.llm.faithfulness import is_translated, listed, missing_names, shared_words, why_turned_round
 
 _UNRELATED = 0.35  # of a fact's words stand together in its turns. A paraphrase often keeps only half.
@@ -46,15 +46,16 @@ class Checks:
         found = (label for label, text in shown.items() if holds_quotation(text, words))
         return tuple(label for label in cited or [next(found, 0)] if label in shown)
 
-    def fault(self, line: Line, restated: Sequence[str] = ()) -> str:
-        """Return what proves a mended fact wrong, if its words can. It may repeat parts of `restated`."""
+    def fault(self, fact: Statement) -> str:
+        """Return what proves a mended fact wrong, if its words can."""
+        line = fact.line
         if lost := [words for words, labels in line.quotes if not labels]:
             return f'its quotation is not in the session: "{shortened(lost[0], 60)}"'
         if not line.labels:
             return "it cites no turn of the session"
         if not len(telling_stems(line.text)) > 1 or len(line.text) > _LONGEST_FACT:
             return "it is too short or too long to be a fact"
-        evidence = [*self._evidence(line), *restated]
+        evidence = self._evidence(fact)
         if invented := self.invented(line.text, evidence):
             return f"{listed(invented)} is nowhere in the session"
         # With no quotation, only its words tie a fact to its turns.
@@ -81,7 +82,7 @@ class Checks:
 
     def doubt(self, fact: Statement) -> str:
         """Return why a fact that no verifier has judged should wait for a person, if it should."""
-        line, evidence = fact.line, self._evidence(fact.line)
+        line, evidence = fact.line, self._evidence(fact)
         speakers = {self._material.turns[label].speaker for label in line.labels}
         if speakers <= _SECOND_HAND.keys() and fact.kind not in (PROPOSED, ABANDONED):
             return f"its only source is {_SECOND_HAND[min(speakers)]}"
@@ -113,5 +114,5 @@ class Checks:
         said, output = map(indexed_stems, self._said_and_output)
         return output - said
 
-    def _evidence(self, line: Line) -> list[str]:
-        return [self._material.shown[label] for label in line.labels]
+    def _evidence(self, fact: Statement) -> list[str]:
+        return [*(self._material.shown[label] for label in fact.line.labels), *fact.restated]

@@ -30,7 +30,12 @@ class KnownFact(NamedTuple):
     topic: str
     time: str
     session: str  # its page's id
-    also: str = ""  # further words to find it by
+    kind: str
+    files: tuple[str, ...]
+
+    @property
+    def shown(self) -> str:
+        return f"({', '.join(filter(None, (self.topic, self.kind, self.time[:10])))}) {self.text}"
 
 
 class Known:
@@ -56,10 +61,10 @@ class Known:
         for fact in sorted(facts, key=lambda fact: (fact.time, fact.id)):
             if fact.is_current and hidden.keys().isdisjoint((fact.page, fact.source)) and not fact.origin:
                 topic, session = fact.topic and topic_name(fact.page), fact.source.id if fact.source else ""
-                self.add(KnownFact(fact.id, fact.text, topic, fact.time, session, " ".join(fact.files)))
+                self.add(KnownFact(fact.id, fact.text, topic, fact.time, session, fact.kind, fact.files))
 
     def add(self, fact: KnownFact) -> None:
-        words = indexed_stems(f"{fact.text} {fact.also}")
+        words = indexed_stems(" ".join([fact.text, *fact.files]))
         self.facts[fact.id], self._lengths[fact.id] = fact, len(words)
         self.topics.update({fact.topic: None} if fact.topic else {})
         for word in (*words, fact.session):

@@ -141,6 +141,7 @@ class Study:
                 unfiled = []
                 for answer in answers:
                     self._take(lesson, material, checks, answer, shown)
+                material.title = lesson.title or material.title
         except (FilteredError, TooLongError) as error:
             lesson.refusal = str(error)
         held = len(lesson.facts) + len(lesson.rules) + lesson.repeats
@@ -161,7 +162,7 @@ class Study:
         known = self._known[page.project]
         nearest = known.nearest(text, page.id)
         room = min(self._scale * _FACTS_BYTES, _FEWEST_FACTS_BYTES + _FACTS_PER_BYTE * len(text.encode()))
-        facts = list(fitting((f"({fact.time[:10]}) {fact.text}" for fact in nearest), room))
+        facts = list(fitting((fact.shown for fact in nearest), room))
         names = dict.fromkeys([*(fact.topic for fact in nearest if fact.topic), *sorted(known.topics)])
         topics = sorted(fitting(names, self._scale * _TOPICS_BYTES))
         asked = {word for _, said in rows if said.startswith("User: ") for word in subject_words(said)}
@@ -182,7 +183,8 @@ class Study:
         known, candidates = self._known[lesson.page.project], {}
         for fact in (checks.mended(each) for each in answer.statements if each.kind != RULE):
             replaced = [shown[label - 1] for label in fact.replaces if 0 < label <= len(shown)]
-            if fault := checks.fault(fact.line, [old.text for old in replaced]):
+            fact = fact._replace(restated=tuple(old.text for old in replaced))
+            if fault := checks.fault(fact):
                 lesson.dropped.append((fact.line.text, fault))
             elif self._is_repeat(lesson.page, fact.line.text):
                 lesson.repeats += 1
@@ -244,7 +246,7 @@ class Study:
         """Return the fact under its topic, else its nearest neighbour's, and let later prompts know it."""
         topic = shortened(topic or known.topic_near(line.text) or NO_TOPIC, 80)
         if not (line.doubt or line.is_replaced):
-            known.add(KnownFact(line.id, line.text, topic, time, line.session, " ".join(line.files)))
+            known.add(KnownFact(line.id, line.text, topic, time, line.session, line.kind, line.files))
             known.drop(line.replaces)
         return NewFact(line, topic)
 

@@ -28,23 +28,27 @@ class Material:
     page: Page
     turns: dict[int, Turn]  # by label; redacted, and without what was retracted
     unread: list[int]  # labels
-    title: str  # empty if a turn was retracted, since it may be that turn's words
+    title: str  # of the part that was read before; empty if it may be a retracted turn's words
     recaps: str  # the client's summaries, which are not sent but may hold a name
     asker: str = LABELS["user"]  # what to call whoever wrote the prompts
 
     @cached_property
     def shown(self) -> dict[int, str]:
         """Return what the model reads of each turn, by label."""
-        shown, calls = {}, set()
+        shown, said, last_runs = {}, set[str](), dict[str, str]()
         for label, turn in self.turns.items():
             if turn.speaker != TOOL:
                 name = self.asker if turn.speaker == "user" else LABELS[turn.speaker]
-            elif (turn.failed or not _LOOKUP.search(turn.tool)) and (turn.text, turn.failed) not in calls:
-                calls.add((turn.text, turn.failed))
-                name = f"{turn.tool}{' failed' * turn.failed}"
-            else:
-                continue
-            shown[label] = f"{name}: {_abridged(turn)}"
+                if turn.speaker == "user" or turn.text not in said:  # agents repeat whole plans
+                    shown[label] = f"{name}: {_abridged(turn)}"
+                said.add(turn.text)
+            elif turn.failed or not _LOOKUP.search(turn.tool):
+                line, call = (
+                    f"{turn.tool}{' failed' * turn.failed}: {_abridged(turn)}",
+                    turn.text.split("\n")[0],
+                )
+                if last_runs.get(call) != line:  # a call is shown again only when it ends differently
+                    shown[label] = last_runs[call] = line
         return shown
 
     @property
@@ -92,7 +96,7 @@ def load_material(
     done = max((label for label in usable.keys() - set(unread)), default=0)
     unread = [label for label in unread if usable[label].speaker != TOOL or label > done]
     is_said = any(usable[label].speaker != TOOL for label in unread)
-    title = "" if any(turn in retracted for turn in turns) else redact(entry.title)
+    title = redact(entry.title) if done and not any(turn in retracted for turn in turns) else ""
     recaps = "\n".join(turn.text for turn in turns.values() if turn.speaker == RECAP)
     return Material(entry, pages[-1], usable, unread if is_said else [], title, recaps)
 

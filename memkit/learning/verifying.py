@@ -30,6 +30,7 @@ else:
 2: no, the cap was raised to 50 in t14"""
 
 TOKENS_PER_CLAIM = 400  # of excerpts: its sources, and the last word on its subject
+_MOST_NEAR = 4
 _REASON_CHARACTERS = 160
 _PROMPT_CHARACTERS = 160
 _VERDICT = re.compile(
@@ -83,36 +84,35 @@ class Verifier:
             f"Claim {number}: {fact.kind}{': ' * bool(fact.kind)}{fact.line.text} {cite(fact.line.labels)}"
             for number, fact in enumerate(facts, 1)
         )
-        room = self._model.prompt_tokens - estimated_tokens(INSTRUCTIONS + claims) - 20
+        before = dict.fromkeys(f"Known before: {text}" for fact in facts for text in fact.restated)
+        task = Prompt(INSTRUCTIONS, "\n".join([*before, "Excerpts:"]))
+        room = self._model.prompt_tokens - estimated_tokens("".join(task) + claims) - LABEL_TOKENS
         room, chosen = min(room, len(facts) * TOKENS_PER_CLAIM), dict[int, str]()
         for piece in self._most_telling_first([fact.line for fact in facts]):
             cost = estimated_tokens(piece.text) + LABEL_TOKENS
             if piece.place not in chosen and cost <= room:
                 chosen[piece.place], room = piece.text, room - cost
-        prompt = prompt_for(Prompt(INSTRUCTIONS, "Excerpts:"), self._rows(chosen))
+        prompt = prompt_for(task, self._rows(chosen))
         return prompt._replace(message=f"{prompt.message}\n\n{claims}")
 
     def _most_telling_first(self, facts: Sequence[Line]) -> Iterator[_Piece]:
         """Yield the session's pieces. The facts take turns."""
         ranked = [self._closest(fact.text) for fact in facts]
         sources = [_sources(fact, closest) for fact, closest in zip(facts, ranked, strict=True)]
-        later = [
-            [p for p in closest if p > max(cited)][:3] for closest, cited in zip(ranked, sources, strict=True)
-        ]
-        # A user's "no, undo that" shares no word with what it undoes.
-        prompts = [piece for piece in self._pieces if piece.speaker == "user"]
-        replies = [
-            [p._replace(text=shortened(p.text, _PROMPT_CHARACTERS)) for p in prompts if p > max(cited)][:1]
-            for cited in sources
-        ]
-        for groups in (
-            sources,
-            [found[:1] for found in later],
-            [found[:1] for found in ranked],
-            replies,
-            ranked,
-        ):
+        near = [closest[:_MOST_NEAR] for closest in ranked]
+        later = [[p for p in found if p > max(cited)] for found, cited in zip(near, sources, strict=True)]
+        answers = [self._answers_to(cited) for cited in sources]
+        for groups in (sources, [found[:1] for found in later], answers, near):
             yield from filter(None, chain.from_iterable(zip_longest(*groups)))
+
+    def _answers_to(self, pieces: list[_Piece]) -> Iterator[_Piece]:
+        """Yield the start of the user's next prompt after each. A "no, undo that" shares no word with it."""
+        for piece in pieces:
+            prompts = (
+                p for p in self._pieces[piece.place :] if p.speaker == "user" and p.label > piece.label
+            )
+            if answer := next(prompts, None):
+                yield answer._replace(text=shortened(answer.text, _PROMPT_CHARACTERS))
 
     def _closest(self, text: str) -> list[_Piece]:
         """Return the pieces by the weight of the words that they share with `text`. A tool's counts half."""
