@@ -178,7 +178,8 @@ class Viewer:
         """Return the facts that this viewer may see, in their order.
 
         A person sees all of the project's. An agent that asks sees none that is retracted, comes from its own
-        session or stands on a page out of its reach. Injected facts are also current, and no tool's words.
+        session or stands on a page out of its reach. Injected facts are also current, and rest neither
+        on a tool's output nor on a teammate's session.
         """
         projects = self.scope_with_held_notes.projects
         found = [fact for fact in facts if not projects or fact.project in projects]
@@ -193,6 +194,12 @@ class Viewer:
         found = [f for f in found if self._silenced_turns.isdisjoint(f.cites)]
         pages = {page for fact in found for page in (fact.page, fact.source) if page}
         barred = {page for page in pages if not self.injectable_page(page)}
+        if sessions := {fact.source for fact in found if fact.source}:
+            from memkit.reading.authorship import is_only_author
+            from memkit.reading.own_words import own_pages
+
+            if not is_only_author(self.workspace):
+                barred |= sessions - own_pages(self.workspace, sessions)
         return [fact for fact in found if barred.isdisjoint((fact.page, fact.source))]
 
     @cached_property

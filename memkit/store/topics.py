@@ -21,15 +21,17 @@ from memkit.store.change import Change
 
 def with_replaced(text: str, successors: Mapping[str, str], *, is_topic: bool = True) -> str:
     """Return a page with each of these facts linked to its successor and, on a topic page, under Earlier."""
-    for fact in reversed([f for f in facts_in(text) if f.id in successors and not f.is_replaced]):
-        line, mark = text[fact.start : fact.end], f", replaced {successors[fact.id]}"
+    found = [fact for fact in facts_in(text) if fact.id in successors and not fact.is_replaced]
+    marked = {}
+    for fact in found:
+        line = text[fact.start : fact.end]
         place = re.search(r"(?s)(\s<!--(?:(?!<!--).)*-->)?\s+\^[\w-]+\s*\Z", line)
-        split = fact.start + (place.start() if place else 0)
-        text = text[:split] + mark + text[split:]
-        if is_topic:
-            whole = fact._replace(end=fact.end + len(mark))
-            line = text[whole.start : whole.end].strip()
-            text = with_lines(without_facts(text, [whole]), EARLIER, [line])
+        split = place.start() if place else 0
+        marked[fact] = f"{line[:split]}, replaced {successors[fact.id]}{line[split:]}"
+    if is_topic:
+        return with_lines(without_facts(text, found), EARLIER, [line.strip() for line in marked.values()])
+    for fact in reversed(found):
+        text = text[: fact.start] + marked[fact] + text[fact.end :]
     return text
 
 
