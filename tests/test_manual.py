@@ -58,6 +58,7 @@ def test_the_readmes_output_is_real(shell):
 def test_what_the_demo_suggests_works(shell):
     output = shell("memkit demo")
     assert "We dropped the streaming parser" in output
+    assert "learned 16 facts" in output
     results = [shell(line) for line in output.splitlines() if line.startswith("  memkit")]
     assert "Compacted 1 page" in results[-2] and "Restored" in results[-1]
 

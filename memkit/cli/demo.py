@@ -18,7 +18,7 @@ def demo() -> Json:
 
     Example: memkit demo
     """
-    from memkit.admin.demo.build import PROJECT, QUESTION, build_demo
+    from memkit.admin.demo.build import LABEL, PROJECT, QUESTION, build_demo
     from memkit.cli.results import print_found
     from memkit.reading.retrieval import SearchRequest, search
     from memkit.workspace.workspace import Workspace
@@ -26,7 +26,8 @@ def demo() -> Json:
     workspace = Workspace(named_wiki() or Path(tempfile.mkdtemp(prefix="memkit-demo-")), notify=warn)
     built = build_demo(workspace)
     say(f"Imported {built.sessions} Claude Code and Codex sessions into {workspace.root},")
-    say("and added a note, two tasks and a handoff.\n")
+    say(f"learned {built.facts} facts, and added a note, two tasks and a handoff.")
+    say(f"{LABEL}\n")
     print(styled(f'$ memkit search "{QUESTION}"', bold=True))
     results = search(workspace, SearchRequest(QUESTION))
     for number, found in enumerate(results.found, 1):
@@ -35,12 +36,12 @@ def demo() -> Json:
     steps = {
         f"show {built.answer} --around 1": "the turn, with its neighbours",
         "log": "what was done",
-        "learn --dry-run": "corrections that could become rules",
+        "show Refunds": "a topic: what holds now, and what it replaced",
         "entity db/pool.py": "who changed a file, and why",
         f"context --project {PROJECT}": "what a new agent session is told",
         "task ready": "what can start",
         "scores": "which pages have gone cold",
-        "compact --yes": "shorten one; a sentence picker stood in for the model",
+        "compact --yes": "fold one away",
         f"restore-page {page}": "and bring it back",
     }
     say("\nTry next:")

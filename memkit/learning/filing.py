@@ -15,7 +15,7 @@ from indexer.syntax.names import page_name
 from indexer.syntax.page import read_bytes
 from memkit.format.filenames import Names, safe_name
 from memkit.format.headers import render_header
-from memkit.format.scaffold import project_link
+from memkit.format.scaffold import project_link, related_embed
 from memkit.format.topics import with_lines
 from memkit.knowledge.summaries import with_account
 from memkit.learning.history import MODEL, RECORD, record_as_read
@@ -133,8 +133,9 @@ class Filing:
 
     def _new_page(self, path: str, up: str) -> str:
         page = self._new_pages[path]
+        related = f"\n{related_embed(page.id)}\n" if page.project else ""
         header = render_header({"type": TOPIC, "id": page.id, "project": page.project, "up": up})
-        return self._rewritten(path, f"{header}\n# {escape_prose(page.title)}\n")
+        return self._rewritten(path, f"{header}\n# {escape_prose(page.title)}\n{related}")
 
     def preview(self) -> dict[str, tuple[str, str]]:
         """Return by path the text that each page of facts has now, and the text that it would have."""

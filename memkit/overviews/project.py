@@ -10,13 +10,13 @@ from memkit.knowledge.pieces import Piece, pieces_around
 from memkit.knowledge.summaries import plain, words_of
 from memkit.overviews.lines import Linker, Section, dotted, item, render_sections
 from memkit.overviews.listings import latest_sessions, notes, open_work
-from memkit.overviews.topics import topic_sections
+from memkit.overviews.topics import topics_section
 from memkit.overviews.work import in_progress, result_of, span_of
 from memkit.workspace.workspace import Workspace
 
 _NOTE_KINDS = {"Rules": ["user", "feedback"], "Decisions": ["decision"], "Notes": ["project", "reference"]}
 _RECENT_SESSIONS = 100  # whose pieces of work are listed
-_PIECES, _ERRORS = 12, 5
+_PIECES, _ERRORS = 8, 5
 _QUOTE_SIZE = 180
 
 
@@ -43,12 +43,16 @@ def project_overview(
 
     pieces = _recent_pieces(accounts, project)
     current = in_progress(workspace, project, pieces)
-    others = [head(piece) for piece in pieces if len(piece.sessions) > 1 and piece not in current]
+    others = [
+        item(head(piece), plain(piece.latest.page.title))
+        for piece in pieces
+        if len(piece.sessions) > 1 and piece not in current
+    ]
     total = len(paths.keys() - {piece.keys[0] for piece in current}) if paths else len(others)
     sessions = session_counts(accounts.index, accounts.hidden, project).get(project, (0, ""))[0]
     return render_sections(
         [
-            *topic_sections(links, accounts, project),
+            topics_section(links, accounts, project),
             *(notes(links, accounts, project, heading, types) for heading, types in _NOTE_KINDS.items()),
             open_work(links, accounts, project),
             Section("In progress", list(map(state, current))),

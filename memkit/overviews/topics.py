@@ -8,14 +8,14 @@ from indexer.db.catalog import Entry, Scope, entries
 from indexer.db.facts import Fact, facts_on
 from indexer.db.outcomes import topic_sizes
 from indexer.syntax.facts import TOPIC
-from indexer.text.phrasing import counted, shortened
+from indexer.text.phrasing import counted
+from indexer.text.sentences import sentences
 from memkit.format.scaffold import RELATED, overview_path, related_path
 from memkit.knowledge.accounts import Accounts
 from memkit.knowledge.summaries import plain
 from memkit.overviews.lines import Linker, Section, dotted, item
 
-_WITH_A_FACT, _LISTED = 8, 100
-_FACT_SIZE = 200
+_WITH_A_FACT, _LISTED = 6, 100
 _MOST_RELATED = 5
 _CROWD = 30  # topics; a file or a session that more of them share relates none
 
@@ -25,26 +25,23 @@ def topics_of(accounts: Accounts, project: str) -> list[Entry]:
     return [page for page in pages if page.project == project and page.ref not in accounts.hidden]
 
 
-def topic_sections(links: Linker, accounts: Accounts, project: str) -> list[Section]:
-    """List the topics that changed last, each with its latest fact, and then the others by name."""
+def topics_section(links: Linker, accounts: Accounts, project: str) -> Section:
+    """List the topics that changed last, each with the start of its latest fact, then the others by name."""
     topics = topics_of(accounts, project)
     sizes = defaultdict(lambda: (0, ""), topic_sizes(accounts.index, topics))
     topics.sort(key=lambda page: (sizes[page.number][::-1], page.path), reverse=True)
     facts = _current_facts(accounts, topics[:_WITH_A_FACT])
 
-    def head(page: Entry) -> str:
+    def described(page: Entry) -> str:
         count, day = sizes[page.number]
-        return dotted(links.page(page), counted(count, "fact"), day)
-
-    def latest(page: Entry) -> str:
         fact = max(facts[page], key=lambda fact: fact.time, default=None)
-        return plain(shortened(fact.text, _FACT_SIZE, " …")) if fact else ""
+        opening = sentences(fact.text)[:1] if fact else []
+        return item(dotted(links.page(page), counted(count, "fact"), day), *map(plain, opening))
 
-    others = sorted(topics[_WITH_A_FACT:_LISTED], key=lambda page: page.title.casefold())
-    return [
-        Section("Topics", [item(head(page), latest(page)) for page in topics[:_WITH_A_FACT]]),
-        Section("More topics", list(map(head, others)), len(topics) - _WITH_A_FACT, "Search finds them."),
-    ]
+    items = list(map(described, topics[:_WITH_A_FACT]))
+    if others := sorted(topics[_WITH_A_FACT:_LISTED], key=lambda page: page.title.casefold()):
+        items.append(dotted(*(f"{links.page(page)} ({sizes[page.number][0]})" for page in others)))
+    return Section("Topics", items, len(items) + max(0, len(topics) - _LISTED), "Search finds them.")
 
 
 def related_lines(accounts: Accounts, project: str) -> Iterator[tuple[Entry, str]]:
@@ -69,7 +66,7 @@ def related_lines(accounts: Accounts, project: str) -> Iterator[tuple[Entry, str
         weights = related[page.path]
         nearest = nlargest(_MOST_RELATED, sorted(weights), key=lambda path: round(weights[path]["weight"], 6))
         names = dotted(*(links.page(by_path[path]) for path in nearest))
-        everything = links.file(f"all of {project}", overview_path(project))
+        everything = links.file(f"{project} overview", overview_path(project))
         yield page, f"See also: {dotted(names, everything)} ^{RELATED}"
 
 

@@ -201,7 +201,7 @@ def test_a_projects_overview_stays_small_and_says_what_it_leaves_out(home):
     clone.take(home / "logs")
     assert clone.read(PROJECT).count("](<") < 60 and "And 120 more." in clone.read(PROJECT)
     pieces = sum("/work/" in path for path in clone.files())
-    assert pieces > 50 and f"And {pieces - 12} more." in clone.read(PROJECT)
+    assert pieces > 50 and f"And {pieces - 8} more." in clone.read(PROJECT)
 
 
 def test_tidy_brings_a_released_wiki_up_to_date_in_one_commit(home):
