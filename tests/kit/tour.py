@@ -66,7 +66,7 @@ def _compaction(run: Run, page: str, scratch: Path) -> None:
 
 def _reading(run: Run, turn: str, wiki: Path, scratch: Path) -> None:
     log = scratch / "log.jsonl"
-    said = {"role": "user", "content": "Is the zeppelin in db/pool.py still needed?"}
+    said = {"role": "user", "content": "Is the zeppelin in db/pool.py needed? Never fly it at night."}
     record = {"type": "user", "uuid": "u1", "sessionId": "s1", "cwd": "/demo/blog", "message": said}
     log.write_text(json.dumps(record | {"timestamp": "2026-03-05T10:00:00Z"}) + "\n")
     run("import", str(log), "--json")
