@@ -195,11 +195,9 @@ class Viewer:
         pages = {page for fact in found for page in (fact.page, fact.source) if page}
         barred = {page for page in pages if not self.injectable_page(page)}
         if sessions := {fact.source for fact in found if fact.source}:
-            from memkit.reading.authorship import is_only_author
             from memkit.reading.own_words import own_pages
 
-            if not is_only_author(self.workspace):
-                barred |= sessions - own_pages(self.workspace, sessions)
+            barred |= sessions - own_pages(self.workspace, sessions)
         return [fact for fact in found if barred.isdisjoint((fact.page, fact.source))]
 
     @cached_property
