@@ -124,7 +124,18 @@ def unretracted(index: Index, facts: list[Fact]) -> list[Fact]:
 
 
 def _read(index: Index, condition: str, *values: str) -> list[Fact]:
-    """Return the facts by path and place. Of a line that a person copied, one on a topic page counts."""
+    """Return the facts by path and place. One whose successor was retracted holds again."""
+    facts = _as_written(index, condition, *values)
+    names = [fact.successor for fact in facts if fact.successor]
+    later = _as_written(index, f"fact IN {_EACH}", json.dumps(names)) if names else []
+    void = {fact.id for fact in later if fact.is_retracted and not fact.is_replaced}
+    return [
+        fact._replace(is_replaced=False, successor="") if fact.successor in void else fact for fact in facts
+    ]
+
+
+def _as_written(index: Index, condition: str, *values: str) -> list[Fact]:
+    """Return the facts as they are written. Of a line that a person copied, one on a topic page counts."""
     rows = index.rows(f"SELECT {_SOURCE}, * FROM facts WHERE {condition}", *values)
     if not rows:
         return []

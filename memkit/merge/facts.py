@@ -15,7 +15,7 @@ from memkit.merge.page import merge_page
 Texts = Mapping[str, str]  # one side's pages, by a key that is the same on every side
 
 
-class _Placed(NamedTuple):
+class _Filed(NamedTuple):
     page: str
     section: str  # empty under a heading of a person's own
     line: str
@@ -31,14 +31,14 @@ class FactMerge:
         counts = [Counter(fact.id for facts in side.values() for fact in facts) for side in self._lines]
         copied = {name for count in counts for name, times in count.items() if times > 1}
         self._sides = [
-            {f.id: _placed(key, texts[key], f) for key in side for f in side[key] if f.id not in copied}
+            {f.id: _filed(key, texts[key], f) for key in side for f in side[key] if f.id not in copied}
             for texts, side in zip(self._texts, self._lines, strict=True)
         ]
         self._conflicts: set[str] = set()
         names = dict.fromkeys([*self._sides[2], *self._sides[1], *self._sides[0]])
         self._result = {name: self._settled(*(side.get(name) for side in self._sides)) for name in names}
 
-    def _settled(self, base: _Placed | None, ours: _Placed | None, theirs: _Placed | None) -> _Placed | None:
+    def _settled(self, base: _Filed | None, ours: _Filed | None, theirs: _Filed | None) -> _Filed | None:
         if ours is None or theirs is None:
             only = ours or theirs
             return None if base and only and only.text == base.text else only  # a rewording outweighs it
@@ -55,7 +55,7 @@ class FactMerge:
             )
             reworded = theirs if text == theirs.text else ours
             line = reworded.line if words.conflict else words.text.replace("\n", "").replace("\0", "\n")
-        return _Placed(page, EARLIER if ours.section == EARLIER != base.section else section, line, text)
+        return _Filed(page, EARLIER if ours.section == EARLIER != base.section else section, line, text)
 
     def page(self, key: str) -> Merged | None:
         """Return the merged text of a page; None if it has no facts, or no side has it."""
@@ -97,7 +97,7 @@ def may_hold_facts(path: str, data: bytes) -> bool:
     return is_page(path) and not is_archived(path) and bool(re.search(rb" \^\w{7}\r?(?:\n|\Z)", data))
 
 
-def _placed(key: str, text: str, fact: FactLine) -> _Placed:
+def _filed(key: str, text: str, fact: FactLine) -> _Filed:
     heading = text[text.rfind("\n#", 0, fact.start) + 1 :].partition("\n")[0]
     section = fact.section if re.fullmatch(rf"## {fact.section}\s*", heading) else ""
-    return _Placed(key, section, text[fact.start : fact.end].rstrip("\n"), fact.text)
+    return _Filed(key, section, text[fact.start : fact.end].rstrip("\n"), fact.text)

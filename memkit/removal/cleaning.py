@@ -30,11 +30,12 @@ from memkit.removal.derived import (
     Gone,
     is_left_without_source,
     lost_words,
+    turns_that_go,
     with_block_unedited,
     without_derived,
     without_stale_block,
 )
-from memkit.removal.facts import Facts
+from memkit.removal.facts import FactCleaner
 from memkit.removal.titles import Titles, session_of
 from memkit.removal.tombstones import Tombstones, page_line, project_line, turn_line, version_line
 from memkit.store.page_text import (
@@ -64,7 +65,8 @@ class Cleaner:
     """Cleans files of what the tombstones name, and of what a `redactor` finds.
 
     `private` removes `<private>` blocks too. Nothing at a path in `unmoved` is renamed.
-    The pages in `spared` were made after their project was forgotten.
+    The pages in `spared` were made after their project was forgotten. `sees_all` is false where only the
+    changed files are surveyed.
     """
 
     def __init__(
@@ -75,6 +77,7 @@ class Cleaner:
         private: bool = True,
         unmoved: Collection[str] = (),
         spared: Collection[str] = (),
+        sees_all: bool = True,
     ) -> None:
         self._tombstones = tombstones
         self._redactor = redactor
@@ -85,8 +88,7 @@ class Cleaner:
         self._titles = Titles(self._redact)
         self._letters: dict[str, tuple[str, str]] = {}  # by id: with and without its forgotten turns
         self._lost: dict[str, set[str]] = {}  # by page name: the words that it loses
-        self._unsaid: dict[str, set[str]] = {}  # by id: the words of its forgotten turns alone
-        self._facts = Facts(self._rests_on_gone, lambda session: self._unsaid.get(session, set()))
+        self._facts = FactCleaner(self._rests_on_gone, sees_all=sees_all)
         self._removed: dict[str, set[str]] = {}  # by path: the names that it went by
 
     def survey(self, versions: Iterable[Version]) -> None:
@@ -102,12 +104,14 @@ class Cleaner:
                 self._titles.note_removed(page)
                 continue
             self._pages.setdefault(page.path, (page.id, session_of(page), _title_of(page)))
-            self._facts.note(page)
+            if self._tombstones.lines:
+                going = turns_that_go(page.turns, self._is_forgotten_turn)
+                self._facts.note(page, (turn for turn in page.turns if turn.id and turn.id not in going))
             text = self._redact(self._without_derived(page, page.text, self._gone))
             self._titles.note(page, text)
             if text != page.text:
                 self._note_lost_text(page, text)
-        for page in self._facts.topics.values() if self._tombstones.lines else ():
+        for page in self._facts.topics.values():
             if self._facts.is_emptied(page):
                 self._pages.pop(page.path, None)
                 self._removed.setdefault(page.path, set()).add(page.title)
@@ -224,7 +228,7 @@ class Cleaner:
         before, after = (squeezed("".join(said_in(text))) for text in (page.text, cleaned))
         if COMPACTED not in page.fields and any(self._is_forgotten_turn(turn.id) for turn in page.turns):
             self._letters.setdefault(page.id, (before, after))
-            self._unsaid.setdefault(page.id or page.path, lost_words(page.text, cleaned))
+            self._facts.lost.setdefault(page.id or page.path, lost_words(page.text, cleaned))
         lost = self._lost.setdefault(_name(page.path), set())
         lost |= lost_words(page.text, cleaned)
         if new := self._titles.replaces(session_of(page), page.title):
@@ -237,7 +241,9 @@ class Cleaner:
         *folders, file = split_suffix(path)[0].split("/")
         date, name = _NAME.fullmatch(file).groups("")  # type: ignore[union-attr]
         new_title = self._titles.title_for(session, title)
-        is_unsaid = not self._unsaid.get(page_id, set()).isdisjoint(words_in(name))  # as an earlier title was
+        is_unsaid = not self._facts.lost.get(page_id, set()).isdisjoint(
+            words_in(name)
+        )  # as an earlier title was
         if is_unsaid or (new_title != title and squeezed(name) in squeezed(title)):
             file = safe_name(date + new_title)
         elif self._redact(file) != file:

@@ -1,41 +1,46 @@
 """What becomes of facts, and of their topic's name, when a turn, a session or another fact goes."""
 
 import re
-from collections.abc import Callable, Collection
+from collections.abc import Callable, Collection, Iterable
 from urllib.parse import unquote
 
 from indexer.syntax.facts import EARLIER, NO_KIND, TOPIC, FactLine, fact_lines
 from indexer.syntax.page import Page
+from indexer.syntax.turns import Turn
 from indexer.text.words import content_words, words_in
 from memkit.format.topics import facts_of_page, with_lines, without_facts
-from memkit.store.page_text import squeezed
 
 _MARK = r",?\s*replaced\s+(?:\[[^\[\]]*\]\([^\n]*?#(?:\^|%5[Ee]){0}>?\)|\[\[[^\[\]]*#\^{0}[^\[\]]*\]\])"
 _LISTS = re.compile(r"(;\s+(?:also|files|doubt):)([^;>]*?)(?=;|\s*-->)")
-_STEM_LETTERS = 5
 
 
-class Facts:
+class FactCleaner:
     """Learns every page's facts, then cleans each page of those that go.
 
-    `rests_on_gone` tells that a fact, its session or a turn that it cites goes. `lost` gives the words
-    that only the removed turns of a session said, by its page's id: the model read those turns too.
+    `rests_on_gone` tells that a fact, its session or a turn that it cites goes. The model also read the
+    turns that a fact does not cite, so their words count too, once no session says them any more.
     """
 
-    def __init__(self, rests_on_gone: Callable[[FactLine], bool], lost: Callable[[str], set[str]]) -> None:
+    def __init__(self, rests_on_gone: Callable[[FactLine], bool], *, sees_all: bool) -> None:
         self._rests_on_gone = rests_on_gone
-        self._lost = lost
-        self.topics: dict[str, Page] = {}  # the newest at each path
+        self._sees_all = sees_all
         self._newest: dict[str, FactLine] = {}
+        self._said: set[str] = set()
+        self.lost: dict[str, set[str]] = {}  # by a session's id: the words of its forgotten turns alone
+        self.topics: dict[str, Page] = {}  # the newest at each path
 
-    def note(self, page: Page) -> None:
+    def note(self, page: Page, staying: Iterable[Turn]) -> None:
+        self._said.update(words_in("\n".join(turn.text for turn in staying)))
         for fact in fact_lines(page):
             self._newest.setdefault(fact.id, fact)
             if page.type == TOPIC:
                 self.topics.setdefault(page.path, page)
 
     def goes(self, fact: FactLine) -> bool:
-        return self._rests_on_gone(fact) or not self._lost(fact.session).isdisjoint(content_words(fact.text))
+        return self._rests_on_gone(fact) or not self._unsaid(fact).isdisjoint(words_in(fact.text))
+
+    def _unsaid(self, fact: FactLine) -> set[str]:
+        return self.lost.get(fact.session, set()) - self._said if self._sees_all else set()
 
     def cleaned(self, page: Page, text: str) -> str:
         """Return the text without the facts that go. One that such a fact replaced is current again."""
@@ -45,7 +50,7 @@ class Facts:
         text = without_facts(text, going) if going else text
         revived = []
         for fact in reversed(facts_of_page(text)):
-            line = _without_words(text[fact.start : fact.end], self._lost(fact.session))
+            line = _without_words(text[fact.start : fact.end], self.lost.get(fact.session, ()))
             later = self._newest.get(fact.successor, FactLine(fact.successor, ""))
             if fact.successor and self.goes(later):
                 line = re.sub(_MARK.format(re.escape(fact.successor)), "", line)
@@ -65,15 +70,13 @@ class Facts:
         return not re.search(r"(?m)^(?!#|!\[\[overviews/).*\S", left)
 
     def title_of(self, page: Page) -> str:
-        """Return a topic's title. If the fact that began it goes, so do the words that nothing else says."""
+        """Return a topic's title without unsaid words; if its first fact goes, with only those still said."""
         facts = fact_lines(page)
-        first = min((fact.day for fact in facts if fact.day), default="")
-        if not any(self.goes(fact) for fact in facts if fact.day <= first):
-            lost = set().union(*(self._lost(fact.session) for fact in facts))
-            words = [word for word in page.title.split() if lost.isdisjoint(words_in(word))]
-        else:
-            left = squeezed(" ".join(f"{f.text} {f.also} {f.files}" for f in facts if not self.goes(f)))
-            words = [word for word in page.title.split() if squeezed(word)[:_STEM_LETTERS] in left]
+        unsaid = set().union(*map(self._unsaid, facts))
+        if self._sees_all and self.goes(min(facts, key=lambda fact: fact.day or "~")):
+            left = " ".join(" ".join([f.text, *f.also]) for f in facts if not self.goes(f))
+            unsaid |= set(content_words(page.title)) - self._said - set(words_in(left))
+        words = [word for word in page.title.split() if unsaid.isdisjoint(words_in(word))]
         title = " ".join(words) or "Topic"
         return page.title if words == page.title.split() else title[0].upper() + title[1:]
 

@@ -160,14 +160,14 @@ class _Pull:
         known = [Tombstones.read(objects.read(side.get(FORGOTTEN))) for side in (ours, theirs)]
         tombstones = Tombstones(known[0].lines | known[1].lines)
         on_ours, on_theirs = map(tombstones.binding_on, known)
-        local = Cleaner(on_ours, redactor)
+        local = Cleaner(on_ours, redactor, sees_all=False)
         if redactor or tombstones != known[0]:
             mine = differing(base, ours)
             ours = self._cleaned(local, without_forgotten(objects, ours, base, theirs, on_ours), base, theirs)
             base = local.clean_tree(objects, base, mine) if redactor else base
         if tombstones.lines:
             theirs = without_forgotten(objects, theirs, base, ours, on_theirs)
-            theirs = self._cleaned(Cleaner(on_theirs), theirs, base, ours)
+            theirs = self._cleaned(Cleaner(on_theirs, sees_all=False), theirs, base, ours)
         ours, renames = with_projects_renamed(objects, base, ours, theirs)
         self._renames |= renames
         ours, theirs = without_deleted(objects, base, ours, theirs)

@@ -3,6 +3,7 @@
 import pytest
 
 from indexer.db.facts import project_facts
+from memkit.notes.retracting import retract
 from memkit.removal.forgetting import Target, forget
 from memkit.removal.scrubbing import scrub
 from tests.kit.clones import converge, in_git
@@ -161,3 +162,10 @@ def test_a_forgotten_topics_name_can_be_used_again(learned):
     converge(one, two)
     scrub(two.workspace)
     assert two.facts() == {IDLE: ("Pool", "Decided")}
+
+
+def test_a_retracted_fact_replaces_nothing(learned):
+    one, _ = learned
+    replace_cap(one)
+    retract(one.workspace, ref_of(one, RAISED).source.ref, "It was never agreed")
+    assert ref_of(one, CAP).is_current
