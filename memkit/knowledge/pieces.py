@@ -19,10 +19,6 @@ class Piece(NamedTuple):
         return self.sessions[-1]
 
     @property
-    def branches(self) -> list[str]:
-        return [key.partition(":")[2] for key in self.keys if kind_of(key) == BRANCH]
-
-    @property
     def title(self) -> str:
         kind, _, name = self.keys[0].partition(":")
         first = self.sessions[0].page

@@ -14,6 +14,8 @@ from memkit.overviews.topics import topics_section
 from memkit.overviews.work import in_progress, result_of, span_of
 from memkit.workspace.workspace import Workspace
 
+IN_PROGRESS = "In progress"
+
 _NOTE_KINDS = {"Rules": ["user", "feedback"], "Decisions": ["decision"], "Notes": ["project", "reference"]}
 _RECENT_SESSIONS = 100  # whose pieces of work are listed
 _PIECES, _ERRORS = 8, 5
@@ -42,7 +44,7 @@ def project_overview(
         return item(*lines, result_of(links, piece.latest))
 
     pieces = _recent_pieces(accounts, project)
-    current = in_progress(workspace, project, pieces)
+    current = in_progress(workspace, accounts, project)
     others = [
         item(head(piece), plain(piece.latest.page.title))
         for piece in pieces
@@ -55,7 +57,9 @@ def project_overview(
             topics_section(links, accounts, project),
             *(notes(links, accounts, project, heading, types) for heading, types in _NOTE_KINDS.items()),
             open_work(links, accounts, project),
-            Section("In progress", list(map(state, current))),
+            Section(
+                IN_PROGRESS, list(map(state, current[:_PIECES])), len(current), "`git branch` lists them."
+            ),
             Section(
                 "Work over several sessions", others[:_PIECES], total, "Each has a page under `overviews`."
             ),

@@ -9,6 +9,7 @@ from indexer.db.catalog import Scope, entries, resolve
 from indexer.db.outcomes import Generated, Stale, commonest, known_projects, newest, refs_under, retractions
 from indexer.errors import MemkitError, NotFoundError
 from indexer.syntax.facts import TOPIC
+from indexer.syntax.files import lines_of
 from indexer.syntax.names import name_key
 from indexer.syntax.ties import WORK_KINDS
 from memkit.format.folders import REVIEW_PAGE
@@ -17,7 +18,7 @@ from memkit.knowledge.accounts import Accounts
 from memkit.knowledge.pieces import Piece, pieces_around
 from memkit.overviews.lines import Linker
 from memkit.overviews.listings import home_overview
-from memkit.overviews.project import project_overview
+from memkit.overviews.project import IN_PROGRESS, project_overview
 from memkit.overviews.review import review_overview
 from memkit.overviews.topics import related_lines
 from memkit.overviews.work import work_overview
@@ -75,6 +76,9 @@ def updates_for(
         due.setdefault(name, set()).update(
             [TOPIC], commonest(accounts.index, name, WORK_KINDS, accounts.hidden)
         )
+    if not due:  # a branch may have been merged, of which no page tells
+        shown = (page for page in existing if page.about == PROJECT)
+        due = {p.project: set() for p in shown if f"## {IN_PROGRESS}" in lines_of(workspace.root / p.path)}
     for name in sorted(due.keys() - {""}):
         own = [page for page in existing if page.project == name]
         if name in projects:

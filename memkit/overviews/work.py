@@ -2,18 +2,20 @@
 
 import os
 from collections.abc import Sequence
+from itertools import chain
 
 from indexer.syntax.outcome import BY_GIT, COMMIT, FAILING, LAST_REPLY, OPEN, PULL, RESULT, TICKET, UNFINISHED
+from indexer.syntax.ties import BRANCH
 from indexer.text.phrasing import counted
 from memkit.git.files import find_checkout
-from memkit.knowledge.accounts import Account
-from memkit.knowledge.pieces import Piece
+from memkit.knowledge.accounts import Account, Accounts
+from memkit.knowledge.pieces import Piece, pieces_around
 from memkit.knowledge.summaries import code, plain, words_of
 from memkit.overviews.lines import Linker, Section, dotted, item, render_sections
 from memkit.workspace.projects import Projects
 from memkit.workspace.workspace import Workspace
 
-_MOST_SESSIONS, _MOST_COMMITS = 60, 5
+_MOST_SESSIONS, _MOST_COMMITS, _LAST_SESSIONS = 60, 5, 3
 _QUOTE_SIZE = 220
 
 
@@ -63,17 +65,20 @@ def _chapter(links: Linker, session: Account) -> str:
     )
 
 
-def in_progress(workspace: Workspace, project: str, pieces: list[Piece]) -> list[Piece]:
+def in_progress(workspace: Workspace, accounts: Accounts, project: str) -> list[Piece]:
     """Return the pieces whose branch is open in the project's repository; none if that is not here."""
-    branched = [piece for piece in pieces if piece.branches]
-    folders = Projects(workspace.root).keys_by_project("folder").get(project, []) if branched else []
+    folders = Projects(workspace.root).keys_by_project("folder").get(project, [])
     checkout = next(filter(None, map(find_checkout, filter(os.path.isdir, folders))), None)
     if checkout is None:
         return []
     from memkit.reading.branches import branches_holding, unmerged_branches
 
-    unmerged = unmerged_branches(checkout)
-    latest = {piece.latest.page: piece for piece in branched if not unmerged.isdisjoint(piece.branches)}
-    # After a squash or a rebase, git still takes the branch for unmerged.
-    default, holders = branches_holding(workspace.index, checkout, list(latest)) if latest else ("", {})
-    return [piece for page, piece in latest.items() if holders.get(page) != default]
+    pieces = pieces_around(accounts, project, (f"{BRANCH}:{name}" for name in unmerged_branches(checkout)))
+    # After a squash or a rebase, git still takes the branch for unmerged. Its last work tells.
+    last = [[session.page for session in piece.sessions[::-1][:_LAST_SESSIONS]] for piece in pieces]
+    default, holders = branches_holding(workspace.index, checkout, list(chain(*last))) if last else ("", {})
+    return [
+        piece
+        for piece, pages in zip(pieces, last, strict=True)
+        if next(filter(None, map(holders.get, pages)), None) != default
+    ]

@@ -18,8 +18,7 @@ from memkit.workspace.workspace import Workspace
 
 _QUOTE_CHARACTERS = 700
 _LINE_CHARACTERS = 160
-_MOST_FAILURES = 5
-_MOST_FILES = 30
+_MOST_FAILURES, _MOST_FILES = 5, 30
 
 
 class Draft(NamedTuple):
@@ -60,11 +59,15 @@ def draft_from(workspace: Workspace, session: Entry) -> Draft:
         session.project,
         citation(session),
         _goal(quoter, turns) or escape_prose(clean(workspace, session.title)),
-        [quoter.failure(turn) for turn in lasting_failures(turns)[-_MOST_FAILURES:]],
-        list_of(page.fields, "files")[-_MOST_FILES:],
+        _last_of(list(map(quoter.failure, lasting_failures(turns))), _MOST_FAILURES, bullet="- "),
+        _last_of(list_of(page.fields, "files"), _MOST_FILES),
         _next_step(quoter, turns),
         session.path,
     )
+
+
+def _last_of(items: list[str], most: int, bullet: str = "") -> list[str]:
+    return items if len(items) <= most else [*items[-most:], f"{bullet}And {len(items) - most:,} earlier."]
 
 
 def _retracted(index: Index, session: Entry) -> set[str]:

@@ -240,6 +240,9 @@ def test_work_is_in_progress_while_its_branch_is_open_in_the_repository(home):
     clone.take(home / "logs")
     section = clone.read(PROJECT).partition("## In progress")[2].partition("##")[0]
     assert re.findall(r"(?m)^- (\S+)", section) == ["old-open"]
+    git(code, "merge", "--quiet", "--no-edit", "old-open")
+    clone.take(home / "logs")
+    assert "In progress" not in clone.read(PROJECT)
 
 
 def write_topic(clone, name, *facts):
