@@ -3,7 +3,7 @@
 from datetime import timedelta
 
 from indexer.db.catalog import Entry
-from indexer.syntax.names import is_block_id, page_name, split_ref, wikilink
+from indexer.syntax.names import is_block_id, page_name, wikilink
 from indexer.text.dates import iso, now
 from memkit.format.headers import Value, render_header
 from memkit.store.change import Change
@@ -17,21 +17,12 @@ def link_to_turn(page: Entry, turn: str) -> str:
     return wikilink(page.path, page_name(page.path), f"^{turn}" if is_block_id(turn) else "")
 
 
-def without_ignored_links(change: Change, fields: dict[str, Value | None]) -> dict[str, Value | None]:
-    """Drop the `related` links to pages that git ignores: a session's name is its first words."""
-    links = fields.get("related")
-    paths = {link: f"{split_ref(link)[0]}.md" for link in (links if isinstance(links, list) else ())}
-    ignored = change.ignored(set(paths.values()))
-    kept = [link for link, path in paths.items() if path not in ignored]
-    return fields | {"related": kept or None} if ignored else fields
-
-
 def create_note(change: Change, fields: dict[str, Value | None], body: str, folder: str = FOLDER) -> str:
     """Create the page and return its path. `fields` has at least type, id and title."""
     moment, project = iso(now()), str(fields.get("project") or "")
     header: dict[str, Value | None] = {key: fields[key] for key in ("type", "id", "title")}
     header |= {"date": moment[:10], "updated": moment, "author": change.workspace.user}
-    header |= without_ignored_links(change, fields)
+    header |= fields
     header["up"] = change.link_to_project(project) if project else "[[Home]]"
     path = change.names.free_path(folder, str(fields["title"]).removesuffix("…"), str(fields["id"]))
     change.create(path, f"{render_header(header)}\n{body}\n")

@@ -12,7 +12,7 @@ from indexer.syntax.reasons import SAID, statement_of
 from indexer.text.phrasing import shortened
 from memkit.format.headers import Value, set_fields
 from memkit.notes.evidence import Said
-from memkit.notes.pages import FOLDER, create_note, link_to_turn, without_ignored_links
+from memkit.notes.pages import FOLDER, create_note, link_to_turn
 from memkit.notes.wording import as_markdown, title_of
 from memkit.reading.standing import Note, times_said
 from memkit.store.change import Change
@@ -55,7 +55,7 @@ def strengthen(change: Change, page: Entry, said: Sequence[Said], *, again: bool
         if page.type == PROPOSAL:
             text = text.replace(f"{SAID}\n\n", "\n".join([SAID, "", *map(_quote_line, new), ""]), 1)
         cited = citations(fields, new, times_said(fields) + (not said) - (not again))
-        return set_fields(text, without_ignored_links(change, cited))
+        return set_fields(text, cited)
 
     change.edit(page.path, rewrite)
 

@@ -1,21 +1,57 @@
-"""Drops turns that both sides imported since they last met, and that a person then deleted on one.
+"""Applies one side's removals to the other's files before a merge: what was forgotten, and what was deleted.
 
-The base of the merge has never seen them, so only the record of imports tells them from new turns.
+The base of the merge has never seen turns that both sides imported since they last met, so only the record
+of imports tells one that a person deleted from a new one.
 """
 
 from collections import defaultdict
 from itertools import pairwise
 
 from indexer.syntax.files import decode
+from indexer.syntax.names import is_archived
 from indexer.syntax.page import Page, parse_page
 from memkit.format.folders import IMPORTED_FOLDER
-from memkit.git.objects import Objects, Tree, differing
-from memkit.merge.tree import changed_pages
-from memkit.store.page_text import without_turns
+from memkit.git.objects import Objects, Tree, differing, is_page
+from memkit.merge.tree import changed_pages, page_id
+from memkit.removal.cleaning import versions_in
+from memkit.removal.tombstones import Tombstones, page_line, version_line
+from memkit.store.page_text import with_fields, without_turns
 from memkit.store.records import text_check
 
 # Well below the size at which a session goes on over several pages, which two machines may cut differently.
 _WHOLE_SESSION_CHARACTERS = 1 << 20
+
+
+def without_forgotten(objects: Objects, side: Tree, base: Tree, other: Tree, binding: Tombstones) -> Tree:
+    """Leave out the files that were forgotten by path, and keep copies from going with a forgotten id."""
+    changed = differing(base, side)
+    gone = {each.path for each in versions_in(objects, base, changed) if version_line(*each) in binding}
+    moved = {base[path] for path in gone - side.keys()}
+    gone |= {path for path in changed - base.keys() if side[path] in moved}
+    side = {path: file for path, file in side.items() if path not in gone}
+    return side | _copies_without_id(objects, side, base, other, binding)
+
+
+def _copies_without_id(objects: Objects, side: Tree, base: Tree, other: Tree, binding: Tombstones) -> Tree:
+    """Take the id off each new copy of a page that `other` forgot. The copy is a page of its own."""
+    touched = differing(base, side) | differing(base, other)
+    paths = sorted(path for path in touched & side.keys() if is_page(path) and not is_archived(path))
+    objects.load(side[path] for path in paths)
+    holders = defaultdict(list)
+    for path in paths:
+        if page_line(known := page_id(objects, path, side[path])) in binding:
+            holders[known].append(path)
+    originals = changed_pages(objects, base, touched) if holders else {}
+    copies = {}
+    for known, group in holders.items():
+        was = originals.get((known, False))
+        original = was and next((path for path in group if path == was.path or side[path] == was.file), None)
+        for path in set(group) - {original} if original else ():
+            decoded = decode(objects.read(side[path]))
+            copies[path] = objects.add(
+                decoded.encode(with_fields(decoded.text, {"id": None})), side[path].mode
+            )
+    return copies
 
 
 def without_deleted(objects: Objects, base: Tree, ours: Tree, theirs: Tree) -> tuple[Tree, Tree]:
@@ -30,19 +66,19 @@ def _less_deletions(objects: Objects, base: Tree, side: Tree, other: Tree) -> Tr
     changed = differing(side, other)
     pages, others = (changed_pages(objects, tree, changed) if imported else {} for tree in (side, other))
     result = dict(side)
-    for (page_id, archived), (path, file) in pages.items():
-        page = parse_page(path, objects.read(file)) if page_id in imported and not archived else None
+    for (known, archived), (path, file) in pages.items():
+        page = parse_page(path, objects.read(file)) if known in imported and not archived else None
         if page is None or not _is_whole_session(page):
             continue
-        deleted = _untouched(page, imported[page_id])
-        if there := others.get((page_id, False)):
+        deleted = _untouched(page, imported[known])
+        if there := others.get((known, False)):
             remaining = parse_page(there.path, objects.read(there.file))
             deleted -= {turn.id for turn in remaining.turns}
             if deleted and _is_whole_session(remaining):
                 decoded = decode(objects.read(file))
                 text = without_turns(decoded.text, deleted.__contains__)
                 result[path] = objects.add(decoded.encode(text), file.mode)
-        elif _holds_only(page, deleted) and not _has_page(objects, other, differing(base, other), page_id):
+        elif _holds_only(page, deleted) and not _has_page(objects, other, differing(base, other), known):
             del result[path]
     return result
 
@@ -55,8 +91,8 @@ def _newly_imported(objects: Objects, base: Tree, side: Tree) -> dict[str, set[s
     for path in paths:
         old, new = (decode(objects.read(tree.get(path))).text.splitlines() for tree in (base, side))
         before = {(line.partition(" ")[0], word) for line in old for word in line.split()[1:]}
-        for page_id, *words in filter(None, map(str.split, set(new) - set(old))):
-            imported[page_id].update(word for word in words if (page_id, word) not in before)
+        for known, *words in filter(None, map(str.split, set(new) - set(old))):
+            imported[known].update(word for word in words if (known, word) not in before)
     return imported
 
 
@@ -77,6 +113,6 @@ def _holds_only(page: Page, turns: set[str]) -> bool:
     return has_bare_heading and all(turn.id in turns for turn in page.turns[1:])
 
 
-def _has_page(objects: Objects, tree: Tree, paths: set[str], page_id: str) -> bool:
+def _has_page(objects: Objects, tree: Tree, paths: set[str], known: str) -> bool:
     """Return whether these paths hold a page with this id, so that another is a person's copy."""
-    return (page_id, False) in changed_pages(objects, tree, paths)
+    return (known, False) in changed_pages(objects, tree, paths)

@@ -22,8 +22,7 @@ from memkit.store.change import Change
 from memkit.store.checkout import check_out
 from memkit.store.records import FORGOTTEN
 from memkit.sync.compactions import with_compactions_settled
-from memkit.sync.deletions import without_deleted
-from memkit.sync.forgotten import without_forgotten
+from memkit.sync.deletions import without_deleted, without_forgotten
 from memkit.sync.incoming import shared_settings, unsafe_paths
 from memkit.sync.project_names import with_projects_renamed
 from memkit.sync.remote import Remote

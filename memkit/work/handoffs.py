@@ -11,7 +11,7 @@ from memkit.format.titles import title_from
 from memkit.format.work_fields import HANDOFF
 from memkit.notes.evidence import PERSON, Writer, doubt_about
 from memkit.reading.showing import Opened, open_ref
-from memkit.store.change import Change, writing
+from memkit.store.change import writing
 from memkit.store.inputs import clean, is_project_folder, one_line, project_for, project_named
 from memkit.work import pages
 from memkit.work.drafts import Draft, citation, draft_from, latest_session
@@ -41,7 +41,8 @@ def new_handoff(
     with writing(workspace, "") as change:
         workspace.refresh(complete=True)
         draft = _draft(workspace, new, scope) if new.session or not goal else Draft()
-        sources = [f"- {_cited(change, ref, scope)}" for ref in new.cites]
+        cited = (_opened_in(workspace, ref, scope) for ref in new.cites)
+        sources = [f"- {citation(opened.entry, opened.focus)}" for opened in cited]
         project = (
             draft.project
             if draft.project and new.project is None
@@ -91,12 +92,6 @@ def _draft(workspace: Workspace, new: NewHandoff, scope: Scope) -> Draft:
             "Run `memkit import` first, or give the handoff's text."
         )
     return draft_from(workspace, session)
-
-
-def _cited(change: Change, ref: str, scope: Scope) -> str:
-    opened = _opened_in(change.workspace, ref, scope)
-    is_ignored = opened.entry.id and change.ignored([opened.entry.path])
-    return f"`{opened.ref}`" if is_ignored else citation(opened.entry, opened.focus)
 
 
 def _opened_in(workspace: Workspace, ref: str, scope: Scope) -> Opened:
