@@ -9,7 +9,7 @@ from indexer.db.catalog import Scope
 from indexer.db.facts import PLACE_BITS, Fact, facts_with_keys
 from indexer.db.index import Index
 from indexer.search.candidates import word_groups
-from indexer.search.query import Query, match_expression, parse_query
+from indexer.search.query import Query, match_expression, parse_query, phrase_expression
 from indexer.search.terms import Corpus, Term, look_up, rarity
 from indexer.text.subjects import EMPTY_WORDS
 
@@ -26,11 +26,15 @@ class FactMatch(NamedTuple):
     fact: Fact
     signals: dict[str, float]  # what each part of the ranking gave
     share: float  # of the query's weight that the fact holds, from 0 to 1; comparable between queries
+    closeness: float = 0.0  # in meaning, from 0 to 1, where vectors were used
 
     @property
     def score(self) -> float:
         """The sum of the signals, less for a replaced fact. It is comparable within one query."""
         return sum(self.signals.values()) * (_REPLACED_SHARE if self.fact.is_replaced else 1.0)
+
+    def with_signal(self, name: str, value: float) -> "FactMatch":
+        return self._replace(signals={**self.signals, name: self.signals.get(name, 0.0) + value})
 
 
 def best_first(matches: list[FactMatch]) -> list[FactMatch]:
@@ -65,7 +69,7 @@ def matching_facts(index: Index, query: Query, scope: Scope, wanted: int) -> lis
         held = [(weight, times) for weight, times in zip(worth, counts[fact.key], strict=True) if times]
         score = sum(weight * times * (_SATURATION + 1) / (times + _SATURATION) for weight, times in held)
         share = sum(weight for weight, _ in held) / sum(worth + lacking)
-        if scope.project is None or fact.project in (scope.project, ""):
+        if scope.project is None or fact.project in scope.projects:
             matches.append(FactMatch(fact, {"words": score}, share))
     return best_first(matches)
 
@@ -74,10 +78,19 @@ def _worth(word: str, weight: float) -> float:
     return float(weight**_RARITY_POWER) * (_EMPTY_SHARE if word in EMPTY_WORDS else 1.0)
 
 
-def in_scope(scope: Scope) -> tuple[str, list[object]]:
+def allowed_facts(index: Index, query: Query, scope: Scope) -> list[int]:
+    """Return the keys of the facts in `scope` that obey the query's phrases and -words."""
+    condition, values = _in_scope(scope)
+    tests = [*(("IN", phrase) for phrase in query.phrases), *(("NOT IN", word) for word in query.excluded)]
+    condition += "".join(f" AND rowid {test} (SELECT rowid FROM fact_words(?))" for test, _ in tests)
+    values += [phrase_expression(phrase) for _, phrase in tests]
+    return [key for (key,) in index.rows(f"SELECT rowid FROM fact_words WHERE {condition}", *values)]
+
+
+def _in_scope(scope: Scope) -> tuple[str, list[object]]:
     """Return a condition on `fact_words`. Project and type are its page's, the rest its session's."""
     page, place = f"fact_words.rowid >> {PLACE_BITS}", f"fact_words.rowid & {(1 << PLACE_BITS) - 1}"
-    home, values = Scope(scope.project, scope.types).where()
+    home, values = Scope(scope.project, scope.types, siblings=scope.siblings).where()
     condition = f"EXISTS (SELECT 1 FROM pages WHERE number = {page} AND {home})"
     if scope.agent or scope.branch or scope.since:
         session, more = Scope(agent=scope.agent, branch=scope.branch, since=scope.since).where()
@@ -88,7 +101,7 @@ def in_scope(scope: Scope) -> tuple[str, list[object]]:
 
 
 def _top_by_bm25(index: Index, expression: str, scope: Scope, wanted: int) -> list[int]:
-    condition, values = in_scope(scope)
+    condition, values = _in_scope(scope)
     sql = f"SELECT rowid FROM fact_words(?) WHERE {condition} ORDER BY bm25(fact_words), text LIMIT ?"
     return [key for (key,) in index.rows(sql, expression, *values, wanted)]
 

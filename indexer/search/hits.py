@@ -7,27 +7,27 @@ from indexer.db.catalog import Entry, Override, overrides_of, passages, unique_r
 from indexer.db.index import Index
 from indexer.search.answer_passage import Budget, pick_passages
 from indexer.search.exchanges import AnswerWeights
-from indexer.search.extracts import Extract, Sentence
 from indexer.search.pages import Match, Ranking
 from indexer.search.questions import Question
 from indexer.syntax.names import join_ref
 from indexer.syntax.passages import Passage
 from indexer.text.phrasing import shortened
 
+FACT = "fact"  # in a speaker's place
 _CORRECTION_CHARACTERS = 300
 
 
 @dataclass(frozen=True, slots=True)
 class Quote:
-    """Whole sentences from one turn or note."""
+    """A fact, or whole sentences from one turn or note."""
 
     ref: str
     speaker: str
     time: str
     text: str
     correction: str = ""  # why it was retracted
-    changed_later: str = ""  # the ref of a later turn or note that says otherwise
-    origin: str = ""  # of a fact: who answers for it, such as "model" or "model, flagged"
+    changed_later: str = ""  # of a fact: the ref of the one that replaces it
+    origin: str = ""  # of a fact: what a reader must know of it, such as "proposed" or "unconfirmed"
     rests_on: tuple[str, ...] = ()  # of a fact: the refs of its turns
 
     @property
@@ -41,9 +41,9 @@ class Found(NamedTuple):
     match: Match
     quotes: list[Quote]  # the likeliest answer first
     places: list[tuple[int, ...]]  # of each quote: its passage, and its sentence there
-    reply: str  # after a look-up that found a short prompt, the start of the agent's answer
-    superseded_by: str  # a ref
+    superseded_by: str = ""  # a ref
     is_long_shot: bool = False  # the answer is far more likely on another page
+    source: Entry | None = None  # if it leads with a fact, that fact's session
 
     @property
     def lead(self) -> Quote:
@@ -60,6 +60,7 @@ class Found(NamedTuple):
         speaker = self.lead.speaker
         for quote in self.quotes:
             pieces += ["…" if quote.speaker == speaker else f"[{quote.speaker}:]"] if pieces else []
+            pieces += [f"[{quote.origin}]"] if quote.origin else []
             pieces += [f"[changed later: {quote.changed_later}]"] if quote.changed_later else []
             pieces += quote.text.split()
             speaker = quote.speaker
@@ -67,22 +68,28 @@ class Found(NamedTuple):
 
     @property
     def by_turn(self) -> list[Quote]:
-        """The quotes joined to one for each turn, the likeliest turn first, each in the order said."""
-        turns: dict[str, list[Quote]] = {quote.ref: [] for quote in self.quotes}
+        """The quotes joined to one for each turn, the likeliest turn first."""
+        joined = {quote.ref: quote for quote in self.as_said}
+        return [joined[ref] for ref in dict.fromkeys(quote.ref for quote in self.quotes)]
+
+    @property
+    def as_said(self) -> list[Quote]:
+        """The quotes joined to one for each turn, in the page's order."""
+        turns: dict[str, list[Quote]] = {}
         for _, quote in sorted(zip(self.places, self.quotes, strict=True), key=lambda placed: placed[0]):
-            turns[quote.ref].append(quote)
-        return [
-            replace(
-                quotes[0],
-                text=" … ".join(quote.text for quote in quotes),
-                changed_later=max(quote.changed_later for quote in quotes),
-            )
-            for quotes in turns.values()
-        ]
+            turns.setdefault(quote.ref, []).append(quote)
+        return [replace(same[0], text=" … ".join(quote.text for quote in same)) for same in turns.values()]
 
     @property
     def archived(self) -> bool:
-        return bool(self.match.entry.archived) and not self.lead.origin
+        return bool(self.match.entry.archived)
+
+
+class _Row(NamedTuple):
+    entry: Entry
+    match: Match
+    passage: Passage
+    overrides: list[Override]
 
 
 def found_pages(
@@ -93,33 +100,38 @@ def found_pages(
     weights: AnswerWeights = AnswerWeights(),  # noqa: B008
 ) -> list[Found]:
     """Return the best `limit` pages with their passages. `budget` is for five pages."""
-    question = Question(ranking)
-    rows = {row.match.entry: row for row in _distinct(index, ranking.matches, limit)}
-    matches = [row.match for row in rows.values()]
+    question, rows = Question(ranking), _distinct(index, ranking.matches, limit)
+    matches = [row.match for row in rows]
     picked = pick_passages(index, question, matches, budget.for_pages(len(rows)), weights=weights)
     found = []
-    for page, extracts in picked.items():
-        entry, match, passage, overrides = rows[page]
-        superseding = [override.note for override in overrides if override.kind == "supersedes"]
-        quotes = {extract.sentences[0].key[1:]: _quote(index, rows, extract) for extract in extracts}
+    for row in rows:
+        extracts, ref = picked[row.match.entry], unique_ref(index, row.entry)
+        said = {each.sentences[0].key[1:]: each.source._replace(text=each.text) for each in extracts}
+        said |= _reply(index, row, budget.look_up) if question.is_look_up else {}
+        quotes = {
+            place: Quote(
+                join_ref(ref, turn),
+                speaker,
+                time or row.entry.time,
+                text,
+                correction(index, row.overrides, turn),
+            )
+            for place, (turn, speaker, time, text) in said.items()
+        }
         # An excerpt has room for one correction, so other retracted turns are left out.
         corrections = ("", next(iter(quotes.values())).correction)
-        quotes = {key: quote for key, quote in quotes.items() if quote.correction in corrections}
-        reply = _reply(index, match, passage, budget.look_up) if question.is_look_up else ""
-        if question.terms_in(reply) & ~question.terms_in(passage.text):  # it is part of the match
-            (said,) = passages(index, page.number, match.passage + 1, match.passage + 2)
-            answer = Extract(page, said, [Sentence((page.number, match.passage + 1, 0), reply, 0, 0)], 0.0)
-            quotes[match.passage + 1, 0], reply = _quote(index, rows, answer), ""
-        successor = unique_ref(index, superseding[-1]) if superseding else ""
-        is_long_shot = extracts[0].is_long_shot
-        found.append(Found(entry, match, list(quotes.values()), list(quotes), reply, successor, is_long_shot))
+        quotes = {place: quote for place, quote in quotes.items() if quote.correction in corrections}
+        successor, is_long_shot = successor_ref(index, row.overrides), extracts[0].is_long_shot
+        found.append(
+            Found(row.entry, row.match, list(quotes.values()), list(quotes), successor, is_long_shot)
+        )
     return found
 
 
-def _quote(index: Index, rows: "dict[Entry, _Row]", extract: Extract) -> Quote:
-    row, (turn, speaker, time, _) = rows[extract.page], extract.source
-    ref, why = join_ref(unique_ref(index, row.entry), turn), correction(index, row.overrides, turn)
-    return Quote(ref, speaker, time or row.entry.time, extract.text, why)
+def successor_ref(index: Index, overrides: list[Override]) -> str:
+    """Return the ref of the latest note that supersedes a page, if one does."""
+    notes = [override.note for override in overrides if override.kind == "supersedes"]
+    return unique_ref(index, notes[-1]) if notes else ""
 
 
 def correction(index: Index, overrides: list[Override], turn: str) -> str:
@@ -130,13 +142,6 @@ def correction(index: Index, overrides: list[Override], turn: str) -> str:
             paragraph = (said or [override.note.title])[0].split("\n\n")[0]
             return " ".join(paragraph.split())[:_CORRECTION_CHARACTERS]
     return ""
-
-
-class _Row(NamedTuple):
-    entry: Entry
-    match: Match
-    passage: Passage
-    overrides: list[Override]
 
 
 def _distinct(index: Index, matches: list[Match], limit: int) -> list[_Row]:
@@ -152,12 +157,6 @@ def _distinct(index: Index, matches: list[Match], limit: int) -> list[_Row]:
         if not live or live[0].path in seen or (passage.turn and passage.time and passage in seen):
             continue
         seen.update((live[0].path, passage))
-        if passage.speaker == "page" and passage.turn and match.entry.id:
-            # A compacted page's facts are shown either way, and its turns are in its original.
-            originals = (
-                other for other in matches if other.entry.archived and other.entry.id == match.entry.id
-            )
-            match = next(originals, match)._replace(signals=match.signals, coverage=match.coverage)
         rows.append(_Row(live[0], match, passage, overrides_of(index, live[0])))
     return _successors_first(rows)[:limit]
 
@@ -174,13 +173,11 @@ def _successors_first(rows: list[_Row]) -> list[_Row]:
     return rows
 
 
-def _reply(index: Index, match: Match, passage: Passage, size: int) -> str:
-    """Return the start of the agent's answer to a short prompt, which says little alone."""
-    if passage.speaker != "user" or len(passage.text) > size // 2:
-        return ""
-    following = passages(index, match.entry.number, match.passage + 1, match.passage + 2)
+def _reply(index: Index, row: _Row, size: int) -> dict[tuple[int, int], Passage]:
+    """Return by its place the start of the agent's answer to a short prompt, which says little alone."""
+    place, room = row.match.passage + 1, size - len(row.passage.text)
+    is_short_prompt = row.passage.speaker == "user" and room > size // 2
+    following = passages(index, row.match.entry.number, place, place + 1) if is_short_prompt else []
     if not following or following[0].speaker != "agent":
-        return ""
-    if any(override.turn == following[0].turn for override in overrides_of(index, match.entry)):
-        return ""
-    return shortened(" ".join(following[0].text.split()), size - len(passage.text) - 11)
+        return {}
+    return {(place, 0): following[0]._replace(text=shortened(" ".join(following[0].text.split()), room))}

@@ -1,8 +1,8 @@
 """Ranking pages for a query."""
 
 import re
-from collections.abc import Iterable
-from typing import NamedTuple
+from collections.abc import Iterable, Sequence
+from typing import TYPE_CHECKING, NamedTuple
 
 from indexer.db.catalog import Entry, Scope, by_number, passages, summary_words
 from indexer.db.index import Index
@@ -14,6 +14,9 @@ from indexer.search.times import closeness, likely_days
 from indexer.text.periods import mention_in
 from indexer.text.stemming import indexed_stems
 from indexer.text.words import words_in
+
+if TYPE_CHECKING:
+    from indexer.search.facts import FactMatch
 
 _CANDIDATES = 50
 _SPELLING_CHECKED, _SUMMARIES_CHECKED = 12, 5
@@ -43,6 +46,7 @@ class Ranking(NamedTuple):
     terms: Terms
     matches: list[Match]  # best first; an archived original is still a match of its own
     text: str  # as it was asked
+    facts: Sequence["FactMatch"] = ()  # best first; only a search adds them
 
 
 def in_order(matches: list[Match]) -> list[Match]:

@@ -17,14 +17,17 @@ class LaidOut(NamedTuple):
 
 
 class Backlog(NamedTuple):
-    pages: list[LaidOut]  # newest first
+    pages: list[LaidOut]
     waiting: set[int]  # keys
     total: int  # windows with or without a vector, each text counted once
 
 
 @rebuild_on_damage
 def laid_out(index: Index, file: str, scope: Scope = Scope()) -> list[LaidOut]:  # noqa: B008
-    """Return the pages in `scope` with their windows, newest first. Each content is cut only once."""
+    """Return the pages in `scope` with their windows: topics, then the newest.
+
+    Each content is cut only once.
+    """
     with open_store(file) as store:
         known = store.layouts()
     condition, values = scope.where()
@@ -32,7 +35,8 @@ def laid_out(index: Index, file: str, scope: Scope = Scope()) -> list[LaidOut]: 
     pages = []
     with index.snapshot():
         checksums = dict(index.rows("SELECT number, checksum FROM pages"))
-        for entry in select(index, f"{condition} AND type != 'template' ORDER BY ended DESC, path", *values):
+        order = "ORDER BY type != 'topic', ended DESC, path"
+        for entry in select(index, f"{condition} AND type != 'template' {order}", *values):
             checksum = checksums[entry.number]
             if checksum not in known:
                 known[checksum] = new[checksum] = layout_of(page_windows(index, entry))

@@ -1,15 +1,19 @@
 """Meaning as a minority vote in a ranking by words. Scores are added: fusing ranks made results worse."""
 
 import re
+from heapq import nlargest
 
 from indexer.db.catalog import Scope, by_number
+from indexer.db.facts import facts_with_keys
 from indexer.db.index import Index
+from indexer.search.facts import FactMatch, allowed_facts, best_first
 from indexer.search.pages import Match, Ranking, in_order, spelled_in
 from indexer.semantic.nearest import Comparison, Near
 
 _MEANING_WEIGHT = 0.35
 # Words count for less the less of the query they hold: a quarter of it gives an eighth.
 _COVERAGE_POWER = 1.5
+_FACT_WEIGHT = 4.0  # a fact is one short statement, so its vector tells far more than a passage's
 _NOMINATED = 30
 # A passage that holds less of the query than this is poorer evidence than the closest window.
 _STRAY_WORDS = 0.35
@@ -49,6 +53,28 @@ def fused(
             signals = {"meaning": weight * window.closeness}
             matches.append(Match(entry, signals, 0.0, window.longest, window.first, window.last))
     return in_order(matches)
+
+
+def fused_facts(
+    index: Index, ranking: Ranking, comparison: Comparison, scope: Scope, *, floor: float
+) -> list[FactMatch]:
+    """Add a `meaning` signal to each fact, and add the facts that are at least `floor` close."""
+    near, matches = comparison.facts, {match.fact.key: match for match in ranking.facts}
+    close = (
+        [key for key in allowed_facts(index, ranking.query, scope) if near.get(key, 0) >= floor]
+        if near
+        else []
+    )
+    for fact in facts_with_keys(index, nlargest(_NOMINATED, close, key=near.__getitem__)):
+        matches.setdefault(fact.key, FactMatch(fact, {}, 0.0))
+    unit = ranking.facts[0].score if ranking.facts else 1.0
+    closest = max((near.get(key, 0.0) for key in matches), default=0.0)
+    fused = []
+    for key, match in matches.items():
+        # A fact without a vector must not sink for it: it gets the vote that its words suggest.
+        vote = _FACT_WEIGHT * unit * max(0.0, near.get(key, closest * match.score / unit))
+        fused.append(match.with_signal("meaning", vote)._replace(closeness=near.get(key, 0.0)))
+    return best_first(fused)
 
 
 def with_signal(match: Match, name: str, value: float) -> Match:

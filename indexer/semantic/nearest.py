@@ -5,6 +5,7 @@ from typing import NamedTuple
 import numpy as np
 
 from indexer.db.catalog import Scope
+from indexer.db.facts import PLACE_BITS
 from indexer.db.index import Index
 from indexer.search.query import Query, match_expression
 from indexer.semantic.backlog import laid_out
@@ -65,18 +66,18 @@ class Vectors:
         rows = np.searchsorted(self._keys, windows["key"]).clip(max=len(self._keys) - 1)
         embedded = self._keys[rows] == windows["key"]
         self.unfinished = set(np.unique(owners[~embedded]).tolist())
-        self._windows, self._rows = windows[embedded], rows[embedded]
-        self._pages, starts = np.unique(owners[embedded], return_index=True)
+        facts, text = embedded & (windows["first"] < 0), embedded & (windows["first"] >= 0)
+        self._facts, self._fact_rows = owners[facts] << PLACE_BITS | ~windows["first"][facts], rows[facts]
+        self._windows, self._rows = windows[text], rows[text]
+        self._pages, starts = np.unique(owners[text], return_index=True)
         self._bounds = np.append(starts, len(self._rows))
 
     def compare(self, query: Floats) -> "Comparison":
         check_size(len(query), self._codes.shape[1])
-        cosines = self._cosines(unit_vectors(query))[self._rows]
-        average = float(cosines.sum()) / (len(cosines) + _IMAGINED_UNRELATED)
-        # Models differ in what unrelated texts score: about 0.1 with MiniLM, 0.75 with E5.
-        cosines -= average
-        cosines /= 1 - average
-        return Comparison(self._pages, self._bounds, self._windows, cosines, self.unfinished)
+        cosines = self._cosines(unit_vectors(query))
+        text, facts = _closeness(cosines[self._rows]), _closeness(cosines[self._fact_rows])
+        by_key = dict(zip(self._facts.tolist(), facts.tolist(), strict=True))
+        return Comparison(self._pages, self._bounds, self._windows, text, self.unfinished, by_key)
 
     def _cosines(self, query: Floats) -> Floats:
         count, size = self._codes.shape
@@ -91,6 +92,12 @@ class Vectors:
         return products
 
 
+def _closeness(cosines: Floats) -> Floats:
+    # Models differ in what unrelated texts score: about 0.1 with MiniLM, 0.75 with E5.
+    average = float(cosines.sum()) / (len(cosines) + _IMAGINED_UNRELATED)
+    return (cosines - average) / (1 - average)
+
+
 class Comparison(NamedTuple):
     """One query against every window that has a vector."""
 
@@ -99,6 +106,7 @@ class Comparison(NamedTuple):
     windows: np.ndarray
     closeness: Floats
     unfinished: set[int]  # pages with text that has no vector yet
+    facts: dict[int, float]  # each fact's closeness, by its key
 
     def nearest_pages(self, index: Index, query: Query, scope: Scope, wanted: int) -> list[int]:
         """Return the closest of the pages in `scope` that obey the query's phrases and -words."""

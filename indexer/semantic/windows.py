@@ -4,18 +4,19 @@ import hashlib
 from typing import NamedTuple
 
 from indexer.db.catalog import Entry, passages
+from indexer.db.facts import PLACE_BITS, facts_on
 from indexer.db.index import Index
 from indexer.syntax.passages import Passage
 from indexer.syntax.turns import TOOL
 
 # Raise this when the same passages would give other windows.
-CUTTING = 1
+CUTTING = 2
 _ENOUGH_CHARACTERS = 300
 _MOST_CHARACTERS = 1000
 
 
 class Window(NamedTuple):
-    first: int  # passages of the page
+    first: int  # passages of the page; for a fact, all three are the complement (~) of its place
     longest: int
     last: int
     text: str
@@ -28,8 +29,15 @@ class Window(NamedTuple):
 
 
 def page_windows(index: Index, entry: Entry) -> list[Window]:
+    """Return a window for each of the page's facts, then those of its other text."""
+    facts = []
+    for fact in facts_on(index, [entry]):
+        place = ~(fact.key % (1 << PLACE_BITS))
+        facts.append(
+            Window(place, place, place, "\n".join([fact.topic, fact.text, ", ".join(fact.also)]).strip())
+        )
     # A session's title is its first prompt again; a note's is often the only place that names its subject.
-    return windows(passages(index, entry.number), "" if entry.session else entry.title)
+    return facts + windows(passages(index, entry.number), "" if entry.session else entry.title)
 
 
 def windows(page: list[Passage], title: str = "") -> list[Window]:

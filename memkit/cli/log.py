@@ -1,24 +1,24 @@
 """`log`."""
 
-import shutil
-from itertools import groupby
+from math import inf
 from typing import Annotated, Any
 
 import typer
 
-from indexer.db.catalog import NOTE_TYPES, Scope
+from indexer.db.catalog import NOTE_TYPES, Scope, entries
 from indexer.syntax.outcome import ASKED, BY_GIT, COMMIT, FAILING, OPEN, PLAN, PULL, RESULT, UNFINISHED
-from indexer.text.dates import iso
+from indexer.text.dates import iso, local_day
 from indexer.text.periods import parse_moment
-from indexer.text.phrasing import shortened
+from indexer.text.phrasing import clipped, shortened
 from memkit.cli.commands import Json, command
 from memkit.cli.common import refreshed_wiki, say, styled
-from memkit.cli.results import AllOption, ProjectOption, chosen_project, chosen_value
+from memkit.cli.results import AllOption, FullOption, ProjectOption, chosen_project, chosen_value, screen
 from memkit.reading.timeline import Done, timeline
 
 app = typer.Typer()
 
 _SHOWN = (ASKED, PLAN, RESULT, OPEN, UNFINISHED, FAILING, COMMIT, PULL)
+_LABELS = ("type", "agent", "project", "branch")
 _USUAL_LIMIT = 20
 
 
@@ -33,8 +33,9 @@ def log(
         typer.Option("--type", help="List this type in place of sessions; `note` is any note."),
     ] = None,
     limit: Annotated[
-        int | None, typer.Option("-n", "--limit", min=1, help="How many. Default: 20, or all with --since.")
+        int | None, typer.Option("-n", "--limit", min=1, help="How many. Default: what fits the screen.")
     ] = None,
+    full: FullOption = False,
 ) -> Json:
     """List what was done, newest first.
 
@@ -51,10 +52,24 @@ def log(
     start = iso(parse_moment(since)) if since else ""
     scope = Scope(chosen_project(workspace, project, everywhere), types, branch=branch, since=start)
     rows = timeline(workspace.index, scope, limit or (-1 if since else _USUAL_LIMIT))
-    for day, of_the_day in groupby(rows, lambda row: row.page.ended[:10]):
-        print(styled(day or "No date", bold=True))
-        for row in of_the_day:
-            _print(row, with_project=not scope.project)
+    room, shown, day = inf if full or limit else screen().lines - 2, 0, None
+    # What every row shares tells nothing, and the titles need the room.
+    labels = [key for key in _LABELS if full or len({getattr(row.page, key) for row in rows}) > 1]
+    for row in rows:
+        lines = _lines(row, labels, full=full)
+        if day != (day := local_day(row.page.ended)):
+            lines.insert(0, styled(day or "No date", bold=True))
+        if (room := room - len(lines)) < 0:
+            break
+        print("\n".join(lines))
+        shown += 1
+    if more := len(entries(workspace.index, scope._replace(types=types or ["session"]))) - shown:
+        print(
+            styled(
+                f"{more:,} more: -n {shown + more} lists all." + " --full tells more of each." * (not full),
+                dim=True,
+            )
+        )
     if not rows:
         say("Nothing to list. Try it with no options; `memkit import` brings in new sessions.")
     if scope.project:
@@ -76,22 +91,21 @@ def _as_json(row: Done) -> dict[str, Any]:
     }
 
 
-def _print(row: Done, *, with_project: bool) -> None:
-    page = row.page
-    about = [page.agent if page.type == "session" else page.type, page.project * with_project, page.branch]
-    print(f"  {styled(page.title)}{styled(''.join(f' · {x}' for x in about if x) + ' · ', dim=True)}", end="")
-    print(styled(row.ref, fg="cyan"))
-    lines = [
-        f"{quote.kind}: {quote.text}"
-        for quote in row.outcome.all(*_SHOWN)
-        if quote.text != page.title and quote.by != BY_GIT
-    ]
-    lines += [row.words] if row.words.rstrip(".") not in ("", page.title) else []
-    width = max(shutil.get_terminal_size((160, 24)).columns, 60) - 6
-    for line in lines:
-        say(f"    {shortened(line, width, ' …')}")
+def _lines(row: Done, labels: list[str], *, full: bool) -> list[str]:
+    """Return a row's title and how it ended, or with `full` all that its summary quotes."""
+    page, width = row.page, screen().columns - 6
+    about = "".join(f" · {label}" for key in labels if (label := getattr(page, key)) not in ("", "session"))
+    title = page.title if full else shortened(page.title, width - len(row.ref) - 2)
+    about = about if full else clipped(about, max(0, width - len(title + row.ref)))
+    said = [row.result]
+    if full:
+        quotes = [quote for quote in row.outcome.all(*_SHOWN) if quote.by != BY_GIT]
+        said = [f"{quote.kind}: {quote.text}" for quote in quotes if quote.text != page.title] + [row.words]
+    lines = [f"  {styled(title)}{styled(about + ' · ', dim=True)}{styled(row.ref, fg='cyan')}"]
+    said = [text for text in said if text.rstrip(".") not in ("", page.title)]
+    lines += [styled(f"    {text if full else shortened(text, width, ' …')}") for text in said]
     if row.correction:
-        print(styled(f"    Retracted: {row.correction}", fg="red"))
+        lines.append(styled(f"    Retracted: {row.correction}", fg="red"))
     if row.superseded_by:
-        print(styled(f"    Superseded by {row.superseded_by}", fg="yellow"))
-    print()
+        lines.append(styled(f"    Superseded by {row.superseded_by}", fg="yellow"))
+    return lines

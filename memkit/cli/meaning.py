@@ -1,13 +1,23 @@
 """`ask` and `embed`."""
 
 from dataclasses import asdict
-from typing import TYPE_CHECKING, Annotated, Any
+from math import inf
+from typing import TYPE_CHECKING, Annotated
 
 import typer
 
+from indexer.search.hits import FACT
 from memkit.cli.commands import Json, command
-from memkit.cli.common import NoTrackOption, open_wiki, progress, refreshed_wiki, say, styled, warn
-from memkit.cli.results import AllOption, ProjectOption, chosen_project, print_found
+from memkit.cli.common import NoTrackOption, open_wiki, progress, refreshed_wiki, say, warn
+from memkit.cli.results import (
+    AllOption,
+    FullOption,
+    ProjectOption,
+    chosen_project,
+    fitted,
+    print_footer,
+    screen,
+)
 from memkit.reading import vectors
 from memkit.reading.background_embedding import embed_if_behind
 from memkit.reading.reader import Reader
@@ -20,14 +30,17 @@ if TYPE_CHECKING:
 
 app = typer.Typer()
 
+_LEAST_LINES = 13
+
 
 @command(app)
 def ask(
     question: Annotated[list[str], typer.Argument(metavar="QUESTION", help="In your own words.")],
-    limit: Annotated[int, typer.Option("-n", "--limit", min=1, help="Most pages of evidence.")] = 3,
+    limit: Annotated[int, typer.Option("-n", "--limit", min=1, help="Most facts or pages of evidence.")] = 3,
     project: ProjectOption = None,
     everywhere: AllOption = False,
     no_model: Annotated[bool, typer.Option("--no-model", help="Only the evidence; send nothing.")] = False,
+    full: FullOption = False,
     no_track: NoTrackOption = False,
 ) -> Json:
     """Answer from the wiki with evidence, or say that it holds no answer.
@@ -45,38 +58,42 @@ def ask(
     model = None if no_model else configured_model(workspace)
     answer = asking.ask(Reader(viewer, track=not no_track), text, model=model, limit=limit)
     embed_if_behind(workspace)
-    _print_answer(workspace, answer)
-    if viewer.project:
-        print(styled(f"Searched project {viewer.project}; --all searches every one.", dim=True))
-    return _as_json(answer)
-
-
-def _as_json(answer: "Answer") -> dict[str, Any]:
+    print_footer(viewer.project, is_cut=not _print_answer(workspace, answer, full))
     return {
         "answered": answer.answered,
         "answer": answer.text,
         "reason": answer.reason,
         "evidence": [
-            {**asdict(as_hit(found)), "turns": [asdict(quote) for quote in quotes]}
-            for found, quotes in answer.evidence
+            {**asdict(as_hit(found)), "turns": [asdict(quote) for quote in found.as_said]}
+            for found in answer.evidence
         ],
         "nearest": [asdict(as_hit(found)) for found in answer.nearest],
     }
 
 
-def _print_answer(workspace: Workspace, answer: "Answer") -> None:
-    if not answer.answered:
-        say(f"No answer was found in the wiki. {answer.reason}")
-        if answer.nearest:
-            say("\nNearest misses, which are not an answer:\n")
-        shown = answer.nearest
-    else:  # without a model, the first page's words are the answer
-        if answer.claims:
-            say(f"{answer.text}\n\nEvidence:\n")
-        shown = [evidence.found for evidence in answer.evidence]
-    for number, found in enumerate(shown, 1):
-        print_found(workspace, number, found, set())
-        print()
+def _print_answer(workspace: Workspace, answer: "Answer", full: bool) -> bool:
+    """Print the answer or the closest passages in a third of a screen. Return whether all was printed."""
+    if answer.claims:
+        say(answer.text + "\n" * full)
+        if not full:
+            return False
+    elif not answer.answered:
+        say(answer.reason + " The closest passages, oldest first:" * bool(answer.nearest))
+    hits = answer.evidence or answer.nearest
+    quotes = [(found, quote) for found in hits for quote in found.by_turn]
+    # Current facts stay best first. Of passages a later one may reverse an earlier, so they go by time.
+    is_story = not answer.answered or any(quote.speaker != FACT for _, quote in quotes)
+    if is_story:
+        quotes.sort(key=lambda pair: pair[0].by_turn.index(pair[1]) + hits.index(pair[0]))
+    blocks, is_whole = fitted(
+        workspace,
+        quotes,
+        inf if full else max(_LEAST_LINES, screen().lines // 3) - (not answer.answered),
+        titled=True,
+    )
+    for _, lines in sorted(blocks, key=lambda block: block[0].time) if is_story else blocks:
+        print("\n".join(lines))
+    return is_whole
 
 
 @command(app)

@@ -1,30 +1,37 @@
 """Search results on a terminal, and the options that choose which project is searched."""
 
+import os
 import shlex
 import shutil
 import textwrap
+from collections.abc import Collection, Sequence
 from itertools import chain
+from math import inf
 from typing import Annotated
 
 import typer
 
 from indexer.db.catalog import Scope, counts_by
 from indexer.search.excerpts import matched_spans
-from indexer.search.hits import Found
+from indexer.search.hits import FACT, Found, Quote
 from indexer.search.terms import near_spelling
-from indexer.text.phrasing import counted
+from indexer.syntax.turns import PAGE
+from indexer.text.dates import local_day
+from indexer.text.phrasing import shortened
+from indexer.text.printable import printable
 from memkit.cli.commands import named_wiki
 from memkit.cli.common import say, styled, uses_colour, warn
 from memkit.reading.retrieval import Results, SearchRequest
-from memkit.reading.staleness import WorkState
 from memkit.workspace.workspace import Workspace
 
 ProjectOption = Annotated[
     str | None, typer.Option("--project", help="This project. Default: the one you are in.")
 ]
 AllOption = Annotated[bool, typer.Option("--all", help="Every project.")]
+FullOption = Annotated[bool, typer.Option("--full", help="All of it, not only what fits the screen.")]
 
 _INDENT = "   "
+_LEAST_LINES, _PASSAGE_LINES = 4, 4  # of a hit with its title and ref, and of one passage
 
 
 def chosen_project(workspace: Workspace, project: str | None, everywhere: bool) -> str | None:
@@ -53,83 +60,109 @@ def chosen_value(workspace: Workspace, column: str, typed: str) -> str:
     return wanted
 
 
+def screen() -> os.terminal_size:
+    """Return the size to fit output to. A pipe gets that of a usual window."""
+    size = shutil.get_terminal_size((100, 40))
+    return os.terminal_size((min(max(size.columns, 40), 110), max(size.lines, 24)))
+
+
 def print_results(
-    workspace: Workspace,
-    request: SearchRequest,
-    results: Results,
-    changed: list[list[str]],
-    works: list[WorkState],
-    *,
-    explain: bool,
+    workspace: Workspace, request: SearchRequest, results: Results, notes: list[list[str]], *, full: bool
 ) -> None:
+    """Print the hits, each with its further `notes`. Unless `full`, five of them fit one screen."""
     if not results.found:
         _print_miss(workspace, request, results)
         return
-    stems = {term.stem for term in results.ranking.terms.known}
-    for number, found in enumerate(results.found, 1):
-        print_found(workspace, number, found, stems)
-        if files := changed[number - 1]:
-            print(_INDENT + styled(f"Changed since: {', '.join(files)}", fg="yellow"))
-        if (work := works[number - 1]).state:
-            print(
-                _INDENT
-                + styled(work.sentence, **{"fg": "yellow"} if work.state == "branch" else {"dim": True})
-            )
-        if explain:
-            signals = " + ".join(
-                f"{name} {value:.2f}" for name, value in found.match.signals.items() if value
-            )
-            say(f"{_INDENT}score {found.match.score:.2f} = {signals}; covers {found.match.coverage:.0%}")
-        print()
-    if explain:
-        terms = results.ranking.terms
-        held = [
-            f"{term.word} ({counted(term.pages, 'page')}, weight {term.passage_weight:.1f})"
-            for term in terms.known
-        ]
-        say("Terms: " + ", ".join([*held, *(f"{word} (no page)" for word in terms.unknown)]))
-    scope = (
-        f"Searched project {request.scope.project}; --all searches every one. "
-        if request.scope.project
-        else ""
-    )
+    stems, count = {term.stem for term in results.ranking.terms.known}, len(results.found)
+    room, is_cut = (screen().lines - 3) * max(1, count / 5), False
+    for number, (found, noted) in enumerate(zip(results.found, notes, strict=True), 1):
+        after = count - number
+        own = inf if full else min(room - _LEAST_LINES * after, room / 2 if after else room)
+        used, is_whole = print_found(workspace, number, found, stems, own, noted)
+        room, is_cut = room - used, is_cut or not is_whole
+    print_footer(request.scope.project, is_cut)
+    first = results.found[0].lead
     wiki = f" --wiki {shlex.quote(str(folder))}" if (folder := named_wiki()) else ""
-    opening = f"memkit show {_shell_quoted(results.found[0].ref)} --around 2{wiki}"
-    print(styled(f"{scope}Open one: {opening}", dim=True))
+    opening = f"memkit show {_shell_quoted((*first.rests_on, first.ref)[0])} --around 2{wiki}"
+    print(styled(f"Open one: {opening}", dim=True))
 
 
-def print_found(workspace: Workspace, number: int, found: Found, stems: set[str]) -> None:
+def print_found(
+    workspace: Workspace,
+    number: int,
+    found: Found,
+    stems: set[str],
+    room: float = inf,
+    notes: Sequence[str] = (),
+) -> tuple[int, bool]:
+    """Print a hit in about `room` lines. Return how many it took, and whether that was all of it."""
     page = found.entry
     about = [page.agent or page.type, page.project, "archived" if found.archived else ""]
-    print(
-        styled(f"{number}. {page.title}", bold=True)
-        + styled("".join(f" · {x}" for x in about if x), dim=True)
-    )
-    width = min(shutil.get_terminal_size((110, 24)).columns, 110) - len(_INDENT)
-    wrapper = textwrap.TextWrapper(max(width - 2, 20), break_long_words=False, break_on_hyphens=False)
-    for quote in found.by_turn:
-        speaker = f"{quote.speaker} said" if quote.speaker in ("user", "agent") else quote.source
-        facts = [quote.time[:10], speaker if quote.speaker != "page" else ""]
-        print(
-            _INDENT + styled("".join(f"{x} · " for x in facts if x), dim=True) + styled(quote.ref, fg="cyan")
-        )
-        text = quote.text + (f" [agent:] {found.reply}" if found.reply else "")
-        for line in chain.from_iterable(map(wrapper.wrap, text.split("\n"))):
-            print(f"{_INDENT}  {_highlighted(workspace, line, stems)}")
-        if quote.rests_on:
-            print(_INDENT + styled(f"  From {', '.join(quote.rests_on)}", dim=True))
-        if quote.changed_later:
-            print(_INDENT + styled(f"  Changed later: see {quote.changed_later}", fg="yellow"))
-    if found.lead.correction:
-        print(_INDENT + styled(f"Retracted: {found.lead.correction}", fg="red"))
-    if found.superseded_by:
-        print(_INDENT + styled(f"Superseded by {found.superseded_by}", fg="yellow"))
+    labels = "".join(f" · {label}" for label in about if label)
+    title = shortened(page.title, max(20, screen().columns - len(labels) - 5))
+    print(styled(f"{number}. {title}", bold=True) + styled(labels, dim=True))
+    quotes = [(found, quote) for quote in found.by_turn]
+    blocks, is_whole = fitted(workspace, quotes, room - 2 - len(notes), stems)
+    lines = [*(line for _, block in blocks for line in block), *notes]
+    print("".join(f"{_INDENT}{line}\n" for line in lines))
+    return len(lines) + 2, is_whole
 
 
-def _highlighted(workspace: Workspace, line: str, stems: set[str]) -> str:
+def print_footer(project: str | None, is_cut: bool) -> None:
+    parts = ["There is more: add --full."] * is_cut
+    parts += [f"Searched project {project}; --all searches every one."] * bool(project)
+    if parts:
+        print(styled(" ".join(parts), dim=True))
+
+
+def fitted(
+    workspace: Workspace,
+    quotes: list[tuple[Found, Quote]],
+    room: float,
+    stems: Collection[str] = (),
+    *,
+    titled: bool = False,
+) -> tuple[list[tuple[Quote, list[str]]], bool]:
+    """Return the lines of as many quotes as fit in `room` lines, and whether that is all of them."""
+    blocks: list[tuple[Quote, list[str]]] = []
+    width, is_whole = screen().columns - len(_INDENT) - 1, True
+    wrapper = textwrap.TextWrapper(width - 2, break_long_words=False, break_on_hyphens=False)
+    for found, quote in quotes:
+        text = list(chain.from_iterable(map(wrapper.wrap, quote.text.split("\n")))) or [""]
+        source = _source_lines(found, quote, width, titled)
+        # After the first, a fact is shown whole or not at all, since its end may be an exception.
+        most = min(room - len(source), inf if room == inf or quote.speaker == FACT else _PASSAGE_LINES)
+        if blocks and most < (len(text) if quote.speaker == FACT else min(len(text), 2)):
+            return blocks, False
+        if len(text) > max(most, 1):
+            text, is_whole = text[: int(max(most, 1))], False
+            text[-1] += " …"
+        blocks.append((quote, [_highlighted(workspace, line, stems) for line in text] + source))
+        room -= len(blocks[-1][1])
+    return blocks, is_whole
+
+
+def _source_lines(found: Found, quote: Quote, width: int, titled: bool) -> list[str]:
+    """Return the lines that say when, by whom and where a quote was said, and if it is outdated."""
+    speaker = f"{quote.speaker} said" if quote.speaker in ("user", "agent") else quote.source
+    about = "".join(f"{part} · " for part in (local_day(quote.time), speaker * (speaker != PAGE)) if part)
+    turn = f" · from {quote.rests_on[0]}" if quote.rests_on else ""
+    room = width - len(about + quote.ref + turn) - 6
+    about += f"{shortened(found.entry.title, room)} · " if titled and room > 8 else ""
+    lines = [styled(f"  {about}", dim=True) + styled(quote.ref, fg="cyan") + styled(turn, dim=True)]
+    if quote.changed_later:
+        lines.append(styled(f"  Changed later: see {quote.changed_later}", fg="yellow"))
+    if quote.correction:
+        lines.append(styled(f"  Retracted: {quote.correction}", fg="red"))
+    if found.superseded_by and quote.ref == found.ref:
+        lines.append(styled(f"  Superseded by {found.superseded_by}", fg="yellow"))
+    return lines
+
+
+def _highlighted(workspace: Workspace, line: str, stems: Collection[str]) -> str:
     """Colour the matched words on a terminal. Piped output stays as it was said, for grep."""
     if not uses_colour():
-        return line
+        return printable(line)
     pieces, done = [], 0
     for start, end, _ in matched_spans(workspace.index, line, stems):
         start = max(start, done)

@@ -7,15 +7,24 @@ from typing import Annotated
 import typer
 
 from indexer.db.catalog import Scope
+from indexer.search.hits import Found
 from indexer.text.dates import iso
 from indexer.text.periods import parse_moment
+from indexer.text.phrasing import counted
 from memkit.cli.commands import Json, command
-from memkit.cli.common import NoTrackOption, refreshed_wiki, say, warn
-from memkit.cli.results import AllOption, ProjectOption, chosen_project, chosen_value, print_results
+from memkit.cli.common import NoTrackOption, refreshed_wiki, say, styled, warn
+from memkit.cli.results import (
+    AllOption,
+    FullOption,
+    ProjectOption,
+    chosen_project,
+    chosen_value,
+    print_results,
+)
 from memkit.reading import retrieval
 from memkit.reading.background_embedding import embed_if_behind
 from memkit.reading.reader import Reader
-from memkit.reading.staleness import changed_files, work_states
+from memkit.reading.staleness import WorkState, changed_files, work_states
 from memkit.reading.viewer import Viewer
 
 app = typer.Typer()
@@ -44,9 +53,10 @@ def search(
     explain: Annotated[
         bool, typer.Option("--explain", help="Show why each hit ranks where it does.")
     ] = False,
+    full: FullOption = False,
     no_track: NoTrackOption = False,
 ) -> Json:
-    """Find what was said.
+    """Find what is known, and what was said.
 
     Example: memkit search "why did we drop the streaming parser"
     """
@@ -66,7 +76,12 @@ def search(
         warn(results.ranking.query.notice)
     changed = changed_files(workspace, results.found)
     works = work_states(workspace, [found.entry for found in results.found])
-    print_results(workspace, request, results, changed, works, explain=explain)
+    notes = [_notes(*each, explain=explain) for each in zip(results.found, changed, works, strict=True)]
+    print_results(workspace, request, results, notes, full=full or explain)
+    if explain and results.found:
+        terms = results.ranking.terms
+        held = [f"{t.word} ({counted(t.pages, 'page')}, weight {t.passage_weight:.1f})" for t in terms.known]
+        say("Terms: " + ", ".join([*held, *(f"{word} (no page)" for word in terms.unknown)]))
     return [
         asdict(hit)
         | {"changed_files": files, "work": work.state}
@@ -75,22 +90,39 @@ def search(
     ]
 
 
+def _notes(found: Found, changed: list[str], work: WorkState, *, explain: bool) -> list[str]:
+    """Return the lines under a hit: what has become of its work, and why it ranks where it does."""
+    lines = [styled(f"Changed since: {', '.join(changed)}", fg="yellow")] if changed else []
+    if work.state:
+        lines.append(styled(work.sentence, **{"fg": "yellow"} if work.state == "branch" else {"dim": True}))
+    if explain:
+        signals = " + ".join(f"{name} {value:.2f}" for name, value in found.match.signals.items() if value)
+        lines.append(f"score {found.match.score:.2f} = {signals}; covers {found.match.coverage:.0%}")
+    return lines
+
+
 @command(app)
 def show(
-    ref: Annotated[str, typer.Argument(help="A ref from search, a path or a page's name.")],
+    ref: Annotated[str, typer.Argument(help="A ref from search, a path, or a page's or project's name.")],
     around: Annotated[int, typer.Option(min=0, help="Also this many messages on each side of a turn.")] = 0,
     full: Annotated[bool, typer.Option("--full", help="A long session's text, not its outline.")] = False,
     no_track: NoTrackOption = False,
 ) -> Json:
-    """Print a page or one turn of it; a long session as an outline.
+    """Print a page, one turn or fact of it, or a project's overview; a long session as an outline.
 
     Example: memkit show k3v9x2m7qa#d41mz8pc --around 2
     """
+    from memkit.format.resuming import resume_line
+    from memkit.overviews.opening import overview_named
     from memkit.reading.outline import is_long_session, outline
     from memkit.reading.showing import labelled
 
     workspace = refreshed_wiki()
-    opened = Reader(Viewer(workspace), track=not no_track).open(ref, around)
+    reader = Reader(Viewer(workspace), track=not no_track)
+    if overview := overview_named(reader, ref):
+        say(overview.text)
+        return {"ref": ref, "path": overview.path, "text": overview.text, "warnings": []}
+    opened = reader.open(ref, around)
     for warning in opened.warnings:
         warn(warning)
     say(opened.entry.path + (" (from the archived original)" if opened.archived else "") + "\n")
@@ -98,4 +130,6 @@ def show(
         say(f"{outline(opened)}\n\nThis is an outline. Show a ref for one turn, or add --full for the text.")
     else:
         say("\n\n".join(map(labelled, opened.turns)))
+    if resume := resume_line(opened.entry.agent, opened.entry.session):
+        print(styled(f"\nTo go on with this session: {resume}", dim=True))
     return {"ref": opened.ref, "path": opened.entry.path, "text": opened.text, "warnings": opened.warnings}

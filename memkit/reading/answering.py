@@ -40,7 +40,7 @@ class _Source(NamedTuple):
     line: str
 
 
-def write_answer(model: Model, question: str, evidence: Sequence[tuple[Found, list[Quote]]]) -> Written:
+def write_answer(model: Model, question: str, evidence: Sequence[Found]) -> Written:
     """No claims and no faults means that the model found no answer. Raises `ModelError`."""
     asked = f"Question: {' '.join(question.split())[:_QUESTION_CHARACTERS]}"
     sources = _fitting(evidence, model.prompt_tokens - estimated_tokens(INSTRUCTIONS + asked))
@@ -66,11 +66,15 @@ def _declines(text: str) -> bool:
     return text.strip(" \n-*.").upper() == "UNKNOWN" or text.startswith("UNKNOWN")
 
 
-def _fitting(evidence: Sequence[tuple[Found, list[Quote]]], room: int) -> dict[int, _Source]:
+def _fitting(evidence: Sequence[Found], room: int) -> dict[int, _Source]:
     """By label: the best page first, and as many as the model's context takes."""
     sources: dict[int, _Source] = {}
-    for found, quotes in evidence:
-        for source in dict.fromkeys(_Source(quote.ref, _line(found, quote)) for quote in quotes):
+    for found in evidence:
+        for source in dict.fromkeys(
+            _Source(quote.ref, _line(found, quote))
+            for quote in found.as_said
+            if "unconfirmed" not in quote.origin
+        ):
             cost = estimated_tokens(source.line) + 5
             if cost <= room:
                 room -= cost
@@ -85,7 +89,7 @@ def _line(found: Found, quote: Quote) -> str:
     if quote.correction:
         about, text = ["correction of a retracted statement"], quote.correction
     elif quote.changed_later:
-        about.append("changed later")
+        about.append("replaced by a later fact")
     elif found.superseded_by:
         about.append("superseded by a later note")
     return " ".join(f"({', '.join(filter(None, about))}) {text}".split())

@@ -1,203 +1,162 @@
-"""Answering a question from the wiki, or saying that it holds no answer. Nothing here writes a page."""
+"""Answers a question from the wiki, or says that it cannot and gives the closest passages."""
 
 from dataclasses import replace
-from itertools import groupby
+from math import inf
 from typing import NamedTuple
 
-from indexer.db.catalog import overrides_of, passages, with_id
+from indexer.db.catalog import NOTE_TYPES
 from indexer.db.index import Index, rebuild_on_damage
 from indexer.db.injection import retracted_turns
-from indexer.errors import MemkitError
 from indexer.search.answer_passage import Budget
-from indexer.search.hits import Found, Quote, correction
+from indexer.search.hits import FACT, Found, Quote
 from indexer.search.pages import Ranking
-from indexer.search.support import names_in, support
+from indexer.search.questions import Question
+from indexer.search.terms import rarity
 from indexer.search.times import time_asked
-from indexer.syntax.names import join_ref, split_ref
-from indexer.text.phrasing import shortened
+from indexer.syntax.names import split_ref
+from indexer.text.stemming import indexed_stems, stem
+from indexer.text.subjects import EMPTY_WORDS
 from memkit.llm import Model, ModelError
-from memkit.reading import retrieval, vectors
 from memkit.reading.answering import Claim, write_answer
+from memkit.reading.fact_hits import found_facts
 from memkit.reading.reader import Reader
+from memkit.reading.retrieval import Results, SearchRequest
 from memkit.reading.viewer import Level, Viewer
-from memkit.workspace.workspace import Workspace
 
-# The share of the question's weight that one of the best passages must hold. A model can still
-# decline, so weaker evidence is worth showing to one.
-_BAR, _BAR_FOR_A_MODEL = 0.47, 0.3
-_FURTHER_EVIDENCE = 0.7  # of the bar, once one page has cleared it
-_CLOSE_IN_MEANING = 0.45
-_SEARCHED, _JUDGED = 5, 3
-_NEAREST = 3
-_PROMPT_CHARACTERS = 300
+# A fact or a note answers if its confidence reaches this. `python -m evals.answers` shows what it gives.
+_BAR = 0.8
+_PER_WORD_HELD, _MOST_WORDS, _PER_WORD_NOWHERE, _EMPTY_SHARE = 0.15, 4, 0.15, 0.3
+_CLOSE_IN_MEANING, _MEANING_WEIGHT = 0.3, 0.7
+# A session that has most of a question's words holds the answer only half the time, so it must have all.
+_BAR_FOR_A_SESSION = 0.9
+_BAR_FOR_A_MODEL = 0.3  # it can still decline, so weaker evidence is worth showing to one
+_SEARCHED = 5
 _FOR_A_MODEL = Budget(total=9000, first=2500, line=400)
 _RETRACTED_ELSEWHERE = "It was withdrawn in another session that holds the same turn."
 
 
-class Evidence(NamedTuple):
-    found: Found
-    quotes: list[Quote]  # a turn each, in the page's order
-
-
 class Answer(NamedTuple):
-    answered: bool
-    reason: str  # why not
-    claims: list[Claim]  # a model's, each checked against what it cites
-    evidence: list[Evidence]
-    nearest: list[Found]  # misses, only where there is no evidence
+    evidence: list[Found]  # empty if there is no answer
+    nearest: list[Found]  # only where there is no evidence
+    reason: str = ""  # why there is none
+    claims: tuple[Claim, ...] = ()  # a model's, each checked against what it cites
+
+    @property
+    def answered(self) -> bool:
+        return bool(self.evidence)
 
     @property
     def text(self) -> str:
-        """A model's claims or, without them, the likeliest passages. Each ends in its refs."""
-        pages = [item.found for n, item in enumerate(self.evidence) if not (n and item.found.is_long_shot)]
-        lines = self.claims or [_as_claim(quote, found) for found in pages for quote in found.quotes]
+        """A model's claims or, without them, the evidence itself. Each line ends in its refs."""
+        lines = self.claims or [_as_claim(quote) for found in self.evidence for quote in found.quotes]
         return "\n".join(f"{claim.text} [{', '.join(claim.refs)}]" for claim in lines)
 
 
-def _as_claim(quote: Quote, found: Found) -> Claim:
+def _as_claim(quote: Quote) -> Claim:
     if quote.correction:
         return Claim(f"Retracted: {quote.correction}", [quote.ref])
-    later = found.superseded_by or quote.changed_later
-    text = f"{quote.text} ({quote.time[:10]}, {quote.origin})" if quote.origin else quote.text
-    return Claim(f"(changed later: {later}) {text}" if later else text, [quote.ref, *quote.rests_on])
+    return Claim(
+        f"({quote.origin}) {quote.text}" if quote.origin else quote.text, [quote.ref, *quote.rests_on]
+    )
 
 
-def ask(reader: Reader, question: str, *, model: Model | None = None, limit: int = 5) -> Answer:
+def ask(reader: Reader, question: str, *, model: Model | None = None, limit: int = 3) -> Answer:
     """Gather the evidence for a question, and have a `model` word it. A model sees only what an agent may."""
-    if time_asked(question):
-        return _what_was_done(reader, question, limit)
-    workspace, viewer = reader.workspace, reader.viewer
+    if time_asked(question):  # the sessions of those days answer it, with no model
+        found, ranking = reader.search(SearchRequest(question, limit=limit))
+        if found:
+            reader.workspace.notify(ranking.query.listing)
+        return Answer(found, [], "" if found else ranking.query.listing)
+    viewer, answer = reader.viewer, None
     if model:
-        viewer = Viewer(workspace, max(viewer.level, Level.ASKING), viewer.project)
-    answer = _gather(viewer.index, viewer, question, limit, _BAR_FOR_A_MODEL if model else _BAR)
-    if model and answer.answered:
         try:
-            answer = _in_words(workspace, model, question, answer)
+            asking = Viewer(viewer.workspace, max(viewer.level, Level.ASKING), viewer.project)
+            answer = _by_a_model(asking, model, question, limit)
         except ModelError as error:
-            workspace.notify(f"No answer was written, so this is the evidence alone. {error}")
-            answer = _gather(viewer.index, viewer, question, limit, _BAR)
-    reader.record_search(question, [evidence.found.entry for evidence in answer.evidence])
+            viewer.workspace.notify(f"No answer was written, so this is the evidence alone. {error}")
+    answer = answer or _by_words(viewer.index, viewer, question, limit)
+    reader.record_search(question, [found.entry for found in answer.evidence])
     return answer
 
 
-def _what_was_done(reader: Reader, question: str, limit: int) -> Answer:
-    """Answer a question that is only about time with the sessions of those days. It needs no model."""
-    results = reader.search(retrieval.SearchRequest(question, limit=limit))
-    listing = results.ranking.query.listing
-    if not results.found:
-        return _abstain(listing, [])
-    reader.workspace.notify(listing)
-    return Answer(True, "", [], [Evidence(hit, hit.quotes) for hit in results.found], [])
+@rebuild_on_damage
+def _searched(index: Index, viewer: Viewer, question: str, limit: int, budget: Budget) -> Results:
+    asked = f"{question}?"  # it is a question, however it was typed
+    request = SearchRequest(asked, limit=max(limit, _SEARCHED), operators=False, budget=budget)
+    found, ranking = Reader(viewer).search(request)
+    retracted = retracted_turns(index) - {""}
+
+    def checked(quote: Quote) -> Quote:
+        is_withdrawn = not quote.correction and split_ref(quote.ref)[1] in retracted
+        return replace(quote, correction=_RETRACTED_ELSEWHERE) if is_withdrawn else quote
+
+    return Results([hit._replace(quotes=list(map(checked, hit.quotes))) for hit in found], ranking)
 
 
 @rebuild_on_damage
-def _gather(index: Index, viewer: Viewer, question: str, limit: int, bar: float) -> Answer:
-    budget = _FOR_A_MODEL if bar == _BAR_FOR_A_MODEL else Budget()
-    asked = f"{question}?"  # it is a question, however it was typed
-    request = retrieval.SearchRequest(asked, limit=max(limit, _SEARCHED), operators=False, budget=budget)
+def _by_words(index: Index, viewer: Viewer, question: str, limit: int) -> Answer:
+    """Answer with the best page if it leads the search and answers, else with the best current facts."""
     with index.snapshot():
-        results = Reader(viewer).search(request)
-        found = results.found
-        held = [_support(index, results.ranking, hit) for hit in found]
-        held = _with_meaning(viewer.workspace, question, found, held, bar)
-        if absent := _absent_names(
-            question, list(set(results.ranking.terms.unknown) - set(results.ranking.query.date_words))
-        ):
-            return _abstain(f"No page mentions {' or '.join(absent)}.", found)
-        if max(held[:_JUDGED], default=0.0) < bar:
-            return _abstain("No passage holds enough of the question.", found)
-        strong = [
-            hit
-            for hit, share in zip(found, held, strict=True)
-            if share >= (bar if hit.is_long_shot else _FURTHER_EVIDENCE * bar)
-        ]
-        # What supersedes or changes a page may be worded quite differently.
-        later = {hit.superseded_by for hit in strong}
-        later |= {split_ref(quote.changed_later)[0] for hit in strong for quote in hit.quotes}
-        kept = [hit for hit in found if hit in strong or split_ref(hit.ref)[0] in later]
-        return Answer(True, "", [], [Evidence(hit, _quotes(index, hit)) for hit in kept[:limit]], [])
+        found, ranking = _searched(index, viewer, question, limit, Budget())
+        facts = [match for match in ranking.facts if match.fact.is_current][:limit]
+        page = next((hit for hit in found if hit.lead.speaker != FACT), None)
+        by_page = [page] if page and _page_answers(viewer, ranking, page) else []
+        if by_page and page is found[0]:
+            return Answer(by_page, [])
+        for match in facts:
+            text = " ".join([match.fact.text, match.fact.topic, *match.fact.also])
+            by_meaning = _MEANING_WEIGHT * max(0.0, match.closeness - _CLOSE_IN_MEANING)
+            if _confidence(index, ranking, text) + by_meaning >= _BAR:
+                return Answer(found_facts(viewer, ranking, facts, limit, inf), [])
+    if by_page:
+        return Answer(by_page, [])
+    return Answer(
+        [],
+        found[:limit],
+        "No fact or note clearly answers this." if found else "No page has the words of this question.",
+    )
 
 
-def _support(index: Index, ranking: Ranking, hit: Found) -> float:
-    """A compacted page may hold the question in its facts or in its original."""
-    twins = [match for match in ranking.matches if hit.match.entry.archived and match.entry == hit.entry]
-    return max(support(index, ranking, match) for match in (hit.match, *twins))
+def _page_answers(viewer: Viewer, ranking: Ranking, page: Found) -> bool:
+    is_withdrawn = page.entry.type in NOTE_TYPES and not viewer.is_in_force(page.entry)
+    if is_withdrawn or page.superseded_by or _words_nowhere(ranking):
+        return False
+    if page.entry.type == "session":
+        return page.match.coverage >= _BAR_FOR_A_SESSION
+    return _confidence(viewer.index, ranking, f"{page.entry.title} {page.excerpt}") >= _BAR
 
 
-def _abstain(reason: str, found: list[Found]) -> Answer:
-    return Answer(False, reason, [], [], found[:_NEAREST])
+def _words_nowhere(ranking: Ranking) -> list[str]:
+    """Return the question's words that name a subject and stand on no page."""
+    return [w for w in ranking.terms.unknown if w not in EMPTY_WORDS and w not in ranking.query.date_words]
 
 
-def _with_meaning(
-    workspace: Workspace, question: str, found: list[Found], held: list[float], bar: float
-) -> list[float]:
-    """Return the shares `held`, raised to the bar for each page that vectors find close in meaning."""
-    hits = list(zip(found, held, strict=True))
-    if not any(hit.match.signals.get("meaning") and share < bar for hit, share in hits):
-        return held
-    close = _close_pages(workspace, question, [hit.match.entry.number for hit in found])
-    return [max(share, bar) if hit.match.entry.number in close else share for hit, share in hits]
+def _confidence(index: Index, ranking: Ranking, text: str) -> float:
+    """Return the share of the question that a text holds, and more for each word: two may be chance."""
+    held, stems = Question(ranking).terms_in(text), indexed_stems(text)
+    words = [
+        (term.page_weight * (_EMPTY_SHARE if term.word in EMPTY_WORDS else 1.0), bool(held >> place & 1))
+        for place, term in enumerate(ranking.terms.known)
+    ]
+    nowhere = [stem(word) in stems for word in _words_nowhere(ranking)]  # a fact has words that no page has
+    words += [(rarity(1, index.meta("pages") or 1), is_held) for is_held in nowhere]
+    weights = [weight for weight, is_held in words if is_held]
+    share = sum(weights) / (sum(weight for weight, _ in words) or 1)
+    return share + _PER_WORD_HELD * min(len(weights), _MOST_WORDS) - _PER_WORD_NOWHERE * nowhere.count(False)
 
 
-def _close_pages(workspace: Workspace, question: str, pages: list[int]) -> set[int]:
-    try:
-        comparison = vectors.compared(workspace, question)
-    except MemkitError:  # it served the search a moment ago, so words will do
-        return set()
-    windows = {page: comparison and comparison.best_window(page) for page in pages}
-    return {page for page, window in windows.items() if window and window.closeness >= _CLOSE_IN_MEANING}
-
-
-def _absent_names(question: str, unknown: list[str]) -> list[str]:
-    """The question's proper names, if the wiki has heard of none of them."""
-    names = [name for name in names_in(question) if name.istitle() and len(name) > 2]  # not "DB" or "URL"
-    return names if all(name.lower() in unknown for name in names) else []
-
-
-def _quotes(index: Index, found: Found) -> list[Quote]:
-    """Return a hit's quotes, a turn each and in the order said, with their prompt and corrections."""
-    retracted, overrides, quotes = retracted_turns(index), overrides_of(index, found.entry), []
-    placed = _prompt(index, found) | dict(zip(found.places, found.quotes, strict=True))
-    for _, same_turn in groupby(map(placed.__getitem__, sorted(placed)), lambda quote: quote.ref):
-        first, *rest = same_turn
-        elsewhere = _RETRACTED_ELSEWHERE if split_ref(first.ref)[1] in retracted else ""
-        text = " … ".join(quote.text for quote in (first, *rest))
-        later = max(quote.changed_later for quote in (first, *rest))
-        quotes.append(
-            replace(first, text=text, correction=first.correction or elsewhere, changed_later=later)
+def _by_a_model(viewer: Viewer, model: Model, question: str, limit: int) -> Answer:
+    found = _searched(viewer.index, viewer, question, limit, _FOR_A_MODEL).found
+    if not any(hit.match.coverage >= _BAR_FOR_A_MODEL or hit.match.signals.get("meaning") for hit in found):
+        return Answer([], found[:limit], "No passage holds enough of the question.")
+    claims, faults = write_answer(model, question, found)
+    if not claims:
+        withheld = f"The model's answer was withheld: {faults[0]}." if faults else ""
+        return Answer([], found[:limit], withheld or "The model found no answer in the best passages.")
+    if faults:
+        viewer.workspace.notify(
+            f"Left out {len(faults)} of the model's claims; the first because {faults[0]}."
         )
-    # A summary's fact and the turn behind it have different ids, so either comes with the other's correction.
-    if overrides and with_id(index, found.entry.id, archived=True):
-        for turn in sorted({override.turn for override in overrides} - {split_ref(q.ref)[1] for q in quotes}):
-            if turn and (why := correction(index, overrides, turn)):
-                quotes.append(Quote(join_ref(split_ref(found.ref)[0], turn), "correction", "", "", why))
-    return quotes
-
-
-def _prompt(index: Index, found: Found) -> dict[tuple[int, ...], Quote]:
-    """Return, by its place, the prompt that the best quote replies to, unless it is quoted already."""
-    page = None if found.lead.origin else found.match.occurrences  # a fact makes sense alone
-    place = page.speakers.rfind("u", 0, found.places[0][0]) if page and found.lead.speaker != "user" else -1
-    if place < 0:
-        return {}
-    (said,) = passages(index, found.match.entry.number, place, place + 1)
-    ref = join_ref(split_ref(found.ref)[0], said.turn)
-    why = correction(index, overrides_of(index, found.entry), said.turn)
-    quote = Quote(ref, said.speaker, said.time, shortened(said.text, _PROMPT_CHARACTERS), why)
-    return {} if any(other.ref == ref for other in found.quotes) else {(place, 0): quote}
-
-
-def _in_words(workspace: Workspace, model: Model, question: str, answer: Answer) -> Answer:
-    written = write_answer(model, question, [(item.found, item.quotes) for item in answer.evidence])
-    if written.claims:
-        if written.faults:
-            count = len(written.faults)
-            workspace.notify(
-                f"Left out {count} of the model's claims; the first because {written.faults[0]}."
-            )
-        return answer._replace(claims=written.claims)
-    if written.faults:
-        reason = f"The model's answer was withheld: {written.faults[0]}."
-    else:
-        reason = "The model found no answer in the best passages."
-    return _abstain(reason, [item.found for item in answer.evidence])
+    cited = {ref for claim in claims for ref in claim.refs}
+    evidence = [hit for hit in found if any(quote.ref in cited for quote in hit.quotes)]
+    return Answer(evidence, [], claims=tuple(claims))

@@ -15,37 +15,30 @@ _FLOOR, _UNASKED_FLOOR = 0.12, 0.25
 
 
 def with_meaning(
-    workspace: Workspace,
-    ranking: Ranking,
-    text: str,
-    scope: Scope,
-    *,
-    wanted: int = 0,
-    mode: str | None = None,
-    rerank: bool = False,
+    workspace: Workspace, ranking: Ranking, scope: Scope, *, wanted: int, mode: str | None, rerank: bool
 ) -> Ranking:
-    """`ranking`, which is by words, as `mode` and `rerank` want it. Call it in the same snapshot.
+    """Return a ranking by words as `mode` and `rerank` want it. Call it in the same snapshot.
 
     What was asked for and cannot be had is an error; what was not leaves the ranking as it is.
     """
     if not workspace.index.patient or not ranking.query.terms:  # a hook never loads a model
         return ranking
-    if mode == "hybrid" or rerank:
-        require_extra()
-        return _improved(workspace, ranking, text, scope, wanted, mode, rerank)
-    if mode or not os.path.exists(vector_file(workspace)) or not _words_are_weak(ranking, text):
+    is_asked = mode == "hybrid" or rerank
+    if not is_asked and (mode or not os.path.exists(vector_file(workspace)) or not _words_are_weak(ranking)):
         return ranking
     try:
         require_extra()
-        return _improved(workspace, ranking, text, scope, wanted, mode, rerank)
+        return _improved(workspace, ranking, scope, wanted, mode, rerank)
     except MemkitError as error:
+        if is_asked:
+            raise
         workspace.notify(f"Searched by words alone. {error}")
         return ranking
 
 
-def _words_are_weak(ranking: Ranking, text: str) -> bool:
+def _words_are_weak(ranking: Ranking) -> bool:
     """Never for the look-up of one name or phrase: what no page holds should find nothing."""
-    words = text.split()
+    words = ranking.text.split()
     is_look_up = (
         len(words) == 1 and words[0].isascii() and (ranking.query.spellings or not words[0].isalpha())
     )
@@ -55,32 +48,29 @@ def _words_are_weak(ranking: Ranking, text: str) -> bool:
 
 
 def _improved(
-    workspace: Workspace,
-    ranking: Ranking,
-    text: str,
-    scope: Scope,
-    wanted: int,
-    mode: str | None,
-    rerank: bool,
+    workspace: Workspace, ranking: Ranking, scope: Scope, wanted: int, mode: str | None, rerank: bool
 ) -> Ranking:
     from indexer.semantic import fusion, reranking
     from memkit.llm.embedders import reranker
 
-    index, matches = workspace.index, ranking.matches
+    index, matches, facts, meant = workspace.index, ranking.matches, ranking.facts, _meant(ranking)
     asked = mode == "hybrid"
-    comparison = None if mode == "lexical" else compared(workspace, _meant(ranking, text), asked=asked)
+    comparison = None if mode == "lexical" else compared(workspace, meant, asked=asked)
     if comparison:
         floor = _FLOOR if asked else _UNASKED_FLOOR
         matches = fusion.fused(index, ranking, comparison, scope, wanted=wanted, floor=floor)
+        facts = fusion.fused_facts(index, ranking, comparison, scope, floor=floor)
     if rerank and len(matches) > 1:
         unit = fusion.score_unit(ranking.matches)
-        judge = reranker(workspace)
-        matches = reranking.reranked(index, _meant(ranking, text), matches, judge, comparison, unit)
-    return ranking._replace(matches=fusion.exact_first(index, text, ranking.matches, matches))
+        matches = reranking.reranked(index, meant, matches, reranker(workspace), comparison, unit)
+    return ranking._replace(
+        matches=fusion.exact_first(index, ranking.text, ranking.matches, matches), facts=facts
+    )
 
 
-def _meant(ranking: Ranking, text: str) -> str:
-    """The query for a model, which would take `-word` as a wish for that word."""
+def _meant(ranking: Ranking) -> str:
+    """Return the query for a model, which would take `-word` as a wish for that word."""
+    text = ranking.text
     for excluded in ranking.query.excluded:
         for typed in (f'-"{excluded}"', f"-“{excluded}”", f"-{excluded}"):
             text = f" {text}".replace(f" {typed}", " ")

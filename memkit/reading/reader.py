@@ -31,7 +31,9 @@ class Reader:
         limits = {
             key: value for key, value in self.viewer.scope._asdict().items() if value != getattr(Scope(), key)
         }
-        results = search(self.workspace, request._replace(scope=request.scope._replace(**limits)))
+        results = search(
+            self.workspace, request._replace(scope=request.scope._replace(**limits)), self.viewer
+        )
         for place, found in enumerate(results.found):
             if found.superseded_by and self.viewer.is_in_force(found.entry):  # its successor is not approved
                 results.found[place] = found._replace(superseded_by="")

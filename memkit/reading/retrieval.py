@@ -7,10 +7,12 @@ from indexer.db.catalog import Scope
 from indexer.db.index import Index, rebuild_on_damage
 from indexer.graph.neighbours import with_neighbours
 from indexer.search.answer_passage import Budget
+from indexer.search.facts import matching_facts
 from indexer.search.hits import Found, Quote, found_pages
 from indexer.search.pages import Ranking, rank
 from indexer.search.times import time_asked
 from memkit.reading.meaning import with_meaning
+from memkit.reading.viewer import Viewer
 from memkit.retention.tiebreak import break_ties
 from memkit.workspace.workspace import Workspace
 
@@ -25,7 +27,7 @@ class Hit:
     type: str
     project: str
     agent: str
-    session: str  # the agent's own id
+    session: str  # the agent's own id; of a topic, that of its first fact's session
     time: str  # UTC, as 2026-03-04T10:00:00Z
     excerpt: str
     score: float  # comparable only within one search
@@ -55,31 +57,30 @@ class Results(NamedTuple):
         return [as_hit(found) for found in self.found]
 
 
-def search(workspace: Workspace, request: SearchRequest) -> Results:
-    """Search the index as it is; refresh the workspace first."""
-    return _search(workspace.index, workspace, request)
+def search(workspace: Workspace, request: SearchRequest, viewer: Viewer | None = None) -> Results:
+    """Search the index as it is; refresh the workspace first. Without a `viewer`, a person searches."""
+    return _search(workspace.index, viewer or Viewer(workspace), request)
 
 
 @rebuild_on_damage
-def _search(index: Index, workspace: Workspace, request: SearchRequest) -> Results:
+def _search(index: Index, viewer: Viewer, request: SearchRequest) -> Results:
+    workspace, (text, scope, limit, mode, rerank, operators, budget) = viewer.workspace, request
     with index.snapshot():
-        if request.operators and (asked := time_asked(request.query)):
+        if operators and (asked := time_asked(text)):
             from memkit.reading.timeline import listed_as_hits
 
-            return Results(*listed_as_hits(index, request.query, asked.period, request.scope, request.limit))
-        ranking = rank(index, request.query, request.scope, wanted=request.limit, operators=request.operators)
-        ranking = with_meaning(
-            workspace,
-            ranking,
-            request.query,
-            request.scope,
-            wanted=request.limit,
-            mode=request.mode,
-            rerank=request.rerank,
-        )
-        ranking = with_neighbours(index, ranking, request.scope)
-        ranking = ranking._replace(matches=break_ties(workspace, ranking.matches, 2 * request.limit + 1))
-        return Results(found_pages(index, ranking, request.limit, request.budget), ranking)
+            return Results(*listed_as_hits(index, text, asked.period, scope, limit))
+        ranking = rank(index, text, scope, wanted=limit, operators=operators)
+        ranking = ranking._replace(facts=matching_facts(index, ranking.query, scope, 3 * limit))
+        ranking = with_meaning(workspace, ranking, scope, wanted=limit, mode=mode, rerank=rerank)
+        ranking = with_neighbours(index, ranking, scope)
+        ranking = ranking._replace(matches=break_ties(workspace, ranking.matches, 2 * limit + 1))
+        if not ranking.facts:
+            return Results(found_pages(index, ranking, limit, budget), ranking)
+        from memkit.reading.fact_hits import facts_to_show, found_with_facts
+
+        ranking = ranking._replace(facts=facts_to_show(viewer, ranking))
+        return Results(found_with_facts(viewer, ranking, limit, budget), ranking)
 
 
 def as_hit(found: Found) -> Hit:
@@ -90,8 +91,8 @@ def as_hit(found: Found) -> Hit:
         title=page.title,
         type=page.type,
         project=page.project,
-        agent=page.agent,
-        session=page.session,
+        agent=(found.source or page).agent,
+        session=(found.source or page).session,
         time=found.lead.time,
         excerpt=found.excerpt,
         score=round(found.match.score, 3),

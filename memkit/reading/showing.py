@@ -4,12 +4,14 @@ import re
 from typing import NamedTuple
 
 from indexer.db.catalog import Entry, overrides_of, resolve, unique_ref, with_id
+from indexer.db.facts import Fact, facts_on
 from indexer.errors import NotFoundError
-from indexer.search.hits import correction
-from indexer.syntax.compacted import items_of
+from indexer.search.hits import correction, successor_ref
+from indexer.syntax.facts import FROM_TOOL, UNCONFIRMED, facts_in
 from indexer.syntax.names import heading_key, join_ref
 from indexer.syntax.page import Page, read_page
 from indexer.syntax.turns import LABELS, PAGE, TOOL, Turn
+from indexer.text.dates import local_day
 from indexer.text.printable import printable
 from memkit.workspace.workspace import Workspace
 
@@ -56,7 +58,10 @@ def open_ref(workspace: Workspace, ref: str, around: int = 0) -> Opened:
     entry, focus = resolve(index, ref)
     page_ref = entry.path if entry.archived else unique_ref(index, entry)
     turns, archived = read_page(workspace.root, entry.path).turns, bool(entry.archived)
-    if focus:
+    facts = {fact.id: fact for fact in facts_on(index, [entry])}
+    if focus in facts:
+        turns = [Turn(focus, PAGE, _readable(facts[focus]))]
+    elif focus:
         originals = with_id(index, entry.id, archived=True)
         for source in (entry, *originals):
             turns, archived = (
@@ -65,23 +70,35 @@ def open_ref(workspace: Workspace, ref: str, around: int = 0) -> Opened:
             )
             if turns:
                 break
-        if not turns:  # with no archive, only the line that shortens the turn is left
-            lines = [item for item in items_of(read_page(workspace.root, entry.path)) if item.id == focus]
-            turns, archived = [Turn(focus, PAGE, line.text) for line in lines], False
         if not turns:
             raise NotFoundError(
                 f"{entry.path} has no turn `{focus}`. If it was compacted, `memkit restore-page {page_ref}` "
                 f"brings its turns back; `memkit show {page_ref}` shows what is there."
             )
+    turns = [_with_readable_facts(turn, facts) if facts and turn.speaker == PAGE else turn for turn in turns]
     overrides = overrides_of(index, entry)
     shown = {"", focus, *(turn.id for turn in turns)}
     retracted = {override.turn for override in overrides if override.kind == "retracts"}
     retracted &= shown if focus else retracted  # a whole page also shows its facts, and its shortened turns
-    successors = [unique_ref(index, override.note) for override in overrides if override.kind == "supersedes"]
     corrections = {turn: correction(index, overrides, turn) for turn in sorted(retracted)}
     return Opened(
-        entry, join_ref(page_ref, focus), turns, focus, archived, corrections, "".join(successors[-1:])
+        entry, join_ref(page_ref, focus), turns, focus, archived, corrections, successor_ref(index, overrides)
     )
+
+
+def _readable(fact: Fact) -> str:
+    """Return a fact with its date and the refs of its turns, but not the words that only find it."""
+    marks = "Retracted: " * fact.is_retracted + UNCONFIRMED * bool(fact.doubt) + FROM_TOOL * fact.from_tool
+    about = [local_day(fact.time), f"from {', '.join(fact.said)}" * bool(fact.said)]
+    about += [f"replaced by #{fact.successor}" if fact.successor else "replaced"] * fact.is_replaced
+    return f"{marks}{fact.text} ({'; '.join(part for part in about if part)})"
+
+
+def _with_readable_facts(turn: Turn, facts: dict[str, Fact]) -> Turn:
+    text = turn.text
+    for line in reversed([line for line in facts_in(text) if line.id in facts]):
+        text = f"{text[: line.start]}- {_readable(facts[line.id])} #{line.id}\n{text[line.end :]}"
+    return turn._replace(text=text.rstrip("\n"))
 
 
 def _near(page: Page, focus: str, around: int) -> list[Turn]:

@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 from indexer.db.catalog import Entry, Scope, entries, overrides_of, passages, unique_ref
 from indexer.db.index import Index, rebuild_on_damage
-from indexer.search.hits import Found, Quote, correction
+from indexer.search.hits import Found, Quote, correction, successor_ref
 from indexer.search.pages import Match, Ranking
 from indexer.search.query import parse_query
 from indexer.search.terms import Terms
@@ -58,12 +58,13 @@ def _rows(index: Index, pages: list[Entry]) -> list[Done]:
 
 def _done(index: Index, page: Entry, outcome: Outcome | None) -> Done:
     overrides = overrides_of(index, page)
-    successors = [unique_ref(index, found.note) for found in overrides if found.kind == "supersedes"]
     retracted = {found.turn for found in overrides if found.kind == "retracts"} - {""}
     own = [] if outcome else [p.text for p in passages(index, page.number, 0, 1) if p.turn not in retracted]
     words = opening_of(statement_of("".join(own)), _NOTE_SIZE)
     why = correction(index, overrides, "")
-    return Done(page, unique_ref(index, page), outcome or Outcome(), words, why, "".join(successors[-1:]))
+    return Done(
+        page, unique_ref(index, page), outcome or Outcome(), words, why, successor_ref(index, overrides)
+    )
 
 
 def listed_as_hits(
@@ -93,4 +94,4 @@ def _as_found(done: Done, score: int) -> Found:
         Quote(join_ref(done.ref, q.turn), _SPEAKERS[q.kind], q.time, q.text, done.correction) for q in said
     ] or [Quote(done.ref, PAGE, done.page.time, done.words or done.page.title, done.correction)]
     match = Match(done.page, {"newest first": score}, 1.0, 0, 0, 0)
-    return Found(done.page, match, quotes, [(place,) for place in range(len(quotes))], "", done.superseded_by)
+    return Found(done.page, match, quotes, [(place,) for place in range(len(quotes))], done.superseded_by)

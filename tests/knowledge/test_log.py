@@ -23,7 +23,7 @@ def test_log_lists_sessions_and_notes(memkit, shop):
     notes = {row["outcome"]: row["superseded_by"] for row in memkit.json("log", "--type", "notes")}
     assert notes == {"The cap is ten": new.ref, "The cap is twenty": ""}
     retract(shop.workspace, rows[0]["ref"], "It was another cause.")
-    shown = memkit("log", "--since", "2026-03-04").stdout
+    shown = memkit("log", "--since", "2026-03-04", "--full").stdout
     assert "Retracted: It was another cause." in shown and "left open: the otter" in shown
     assert "heron" not in shown
 

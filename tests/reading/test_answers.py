@@ -85,7 +85,8 @@ def test_wording_alone_marks_nothing_as_changed(vault):
 @pytest.mark.parametrize(
     ("question", "is_answered"),
     [
-        ("how long did the nightly export actually stall?", True),
+        ("why did the nightly export stall on large invoices?", True),
+        ("who noticed that the nightly export stalls on large invoices?", False),
         ("how do we encrypt and sign the nightly export?", False),
         ("why did we move the nightly export to SFTP?", False),
         ("why did the nightly export stall on large invoices in Kafka?", False),

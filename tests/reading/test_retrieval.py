@@ -117,7 +117,7 @@ def test_only_a_phrase_that_is_nowhere_falls_back_on_its_words(library, memkit):
 @pytest.mark.parametrize(("when", "is_a_time"), [("in May", True), ("on Friday", True), ("in Quito", False)])
 def test_a_month_or_a_weekday_is_no_unknown_name(library, memkit, when, is_a_time):
     answer = memkit.json("ask", f"Was the streaming parser dropped {when}?")
-    assert ("No page mentions" not in answer["reason"]) == is_a_time
+    assert answer["answered"] == is_a_time
 
 
 def test_another_form_of_a_word_counts_but_finds_nothing_alone(home):
@@ -259,5 +259,5 @@ def test_a_note_called_just_that_is_first(library):
 
 def test_a_short_prompt_is_printed_with_its_answer(memkit, home):
     import_talks(home, {"one": ["Why the walrus?", "It was cheap."]})
-    assert "Why the walrus? [agent:] It was cheap." in memkit("search", "walrus").stdout
-    assert memkit.json("search", "walrus")[0]["excerpt"] == "Why the walrus?"
+    assert "It was cheap." in memkit("search", "walrus").stdout
+    assert memkit.json("search", "walrus")[0]["excerpt"] == "Why the walrus? [agent:] It was cheap."

@@ -11,12 +11,13 @@ from indexer.search.hits import Found
 from indexer.syntax.header import list_of
 from indexer.syntax.names import split_ref
 from indexer.syntax.turns import PAGE, TOOL, Turn
-from indexer.text.dates import iso
+from indexer.text.dates import iso, local_day
 from indexer.text.periods import parse_moment
 from indexer.text.phrasing import shortened
 from indexer.text.tokens import BYTES_PER_TOKEN
 from memkit.agents.mcp.caller import Caller
 from memkit.format.quoting import one_line
+from memkit.overviews.opening import overview_named
 from memkit.reading import retrieval
 from memkit.reading.background_embedding import embed_if_behind
 from memkit.reading.outline import is_long_session, outline
@@ -25,6 +26,7 @@ from memkit.reading.showing import Opened, labelled
 from memkit.reading.staleness import WorkState, changed_files, work_states
 
 READ_TOKENS = 2000
+_READ_BYTES = READ_TOKENS * BYTES_PER_TOKEN - 100
 _MOST_HITS = 20
 _BUDGET = Budget(look_up=210)
 _WEAK_COVERAGE = 0.35
@@ -54,15 +56,13 @@ def search(caller: Caller, query: str, limit: int = 5, type: str = "", since: st
 
 def _hit(caller: Caller, found: Found, changed: list[str], work: WorkState) -> str:
     page, lead = found.entry, found.lead
-    lines = [f"[{found.ref}] {lead.time[:10]} {caller.source_of(page)}: {one_line(page.title, 56)}"]
+    day = local_day(lead.time)
+    lines = [f"[{found.ref}] {day} {caller.source_of(page)}: {one_line(page.title, 56)}"]
     for quote in found.by_turn:
-        about = [f"[{quote.ref}]"] * (quote.ref != lead.ref) + [quote.time[:10]] * (
-            quote.time[:10] != lead.time[:10]
-        )
+        about = [f"[{quote.ref}]"] * (quote.ref != lead.ref) + list({local_day(quote.time)} - {day})
         about += [f"{quote.source}:"] * (quote.speaker != PAGE)
-        text = f"{quote.text} [agent:] {found.reply}" if found.reply else quote.text
-        sources = [f"From [{ref}]" for ref in quote.rests_on[-1:]]
-        lines.append(" ".join([*about, one_line(text, _BUDGET.total), *sources]))
+        sources = [f"From [{ref}]" for ref in quote.rests_on[:1]]
+        lines.append(" ".join([*about, one_line(quote.text, _BUDGET.total), *sources]))
         lines += [f"CHANGED LATER: see [{quote.changed_later}]"] if quote.changed_later else []
     lines += [f"RETRACTED: {one_line(lead.correction, 200)}"] if lead.correction else []
     lines += [f"SUPERSEDED by [{found.superseded_by}]"] if found.superseded_by else []
@@ -74,6 +74,8 @@ def _hit(caller: Caller, found: Found, changed: list[str], work: WorkState) -> s
 def read(caller: Caller, ref: str, around: int = 1, part: int = 0) -> str:
     workspace, ref = caller.workspace, bare_ref(ref)
     workspace.refresh()
+    if overview := overview_named(caller, ref):
+        return _part_of(split_text(workspace.redactor.redact(overview.text), _READ_BYTES), part)
     page = caller.page(ref)
     try:
         opened = Reader(caller.viewer).open(ref, min(max(around, 0), 20))
@@ -84,10 +86,8 @@ def read(caller: Caller, ref: str, around: int = 1, part: int = 0) -> str:
     head = _heading(caller, opened)
     # Before it is cut, or half of a secret could pass unnoticed.
     text = workspace.redactor.redact(_body(opened))
-    size = READ_TOKENS * BYTES_PER_TOKEN - min(len(head.encode()), 3000) - 100
+    size = _READ_BYTES - min(len(head.encode()), 3000)
     parts = split_text(text, size)
-    if not 0 <= part <= len(parts):
-        raise MemkitError(f"There is no part {part}. Call read with a part from 1 to {len(parts)}.")
     if part <= 1:
         caller.record_use("open", page)
     if not part and is_long_session(opened):
@@ -97,10 +97,14 @@ def read(caller: Caller, ref: str, around: int = 1, part: int = 0) -> str:
         advice = f"Call read with a ref for one exchange, or with part=1 to {len(parts)} for the text."
         return f"{head}\n\n{outline(redacted, size - 100)}\n\n(An outline. {advice})"
     with_focus = (n for n, piece in enumerate(parts, 1) if opened.focus and f" #{opened.focus}]" in piece)
-    part = part or next(with_focus, 1)
+    return f"{head}\n\n{_part_of(parts, part or next(with_focus, 1))}"
+
+
+def _part_of(parts: list[str], part: int) -> str:
+    if not 1 <= (part := part or 1) <= len(parts):
+        raise MemkitError(f"There is no part {part}. Call read with a part from 1 to {len(parts)}.")
     onward = f"; call read with part={part + 1} for more" if part < len(parts) else ""
-    foot = f"\n\n(Part {part} of {len(parts)}{onward}.)" if len(parts) > 1 else ""
-    return f"{head}\n\n{parts[part - 1]}{foot}"
+    return parts[part - 1] + f"\n\n(Part {part} of {len(parts)}{onward}.)" * (len(parts) > 1)
 
 
 def bare_ref(ref: str) -> str:

@@ -125,9 +125,22 @@ def test_a_hook_never_uses_vectors(vault):
     assert search(hook, SearchRequest("credentials", mode="hybrid")).found == []
 
 
-def test_ask_takes_closeness_in_meaning_for_evidence(vault):
+def test_ask_shows_a_passage_that_is_close_in_meaning_but_claims_nothing(vault):
     answer = ask(Reader(Viewer(vault.workspace)), "what about the credentials?")
-    assert [evidence.found.entry.path for evidence in answer.evidence] == ["auth.md"]
+    assert not answer.answered and answer.nearest[0].entry.path == "auth.md"
+
+
+def test_a_fact_is_found_by_meaning_within_its_project(vault):
+    header = "---\ntype: topic\nid: access\nproject: shop\n---\n"
+    vault.write(
+        {"topics/Access.md": f"{header}- Login needs auth. ^access1\n- The pool is small. ^access2\n"}
+    )
+    vectors.embed(vault.workspace)
+    first = search(vault.workspace, SearchRequest("credentials")).found[0]
+    assert [quote.ref for quote in first.quotes] == ["access#access1"]
+    assert "topics/Access.md" not in vault.search("credentials", project="blog") + vault.search(
+        "credentials -login"
+    )
 
 
 def test_the_commands(vault, memkit):
