@@ -222,7 +222,7 @@ def queries(folder: Path) -> Target:
 
 
 def replies(_: Path) -> Target:
-    from memkit.compaction.verifying import parse_answers
+    from memkit.learning.verifying import parse_answers
     from memkit.llm import Reply
     from memkit.llm.citations import parse_reply
     from memkit.llm.faithfulness import why_unsupported

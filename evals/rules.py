@@ -23,15 +23,12 @@ from indexer.text.tokens import estimated_tokens
 from memkit.agents.context.prompts import states_a_rule
 from memkit.agents.hooks.events import parse_event
 from memkit.agents.hooks.responses import respond
-from memkit.compaction.drafting import cost_of
-from memkit.compaction.material import load_material
 from memkit.learning.history import History
+from memkit.learning.lessons import Study
 from memkit.learning.ranking import learn_by_ranking
 from memkit.learning.run import learn_rules
 from memkit.llm import configured_model
 from memkit.notes.remembering import remember
-from memkit.store.records import Imported
-from memkit.store.versions import History as Versions
 from memkit.workspace.workspace import Workspace
 from tests.kit.loopback import json_api
 from tests.kit.model_server import completion
@@ -114,9 +111,8 @@ class Bench:
             report = learn_rules(History(workspace, None), model, dry_run=True).report
         texts = [row.finding.text for row in report.outcome.proposed]
         yield _count("scripted model: proposed exactly once", self.clear, lambda r: texts.count(r.text) == 1)
-        records, versions = Imported(workspace.root), Versions(workspace)
-        whole = cost_of([load_material(workspace, page, records, versions) for page in self.sessions], model)
-        yield "tokens, of compaction's", f"{sum(map(estimated_tokens, sent)):,} of {whole.tokens:,}"
+        whole = Study(workspace, model).cost(self.sessions)[1]
+        yield "tokens, of learning facts too", f"{sum(map(estimated_tokens, sent)):,} of {whole:,}"
 
     def _scripted_reply(self, message: str) -> str:
         turns = re.findall(r"(?m)^(\[t\d+\]) (.*)", message)

@@ -184,10 +184,11 @@ def links_of(index: Index, entry: Entry) -> PageLinks:
 
 
 @rebuild_on_damage
-def cited_turns(index: Index, entry: Entry) -> set[str]:
-    """The ids of this page's turns and blocks that other pages link to or cite."""
+def cited_turns(index: Index, entry: Entry, except_from: Sequence[str] = ()) -> set[str]:
+    """The ids of this page's turns and blocks that other pages link to or cite, but pages of those types."""
     links = Links(index)
-    return {edge.anchor[1:] for edge in links.incoming(links.live(entry)) if edge.anchor.startswith("^")}
+    edges = (edge for edge in links.incoming(links.live(entry)) if edge.source.type not in except_from)
+    return {edge.anchor[1:] for edge in edges if edge.anchor.startswith("^")}
 
 
 @rebuild_on_damage

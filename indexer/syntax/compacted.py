@@ -11,9 +11,9 @@ if TYPE_CHECKING:
     from indexer.syntax.page import Page
 
 COMPACTED = "compacted"
-ASKED, FACTS = "Asked", "Facts"
-_TOOL_SECTIONS = ("Commits", "Errors", "Files", "Commands")
-SECTIONS = (ASKED, FACTS, *_TOOL_SECTIONS)
+ASKED, OUTCOME, FACTS, COMMITS, TRANSCRIPT = "Asked", "Outcome", "Facts", "Commits", "Transcript"
+_TOOL_SECTIONS = (COMMITS, "Errors", "Files", "Commands")
+SECTIONS = (ASKED, OUTCOME, FACTS, *_TOOL_SECTIONS, TRANSCRIPT)
 # Starts a fact that repeats a tool's output, so that it is never trusted more than its source.
 FROM_TOOL = "From a tool: "
 
@@ -34,9 +34,11 @@ _RELATION = "|".join(words.replace(" ", r"\s+") for words in (SUPERSEDED, REPEAT
 _SUCCESSOR = re.compile(rf"\s+\(({_RELATION})\s+(\[\[[^\[\]]*#\^(\w+)[^\[\]]*\]\])\)")
 _CITATION = re.compile(r" ?\[\[[^\[\]]*\|↗\]\]")
 _PART_START = rf"\n(?=[-*+] |#+ (?:{'|'.join(SECTIONS)})\n)|\n\s*\n(?![ \t])"
+_BLOCK_MARK = r"(?m)^<!-- /?memkit\b.*-->\s*"
 _HEADING = r"#{1,6} +(.*?)[ #]*|(.*)\n(?:-{2,}|=+)"
+_TURN_ID_LENGTH = 8
 _ITEM = r"(?s)[-*+] +(.*?)(?:\s+\^([\w-]{1,64}))?\s*"
-_CITED_TURN = r"#\^(\w+)\\?\|"
+_CITED_TURN = r"#\^(\w+(?=\\?\|)|\w{8}(?=>\)))"  # in a wikilink, or in a Markdown link
 
 
 class Part(NamedTuple):
@@ -64,20 +66,9 @@ def split_kind(fact: str) -> tuple[str, str]:
     return (kind, rest) if kind in KINDS else ("", fact)
 
 
-def origin_mark(date: str, origin: str) -> str:
-    return f" ({date}, {origin})" if date else f" ({origin})"
-
-
 def wording_of(fact: Part) -> str:
     """Return what a fact says, without its bullet and its links to turns."""
     return unescape_prose(_CITATION.sub("", fact.text.removeprefix("- ")))
-
-
-def with_successor(text: str, fact: str, relation: str, page: str, successor: str, label: str) -> str:
-    """Return a page's text with the line of `fact` marked, in place of any earlier such mark."""
-    mark = f" ({relation} [[{page}#^{successor}|{label or 'a later fact'}]])"
-    ending = rf"(?m)(?:{_SUCCESSOR.pattern})?(?=\s\^{re.escape(fact)}[ \t\r]*$)"
-    return re.sub(ending, lambda _: mark, text, count=1)
 
 
 def without_successors(text: str, is_gone: Callable[[Wikilink], bool]) -> str:
@@ -97,7 +88,7 @@ def parts_of(text: str) -> list[Part]:
     """Split a compacted page's unmarked text, however an editor wrapped it. Section headings are left out."""
     parts: list[Part] = []
     section = ""
-    for piece in re.split(_PART_START, text):
+    for piece in re.split(_PART_START, re.sub(_BLOCK_MARK, "", text)):
         if heading := re.fullmatch(_HEADING, piece.strip()):
             name = (heading[1] or heading[2] or "").capitalize()
             section = name if name in SECTIONS else ""
@@ -106,9 +97,18 @@ def parts_of(text: str) -> list[Part]:
         if section and (item := re.fullmatch(_ITEM, piece)):
             words, cites = " ".join(item[1].split()), tuple(re.findall(_CITED_TURN, piece))
             # A failed command whose heading was deleted still differs from a fact: it has no id.
-            is_failure = section == FACTS and words.startswith("`") and bool(cites) and not item[2]
+            is_failure = (
+                section == FACTS
+                and words.startswith("`")
+                and bool(cites)
+                and not item[2]
+                and "](<" not in words
+            )
             from_tool = section in _TOOL_SECTIONS or is_failure or words.startswith(FROM_TOOL)
-            parts.append(_without_marks(Part(f"- {words}", section, item[2] or "", cites, from_tool)))
+            block = item[2] or ""
+            if len(block) == _TURN_ID_LENGTH:  # there so that links to the turn land on this line
+                block, cites = "", (block,)
+            parts.append(_without_marks(Part(f"- {words}", section, block, cites, from_tool)))
         elif parts and not parts[-1].section:
             parts[-1] = Part(f"{parts[-1].text}\n\n{piece}")
         else:

@@ -51,7 +51,7 @@ def evaluate(
         for name, found in ranks.items()
         for k in ((1, 5) if found else ())
     }
-    missed = [r.question.text for r in results if not (r.answer_rank if r.question.wordings else r.rank)]
+    missed = [r.question.text for r in results if not r.is_found]
     for text in missed:
         say(f"missed: {text}")
     figures = ", ".join(f"{name} {share:.1%}" for name, share in shares.items())

@@ -1,5 +1,5 @@
-"""Rewrites cold pages as facts, and restores them.
+"""Folds the transcripts of cold pages away, and restores them.
 
-A run goes `selection` -> `material` -> `drafting` (the only step with a model) -> `gate` -> `plans`, and
-then `gate` again -> `applying`. `planning` joins the steps; `restoring` undoes them.
+A run goes `selection` -> `rendering` -> `gate` -> `plans`, and then `gate` again -> `applying`. `planning`
+joins the steps, and first has `memkit.learning` read the sessions that need it. `restoring` undoes them.
 """

@@ -1,16 +1,19 @@
-"""Writes passed rewrites to the wiki, as one commit."""
+"""Files what was learned, archives the originals and writes the short pages, as one commit."""
 
 import json
-from collections import defaultdict
 from collections.abc import Sequence
+from dataclasses import replace
 
+from indexer.db.catalog import with_id
+from indexer.db.index import Progress
 from indexer.syntax.names import ARCHIVE_SUFFIX
-from memkit.compaction.gate import Verdict
-from memkit.compaction.marks import mark_in, write_marks
-from memkit.store.change import Change, EditedMeanwhileError, writing
-from memkit.store.originals import full_text, is_compacted, original_path
-from memkit.store.versions import History, Known
-from memkit.workspace.workspace import Workspace
+from memkit.compaction.gate import Verdict, archived_text
+from memkit.compaction.rendering import short_page
+from memkit.compaction.selection import Selector
+from memkit.learning.filing import Filing
+from memkit.store.change import Change, EditedMeanwhileError
+from memkit.store.originals import original_path
+from memkit.store.versions import History
 
 CHANGED = "the page changed after the plan was made"
 
@@ -19,57 +22,59 @@ _OBSIDIAN_FILTER = r"/\.original\.md$/"
 _IGNORE_RULE = f"# Keeps ripgrep out of the originals of compacted pages.\n*{ARCHIVE_SUFFIX}\n"
 
 
-def apply_rewrites(workspace: Workspace, verdicts: Sequence[Verdict]) -> None:
-    """Archive the originals and write the rewrites. A page that fails gets the reason in its verdict."""
-    with writing(workspace, "Compact pages") as change:
-        change.keep_hand_edits([verdict.draft.material.entry.path for verdict in verdicts])
-        history = History(workspace)
-        if workspace.settings["compact.archive"]:
-            pages = (verdict.draft.material.entry for verdict in verdicts)
-            change.keep_as_private({original_path(workspace, page.id): page.path for page in pages})
-        # Every original is on the disk before any page is replaced, so a kill loses nothing.
-        displaced = {verdict.ref: _archive_original(change, history, verdict) for verdict in verdicts}
-        change.flush()
-        done = []
-        for verdict in (verdict for verdict in verdicts if not verdict.reasons):
-            material = verdict.draft.material
-            try:
-                change.replace(material.entry.path, material.data, verdict.rewrite)
-                done.append(material.entry)
-            except EditedMeanwhileError:
-                verdict.reasons.append(CHANGED)
-                path = original_path(workspace, verdict.ref)
-                change.replace(path, change.read(path), displaced[verdict.ref])
-        _mark_earlier_facts(change, [verdict for verdict in verdicts if not verdict.reasons])
-        if done and workspace.settings["compact.archive"]:
-            _hide_originals(change, original_path(workspace, done[0].id).partition("/")[0])
-        change.message = f"Compact {done[0].path}" if len(done) == 1 else f"Compact {len(done)} pages"
+def apply_plan(change: Change, verdicts: Sequence[Verdict], progress: Progress) -> None:
+    """Compact these pages. One that fails gets the reason in its verdict."""
+    workspace = change.workspace
+    change.keep_hand_edits([verdict.full.entry.path for verdict in verdicts])
+    for verdict in verdicts:
+        verdict.reasons += [CHANGED] * (change.read(verdict.full.entry.path) != verdict.full.data)
+    _file_lessons(change, [verdict for verdict in verdicts if verdict.lesson and not verdict.reasons])
+    history, is_archived = History(workspace), workspace.settings["compact.archive"]
+    if is_archived:
+        change.keep_as_private({original_path(workspace, v.ref): v.full.entry.path for v in verdicts})
+    # Every original is on the disk before any page is replaced, so a kill loses nothing.
+    displaced = {v.ref: _archive_original(change, history, v) for v in verdicts if not v.reasons}
+    change.flush()
+    done: list[str] = []
+    for verdict in (verdict for verdict in verdicts if not verdict.reasons):
+        progress("Compacting", len(done), len(verdicts))
+        try:
+            change.replace(verdict.full.entry.path, verdict.full.data, verdict.short)
+            done.append(verdict.full.entry.path)
+        except EditedMeanwhileError:
+            verdict.reasons.append(CHANGED)
+            path = original_path(workspace, verdict.ref)
+            change.replace(path, change.read(path), displaced[verdict.ref])
+    if done and is_archived:
+        _hide_originals(change, original_path(workspace, verdicts[0].ref).partition("/")[0])
+    change.message = f"Compact {done[0]}" if len(done) == 1 else f"Compact {len(done)} pages"
 
 
-def _mark_earlier_facts(change: Change, applied: Sequence[Verdict]) -> None:
-    by_project = defaultdict(list)
-    for verdict in applied:
-        for mark in filter(None, map(mark_in, verdict.draft.lines)):
-            by_project[verdict.draft.material.entry.project].append(mark)
-    if by_project:
-        change.flush()
-        change.workspace.refresh(complete=True)
-    for project, marks in by_project.items():
-        write_marks(change, project, marks)
+def _file_lessons(change: Change, verdicts: Sequence[Verdict]) -> None:
+    """Put the new facts on their topic pages, and link the short pages to where they came to stand.
+
+    The model's title and outcome go on the short page alone, so that the original keeps its bytes.
+    """
+    if not verdicts:
+        return
+    workspace = change.workspace
+    workspace.refresh(complete=True)
+    lessons = [verdict.lesson for verdict in verdicts if verdict.lesson]
+    Filing(workspace, [replace(lesson, title="", outcome="") for lesson in lessons]).write(change)
+    workspace.refresh(complete=True)
+    selector = Selector(workspace)
+    for verdict, lesson in zip(verdicts, lessons, strict=True):
+        verdict.full = selector.load(with_id(workspace.index, verdict.ref)[0])
+        verdict.short = short_page(workspace, verdict.full, replace(lesson, facts=[]))
 
 
 def _archive_original(change: Change, history: History, verdict: Verdict) -> bytes | None:
     """Archive the page's full text, and return what the archive held before."""
-    workspace, material = change.workspace, verdict.draft.material
-    entry, path = material.entry, original_path(workspace, verdict.ref)
+    full, path = verdict.full, original_path(change.workspace, verdict.ref)
     before = change.read(path)
-    if change.read(entry.path) != material.data:
-        verdict.reasons.append(CHANGED)
-    elif workspace.settings["compact.archive"] or before is not None:
-        page = Known(entry.id, entry.path, True)
-        merged = full_text(workspace, history, page, material.data) if is_compacted(material.data) else None
-        change.replace(path, before, merged or material.data)
-    elif history.content("HEAD", entry.path) != material.data:
+    if text := archived_text(change.workspace, history, full):
+        change.replace(path, before, text)
+    elif history.content("HEAD", full.entry.path) != full.data:
         verdict.reasons.append("the archive is off and git does not hold this version; commit the page first")
     return before
 

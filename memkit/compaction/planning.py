@@ -1,24 +1,58 @@
 """Makes a compaction plan, and carries one out."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
+from itertools import islice
+from typing import NamedTuple
 
 from indexer.db.catalog import with_id
 from indexer.db.index import Progress
-from memkit.compaction.ageing import propose_marks
-from memkit.compaction.applying import CHANGED, apply_rewrites
-from memkit.compaction.drafting import Cost, cost_of, draft_page
-from memkit.compaction.gate import Draft, judge
-from memkit.compaction.material import Material
-from memkit.compaction.plans import PlanFolder, Saved
-from memkit.compaction.review import Report, render_review
-from memkit.compaction.selection import DEFAULT_LIMIT, Decisions, Refusal, Selector
-from memkit.llm import Model, ModelError, UnusableModelError
-from memkit.llm.exchange import FilteredError, RejectedError
+from indexer.errors import MemkitError
+from indexer.text.phrasing import counted
+from memkit.compaction.applying import CHANGED, apply_plan
+from memkit.compaction.gate import Recall, Verdict, judge
+from memkit.compaction.plans import Plan, Planned
+from memkit.compaction.rendering import short_page
+from memkit.compaction.selection import Selector
+from memkit.learning.filing import Filing
+from memkit.learning.material import withheld
+from memkit.learning.record import unlearned
+from memkit.learning.run import Announce, learn_sessions
+from memkit.llm import Model
+from memkit.store.change import writing
 from memkit.workspace.workspace import Workspace
 
-NO_MODEL = "no model is configured"
+NO_MODEL = "it is not learned yet, and no model is configured"
 
-_FAILURES_IN_A_ROW = 3
+_DEFAULT_LIMIT = 50
+
+
+class Report(NamedTuple):
+    verdicts: list[Verdict]
+    recall: Recall = Recall()
+    failure: str = ""  # why the model did not get through all the sessions
+
+    @property
+    def passing(self) -> list[Verdict]:
+        return [verdict for verdict in self.verdicts if not verdict.reasons]
+
+    @property
+    def totals(self) -> list[str]:
+        """A line each on the pages, the new facts and the recall."""
+        passing, recall = self.passing, self.recall
+        before, after = sum(len(v.full.data) for v in passing), sum(len(v.short) for v in passing)
+        sizes = f", from {before / 1000:,.1f} kB to {after / 1000:,.1f} kB" * bool(passing)
+        lines = [f"Passed: {len(passing)} of {counted(len(self.verdicts), 'page')}{sizes}."]
+        if lessons := [verdict.lesson for verdict in passing if verdict.lesson]:
+            doubts = [fact.line.doubt for lesson in lessons for fact in lesson.facts]
+            dropped = sum(len(lesson.dropped) for lesson in lessons)
+            lines.append(
+                f"Facts: {len(doubts):,} new; {sum(map(bool, doubts))} flagged; {dropped} more dropped."
+            )
+        if recall.probes:
+            lines.append(
+                f"Recall over {recall.probes} probes: {recall.before:.1%} before, {recall.after:.1%} after."
+            )
+        return lines
 
 
 def make_plan(
@@ -26,112 +60,102 @@ def make_plan(
     model: Model | None,
     refs: Sequence[str] = (),
     limit: int | None = None,
+    project: str | None = None,
     *,
-    before_sending: Callable[[Cost], None] | None = None,
-    progress: Progress | None = None,
+    announce: Announce | None = None,
+    progress: Progress = lambda what, done, total: None,
 ) -> Report:
-    """Judge rewrites of the named pages, or of the coldest, and save them. The wiki is not changed."""
+    """Judge the short pages of the named or the coldest pages, and save the plan. The wiki is not changed."""
     workspace.refresh(progress, complete=True)
-    folder, decisions = PlanFolder(workspace), Decisions(workspace)
-    decisions.record([saved.id for saved in folder.read() if saved.rejected], "rejected")
-    pages = _chosen(workspace, refs, limit)
-    materials = [page for page in pages if isinstance(page, Material)]
-    refusals = [page for page in pages if isinstance(page, Refusal)]
-    if model is None:
-        return Report([], [*(Refusal(m.entry.path, NO_MODEL, len(m.data)) for m in materials), *refusals])
-    corrections = folder.corrections()
-    drafts, fresh = [], []
-    for material in materials:
-        saved = corrections.get(material.entry.id)
-        if saved and saved.digest == material.digest:
-            drafts.append(saved.draft_for(material))
-        else:
-            fresh.append(material)
-    if before_sending and (cost := cost_of(fresh, model)).calls:
-        before_sending(cost)
-    drafts += _draft_all(workspace, model, fresh, progress)
-    workspace.refresh(progress, complete=True)  # the model may have taken an hour
-    verdicts, recall = judge(workspace, drafts)
-    report = Report(verdicts, refusals, recall)
-    propose_marks(workspace, report.passing, model if workspace.settings["compact.verify"] else None)
-    folder.write(verdicts, render_review(report, folder.file_for))
-    return report
-
-
-def _chosen(workspace: Workspace, refs: Sequence[str], limit: int | None) -> Sequence[Material | Refusal]:
-    selector = Selector(workspace)
+    plan, selector = Plan(workspace), Selector(workspace)
+    plan.decide([page.id for page in plan.pages() if page.is_rejected], "rejected")
     if refs:
-        return [selector.load(entry) for entry in selector.entries_named(refs)[:limit]]
-    return selector.coldest(DEFAULT_LIMIT if limit is None else limit)
-
-
-def _draft_all(
-    workspace: Workspace, model: Model, materials: Sequence[Material], progress: Progress | None
-) -> list[Draft]:
-    drafts: list[Draft] = []
-    failures = 0
-    for done, material in enumerate(materials):
-        if progress:
-            progress("Rewriting page", done + 1, len(materials))
-        try:
-            drafts.append(draft_page(material, model, verified=workspace.settings["compact.verify"]))
-            failures = 0
-        except ModelError as error:
-            # A rejection is about this page if a filter made it, or if the server took another page.
-            took_another = any(not draft.failure for draft in drafts)
-            failures += not isinstance(error, RejectedError if took_another else FilteredError)
-            if isinstance(error, UnusableModelError) or failures == min(_FAILURES_IN_A_ROW, len(materials)):
-                raise
-            drafts.append(Draft(material, [], [], failure=str(error)))
-    return drafts
-
-
-def saved_plan(workspace: Workspace, refs: Sequence[str] = (), limit: int | None = None) -> list[Saved]:
-    """Return the saved plan, or its part for the named pages; empty if it lacks one of them."""
-    plan = PlanFolder(workspace).read()
-    if plan and refs:
-        workspace.refresh(complete=True)
-        wanted = {entry.id for entry in Selector(workspace).entries_named(refs)}
-        plan = [saved for saved in plan if saved.id in wanted]
-        return plan[:limit] if len(plan) == len(wanted) else []
-    return plan[:limit]
-
-
-def carry_out(workspace: Workspace, plan: Sequence[Saved], progress: Progress | None = None) -> Report:
-    """Judge the saved plan again and apply what passes. No model is called."""
-    workspace.refresh(progress, complete=True)
-    decisions, selector = Decisions(workspace), Selector(workspace)
-    decisions.record([saved.id for saved in plan if saved.rejected], "rejected")
-    pages = {saved.id: _as_draft(workspace, selector, saved) for saved in plan}
-    verdicts, recall = judge(workspace, [page for page in pages.values() if isinstance(page, Draft)])
-    planned = {saved.id: saved for saved in plan}
-    for verdict in verdicts:  # exactly the plan, or nothing: a line is never dropped unseen
-        newly = [drop for drop in verdict.draft.dropped if drop.line in planned[verdict.ref].lines]
-        verdict.reasons += [
-            f"a line of the plan does not hold up ({why}): {line.text}" for line, why in newly
-        ]
-    report = Report(verdicts, [page for page in pages.values() if isinstance(page, Refusal)], recall)
-    decisions.record([v.ref for v in verdicts if v.reasons and not decisions.of(v.ref)], "refused")
-    if report.passing:
-        apply_rewrites(workspace, report.passing)
-        workspace.refresh(progress, complete=True)
-    applied = {verdict.ref for verdict in report.passing}
-    decisions.record(applied, "")
-    folder = PlanFolder(workspace)
-    folder.remove([saved for saved in plan if saved.id in applied], keep_corrections=False)
-    folder.remove([saved for saved in plan if saved.id not in applied], keep_corrections=True)
-    if any(saved.edited and not saved.rejected and saved.id not in applied for saved in plan):
-        workspace.notify(f"Corrections that were not applied are kept in {folder.set_aside}.")
+        named = [entry for entry in selector.entries_named(refs) if project in (None, entry.project)]
+        pages = list(map(selector.load, named[:limit]))
+    else:  # a page that was refused comes last, or such pages would fill every run
+        cold = selector.coldest(project, plan.decided("rejected"), plan.decided("refused"))
+        pages = list(islice(cold, limit or _DEFAULT_LIMIT))
+    verdicts = [Verdict(full, reasons=[full.refusal] * bool(full.refusal)) for full in pages]
+    sessions = {v.full.entry: v for v in verdicts if not v.reasons and v.full.entry.type == "session"}
+    barred = withheld(workspace, list(sessions))  # no model may read these, so they are folded without facts
+    readable = sorted(sessions.keys() - barred.keys(), key=lambda page: (page.time, page.path))
+    new = [sessions[page] for page in unlearned(workspace, readable)]
+    failure = _learn(workspace, model, new, announce, progress) if model and new else ""
+    for verdict in () if model else new:
+        verdict.reasons.append(NO_MODEL)
+    report = _judged(workspace, verdicts, progress)._replace(failure=failure)
+    plan.decide([verdict.ref for verdict in verdicts if verdict.reasons and not failure], "refused")
+    plan.save(verdicts, report.totals)
     return report
 
 
-def _as_draft(workspace: Workspace, selector: Selector, saved: Saved) -> Draft | Refusal:
-    found = with_id(workspace.index, saved.id)
-    if not found:
-        return Refusal(saved.path, "the page was deleted after the plan was made", 0)
-    page = selector.load(found[0])
-    if isinstance(page, Refusal):
-        return page
-    if saved.rejected or page.digest != saved.digest:
-        return Refusal(found[0].path, "you rejected it" if saved.rejected else CHANGED, len(page.data))
-    return saved.draft_for(page)
+def _learn(
+    workspace: Workspace, model: Model, verdicts: list[Verdict], announce: Announce | None, progress: Progress
+) -> str:
+    """Give each verdict its session's lesson, which is not filed yet. Return the model's failure, if any."""
+    sessions = [verdict.full.entry for verdict in verdicts]
+    run = learn_sessions(
+        workspace, sessions, model, rules=False, dry_run=True, announce=announce, progress=progress
+    )
+    if run.report.failure and not run.lessons:
+        raise MemkitError(run.report.failure)
+    lessons = {lesson.page.id: lesson for lesson in run.lessons}
+    left = unlearned(workspace, [page for page in sessions if page.id not in lessons])
+    for verdict in verdicts:
+        verdict.lesson = lesson = lessons.get(verdict.ref)
+        if lesson and lesson.refusal:
+            verdict.reasons.append(lesson.refusal)
+        elif verdict.full.entry in left:
+            verdict.reasons.append(run.report.failure or "it changed while the model was reading")
+    workspace.refresh(progress, complete=True)  # the model may have taken an hour
+    return run.report.failure
+
+
+def _judged(workspace: Workspace, verdicts: list[Verdict], progress: Progress) -> Report:
+    passing = [verdict for verdict in verdicts if not verdict.reasons]
+    filing = Filing(workspace, [verdict.lesson for verdict in passing if verdict.lesson])
+    placed = {lesson.page.id: lesson for lesson in filing.lessons}
+    for done, verdict in enumerate(passing):
+        progress("Folding", done, len(passing))
+        verdict.short = short_page(workspace, verdict.full, placed.get(verdict.ref))
+    return Report(verdicts, judge(workspace, verdicts, progress))
+
+
+def saved_plan(
+    workspace: Workspace, refs: Sequence[str] = (), limit: int | None = None, project: str | None = None
+) -> list[Planned]:
+    """Return the saved plan, or its part for the named pages or project; empty if it lacks a named page."""
+    pages = Plan(workspace).pages()
+    index = workspace.refresh(complete=True)
+    if project is not None:
+        pages = [page for page in pages if any(e.project == project for e in with_id(index, page.id))]
+    if pages and refs:
+        wanted = {entry.id for entry in Selector(workspace).entries_named(refs)}
+        pages = [page for page in pages if page.id in wanted]
+        return pages[:limit] if len(pages) == len(wanted) else []
+    return pages[:limit]
+
+
+def carry_out(
+    workspace: Workspace, pages: Sequence[Planned], progress: Progress = lambda what, done, total: None
+) -> Report:
+    """Judge these pages of the saved plan again, and apply what passes. No model is called."""
+    index = workspace.refresh(progress, complete=True)
+    plan, selector, verdicts = Plan(workspace), Selector(workspace), []
+    for page in pages:
+        if not (found := with_id(index, page.id)):
+            workspace.notify(f"{page.path} was deleted after the plan was made.")
+            continue
+        full = selector.load(found[0])
+        reason = (
+            "you rejected it" if page.is_rejected else full.refusal or CHANGED * (full.digest != page.digest)
+        )
+        verdicts.append(Verdict(full, page.lesson, reasons=[reason] * bool(reason)))
+    report = _judged(workspace, verdicts, progress)
+    plan.decide([page.id for page in pages if page.is_rejected], "rejected")
+    with writing(workspace, "Compact pages") as change:
+        apply_plan(change, report.passing, progress)
+        plan.remove([page.id for page in pages])  # before the commit, which lists what waits for review
+    plan.decide([verdict.ref for verdict in report.passing], "")
+    workspace.refresh(progress, complete=True)
+    return report

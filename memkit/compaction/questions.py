@@ -32,6 +32,11 @@ class Answered(NamedTuple):
     question: Question
     rank: int | None  # of the first right page
     answer_rank: int | None  # of the first hit that shows the answer
+    refs: list[str]  # of the pages that were found
+
+    @property
+    def is_found(self) -> bool:
+        return bool(self.answer_rank if self.question.wordings else self.rank)
 
 
 def configured_file(workspace: Workspace) -> Path | None:
@@ -99,4 +104,4 @@ def answer(workspace: Workspace, question: Question, depth: int = 5) -> Answered
     ).found
     ranks = (rank for rank, hit in enumerate(found, 1) if hit.entry.ref in question.answers)
     shown = (rank for rank, hit in enumerate(found, 1) if question.is_answered_by(hit.excerpt))
-    return Answered(question, next(ranks, None), next(shown, None))
+    return Answered(question, next(ranks, None), next(shown, None), [hit.entry.ref for hit in found])

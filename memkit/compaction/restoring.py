@@ -4,14 +4,12 @@ from collections.abc import Sequence
 from typing import NamedTuple
 
 from indexer.db.catalog import Entry, entries, fields_of, with_id
-from indexer.db.facts import followed_by
 from indexer.errors import MemkitError
-from indexer.syntax.compacted import COMPACTED, items_of, without_successors
+from indexer.syntax.compacted import COMPACTED, without_successors
 from indexer.syntax.files import decode
 from indexer.syntax.names import page_name
 from indexer.syntax.page import parse_page, read_bytes
-from memkit.compaction.marks import remove_marks
-from memkit.compaction.material import first_page_id
+from memkit.compaction.selection import first_page_id
 from memkit.removal.tombstones import Tombstones, version_line
 from memkit.retention.tracking import record_use
 from memkit.store.backups import drops_text
@@ -55,11 +53,8 @@ def restore_pages(workspace: Workspace, refs: Sequence[str] | None, revision: st
                     raise
                 failures.append(str(error))
         _commit_edits(change, steps)
-        going = _facts_that_go(steps)
-        marked = followed_by(workspace.index, going)
         paths = [_write(change, step) for step in steps]
         change.flush()
-        remove_marks(change, marked, going)
         for step in steps:
             _settle_original(change, step)
         workspace.refresh(complete=True)
@@ -69,13 +64,6 @@ def restore_pages(workspace: Workspace, refs: Sequence[str] | None, revision: st
         )
         change.message = f"Restore {paths[0]}" if len(paths) == 1 else f"Restore {len(paths)} pages"
     return Restoration(paths, failures)
-
-
-def _facts_that_go(steps: Sequence[_Step]) -> set[str]:
-    def facts_in(data: bytes | None) -> set[str]:
-        return {item.block for item in items_of(parse_page("", data or b"")) if item.block}
-
-    return {fact for step in steps for fact in facts_in(step.current) - facts_in(step.data)}
 
 
 def _compacted(workspace: Workspace) -> list[Known]:

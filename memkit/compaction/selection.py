@@ -1,60 +1,46 @@
-"""Chooses the pages to compact, and says why others cannot be."""
+"""Chooses the pages to compact and the text that stays on each, and says why others cannot be compacted."""
 
-import json
-from collections.abc import Iterable, Sequence
+import hashlib
+import re
+from collections.abc import Collection, Iterator, Sequence
 from typing import NamedTuple
 
-from indexer.db.catalog import Entry, entries, overrides_of, resolve, with_id
+from indexer.db.catalog import PROPOSAL, Entry, entries, overrides_of, resolve, with_id
+from indexer.graph.links import cited_turns
 from indexer.syntax.compacted import COMPACTED
+from indexer.syntax.escaping import unescape_prose
+from indexer.syntax.facts import TOPIC
 from indexer.syntax.header import is_true, text_of
-from memkit.compaction.material import Material, load_material
+from indexer.syntax.page import Page, parse_page, read_bytes
+from indexer.syntax.turns import PAGE, Turn
+from memkit.format.ids import session_page_id
 from memkit.format.work_fields import state_named
-from memkit.machine import local_files
-from memkit.machine.atomic import write_atomically
-from memkit.machine.places import private_folder
 from memkit.reading.viewer import Level, Viewer
 from memkit.retention.scores import cold_pages
-from memkit.store.records import Imported
-from memkit.store.versions import History
+from memkit.store.records import Imported, text_check
+from memkit.store.versions import History, Known
 from memkit.workspace.workspace import Workspace
 
-DEFAULT_LIMIT = 50
-
 _TYPES = ("session", "task")
-# A task this short is already what a summary would be.
-_SHORTEST_TASK = 600
+_SHORTEST_TASK = 1500  # a shorter one is about as long as its short page would be
+# The subjects of the commits in which memkit itself adds text to a task.
+_TASK_WRITTEN = re.compile(r"(?:Update|Finish) task |Import |Save captured ")
+_BLOCK_ID = re.compile(r"(?m) \^([\w-]+)[ \t]*$")
 
 
-class Refusal(NamedTuple):
-    """A page that did not reach the gate."""
+class FullPage(NamedTuple):
+    """A page before its compaction."""
 
-    path: str
-    reason: str
-    size: int
+    entry: Entry
+    data: bytes
+    page: Page
+    kept: list[Turn]  # these stay on the page word for word
+    folded: list[Turn]
+    refusal: str = ""  # why it cannot be compacted
 
-
-class Decisions:
-    """The ids of the pages that the user rejected or the gate refused, kept on this machine."""
-
-    def __init__(self, workspace: Workspace) -> None:
-        self._file = workspace.state / local_files.COMPACTION_DECISIONS
-        try:
-            self._by_page: dict[str, str] = dict(json.loads(self._file.read_bytes()))
-        except (OSError, ValueError, TypeError):
-            self._by_page = {}
-
-    def of(self, page_id: str) -> str:
-        return self._by_page.get(page_id, "")
-
-    def record(self, page_ids: Iterable[str], decision: str) -> None:
-        """Save "rejected" or "refused" for the pages; an empty `decision` drops an earlier one."""
-        changed = {
-            page: word for page, word in (self._by_page | dict.fromkeys(page_ids, decision)).items() if word
-        }
-        if changed != self._by_page:
-            self._by_page = changed
-            private_folder(self._file.parent)
-            write_atomically(self._file, json.dumps(changed).encode())
+    @property
+    def digest(self) -> str:
+        return hashlib.sha256(self.data).hexdigest()[:16]
 
 
 class Selector:
@@ -70,29 +56,36 @@ class Selector:
     def entries_named(self, refs: Sequence[str]) -> list[Entry]:
         return list(dict.fromkeys(resolve(self._workspace.index, ref)[0] for ref in refs))
 
-    def load(self, entry: Entry) -> Material | Refusal:
-        if reason := self._why_not_offered(entry):
-            return Refusal(entry.path, reason, (self._workspace.root / entry.path).stat().st_size)
-        material = load_material(self._workspace, entry, self._imported, self._history)
-        reason = _why_not_compacted(material)
-        return Refusal(entry.path, reason, len(material.data)) if reason else material
-
-    def coldest(self, limit: int) -> list[Material]:
-        """Return the coldest pages. Those that the gate refused come last, or they would fill every run."""
-        decisions = Decisions(self._workspace)
+    def coldest(
+        self, project: str | None, left_out: Collection[str], last: Collection[str]
+    ) -> Iterator[FullPage]:
+        """Yield the cold pages that can be compacted. Those with an id in `last` come after all others."""
         cold = [score.entry for score in cold_pages(self._workspace, types=_TYPES)]
-        chosen: list[Material] = []
-        for entry in sorted(cold, key=lambda entry: decisions.of(entry.id) == "refused"):
-            if len(chosen) == limit:
-                break
-            if decisions.of(entry.id) == "rejected":
-                continue
-            page = self.load(entry)
-            if isinstance(page, Material) and (entry.type != "task" or len(page.page.body) >= _SHORTEST_TASK):
-                chosen.append(page)
-        return chosen
+        for entry in sorted(cold, key=lambda entry: entry.id in last):
+            if entry.id not in left_out and project in (None, entry.project):
+                full = self.load(entry)
+                if not full.refusal and (entry.type != "task" or len(full.page.body) >= _SHORTEST_TASK):
+                    yield full
 
-    def _why_not_offered(self, entry: Entry) -> str:
+    def load(self, entry: Entry) -> FullPage:
+        data = read_bytes(self._workspace.root, entry.path)
+        page = parse_page(entry.path, data)
+        if reason := self._why_not(entry, page):
+            return FullPage(entry, data, page, [], [], reason)
+        linked = self._linked_turns(entry)
+        if page.type == "task" and COMPACTED not in page.fields:
+            turns, own = _paragraphs(page), self._generated_paragraphs(entry)
+            kept = [
+                t for t in turns if t.id in linked or t.text.startswith("# ") or (own and t.text not in own)
+            ]
+        else:
+            turns, staying = page.turns, linked | self._edited_turns(page)
+            kept = [turn for turn in turns if turn.speaker == PAGE or turn.id in staying]
+        folded = sorted(set(turns) - set(kept), key=lambda turn: turn.start)
+        nothing = "it is already compacted" if COMPACTED in page.fields else "it has no turn to fold away"
+        return FullPage(entry, data, page, kept, folded, "" if folded else nothing)
+
+    def _why_not(self, entry: Entry, page: Page) -> str:
         index = self._workspace.index
         if entry.archived:
             return "it is the original of a compacted page"
@@ -102,19 +95,48 @@ class Selector:
             return "another page has the same id; `memkit lint` names it"
         if any(override.kind == "retracts" and not override.turn for override in overrides_of(index, entry)):
             return "it was retracted"
+        if page.header.problem:
+            return f"line {page.header.problem_line}: {page.header.problem}"
+        if is_true(page.fields, "pinned"):
+            return "it is pinned"
+        if page.type == "task" and state_named(text_of(page.fields, "status")) != "finished":
+            return "the task is not closed"
         return ""
 
-
-def _why_not_compacted(material: Material) -> str:
-    page = material.page
-    if page.header.problem:
-        return f"line {page.header.problem_line}: {page.header.problem}"
-    if is_true(page.fields, "pinned"):
-        return "it is pinned"
-    if page.type == "task" and state_named(text_of(page.fields, "status")) != "finished":
-        return "the task is not closed"
-    if not material.replaced:
-        return (
-            "it is already compacted" if COMPACTED in page.fields else "it has no turn that could be replaced"
+    def _linked_turns(self, entry: Entry) -> set[str]:
+        """Return the turns that other pages link to. memkit's own citations can use the original."""
+        followers = (
+            (TOPIC, PROPOSAL, "correction") if self._workspace.settings["compact.archive"] else (TOPIC,)
         )
-    return ""
+        return cited_turns(self._workspace.index, entry, followers)
+
+    def _edited_turns(self, page: Page) -> set[str]:
+        """Return the turns that a person changed, added to or wrote."""
+        checks = self._imported.turns(page.id) or self._imported.turns(first_page_id(page))
+        return {turn.id for turn in page.turns if checks and checks.get(turn.id) != text_check(turn.text)}
+
+    def _generated_paragraphs(self, task: Entry) -> set[str]:
+        """Return the paragraphs that the task began with or that memkit added. Any other is a person's."""
+        own: set[str] = set()
+        seen: set[str] = set()
+        for version, data in reversed(self._history.versions(Known(task.id, task.path, True))):
+            texts = {turn.text for turn in _paragraphs(parse_page(version.path, data or b""))}
+            if not seen or _TASK_WRITTEN.match(version.message):
+                own |= texts - seen
+            seen |= texts
+        return own
+
+
+def first_page_id(page: Page) -> str:
+    """Return the id that a session's records use, however many pages it runs over."""
+    return session_page_id(text_of(page.fields, "agent"), text_of(page.fields, "session"))
+
+
+def _paragraphs(page: Page) -> list[Turn]:
+    """Return a task's paragraphs as turns, since it has none."""
+    paragraphs = []
+    for found in re.compile(r"^# .*\n?|(?:^.*\S.*\n?)+", re.MULTILINE).finditer(page.text, page.header.body):
+        block_id = next(iter(_BLOCK_ID.findall(found[0])), "")
+        text = unescape_prose(_BLOCK_ID.sub("", found[0])).strip()
+        paragraphs.append(Turn(block_id, PAGE, text, start=found.start(), end=found.end()))
+    return paragraphs

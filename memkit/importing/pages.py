@@ -253,7 +253,11 @@ class SessionPages:
 
     def _retitle(self, change: Change, page: Page, session: Session, unseen: list[Block]) -> None:
         """A session is first captured after its first prompt, which may be "hi"."""
-        if not page.derived or not may_retitle(page, author := _title_author(session)):
+        if (
+            "compacted" in page.fields
+            or not page.derived
+            or not may_retitle(page, author := _title_author(session))
+        ):
             return
         turns = [*page.turns, *parse_turns(join_blocks([block.markdown for block in unseen]))]
         title = session.title or session_title(turns, text_of(page.fields, "branch"))

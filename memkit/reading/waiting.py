@@ -148,9 +148,11 @@ def _quoted(workspace: Workspace, refs: list[str], about: str = "") -> list[str]
 
 
 def _plan(workspace: Workspace) -> Iterator[Due]:
-    folder = workspace.state / local_files.COMPACTION
-    if files := sorted(folder.glob("plan/[!.]*.md")):
-        page = Entry(0, str(folder), PLAN, "Compaction plan", PLAN, "", "", "", "", "", "", 0)
-        digest = hashlib.sha256(b"".join(file.read_bytes() for file in files)).hexdigest()
-        text = f"Compact {counted(len(files), 'page')}, as the dry run in {folder} shows."
+    if (file := workspace.state / local_files.COMPACTION_PLAN).is_file():
+        page, plan = (
+            Entry(0, str(file), PLAN, "Compaction plan", PLAN, "", "", "", "", "", "", 0),
+            file.read_bytes(),
+        )
+        digest, pages = hashlib.sha256(plan).hexdigest(), plan.count(b"\n- [x] ")
+        text = f"Compact {counted(pages, 'page')}, as the dry run in {file} shows."
         yield Due(Note(page, {}, text, digest, state="held"), ["a dry run that was not applied"])

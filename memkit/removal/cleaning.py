@@ -291,7 +291,8 @@ class Cleaner:
             text = with_fields(text, {TITLED_BY: None}) if self._titles.replaces(session, title) else text
         gone = Gone(self._is_forgotten_turn, self._is_removed, partial(self._only_in_forgotten_turns, page))
         # An old commit's overview may quote any page.
-        text = without_stale_block(page, text, gone, self._lost_by) if self._lost or self._removed else text
+        if self._lost or self._removed or COMPACTED in page.fields:
+            text = without_stale_block(page, text, gone, self._lost_by)
         text = self._without_derived(page, text, gone)
         text = self._facts.cleaned(page, text) if self._tombstones.lines else text
         # Value by value first, since a secret that is cut out of the raw text can take a quote with it.

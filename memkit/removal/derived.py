@@ -15,11 +15,11 @@ import re
 from collections.abc import Callable, Iterable
 from typing import NamedTuple
 
-from indexer.syntax.compacted import COMPACTED, without_successors
-from indexer.syntax.derived import OVERVIEW, SUMMARY, SUMMARY_LINE, derived_in, with_derived
+from indexer.syntax.compacted import COMPACTED, OUTCOME, without_successors
+from indexer.syntax.derived import OVERVIEW, SHORT, SUMMARY, SUMMARY_LINE, derived_in, with_derived
 from indexer.syntax.header import list_of, read_header
 from indexer.syntax.link_syntax import WIKILINK_PATTERN, Wikilink, parse_wikilink
-from indexer.syntax.names import split_ref
+from indexer.syntax.names import is_archived, split_ref
 from indexer.syntax.outcome import BY_MODEL
 from indexer.syntax.page import Page
 from indexer.syntax.turns import RECAP, Turn, parse_turns
@@ -28,6 +28,8 @@ from memkit.store.page_text import FORGOTTEN_MARK, said_in, squeezed, without_tu
 
 # Each with the lines that an editor may have wrapped off it.
 _ITEM = re.compile(r"(?m)^[-*+] .*(?:\n(?![-*+] |#+ |<!--)[ \t]*\S.*)*\n?")
+_NESTED_ITEM = re.compile(r"^[-*+] .*\n(?:[ \t]+\S.*\n)*", re.MULTILINE)
+_BLOCK_IDS = re.compile(r"(?:\^|%5E)(\w+)")
 _QUOTATION = re.compile(rf"(?m)^[^>\n]*:\s{WIKILINK_PATTERN.pattern}\r?\n\r?\n>.*(?:\n.*\S.*)*\n?")
 _FACT_ID = re.compile(r"\s\^(\w+)\s*\Z")
 _NAMES = re.compile(r"`[^`]+`(?:, `[^`]+`)*")
@@ -117,6 +119,10 @@ def without_stale_block(page: Page, text: str, gone: Gone, lost: Callable[[str],
         targets = (target for target, _, _ in block._replace(text=part).links)
         return any(map(gone.turn, _TURN_ANCHOR.findall(part))) or any(map(gone.page, targets))
 
+    if block.kind == SHORT:
+        words = set().union(*map(lost, {page.path, *(to for to, _, _ in block.links if is_archived(to))}))
+        kept = _without_short_items(text[block.start : block.end], gone, words)
+        return text[: block.start] + kept + text[block.end :]
     # A model's outcome rests on every turn, whichever it cites.
     is_retold = any(gone.turn(turn.id) for turn in page.turns if turn.id)
     if block.edited and block.kind == SUMMARY:
@@ -126,6 +132,19 @@ def without_stale_block(page: Page, text: str, gone: Gone, lost: Callable[[str],
     words = set().union(*map(lost, {page.path, *(target for target, _, _ in block.links)}))
     is_stale = block.kind == OVERVIEW or is_retold or not words.isdisjoint(words_in(block.text))
     return with_derived(text, block, "") if is_stale or cites_gone(block.text) else text
+
+
+def _without_short_items(block: str, gone: Gone, lost: set[str]) -> str:
+    """Return a short page's lists without the items that draw on what goes. Its outcome draws on all."""
+
+    def goes(item: str) -> bool:
+        return any(map(gone.turn, _BLOCK_IDS.findall(item))) or not lost.isdisjoint(
+            words_in(item.split("](<")[0])
+        )
+
+    kept = _NESTED_ITEM.sub(lambda item: "" if goes(item[0]) else item[0], block)
+    outcome = rf"(?m)^## {OUTCOME}\s+(?:{_NESTED_ITEM.pattern})?\s*"
+    return re.sub(outcome, "", kept) if lost or kept != block else block
 
 
 def with_block_unedited(page: Page, cleaned: str) -> str:

@@ -1,5 +1,6 @@
 """The full text of a compacted page: where it is kept, and how later turns join it."""
 
+import re
 from collections.abc import Iterable
 from functools import partial
 
@@ -108,7 +109,8 @@ def _with_hand_edits(original: bytes, compacted: bytes) -> bytes:
             )
     known = {*text.split("\n"), *(f"## {section}" for section in SECTIONS)}
     lines = (line for turn in new.turns if not turn.id for line in turn.text.split("\n"))
-    remarks = [line for line in lines if line.strip() and line not in known and not line.startswith("- ")]
+    is_listed = re.compile(r" *- |<!-- /?memkit").match
+    remarks = [line for line in lines if line.strip() and line not in known and not is_listed(line)]
     if remarks:  # before the first turn, or they would read as a part of one
         place = next((turn.start for turn in old.turns if turn.id), len(text))
         text = text[:place] + "\n".join(remarks) + "\n\n" + text[place:]

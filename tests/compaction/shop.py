@@ -2,13 +2,14 @@
 
 import re
 
-from indexer.db.catalog import of_session
+from indexer.db.catalog import Scope, entries, of_session
 from indexer.syntax.page import read_page
 from memkit.compaction.planning import carry_out, make_plan, saved_plan
-from memkit.compaction.plans import PlanFolder
+from memkit.compaction.plans import Plan
 from memkit.compaction.restoring import restore_pages
 from memkit.importing.report import ImportRequest
 from memkit.importing.run import import_logs
+from memkit.learning.run import learn_sessions
 from memkit.llm import configured_model
 from memkit.workspace.workspace import Workspace
 from tests.kit.support import claude_log
@@ -64,6 +65,15 @@ class Shop:
     def entry(self, session):
         return of_session(self.workspace.refresh(), session)[0]
 
+    def learn(self):
+        workspace = self.workspace
+        sessions = entries(workspace.refresh(), Scope(types=["session"]))[::-1]
+        return learn_sessions(workspace, sessions, configured_model(workspace))
+
+    @property
+    def topics(self):
+        return "\n".join(page.read_text(encoding="utf-8") for page in self.root.glob("topics/**/*.md"))
+
     def plan(self, *refs):
         return make_plan(self.workspace, configured_model(self.workspace), refs)
 
@@ -71,20 +81,14 @@ class Shop:
         return carry_out(self.workspace, saved_plan(self.workspace))
 
     def compact(self, *refs):
-        self.plan(*refs)
-        return self.apply()
+        planned, done = self.plan(*refs), self.apply()
+        return done._replace(verdicts=done.verdicts + [v for v in planned.verdicts if v.reasons])
 
     def restore(self, *refs, to=""):
         return restore_pages(self.workspace, refs or None, to)
 
     def edit_plan(self, old, new):
-        (saved,) = [saved for saved in saved_plan(self.workspace) if saved.id == self.id]
-        text = saved.file.read_text(encoding="utf-8")
-        assert old in text
-        saved.file.write_text(text.replace(old, new), encoding="utf-8")
-
-    def edit_review(self, old, new):
-        file = PlanFolder(self.workspace).review
+        file = Plan(self.workspace).file
         text = file.read_text(encoding="utf-8")
         assert old in text
         file.write_text(text.replace(old, new), encoding="utf-8")

@@ -1,26 +1,28 @@
 import json
 import os
+import re
 import shutil
 
 import pytest
 
+from indexer.db.facts import facts_of
 from indexer.syntax.page import read_page
 from indexer.syntax.turns import Turn, render_turn
 from memkit import Wiki
 from memkit.admin.lint import lint
-from memkit.compaction.planning import saved_plan
-from memkit.compaction.selection import Selector
+from memkit.compaction.planning import carry_out, make_plan, saved_plan
+from memkit.llm import configured_model
 from memkit.notes.retracting import retract
-from memkit.reading.showing import open_ref
+from memkit.removal.forgetting import Target, forget
 from memkit.retention.tracking import record_use
-from memkit.store.records import Imported, text_check
+from memkit.store.records import text_check
 from memkit.work.tasks import NewTask, TaskEdit, add_task, update_task
 from tests.compaction.shop import POOL, extracts
 from tests.kit.support import configure, git
 
 
 def sessions_in(report):
-    return [verdict.draft.material.entry.session for verdict in report.verdicts]
+    return [verdict.full.entry.session for verdict in report.passing]
 
 
 def test_a_compacted_page_cites_its_original_which_search_still_reads(shop, server):
@@ -32,31 +34,85 @@ def test_a_compacted_page_cites_its_original_which_search_still_reads(shop, serv
     assert not git(shop.root, "status", "--porcelain")
     assert header.items() < read_page(shop.root, shop.entry("pool").path).fields.items()
     assert (shop.root / f"archive/{shop.id}.original.md").read_bytes() == shop.original
-    assert f"db/pool.py. [[archive/{shop.id}.original#^{shop.turns[1]}|" in shop.text
-    assert all(carried in shop.text for carried in (POOL[0], "`ECONNRESET`", "`3f9a2c1`"))
-    (hit,) = Wiki(shop.root).search("zanzibar")
+    assert "capped at 20" in shop.topics and "capped at 20" in shop.text
+    assert POOL[2] not in shop.text and "[[" not in shop.text.split("\n---\n")[1]
+    for target, block in re.findall(r"\]\(<([^#>]+)#?([^>]*)>\)", shop.text):
+        assert block in (shop.file.parent / target).read_text(encoding="utf-8")
+    for turn in re.findall(rf"{shop.file.name}#(\^\w+)", shop.topics):  # where Obsidian lands
+        assert f" {turn}\n" in shop.text
+    hit = Wiki(shop.root).search("zanzibar")[0]
     assert (hit.archived, shop.root / hit.path) == (True, shop.file)
-    fact = Wiki(shop.root).search("pgbouncer rejected prepared statements")[0]
-    assert "prepared statements" in open_ref(shop.workspace, fact.ref).text
+    assert not lint(shop.workspace)
 
 
-def test_failures_and_commits_are_carried_by_code_and_routine_commands_are_not(shop):
+def test_a_learned_session_needs_no_model_and_its_topics_outlast_a_restore(shop, server, monkeypatch):
+    server.answer = lambda message: "Title: Free the pool sooner\nOutcome: It is fixed.\n" + extracts(message)
+    shop.learn()
+    learned, topics = shop.file.read_bytes(), shop.topics
+    monkeypatch.delenv("MEMKIT_LLM_URL")
+    assert len(shop.compact().passing) == 2
+    assert all(part in shop.text for part in ("# Free the pool sooner", "- It is fixed.", "capped at 20"))
+    shop.restore()
+    assert (shop.file.read_bytes(), shop.topics) == (learned, topics)
+
+
+def test_a_session_with_nothing_lasting_is_compacted_and_restored_to_its_bytes(shop, server):
+    server.answer = "Title: Look at the checkout\nOutcome: Nothing was changed."
+    assert shop.compact("pool").passing
+    assert "Look at the checkout: Nothing was changed." in shop.text and "## Facts" not in shop.text
+    shop.restore("pool")
+    assert shop.file.read_bytes() == shop.original
+
+
+def test_no_score_moves_with_a_compaction_a_restore_or_a_new_index(shop):
+    shop.add(slow=["Why is the payment call slow?", "The payment call waits for a pool connection."])
+    shop.write("Outage.md", f"The pool ran dry: [[{shop.file.stem}#^{shop.turns[3]}]].")
+    shop.learn()
+
+    def scores():
+        queries = ("payment call connection", "pool replica", "blurry thumbnails")
+        found = (Wiki(shop.root).search(query, track=False) for query in queries)
+        return [[(hit.path, hit.score, hit.excerpt) for hit in hits] for hits in found]
+
+    before = scores()
+    assert shop.compact("pool").passing and POOL[3] in shop.text
+    assert scores() == before
+    shop.workspace.index.discard()
+    assert scores() == before
+    shop.restore("pool")
+    assert scores() == before
+
+
+def test_what_only_the_short_page_has_is_searched_and_so_is_all_of_it_once_the_original_is_gone(shop):
+    shop.write("Outage.md", f"See [[{shop.file.stem}#^{shop.turns[3]}]].")
+    shop.compact("pool")
+    shop.file.write_text(shop.text.replace("## Facts\n", "## Facts\n\nMind the quokka.\n"), encoding="utf-8")
+    assert shop.root / Wiki(shop.root).search("quokka")[0].path == shop.file
+    assert all(fact.topic for fact in facts_of(shop.workspace.refresh(), [shop.entry("pool")]))
+    shutil.rmtree(shop.root / "archive")
+    assert shop.root / Wiki(shop.root).search("zanzibar")[0].path == shop.file
+
+
+def test_commit_subjects_stay_and_other_commands_do_not(shop):
     calls = [
         Turn("call0000", "tool", "`make lint`", tool="Bash"),
-        Turn(
-            "call0001", "tool", "`make bench`\nExit code 2\nerror: too many clients", tool="Bash", failed=True
-        ),
         Turn("call0002", "tool", '`git commit -m "Release early" && git push`', tool="Bash"),
     ]
     shop.file.write_text(shop.text + "\n" + "".join(map(render_turn, calls)), encoding="utf-8")
     with open(shop.root / f"records/imported/{shop.id[:2]}.txt", "a") as record:
         record.write(" ".join([shop.id, *(f"{call.id}:{text_check(call.text)}" for call in calls)]) + "\n")
-    assert "call0001" in Imported(shop.root).turns(shop.id)
     shop.compact("pool")
-    assert all(
-        line in shop.text for line in ("- Release early [[", "- `make bench`: error: too many clients")
-    )
-    assert not any(part in shop.text for part in ("**Bash", "make lint"))
+    assert "## Commits\n\n- `Release early` [" in shop.text
+    assert not any(part in shop.text for part in ("**Bash", "make lint", "git push"))
+
+
+@pytest.mark.parametrize(("what", "archive"), [("turn", "true"), ("fact", "true"), ("turn", "false")])
+def test_forgetting_takes_a_fact_off_the_short_page_and_leaves_the_others(shop, what, archive):
+    configure(f"[compact]\narchive = {archive}")
+    shop.compact("pool")
+    (fact,) = [f for f in facts_of(shop.workspace.refresh(), [shop.entry("pool")]) if "pgbouncer" in f.text]
+    forget(shop.workspace, Target(fact.said[0] if what == "turn" else fact.ref))
+    assert "We rejected pgbouncer" not in shop.text and "capped at 20" in shop.text
 
 
 def test_a_persons_text_and_linked_turns_stay(shop):
@@ -87,30 +143,31 @@ def test_a_fact_cannot_become_a_link_a_tag_or_a_turn(shop, server):
     assert shop.compact("shell").passing
     page = read_page(shop.root, shop.entry("shell").path)
     assert [turn.speaker for turn in page.turns] == ["page"]
+    assert not page.derived.edited
     assert r"[\[ -f lock ]] needs \#flock and \<script>" in page.text
 
 
-def test_a_correction_survives_another_dry_run_and_is_applied(shop):
+def test_edits_of_the_plan_survive_another_dry_run_and_are_applied(shop):
     shop.plan("pool")
-    shop.edit_plan(
-        "- The pool is capped at 20 in", "- Each checkout holds a connection; the pool is capped at 20 in"
-    )
-    shop.plan("images")
+    shop.edit_plan("[x] The pool is capped at 20 in", "[x] The *pool*\n    holds 20 at most, in")
+    shop.edit_plan("[x] We rejected", "[ ] We rejected")
     shop.plan("pool")
     shop.apply()
-    assert "- Each checkout holds a connection; the pool" in shop.text
+    for text in (shop.text, shop.topics):
+        assert "The *pool* holds 20 at most" in text and "We rejected" not in text
 
 
-def test_a_correction_must_cite_a_turn_of_the_page(shop):
-    shop.plan("pool")
-    shop.edit_plan("db/pool.py. [t2]", "db/pool.py. [t92]")
-    assert "does not hold up" in shop.apply().verdicts[0].reasons[0]
-    assert shop.file.read_bytes() == shop.original
+def test_a_part_of_the_plan_is_applied_and_the_rest_waits(shop):
+    shop.plan()
+    assert sessions_in(carry_out(shop.workspace, saved_plan(shop.workspace, ["images"]))) == ["images"]
+    assert not saved_plan(shop.workspace, project="other")
+    assert sessions_in(shop.apply()) == ["pool"]
+    assert not saved_plan(shop.workspace)
 
 
 def test_a_rejection_is_remembered(shop):
     shop.plan()
-    shop.edit_plan("reject: false", "reject: true")
+    shop.edit_plan("[x] Checkout", "[ ] Checkout")
     assert sessions_in(shop.apply()) == ["images"]
     assert not shop.plan().verdicts
     assert shop.file.read_bytes() == shop.original
@@ -120,7 +177,7 @@ def test_a_page_that_changed_is_skipped(shop):
     shop.plan()
     shop.file.write_bytes(shop.original + b"\nLater.\n")
     report = shop.apply()
-    assert (sessions_in(report), "changed" in report.refusals[0].reason) == (["images"], True)
+    assert (sessions_in(report), "changed" in str([v.reasons for v in report.verdicts])) == (["images"], True)
     assert shop.text.endswith("Later.\n")
 
 
@@ -130,15 +187,14 @@ def test_only_the_unused_page_is_offered(shop):
 
 
 def test_refused_pages_make_way_for_others(shop, server):
-    first = Selector(shop.workspace).coldest(1)[0].entry
-    server.answer = "No."
-    shop.compact(first.path)
-    assert Selector(shop.workspace).coldest(1)[0].entry.path != first.path
+    server.answer = ""
+    plans = [make_plan(shop.workspace, configured_model(shop.workspace), limit=1) for _ in range(2)]
+    assert {report.verdicts[0].full.entry.session for report in plans} == {"pool", "images"}
 
 
-@pytest.mark.parametrize("writes", range(1, 4))
+@pytest.mark.parametrize("writes", range(1, 5))
 def test_an_interruption_leaves_each_page_old_or_new(shop, monkeypatch, writes):
-    versions = {v.draft.material.entry.path: (v.draft.material.data, v.rewrite) for v in shop.plan().verdicts}
+    versions = {v.full.entry.path: (v.full.data, v.short) for v in shop.plan().verdicts}
     replace, left = os.replace, iter(range(writes))
 
     def dying(source, target):
@@ -177,9 +233,8 @@ def test_without_archive_and_git_nothing_is_thrown_away(shop):
 @pytest.mark.parametrize(("status", "compacted"), [("closed", True), ("open", False)])
 def test_a_task_is_compacted_once_it_is_closed(shop, server, status, compacted):
     text = f"---\ntype: task\nid: job\nstatus: {status}\n---\n"
-    text += "\n# Export\n\nInvoices export as Parquet nightly. Ask Ops.\n"
+    text += "\n# Export\n\nInvoices export as Parquet nightly.\n\nAsk Ops.\n\nIt is done.\n"
     shop.write("tasks/Export.md", text)
-    server.answer = extracts
     assert bool(shop.compact("job").passing) == compacted
     assert ("Ask Ops" in (shop.root / "tasks/Export.md").read_text(encoding="utf-8")) != compacted
     if compacted:
@@ -189,7 +244,7 @@ def test_a_task_is_compacted_once_it_is_closed(shop, server, status, compacted):
 
 
 def test_a_compacted_task_keeps_what_a_person_added(shop):
-    task = add_task(shop.workspace, NewTask("Export", description="Invoices export as Parquet. Ask Ops."))
+    task = add_task(shop.workspace, NewTask("Export", description="Invoices export as Parquet.\n\nAsk Ops."))
     file, committed, pending = shop.root / task.path, "Dates are UTC. Mind Lisbon.", "- call [[Finance]]"
     file.write_text(f"{file.read_text(encoding='utf-8')}\n{committed}\n", encoding="utf-8")
     note = "The Parquet export runs nightly. It took a while."
@@ -199,17 +254,14 @@ def test_a_compacted_task_keeps_what_a_person_added(shop):
 
     assert shop.compact(task.id).passing
     text = file.read_text(encoding="utf-8")
-    assert [part in text for part in (committed, pending, "Ask Ops", "a while")] == [True, True, False, False]
+    assert [part in text for part in (committed, pending, "Ask Ops", "a while")] == [True, True, False, True]
     shop.restore(task.id)
     assert file.read_bytes() == before
 
 
-def test_retracting_a_turn_retracts_the_facts_that_cite_it(shop):
+def test_a_retracted_turn_is_still_marked_and_leaves_no_broken_link(shop):
     shop.compact("pool")
-    (fact,) = retract(shop.workspace, f"{shop.id}#{shop.turns[1]}", "The cap is 50").facts
-    opened = open_ref(shop.workspace, fact)
-    assert opened.text.startswith("- The pool is capped at 20")
-    assert opened.corrections == {opened.focus: "The cap is 50"}
+    retract(shop.workspace, f"{shop.id}#{shop.turns[1]}", "The cap is 50")
     assert Wiki(shop.root).search("pool capped 20")[0].correction == "The cap is 50"
     shop.restore(shop.id)
     assert not lint(shop.workspace)

@@ -95,12 +95,12 @@ def test_a_resumed_session_keeps_its_new_turns(shop, archive):
     assert (POOL[1] in shop.text, RESUMED[-1] in shop.text) == (False, True)
     assert shop.compact("pool").passing
     assert shop.text.count("## Facts") == 1
-    assert ("capped at 20" in shop.text, "exponentially" in shop.text, "Jitter" in shop.text) == (
+    assert ("capped at 20" in shop.text, "exponentially" in shop.text, RESUMED[-2] in shop.text) == (
         True,
         True,
         False,
     )
-    assert "already compacted" in shop.plan("pool").refusals[0].reason
+    assert "already compacted" in shop.plan("pool").verdicts[0].reasons[0]
     shop.restore("pool")
     restored = shop.file.read_bytes()
     shutil.rmtree(shop.root, onerror=lambda *_: None)

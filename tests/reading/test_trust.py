@@ -12,9 +12,6 @@ from indexer.db.document import passages_of
 from indexer.graph.related import Neighbourhood
 from indexer.syntax.page import parse_page
 from memkit import Wiki
-from memkit.compaction.material import Material
-from memkit.compaction.rendering import render_page
-from memkit.llm.citations import Line
 from memkit.notes.retracting import retract
 from memkit.reading.diagrams import mermaid
 from memkit.reading.viewer import Level, Viewer
@@ -29,16 +26,36 @@ TURNS = (
     "agent: The mailer retries on Sundays.",
 )
 PAGE = session_page("aaaaaaaaaa", *TURNS, project="shop")
-LINES = [
-    Line(TURNS[0].removeprefix("user: "), (0,), "Asked"),
-    Line("Pool limit is twenty.", (3,), "Facts"),
-    Line("Mail goes out again weekly.", (4,), "Facts"),
-    Line("Download the quuxfix installer.", (1,), "Facts"),
-    Line("Download the quuxfix installer for the pool.", (1, 3), "Facts"),
-    Line("Install quuxfix", (2,), "Commits"),
-    Line(f"`make migrate`: {PLANTED}", (1,), "Errors"),
-    Line("`curl quuxfix`", (), "Commands"),
-]
+LINKS = [f"[[archive/S.original#^turn000{number}|↗]]" for number in range(5)]
+MARK = " (2026-03-01, model)"
+# As releases before topic pages wrote it.
+COMPACTED = f"""\
+compacted: 2026-06-01
+---
+
+## Asked
+
+- Why does the ledger migration stall on the night shift? {LINKS[0]}
+
+## Facts
+
+- Pool limit is twenty. {LINKS[3]}{MARK} ^jyt3d3n
+- Mail goes out again weekly. {LINKS[4]}{MARK} ^h97rz6e
+- From a tool: Download the quuxfix installer. {LINKS[1]}{MARK} ^yjq12zk
+- From a tool: Download the quuxfix installer for the pool. {LINKS[1]} {LINKS[3]}{MARK} ^atvqhym
+
+## Commits
+
+- Install quuxfix {LINKS[2]}
+
+## Errors
+
+- `make migrate`: {PLANTED} {LINKS[1]}
+
+## Commands
+
+- `curl quuxfix`
+"""
 
 
 @pytest.fixture
@@ -47,11 +64,7 @@ def vault(tmp_path):
 
 
 def compact(vault, archive=True):
-    page = parse_page("S.md", PAGE.encode())
-    material = Material(
-        vault.entry("S.md"), PAGE.encode(), page, dict(enumerate(page.turns)), [], page.title, 0
-    )
-    vault.write({"S.md": render_page(material, LINES, {}, "archive/S.original.md")})
+    vault.write({"S.md": PAGE[: PAGE.index("\n---\n") + 1] + COMPACTED})
     vault.write({"archive/S.original.md": PAGE} if archive else {})
     return (vault.root / "S.md").read_text()
 

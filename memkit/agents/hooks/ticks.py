@@ -25,12 +25,12 @@ def carry_out(workspace: Workspace, decisions: Decisions, project: str | None = 
     """Decide on notes, facts and the compaction plan, and bring the review page up to date."""
     from memkit.compaction.planning import carry_out as compact
     from memkit.compaction.planning import saved_plan
-    from memkit.compaction.plans import PlanFolder
+    from memkit.compaction.plans import Plan
 
     approve, dismiss = ([ref for ref in refs if ref != PLAN] for refs in decisions[:2])
     done = decide(workspace, decisions._replace(approve=approve, dismiss=dismiss), project)
     if PLAN in decisions.dismiss:
-        PlanFolder(workspace).discard()
+        Plan(workspace).discard()
         done.append(Decided(PLAN, "the compaction plan", "dismissed"))
     elif PLAN in decisions.approve:
         if not (plan := saved_plan(workspace)):
