@@ -195,7 +195,7 @@ def _with_lesson(text: str, lesson: Lesson) -> str:
     for line in reversed([line for line in facts_in(text) if line.id in homes]):
         fact = homes[line.id]
         link = block_link(escape_prose(fact.topic), relative_target(lesson.page.path, fact.path), line.id)
-        text = f"{text[: line.start]}- {link}{Decoded(text).newline}{text[line.end :]}"
+        text = f"{text[: line.start]}- Now under {link}{Decoded(text).newline}{text[line.end :]}"
     if lesson.refusal or not (lesson.turns and (lesson.title or lesson.outcome)):
         return text
     return with_account(lesson.page.path, text, lesson.title, lesson.outcome, lesson.turns[-1])
