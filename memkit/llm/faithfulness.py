@@ -9,12 +9,12 @@ import unicodedata
 from collections import Counter
 from collections.abc import Iterable, Sequence
 from functools import cache, cached_property, lru_cache
-from itertools import pairwise
 from typing import NamedTuple
 
 from indexer.text.analysis import STOP_WORDS, identifier_parts, normalise
 from indexer.text.folding import UNSPACED
 from indexer.text.languages import languages_of
+from indexer.text.statements import Relation, compare, has_denial
 from indexer.text.stemming import stem
 from memkit.llm.swaps import swapped
 
@@ -62,7 +62,6 @@ _WORD = re.compile(rf"[{UNSPACED}]+|[^\W_{UNSPACED}]+")
 _NUMBER = re.compile(r"\d+(?:\.\d+)*")
 _THOUSANDS = re.compile(r"(?<=\d)[,_](?=\d{3}(?!\d))")
 SENTENCE_END = re.compile(r"(?<=[.!?。])\s+|\n+")
-_CLAUSE_END = re.compile(r"[.!?;:,](?:\s|$)|\s[-–—|]\s|[\n()。，]|\bbut\b")
 _TOKEN = re.compile(rf"(?:(?![{UNSPACED}])[\w./\\@$~-])+")
 _NAME_LIKE = re.compile(r"\w[./\\@]\w|[^\W_]_|_[^\W_]|^--?[A-Za-z]|[a-z][A-Z]|[A-Za-z]\d|^[A-Z]{3,}$|^[$.]\w")
 _CAPITALISED = re.compile(r"(?<=[a-z,] )[A-Z][a-z]{2,}\b")
@@ -110,22 +109,6 @@ class _Text:
         return {*_NUMBER.findall(self.plain), *spelled}
 
     @cached_property
-    def stances(self) -> set[tuple[str, str, bool]]:
-        """Return each two neighbouring content words, and whether they are negated."""
-        found: set[tuple[str, str, bool]] = set()
-        for clause in _CLAUSE_END.split(self.plain):
-            marked, negated = [], False
-            for word in words_of(clause):
-                negated |= word in _NEGATIONS
-                if _is_content(word):
-                    marked.append((_key(word), negated))
-                    negated = False
-            found.update(
-                (left, right, before or between) for (left, before), (right, between) in pairwise(marked)
-            )
-        return found
-
-    @cached_property
     def language(self) -> str:
         """Return the script of most of its prose, or for Latin letters the language; empty for English."""
         foreign = [word for word in self.words if max(word) >= _FIRST_NON_LATIN]
@@ -170,8 +153,10 @@ def shared_words(claim: str, evidence: Sequence[str]) -> Shared:
 
 def why_turned_round(claim: str, evidence: Sequence[str]) -> str:
     """Return how `claim` negates `evidence`, or which two words it swaps; empty if it does neither."""
-    if reversal := _reversal(_analysed(claim), [_analysed(text) for text in evidence]):
-        return reversal
+    if any(compare(claim, text) is Relation.OPPOSITE for text in evidence):
+        return (
+            "it denies what its source affirms" if has_denial(claim) else "it affirms what its source denies"
+        )
     pair = swapped(claim, evidence)
     return f"{pair[0]} and {pair[1]} stand the other way round in its source" if pair else ""
 
@@ -294,13 +279,3 @@ def _closest(wanted: set[str], keys: list[str]) -> set[str]:
         if len(held) > len(best):
             best = set(held)
     return best
-
-
-def _reversal(said: _Text, sources: list[_Text]) -> str:
-    if all(_NEGATIONS.isdisjoint(text.words) for text in (said, *sources)):
-        return ""
-    stances = set().union(*(source.stances for source in sources))
-    for left, right, negated in sorted(said.stances - stances):
-        if (left, right, not negated) in stances:
-            return f"it {'denies what its source affirms' if negated else 'affirms what its source denies'}"
-    return ""

@@ -195,9 +195,9 @@ class Viewer:
         pages = {page for fact in found for page in (fact.page, fact.source) if page}
         barred = {page for page in pages if not self.injectable_page(page)}
         if sessions := {fact.source for fact in found if fact.source}:
-            from memkit.reading.own_words import own_pages
+            from memkit.reading.own_words import once_own_pages
 
-            barred |= sessions - own_pages(self.workspace, sessions)
+            barred |= sessions - once_own_pages(self.workspace, sessions)
         return [fact for fact in found if barred.isdisjoint((fact.page, fact.source))]
 
     @cached_property

@@ -262,6 +262,7 @@ def test_no_model_sees_a_guarded_session_or_its_facts(home, wiki, say, learn, mo
         git(wiki.root, "config", "filter.secret.smudge", "cat")
         name, rule = (".gitignore", "") if guard == "ignored" else (".gitattributes", " filter=secret")
         (wiki.root / name).write_text(f"2026-03-01*{rule}\n")
+        git(wiki.root, "rm", "--cached", "-q", page.path)
     elif guard == "excluded":
         configure('[capture]\nexclude_projects = ["shop"]')
     elif guard == "bound":
@@ -274,9 +275,10 @@ def test_no_model_sees_a_guarded_session_or_its_facts(home, wiki, say, learn, mo
     assert (TIMEOUT in sent(model)) == (guard not in ("excluded", "bound"))
 
 
-def test_a_turn_retracted_while_the_model_reads_gives_no_fact(wiki, say, model):
+def test_a_turn_retracted_while_the_model_reads_gives_no_fact(say, model):
     model.answer = notes_down
-    say(AT_20, TIMEOUT).refresh(complete=True)
+    wiki = say(AT_20, TIMEOUT)
+    wiki.refresh(complete=True)
     [lesson] = Study(wiki, configured_model(wiki)).lessons(History(wiki, None).sessions)
     retract(wiki, f"{lesson.page.ref}#{lesson.turns[0]}", why="Wrong.")
     with writing(wiki, "Learn") as change:
@@ -332,7 +334,7 @@ def test_facts_on_compacted_pages_join_topics_with_their_ids_and_refs(memkit, wi
     )
     assert "capped at 50" in memkit("show", "hkg3njaj0x#w229wwf").stdout and memkit.json("lint") == []
     memkit("restore-page", "hkg3njaj0x")
-    assert (wiki.root / new.source.path).read_bytes() == originals["hkg3njaj0x.original.md"]
+    assert (wiki.root / new.source.path).read_text() == originals["hkg3njaj0x.original.md"].decode()
     assert new.text in injected(wiki)
 
 
