@@ -70,9 +70,9 @@ def test_the_reference_is_the_help_and_each_command_has_an_example():
 
 
 def test_the_help_lists_each_command_once_and_the_everyday_ones_first(shell):
-    listed = re.findall(r"(?m)^  ([a-z-]+)  ", shell("memkit --help").partition("Every day:")[2])
+    listed = re.findall(r"(?m)^  ([a-z-]+)  ", shell("memkit --help").partition("Start here:")[2])
     assert sorted(listed) == sorted(name for names in COMMANDS.values() for name in names)
-    assert listed[:2] == ["import", "search"]
+    assert listed[:4] == ["import", "ask", "connect", "learn"]
 
 
 def test_the_manual_is_short():

@@ -51,6 +51,7 @@ def _print_version(wanted: bool) -> None:
 
 
 def _root(
+    context: typer.Context,
     wiki: WikiOption = None,
     version: Annotated[
         bool, typer.Option("--version", callback=_print_version, is_eager=True, help="Print the version.")
@@ -60,6 +61,10 @@ def _root(
 
     Example: memkit import && memkit search "why did we drop the streaming parser"
     """
+    if context.invoked_subcommand is None:
+        from memkit.cli.guide import print_overview
+
+        print_overview()
 
 
 def build(command: str | None = None) -> typer.Typer:
@@ -67,7 +72,7 @@ def build(command: str | None = None) -> typer.Typer:
     app = typer.Typer(
         name="memkit",
         cls=GroupedCommands,
-        no_args_is_help=True,
+        invoke_without_command=True,
         pretty_exceptions_enable=False,
         rich_markup_mode=None,
         context_settings={"help_option_names": ["-h", "--help"]},

@@ -5,6 +5,7 @@ import sys
 import time
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
+from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
@@ -68,6 +69,10 @@ def styled(text: str, **style: Any) -> str:
     """Return printable text, coloured only on a terminal. Write it with `print`: `say` strips colour."""
     text = printable(text)
     return typer.style(text, **style) if uses_colour() else text
+
+
+def short_path(path: Path) -> str:
+    return f"~/{path.relative_to(Path.home()).as_posix()}" if path.is_relative_to(Path.home()) else str(path)
 
 
 def uses_colour() -> bool:

@@ -5,7 +5,6 @@ import shlex
 import subprocess
 import sys
 from collections.abc import Callable, Iterable, Sequence
-from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
 import typer
@@ -18,7 +17,8 @@ from memkit.agents.connect.clients import CLIENTS, Client, any_client, client_na
 from memkit.agents.connect.status import wiring_of
 from memkit.agents.hooks.events import AGENTS
 from memkit.cli.commands import command, named_wiki
-from memkit.cli.common import YesOption, confirm, progress, say, warn
+from memkit.cli.common import YesOption, confirm, progress, say, short_path, warn
+from memkit.cli.guide import print_next_step
 
 if TYPE_CHECKING:
     from memkit.workspace.workspace import Workspace
@@ -77,6 +77,7 @@ def connect(
         connected = _apply(clients, changes.connect, "Connected")
         _import(workspace, sources)
         _show_next_steps(connected)
+        print_next_step(workspace, after="connect")
         _fail_unless(connected == clients)
     _fail_unless(planned == wanted)
 
@@ -110,7 +111,7 @@ def uninstall(
     _fail_unless(_show_plans(clients, changes.plan_disconnect, "not connected") == clients)
     command, may_run = removal.package_removal()
     for path in removal.own_files(wikis, keep_settings=keep_settings):
-        say(f"Delete {_short(path)}")
+        say(f"Delete {short_path(path)}")
     if may_run:
         say(f"Run {shlex.join(command)}")
     for root in wikis:
@@ -130,10 +131,6 @@ def uninstall(
 def _fail_unless(succeeded: bool) -> None:
     if not succeeded:
         raise typer.Exit(1)
-
-
-def _short(path: Path) -> str:
-    return f"~/{path.relative_to(Path.home()).as_posix()}" if path.is_relative_to(Path.home()) else str(path)
 
 
 def _named(names: Iterable[str]) -> list[Client]:
@@ -157,7 +154,7 @@ def _print_settings(names: list[str]) -> None:
     targets = [target for client in _named(names) for target in client.targets()]
     for target in targets or [any_client(named_wiki())]:
         if targets:
-            print(f"For {_short(target.path)}:", file=sys.stderr, flush=True)
+            print(f"For {short_path(target.path)}:", file=sys.stderr, flush=True)
         print((target.with_memkit(None) or b"").decode(), end="", flush=True)
     if targets and (root := named_wiki()):
         warn(f"These use your default wiki. Set it with: memkit config set wiki {shlex.quote(str(root))}")
@@ -175,7 +172,7 @@ def _show_plans(clients: list[Client], plan: Callable[[Client], list[Change]], i
         editable.append(client)
         say(f"{client.title} ({client.name})" + ("" if planned else f": {if_none}"))
         for change in planned:
-            say(f"  {change.verb} {_short(change.target.path)}: {change.target.label}")
+            say(f"  {change.verb} {short_path(change.target.path)}: {change.target.label}")
     return editable
 
 
@@ -189,7 +186,7 @@ def _apply(clients: list[Client], act: Callable[[Client], list[Change]], verb: s
             warn(str(error))
     if titles := ", ".join(client.title for client in made if made[client]):
         backed_up = any(change.before is not None for each in made.values() for change in each)
-        say(f"\n{verb} {titles}." + (f" Backups: {_short(ledger.backups())}" if backed_up else ""))
+        say(f"\n{verb} {titles}." + (f" Backups: {short_path(ledger.backups())}" if backed_up else ""))
     return list(made)
 
 
@@ -237,7 +234,7 @@ def _import(workspace: "Workspace", agents: list[str] | None) -> None:
 def _show_next_steps(clients: list[Client]) -> None:
     if not clients:
         return
-    say("\nNext:\n  Restart any of these agents that is running.")
+    say("\nRestart any of these agents that is running.")
     for client in clients:
         if (wiring := wiring_of(client)).problem:
             say(f"  {client.title}: {wiring.problem}. {wiring.fix}")

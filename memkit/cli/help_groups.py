@@ -5,8 +5,9 @@ from typing import Any
 from typer.core import TyperGroup
 
 GROUPS = {
-    "Every day": "import search ask show log why remember learn review",
-    "Setting up": "demo init connect disconnect doctor status config project uninstall",
+    "Start here": "import ask connect learn",
+    "Every day": "search show log why remember review",
+    "Setting up": "demo init disconnect doctor status config project uninstall",
     "Exploring": "related entity links history code context",
     "Sharing work": "sync handoff task",
     "Upkeep": "compact restore-page scores tidy lint eval embed reindex",

@@ -8,6 +8,7 @@ import typer
 
 from memkit.cli.commands import Json, command, fail_if, wants_json
 from memkit.cli.common import open_wiki, progress, say, warn
+from memkit.cli.guide import print_next_step
 
 if TYPE_CHECKING:
     from memkit.importing.report import ImportReport
@@ -57,6 +58,10 @@ def import_(
     for root, report in reports.items():
         if (report.new or report.updated) and not dry_run:
             embed_in_background(workspace if root == workspace.root else Workspace(root))
+    if dry_run:
+        say("Next: run it without --dry-run.")
+    elif any(vars(report := reports[workspace.root]).values()):
+        print_next_step(workspace, after="import" if report.new else "")
     fail_if(_failures(reports))
     return _totals(reports)
 

@@ -11,6 +11,7 @@ from indexer.errors import MemkitError
 from indexer.text.phrasing import counted, shortened
 from memkit.cli.commands import Json, command, fail_if, tell
 from memkit.cli.common import YesOption, confirm, progress, refreshed_wiki, say, styled, warn
+from memkit.cli.guide import print_next_step
 
 if TYPE_CHECKING:
     from memkit.learning.history import History
@@ -61,6 +62,8 @@ def learn(
         tell(_summary(run, dry_run=dry_run))
     if run.report.failure:
         warn(f"{run.report.failure} Run `memkit learn` again for the rest.")
+    elif not dry_run and any(lesson.facts for lesson in run.lessons):
+        print_next_step(workspace, after="learn")
     fail_if(run.report.failure)
     facts = [_fact_row(lesson, fact) for lesson in run.lessons for fact in lesson.facts]
     return [*map(_rule_row, run.report.outcome.proposed), *sorted(facts, key=lambda row: row["state"])]

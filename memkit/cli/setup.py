@@ -8,6 +8,7 @@ import typer
 from indexer.text.phrasing import counted
 from memkit.cli.commands import Json, command
 from memkit.cli.common import open_wiki, progress, say
+from memkit.cli.guide import print_next_step
 
 app = typer.Typer()
 
@@ -26,7 +27,7 @@ def init(
     created = []
     if clone_from is None:
         created = initialise(workspace)
-        outcome = f"{workspace.root} is a memkit wiki. Next: `memkit import`, or `memkit connect`."
+        outcome = f"{workspace.root} is a memkit wiki."
     else:
         from memkit.cli.sync import report_conflicts
         from memkit.sync.run import init_from
@@ -35,6 +36,7 @@ def init(
         report_conflicts(report.conflicts)
         outcome = f"Took {counted(report.pulled, 'file')} from {report.remote}. `memkit sync` keeps in step."
     say(outcome)
+    print_next_step(workspace)
     return {"wiki": str(workspace.root), "created": created}
 
 
@@ -44,7 +46,7 @@ def status() -> Json:
 
     Example: memkit status --json
     """
-    from memkit.admin.lifecycle import COLD, status_of
+    from memkit.admin.lifecycle import status_of
 
     workspace = open_wiki()
     with progress() as report_progress:
@@ -58,9 +60,7 @@ def status() -> Json:
             "Unpushed  "
             + (f"{counted(found.unpushed, 'commit')}; run `memkit sync`" if found.unpushed else "nothing")
         )
-    waits = ", ".join(counted(count, kind) for kind, count in found.needs.items() if kind != COLD)
-    cold = f"{counted(found.needs[COLD], COLD)} (`memkit compact --dry-run`)" if COLD in found.needs else ""
-    say("For you   " + ("; ".join(filter(None, (waits and f"{waits} (`memkit review`)", cold))) or "nothing"))
+    say(f"For you   {_described(found.needs)}")
     return asdict(found)
 
 
@@ -79,3 +79,11 @@ def reindex() -> Json:
     pages = sum(counts_by(workspace.index, "type").values())
     say(f"Indexed {counted(pages, 'page')}.")
     return {"pages": pages}
+
+
+def _described(needs: dict[str, int]) -> str:
+    from memkit.admin.lifecycle import COLD
+
+    waits = ", ".join(counted(number, kind) for kind, number in needs.items() if kind != COLD)
+    cold = f"{counted(needs[COLD], COLD)} (`memkit compact --dry-run`)" if COLD in needs else ""
+    return "; ".join(filter(None, (waits and f"{waits} (`memkit review`)", cold))) or "nothing"

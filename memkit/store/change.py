@@ -39,7 +39,7 @@ _INDEXED_BY_NAME = 300
 _LONG_PAGE_BYTES = 100_000
 _LEFT_TO_THE_NEXT_READER = 10  # so few overviews are indexed in no time
 _NEW_WIKI_FILE = f"""\
-# This folder is a memkit wiki. Settings that a team shares can follow; see `memkit config`.
+# memkit.toml makes this folder a wiki. Settings that a team shares can follow; see `memkit config`.
 format = {FORMAT}
 epoch = 1
 """

@@ -63,6 +63,7 @@ def examine(wiki: Path | None = None) -> list[Finding]:
             found += _run("repository", lambda: _repository(workspace))
             found += _run("index", lambda: _index(workspace))
             found += _run("logs", lambda: _logs(workspace))
+            found += _run("review", lambda: _needs(workspace))
     for name, check in (("agents", _wiring), ("capture", _captures), ("hook log", _faults)):
         found += _run(name, check)
     return found
@@ -153,6 +154,13 @@ def _index(workspace: Workspace) -> Iterator[Finding]:
     yield Finding("index", "ok", f"{pages:,} pages")
     for problem in skipped_files(index).values():
         yield Finding("index", "warning", problem)
+
+
+def _needs(workspace: Workspace) -> Iterator[Finding]:
+    from memkit.reading.waiting import waiting
+
+    if due := waiting(workspace):
+        yield Finding("review", "warning", f"{len(due):,} waiting for your decision", "Run `memkit review`.")
 
 
 def _wiring() -> Iterator[Finding]:

@@ -55,6 +55,12 @@ def records(agent: str) -> dict[Path, Record]:
         return {}
 
 
+def agents_in_use() -> list[str]:
+    """Return the agents that `connect` has set up, or whose hooks have run, as a plugin's do."""
+    folders = (folder(), places.state_folder() / local_files.CAPTURES)
+    return sorted({file.stem for each in folders for file in each.glob("*.json")})
+
+
 def saved_at(agent: str) -> float:
     """Return when `connect` last ran for the agent, or 0."""
     try:
