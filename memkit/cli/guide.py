@@ -46,7 +46,7 @@ def print_overview() -> None:
 
 
 def print_next_step(workspace: Workspace, *, after: str = "") -> None:
-    """Print the first step still to do. Asking leaves no trace, so it is named only just `after` an import."""
+    """Print the first step still to do. Asking leaves no trace, so only an import suggests it."""
     steps = [step for step in _steps(workspace) if not step.done and step.name != after]
     if after == "import":
         say(f"\nNext: {steps[0].advice}\nThen: {steps[1].advice}")
