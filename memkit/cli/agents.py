@@ -82,8 +82,7 @@ def _block(
 def _print_last(workspace: "Workspace", session: str) -> Json:
     from memkit.agents.connect.doctor import ago
     from memkit.agents.context.given import last_given
-    from memkit.agents.context.left_out import rules_left_out
-    from memkit.agents.context.on_request import remind_of
+    from memkit.agents.context.on_request import remind_of, rules_left_out
 
     def rows_of(reasons: dict[str, str]) -> list[dict[str, str]]:
         return [
@@ -91,12 +90,14 @@ def _print_last(workspace: "Workspace", session: str) -> Json:
         ]
 
     injections = last_given(workspace, session)
-    rows = [rows_of(done.reasons) for done in injections]
     left_out = rows_of(rules_left_out(workspace, injections))
+    injections = [done for done in injections if done.tokens or done is injections[0]]  # less quiet prompts
+    rows = [rows_of(done.reasons) for done in injections]
     if not injections:
         say(f"No {'such ' if session else ''}session was given anything. `memkit doctor` checks the hooks.")
         return []
-    print(styled(f"Session {injections[0].session} of {injections[0].agent}", bold=True))
+    first, cost = injections[0], sum(done.tokens for done in injections)
+    print(styled(f"Session {first.session} of {first.agent}: about {cost:,} tokens", bold=True))
     for done, given in zip(injections, rows, strict=True):
         say(
             f"\n{done.event}, {ago(done.time)}: "

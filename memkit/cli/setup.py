@@ -47,6 +47,7 @@ def status() -> Json:
     Example: memkit status --json
     """
     from memkit.admin.lifecycle import status_of
+    from memkit.agents.context.given import weeks_tokens
 
     workspace = open_wiki()
     with progress() as report_progress:
@@ -60,8 +61,11 @@ def status() -> Json:
             "Unpushed  "
             + (f"{counted(found.unpushed, 'commit')}; run `memkit sync`" if found.unpushed else "nothing")
         )
+    tokens, sessions = weeks_tokens(workspace)
+    if sessions:
+        say(f"Told      {counted(tokens, 'token')} to {counted(sessions, 'session')} in the last 7 days")
     say(f"For you   {_described(found.needs)}")
-    return asdict(found)
+    return asdict(found) | {"week": {"tokens": tokens, "sessions": sessions}}
 
 
 @command(app)

@@ -36,9 +36,10 @@ class Checkout(NamedTuple):
         return head.removeprefix("ref: refs/heads/") if head.startswith("ref: ") else ""
 
     @property
-    def tip(self) -> str:
-        """The branch's last commit; empty if its ref is not a file of its own."""
-        return _read(os.path.join(self.common_dir, "refs", "heads", self.branch)).strip()
+    def remote_default(self) -> str:
+        """The default branch of `origin`, if a clone recorded it."""
+        head = _read(os.path.join(self.common_dir, "refs", "remotes", "origin", "HEAD"))
+        return head.strip().removeprefix("ref: refs/remotes/origin/")
 
 
 def _read(path: str) -> str:

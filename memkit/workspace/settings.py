@@ -31,7 +31,7 @@ SETTINGS: dict[str, Setting] = {
     "redact.allow": Setting([], "False alarms to leave alone, as RE2 patterns."),
     "context.start_tokens": Setting(1500, "Most tokens injected at the start of a session."),
     "context.prompt_tokens": Setting(800, "Most tokens injected on a prompt."),
-    "context.cards": Setting(3, "Most pages quoted on a prompt."),
+    "context.cards": Setting(2, "Most facts, notes and sessions quoted on a prompt."),
     "context.bar": Setting(0.5, "How well a passage must match a prompt to be injected, from 0 to 1."),
     "context.folders": Setting([], "Folders of your own notes that agents and models may read."),
     "context.groups": Setting([], "Projects whose agents may search each other's pages, each as `a+b+c`."),

@@ -1,18 +1,13 @@
 import re
-import subprocess
-import sys
 
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from indexer.db.catalog import Scope
 from memkit.format.work_fields import TASK, Lease, priority_named, state_named
-from memkit.reading.viewer import Level, Viewer
 from memkit.work.board import Board
 from memkit.work.diagram import connected, mermaid, unfinished_and_linked
 from memkit.work.items import Item
-from memkit.work.offers import offers
 from tests.kit.beads import expected_ready
 from tests.work.pages import board, ready, typed
 
@@ -115,32 +110,6 @@ def test_a_copied_page_is_a_task_of_its_own(wiki):
     typed(wiki, "Plan", "id: abc1")
     typed(wiki, "Plan 1", "id: abc1")
     assert sorted(board(wiki).tasks) == ["tasks/Plan 1.md", "tasks/Plan.md"]
-
-
-def test_a_session_is_offered_only_its_own_projects_unfinished_work(wiki):
-    typed(wiki, "Ours", "project: shop", "handoff")
-    typed(wiki, "For us", "project: shop\nto: Codex", "handoff")
-    typed(wiki, "For another", "project: shop\nto: gemini", "handoff")
-    typed(wiki, "Theirs", "project: blog", "handoff")
-    typed(wiki, "Over", "project: shop\nstatus: done", "handoff")
-    typed(wiki, "Wrong", "project: shop", "handoff")
-    typed(wiki, "Correction", 'retracts: "[[Wrong]]"', "correction")
-    typed(wiki, "Far blocker", "project: blog")
-    typed(wiki, "Blocked", 'project: shop\nblocked-by: "[[Far blocker]]"')
-    typed(wiki, "Taken", "project: shop\nstatus: doing\nowner: pi")
-    typed(wiki, "Lapsed", "project: shop\nstatus: in-progress\nowner: pi\nexpires: 2020-01-01")
-    found = offers(wiki.index, Viewer(wiki, Level.ASKING, "shop").scope, ["codex"])
-    assert [sorted(item.title for item in part) for part in found] == [
-        ["For us", "Ours"],
-        ["Taken"],
-        ["Lapsed"],
-    ]
-    assert "Far blocker" in [item.title for item in offers(wiki.index, Scope()).ready]
-
-
-def test_offers_import_nothing_heavy():
-    code = "import sys, memkit.work.offers; print({'typer', 'git', 'networkx', 'yaml'} & set(sys.modules))"
-    assert subprocess.run([sys.executable, "-c", code], capture_output=True, text=True).stdout == "set()\n"
 
 
 def test_the_diagram_shows_unfinished_work_and_its_links():

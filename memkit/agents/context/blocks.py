@@ -4,15 +4,19 @@ import re
 from collections.abc import Sequence
 from typing import TYPE_CHECKING, NamedTuple
 
-from indexer.db.catalog import NOTE_TYPES, Entry, overrides_of
-from indexer.syntax.reasons import HOW, WHY
+from indexer.db.catalog import NOTE_TYPES, Entry, fields_of, overrides_of, unique_ref
+from indexer.syntax.header import is_true
+from indexer.syntax.reasons import HOW, WHY, statement_of
 from indexer.text.tokens import BYTES_PER_TOKEN
 from memkit.format.injected import CLOSE, OPEN
-from memkit.format.quoting import quoted
+from memkit.format.quoting import one_line, quoted
 from memkit.reading.viewer import Viewer
 
 if TYPE_CHECKING:
+    from indexer.db.facts import Fact
     from memkit.reading.standing import Note
+
+_NOTE_BYTES = 700
 
 
 class Item(NamedTuple):
@@ -88,17 +92,28 @@ def quote_prose(viewer: Viewer, text: str, size: int) -> str:
     return quoted(viewer.workspace.redactor.redact(text), size)
 
 
-def note_text(title: str, text: str) -> str:
-    """Return a note on one line, with its title unless that was cut from its first words."""
+def fact_item(viewer: Viewer, fact: "Fact", why: str) -> Item:
+    head = one_line(f"{fact.time[:10]} {fact.kind.lower() or 'fact'} [{fact.ref}]", 400)
+    return Item(fact.ref, f"{head} {quote_prose(viewer, fact.text, _NOTE_BYTES)}", why)
+
+
+def note_item(viewer: Viewer, note: "Note", why: str, *, brief: bool = False) -> Item:
+    """Return a note on one line. A brief one has no date and no reasons."""
+    page, text = note.entry, statement_of(note.text) if brief else note.text
     text = " ".join(text.replace(WHY, "Why:").replace(HOW, "How:").split())
-    words = [re.sub(r"\W+", "", part.casefold()) for part in (title[:30], text)]
-    return text if words[0] in words[1] else f"{title}: {text}"
+    title, words = (re.sub(r"\W+", "", part.casefold()) for part in (page.title[:30], text))
+    # The title goes if it was cut from the text, or may repeat a part that was retracted.
+    if title not in words and not any(found.turn for found in overrides_of(viewer.index, page)):
+        text = f"{page.title}: {text}"
+    ref, source = unique_ref(viewer.index, page), one_line(label(viewer, page), 80)
+    head = source.partition(" note")[2] if brief else f"{page.time[:10]} {source}"
+    said = f" (said {note.times} times)" if note.times > 1 else ""
+    line = f"{head} [{one_line(ref, 400)}] {quote_prose(viewer, text, _NOTE_BYTES)}{said}"
+    return Item(ref, line.lstrip(), why)
 
 
-def safe_title(viewer: Viewer, note: "Note") -> str:
-    """Return a note's title; its text if a part was retracted, which the title may repeat."""
-    is_intact = not any(found.turn for found in overrides_of(viewer.index, note.entry))
-    return note.entry.title if is_intact else note.text
+def is_unattended(viewer: Viewer, page: Entry) -> bool:
+    return is_true(fields_of(viewer.index, [page])[page.path], "unattended")
 
 
 def label(viewer: Viewer, page: Entry) -> str:

@@ -1,10 +1,9 @@
 """Records what each session was given, and why. Refs only: text kept here would outlive a `forget`."""
 
 import json
-import os
 import time
 import zlib
-from collections.abc import Iterable, Sequence
+from collections.abc import Collection, Iterable, Sequence
 from contextlib import suppress
 from pathlib import Path
 from typing import NamedTuple
@@ -13,8 +12,7 @@ from memkit.machine import local_files
 from memkit.machine.places import private_folder
 from memkit.workspace.workspace import Workspace
 
-# The reason for a page whose title alone was given, so that its text may still come as a card.
-LISTED = "named in the index of notes"
+TOPICS = "(topics)"  # in place of a ref, for the line that names them
 TOUCHED = "a rule touched by the"
 
 _RECENT_SESSIONS = 20
@@ -53,12 +51,13 @@ class Given:
             ref
             for done in self.injections
             for ref, why in done.reasons.items()
-            if why != LISTED and (done.time >= start or not why.startswith(TOUCHED))
+            if done.time >= start or not why.startswith(TOUCHED)
         }
 
-    def mark_active(self) -> None:
-        with suppress(OSError):
-            os.utime(self._file)
+    @property
+    def topic(self) -> set[int]:
+        """The checksums of the words of the session's prompts."""
+        return {word for done in self.injections for word in done.topic}
 
     def record(
         self,
@@ -78,6 +77,12 @@ class Given:
                 file.write("\n" + json.dumps(injection))
 
 
+def was_given(ref: str, given: Collection[str]) -> bool:
+    """Tell whether `ref` is among `given`. A fork repeats a turn on another page, under the same id."""
+    turn = ref.partition("#")[2]
+    return ref in given or bool(turn and any(other.endswith(f"#{turn}") for other in given))
+
+
 def _folder(workspace: Workspace) -> Path:
     return workspace.state / local_files.GIVEN
 
@@ -95,6 +100,14 @@ def last_given(workspace: Workspace, session: str = "") -> list[Injection]:
     """Return what was given to the latest session whose id starts with `session`."""
     given = (_read(file) for _, file in _newest_first(workspace))
     return next((found for found in given if found and found[0].session.startswith(session)), [])
+
+
+def weeks_tokens(workspace: Workspace) -> tuple[int, int]:
+    """Return the tokens that hooks gave in the last seven days, and the number of sessions that ran any."""
+    since = time.time() - 7 * 86400
+    files = [file for moment, file in _newest_first(workspace) if moment >= since]
+    given = [done for file in files for done in _read(file) if done.time >= since]
+    return sum(done.tokens for done in given), len({done.session.partition("/")[0] for done in given})
 
 
 def recent_sessions(workspace: Workspace) -> list[tuple[float, Injection]]:

@@ -2,23 +2,17 @@
 
 from collections import defaultdict
 from collections.abc import Collection, Set
-from typing import TYPE_CHECKING
 
-from indexer.db.catalog import unique_ref
 from indexer.db.rule_words import rules_touched
 from indexer.syntax.reasons import statement_of
 from indexer.text.subjects import subject_words
-from memkit.agents.context.blocks import Item, label, note_text, quote_prose, safe_title
+from memkit.agents.context.blocks import Block, Item, Section, build, note_item
 from memkit.agents.context.given import TOUCHED
-from memkit.format.quoting import one_line
 from memkit.reading.viewer import Viewer
 
-if TYPE_CHECKING:
-    from memkit.reading.standing import Note
-
+HEADING = "The user's standing rules that bear on this:"
 _RULE_BYTES = 700
 _MOST_AT_START = 80
-_MOST_TOUCHED = 14
 _CANDIDATES = 80
 _MOST_COMPARED = 300
 _ALIKE = 0.55
@@ -40,7 +34,7 @@ def start_rules(viewer: Viewer, room: int) -> tuple[list[Item], int]:
             compared, key=lambda note: -note.times * kinds.share_of(subject_words(statement_of(note.text)))
         )
     first = [note for note in rules[:_MOST_AT_START] if viewer.injectable_page(note.entry)]
-    items = [_item(viewer, note, "a standing note", brief=is_crowded) for note in first]
+    items = [note_item(viewer, note, "a standing note", brief=is_crowded) for note in first]
     return items, len(rules[_MOST_AT_START:])
 
 
@@ -58,8 +52,10 @@ class _Kinds:
         return 1 / self._counts[kind]
 
 
-def touched_rules(viewer: Viewer, words: Collection[str], given: Collection[str], cause: str) -> list[Item]:
-    """Return the rules that share a subject with `words`, closest first."""
+def touched_rules(
+    viewer: Viewer, words: Collection[str], given: Collection[str], cause: str, tokens: int, most: int = 14
+) -> Block:
+    """Return the rules that share a subject with `words` and are not among `given`, closest first."""
     found = rules_touched(viewer.index, viewer.scope, words, _CANDIDATES + len(given))
     by_cause: dict[frozenset[str], _Kinds] = defaultdict(_Kinds)  # a word of its own sets a rule apart
     scored = [
@@ -68,20 +64,10 @@ def touched_rules(viewer: Viewer, words: Collection[str], given: Collection[str]
     ]
     scored = sorted((row for row in scored if row[1].ref not in given), key=lambda row: -row[0])
     bar = max(_LEAST_WORTH, _RUNNER_UP * max((score for score, _ in scored), default=0))
-    pages = [page for score, page in scored if score >= bar][:_MOST_TOUCHED]
+    pages = [page for score, page in scored if score >= bar][:most]
     notes = viewer.notes_among(pages)
     rules = [notes[page.path] for page in pages if viewer.injectable_page(page)]
-    why = f"{TOUCHED} {cause}"
-    items = [_item(viewer, note, why, brief=len(rules) > 3) for note in rules]
-    return [item for item in items if item.ref not in given]
-
-
-def _item(viewer: Viewer, note: "Note", why: str, *, brief: bool) -> Item:
-    page, times = note.entry, note.times
-    ref = unique_ref(viewer.index, page)
-    text = note_text(safe_title(viewer, note), statement_of(note.text) if brief else note.text)
-    text = quote_prose(viewer, text, _RULE_BYTES)
-    source = one_line(label(viewer, page), 80)
-    head = source.partition(" note")[2] if brief else f"{page.time[:10]} {source}"
-    said = f" (said {times} times)" if times > 1 else ""
-    return Item(ref, f"{head} [{one_line(ref, 400)}] {text}{said}".lstrip(), why)
+    items = [note_item(viewer, note, f"{TOUCHED} {cause}", brief=len(rules) > 3) for note in rules]
+    items = [item for item in items if item.ref not in given]
+    block = build(HEADING, [Section("", items)], tokens)
+    return block._replace(left_out=tuple(item.ref for item in items if item.ref not in block.reasons))

@@ -13,6 +13,7 @@ from memkit.agents.hooks.events import Event
 from memkit.agents.hooks.freshness import answer_from_current_pages
 from memkit.agents.hooks.overlap import is_plugin
 from memkit.format.folders import has_ticks
+from memkit.machine.unattended import is_unattended
 from memkit.reading.viewer import Level, Viewer
 from memkit.workspace.workspace import Workspace, working_folder
 
@@ -20,7 +21,6 @@ from memkit.workspace.workspace import Workspace, working_folder
 _CLIENT_BYTES = {"claude-code": 9900, "codex": 9900, "cursor": 9900}
 _START_PATIENCE, _TICKS_PATIENCE = 2.5, 1.2
 _PUT_OFF = "SessionStart, put off"
-_RECENT_TOPICS = 3
 
 
 def respond(event: Event, wiki: Path | None = None) -> str:
@@ -106,49 +106,51 @@ class _Responder:
         tokens = self._tokens("prompt" if is_subagent else "start")
         block = answer_from_current_pages(
             self._viewer,
-            lambda: opening(self._viewer, tokens, given, notes_only=is_subagent),
+            lambda: opening(self._viewer, tokens, given, rules_only=is_subagent),
             whole_wiki=not is_subagent,
             patience=_START_PATIENCE,
         )
-        self._given.record(event.name, tokens_in(block.text), block.reasons)
+        self._record(block)
         return block.text
 
     def on_prompt(self) -> str:
-        from memkit.agents.context.prompts import for_request
+        from memkit.agents.context.prompts import analyse, for_request
         from memkit.format.injected import MODEL_CALL, without_injected
 
         if MODEL_CALL in self._event.text:
             return ""
-        self._given.mark_active()
         earlier = self._given.injections
         opened = self._opening() if earlier and earlier[-1].event == _PUT_OFF else ""
-        prompt, tokens = without_injected(self._event.text[:100_000]), self._tokens("prompt")
-        topics = [injection.topic for injection in earlier if injection.topic][-_RECENT_TOPICS:]
-        block, topic = answer_from_current_pages(
+        request, given = analyse(without_injected(self._event.text[:100_000])), self._given
+        if request.states_rule and (self._event.unattended or is_unattended(self._event.session)):
+            request = request._replace(states_rule=False)  # a script's words are not the user's
+        block = answer_from_current_pages(
             self._viewer,
-            lambda: for_request(self._viewer, prompt, tokens, self._given.refs, topics),
+            lambda: for_request(self._viewer, request, self._tokens("prompt"), given.refs, given.topic),
         )
-        return "\n".join(filter(None, (opened, self._recorded(block, topic))))
+        self._record(block, request.topic - given.topic)  # also when quiet: the next prompt is no first one
+        return "\n".join(filter(None, (opened, block.text)))
 
     def on_tool(self) -> str:
-        """Give what is known of a failure, and the rules that the call touches."""
+        """Give what is known of a failure, and of the call's files and rules."""
         event, viewer, tokens, given = self._event, self._viewer, self._tokens("prompt"), self._given.refs
 
         def compose() -> Block:
-            from memkit.agents.context.prompts import for_call
+            from memkit.agents.context.calls import for_call
 
             known = Block()
             if event.text:
-                from memkit.agents.context.failures import error_lines, for_failure
+                from memkit.agents.context.failures import for_failure
 
-                if lines := error_lines(event.text, surely_failed=event.agent not in ("codex", "vscode")):
-                    known = for_failure(viewer, lines, tokens, given)
+                is_sure = event.agent not in ("codex", "vscode")  # these never say whether a command failed
+                known = for_failure(viewer, event.text, tokens, given, is_sure=is_sure)
             room, had = tokens - tokens_in(known.text), {*given, *known.reasons}
             return joined(known, for_call(viewer, event.command, event.files, room, had))
 
-        return self._recorded(answer_from_current_pages(viewer, compose))
-
-    def _recorded(self, block: Block, topic: Iterable[int] = ()) -> str:
+        block = answer_from_current_pages(viewer, compose)
         if block.text or block.left_out:
-            self._given.record(self._event.name, tokens_in(block.text), block.reasons, topic, block.left_out)
+            self._record(block)
         return block.text
+
+    def _record(self, block: Block, topic: Iterable[int] = ()) -> None:
+        self._given.record(self._event.name, tokens_in(block.text), block.reasons, topic, block.left_out)

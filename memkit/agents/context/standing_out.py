@@ -1,0 +1,112 @@
+"""Chooses the one or two notes, facts or sessions that clearly stand out for a prompt.
+
+Holding a prompt's words is not enough: in a long history, many pages hold the project's everyday words and
+none is about them. So a match must also lead the crowd. `python -m evals.moments` measures what this gives.
+"""
+
+from collections.abc import Collection, Iterable, Iterator, Sequence
+from itertools import islice
+
+from indexer.db.catalog import NOTE_TYPES, RULE_TYPES, passages
+from indexer.db.facts import Fact, successor_of
+from indexer.search.facts import FactMatch, matching_facts
+from indexer.search.pages import Match, Ranking, rank
+from indexer.search.terms import rarity
+from memkit.agents.context.blocks import Item, fact_item
+from memkit.reading.viewer import Viewer
+
+# Rules have their own way in, and open work is offered at the start.
+_NEVER_QUOTED = (*RULE_TYPES, "handoff", "task")
+_CROWD = slice(3, 10)  # the places whose mean score is what anything in the project would get
+_FOLLOW_UP = 1.6  # times `context.bar`: nine follow-ups in ten need nothing
+# These are multiplied by the bar.
+_LEAD, _FACT_LEAD = 1.6, 1.8  # over the crowd, as a share of its score
+_RARE_WORDS, _RARE_WORDS_WHEN_YOUNG = 3.0, 6.0  # that are enough of a long prompt
+_FACT_SCORE, _ANSWERING_SHARE = 14.0, 1.2
+_GROWN = 2000  # passages; among fewer, everyday words are rare too
+_SECOND_FACT = 0.6  # of the first one's score
+_SEQUEL_WORDS, _SEQUEL_LEAD = 0.5, 0.25  # of what the best session has
+
+
+def known_of(
+    viewer: Viewer, query: str, room: int, given: Collection[str], *, is_follow_up: bool
+) -> list[Item]:
+    """Return notes, then facts, then passages of sessions, at most `context.cards` in all."""
+    settings = viewer.workspace.settings
+    most, bar = settings["context.cards"], settings["context.bar"] * (_FOLLOW_UP if is_follow_up else 1)
+    ranking = rank(viewer.index, query, viewer.scope._replace(without_session=""), operators=False)
+    others = [m for m in ranking.matches if not viewer.session or m.entry.session != viewer.session]
+    if is_follow_up and others[:1] != ranking.matches[:1]:  # the session itself has most on this subject
+        return []
+    least = _least_coverage(viewer, ranking, bar)
+    notes = (m for m in others if m.entry.type in NOTE_TYPES and m.coverage >= max(least, bar / 2))
+    quoted = list(islice(_quotable(viewer, notes), most))
+    facts = _facts(viewer, ranking, bar)[: most - len(quoted)]
+    if places := most - len(quoted) - len(facts):
+        told = {fact.source for fact in facts}
+        sessions = _sessions(viewer, [m for m in others if m.entry.type not in NOTE_TYPES], least, bar)
+        quoted += [match for match in sessions[-places:] if match.entry not in told]
+    items = [fact_item(viewer, fact, "a fact that stands out for the prompt") for fact in facts]
+    items = [item for item in items if item.ref not in given]
+    if quoted:
+        from memkit.agents.context.cards import cards
+
+        items += cards(viewer, ranking, quoted, room - sum(len(item.text.encode()) for item in items), given)
+    return items
+
+
+def _least_coverage(viewer: Viewer, ranking: Ranking, bar: float) -> float:
+    """Return the share of the prompt's weight that a passage must hold: `bar`, or less of a long prompt."""
+    count = viewer.index.meta("passages") or 1
+    rare_words = _RARE_WORDS + (_RARE_WORDS_WHEN_YOUNG - _RARE_WORDS) * max(0, 1 - count / _GROWN)
+    return bar * min(1, rare_words * rarity(1, count) / (ranking.terms.total_weight or 1))
+
+
+def _crowd(matches: Sequence[Match | FactMatch]) -> float:
+    return sum(match.score for match in matches[_CROWD]) / (_CROWD.stop - _CROWD.start)
+
+
+def _facts(viewer: Viewer, ranking: Ranking, bar: float) -> list[Fact]:
+    """Return the best current facts. One that was replaced stands for its successor."""
+    matches = matching_facts(viewer.index, ranking.query, viewer.scope, _CROWD.stop)
+    crowd = _crowd(matches)
+
+    def stands_out(match: FactMatch) -> bool:
+        leads, is_specific = match.score >= (1 + _FACT_LEAD * bar) * crowd, match.score >= _FACT_SCORE * bar
+        return (leads and (is_specific or match.share >= bar)) or (
+            is_specific and match.share >= _ANSWERING_SHARE * bar
+        )
+
+    if not any(map(stands_out, matches[: _CROWD.start])):
+        return []
+    least = max(_SECOND_FACT * matches[0].score, (1 + bar) * crowd)
+    best = (match.fact for match in matches[: _CROWD.start] if stands_out(match) or match.score >= least)
+    current = {fact.ref: fact for fact in (successor_of(viewer.index, fact) or fact for fact in best)}
+    return viewer.visible_facts(current.values())
+
+
+def _sessions(viewer: Viewer, matches: list[Match], least: float, bar: float) -> list[Match]:
+    """Return the page that is far ahead of the rest, then the latest one after it on the same subject."""
+    crowd, matches = _crowd(matches), matches[: _CROWD.stop]
+    leading = (m for m in matches if m.coverage >= least and m.score >= (1 + _LEAD * bar) * crowd)
+    if not (best := next(_quotable(viewer, leading), None)):
+        return []
+    sequels = [
+        match
+        for match in matches
+        if match.entry.time > best.entry.time
+        and match.coverage >= _SEQUEL_WORDS * best.coverage
+        and match.score - crowd >= _SEQUEL_LEAD * (best.score - crowd)
+    ]
+    sequels.sort(key=lambda match: match.entry.time, reverse=True)
+    return [best, *islice(_quotable(viewer, sequels), 1)]
+
+
+def _quotable(viewer: Viewer, matches: Iterable[Match]) -> Iterator[Match]:
+    """Yield the matches whose words were said, and still stand: not only in a tool's line."""
+    for match in matches:
+        if match.entry.type not in _NEVER_QUOTED and (page := viewer.injectable_page(match.entry)):
+            run = passages(viewer.index, match.entry.number, match.first, match.last + 1)
+            spoken = [passage for passage in run if passage.speaker != "tool"]
+            if spoken and viewer.injectable_passages(page, spoken) == spoken:
+                yield match
