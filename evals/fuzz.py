@@ -222,14 +222,14 @@ def queries(folder: Path) -> Target:
 
 
 def replies(_: Path) -> Target:
-    from memkit.learning.verifying import parse_answers
+    from memkit.learning.protocol import parse_answer
     from memkit.llm import Reply
     from memkit.llm.citations import parse_reply
     from memkit.llm.faithfulness import why_unsupported
 
     def check(data: bytes) -> None:
         reply = Reply(_text(data), cut_off=len(data) % 2 == 1)
-        parse_answers(reply)
+        parse_answer(reply)
         for line in parse_reply(reply):
             assert line.text and "\n" not in line.text, "a fact is not one line"
             why_unsupported(line.text, ["The pool is not capped at 20 in db/pool.py.", reply.text[::2]])

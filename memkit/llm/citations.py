@@ -6,11 +6,9 @@
 
 import re
 import unicodedata
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from typing import NamedTuple
 
-from indexer.syntax.compacted import FACTS
-from indexer.text.phrasing import shortened
 from memkit.llm import Reply
 
 
@@ -20,11 +18,10 @@ class Quotation(NamedTuple):
 
 
 class Line(NamedTuple):
-    """A model's statement, or an item that code carried over to a compacted page."""
+    """A model's statement."""
 
     text: str
     labels: tuple[int, ...] = ()  # of the turns that it rests on
-    section: str = FACTS
     quotes: tuple[Quotation, ...] = ()
 
 
@@ -60,7 +57,7 @@ def parse_line(text: str) -> Line:
     )
     words = " ".join(_CITATION.sub("\0", "\0".join(between)).split())
     words = re.sub(r"(?<=[.!?。])(?:[ ,]*\0)+\.?$|(?:[ ,]*\0)+", "", words)
-    return Line(_BULLET.sub("", words).strip(), labels, FACTS, tuple(dict.fromkeys(quotes)))
+    return Line(_BULLET.sub("", words).strip(), labels, tuple(dict.fromkeys(quotes)))
 
 
 def _labels_in(text: str) -> tuple[int, ...]:
@@ -93,15 +90,3 @@ def holds_quotation(text: str, quotation: str) -> bool:
 
 def _comparable(text: str) -> str:
     return _NOT_COPIED.sub("", unicodedata.normalize("NFKC", text)).casefold()
-
-
-def citation_fault(line: Line, turns: Mapping[int, str]) -> str:
-    """Return what is provably wrong with a line's labels or quotations; empty if nothing is."""
-    if not line.labels:
-        return "it cites no turn"
-    if unknown := [label for label in line.labels if label not in turns]:
-        return f"there is no turn {cite(unknown)}"
-    for words, labels in line.quotes:
-        if not any(holds_quotation(turns[label], words) for label in labels):
-            return f'its quotation is not in {cite(labels)}: "{shortened(words, 60)}"'
-    return ""

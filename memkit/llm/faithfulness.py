@@ -8,17 +8,17 @@ import re
 import unicodedata
 from collections import Counter
 from collections.abc import Iterable, Sequence
-from functools import cache, cached_property, lru_cache
+from functools import cached_property, lru_cache
 from typing import NamedTuple
 
-from indexer.text.analysis import STOP_WORDS, identifier_parts, normalise
+from indexer.text.analysis import STOP_WORDS, normalise
 from indexer.text.folding import UNSPACED
 from indexer.text.languages import languages_of
 from indexer.text.statements import Relation, compare, has_denial
 from indexer.text.stemming import stem
+from indexer.text.subjects import EMPTY_WORDS
+from indexer.text.words import words_in
 from memkit.llm.swaps import swapped
-
-FEW_WORDS = "its source holds only"
 
 _SHARE_ANYWHERE = 0.6
 _SHARE_TOGETHER = 0.5
@@ -28,29 +28,10 @@ _OTHER_SCRIPT_SHARE = 0.25  # the rest may be names from the code
 _QUOTATION_CHARACTERS = 40
 
 
-def _set_of(words: str) -> frozenset[str]:
-    return frozenset(words.split())
-
-
 # How a summary reports on a conversation; the turns themselves need not hold these words.
-_REPORTING = _set_of(
-    """user agent assistant developer asked asks wanted wants requested said says noted explained decided
-    decision chose chosen agreed confirmed found reason must needs need needed now also since due via
-    using used uses use let lets"""
+_REPORTING = frozenset(
+    "user agent assistant asked wants wanted noted decided chose chosen agreed confirmed found".split()  # noqa: SIM905
 )
-# True of nearly any session, so a sentence of these alone tells nothing.
-_FILLER = _set_of(
-    """various several many multiple number general overall thing stuff topic matter aspect detail item
-    discuss discussion talk conversation session chat cover review consider explore look check work task
-    issue problem bug error change update improve improvement fix make made address resolve handle complete
-    finish perform progress help provide code codebase project file software system feature implement
-    implementation functionality solution approach step result outcome success successfully important
-    relevant necessary appropriate different related question answer information summary good fine well
-    okay ok great perfect thanks yes sure went go done run ran test pass everything something happen take
-    took place way forward plan next team technical development idea point new first see get got along
-    continue expected future reach around"""
-)
-_NEGATIONS = _set_of("not no never cannot without neither nor avoid avoided avoids instead rather")
 _NUMBER_WORDS = {
     word: str(value)
     for value, word in enumerate(
@@ -58,16 +39,14 @@ _NUMBER_WORDS = {
     )
 }
 
-_WORD = re.compile(rf"[{UNSPACED}]+|[^\W_{UNSPACED}]+")
 _NUMBER = re.compile(r"\d+(?:\.\d+)*")
 _THOUSANDS = re.compile(r"(?<=\d)[,_](?=\d{3}(?!\d))")
-SENTENCE_END = re.compile(r"(?<=[.!?。])\s+|\n+")
 _TOKEN = re.compile(rf"(?:(?![{UNSPACED}])[\w./\\@$~-])+")
 _NAME_LIKE = re.compile(r"\w[./\\@]\w|[^\W_]_|_[^\W_]|^--?[A-Za-z]|[a-z][A-Z]|[A-Za-z]\d|^[A-Z]{3,}$|^[$.]\w")
 _CAPITALISED = re.compile(r"(?<=[a-z,] )[A-Z][a-z]{2,}\b")
 _ACRONYM = re.compile(r"[A-Z]{2,5}")
 _CODE_SPAN = re.compile(r"`([^`\s]+)`")
-_ABBREVIATIONS = _set_of("e.g i.e and/or")
+_ABBREVIATIONS = ("e.g", "i.e", "and/or")
 
 
 def _plain(text: str) -> str:
@@ -75,32 +54,19 @@ def _plain(text: str) -> str:
     return _THOUSANDS.sub("", text)
 
 
-def words_of(text: str) -> list[str]:
-    """Return the words in lower case, with identifiers split and unspaced scripts in pairs."""
-    words: list[str] = []
-    for run in _WORD.findall(text):
-        if run.isascii():
-            words += [run] if run.islower() else map(str.lower, identifier_parts(run))
-        elif re.match(f"[{UNSPACED}]", run):
-            words += [run[start : start + 2] for start in range(max(1, len(run) - 1))]
-        else:
-            words.append(run.lower())
-    return words
-
-
 def _key(word: str) -> str:
     return _NUMBER_WORDS.get(word) or stem(word)
 
 
 def _is_content(word: str) -> bool:
-    return word not in STOP_WORDS and word not in _REPORTING and word not in _NEGATIONS
+    return word not in STOP_WORDS and word not in EMPTY_WORDS and word not in _REPORTING
 
 
 class _Text:
     def __init__(self, text: str) -> None:
         self.plain = _plain(text)
         self.folded = " ".join(self.plain.casefold().split())
-        self.words = words_of(self.plain)
+        self.words = words_in(self.plain)
         self.keys = [_key(word) for word in self.words if _is_content(word)]
 
     @cached_property
@@ -142,7 +108,7 @@ class Shared(NamedTuple):
 
     @property
     def reason(self) -> str:
-        return f"{FEW_WORDS} {self.together} of its {self.words} words"
+        return f"its source holds only {self.together} of its {self.words} words"
 
 
 def shared_words(claim: str, evidence: Sequence[str]) -> Shared:
@@ -177,8 +143,9 @@ def missing_names(claim: str, evidence: Sequence[str]) -> Missing:
     quoted = said.folded.rstrip(".…")
     if len(quoted) < _QUOTATION_CHARACTERS or not any(quoted in source.folded for source in sources):
         names = [part for name in _names(said.plain) for part in _missing_parts(name, sources)]
-        # German gives every noun a capital.
-        proper = () if "german" in languages_of(said.words) else _CAPITALISED.findall(said.plain)
+        # German gives every noun a capital, and a translation may spell a name its own way.
+        is_plain = said.language != "german" and not is_translated(claim, evidence)
+        proper = _CAPITALISED.findall(said.plain) if is_plain else ()
         names += [
             word
             for word in proper
@@ -197,46 +164,6 @@ def listed(names: Sequence[str]) -> str:
 def is_translated(claim: str, evidence: Sequence[str]) -> bool:
     """Return whether `claim` is in another script or language than each text of `evidence`."""
     return all(_analysed(claim).language != _analysed(text).language for text in evidence)
-
-
-def is_negated(claim: str) -> bool:
-    return not _NEGATIONS.isdisjoint(_analysed(claim).words)
-
-
-def has_names(claim: str) -> bool:
-    return bool(_names(_plain(claim)) or _NUMBER.search(claim))
-
-
-def is_vague(claim: str) -> bool:
-    """Return whether it could be said of nearly any session."""
-    said = _Text(claim)
-    telling = set(said.keys) - _filler_stems()
-    return len(telling) < (1 if _names(said.plain) else 2) or len(said.words) < 3
-
-
-def telling_words(text: str) -> dict[str, str]:
-    """Return the words that someone might search for, by their stems, in order."""
-    return dict(pair for run in _WORD.findall(normalise(text)) for pair in _telling_in(run))
-
-
-@lru_cache(maxsize=1 << 16)
-def _telling_in(run: str) -> list[tuple[str, str]]:
-    words = (word for word in words_of(run) if _is_content(word) and not word.isdigit())
-    pairs = ((stem(word), word) for word in words if len(word) > (2 if word.isascii() else 1))
-    return [(key, word) for key, word in pairs if key not in _filler_stems()]
-
-
-@cache
-def _filler_stems() -> frozenset[str]:
-    return frozenset(map(stem, _FILLER))
-
-
-def closest_words(claim: str, text: str, size: int = 300) -> str:
-    """Return about `size` characters of `text`, where it has most in common with `claim`."""
-    wanted = set(_Text(claim).keys)
-    sentences = SENTENCE_END.split(text)
-    pieces = [s[start : start + size] for s in sentences for start in range(0, len(s), size // 2)] or [""]
-    return max(pieces, key=lambda piece: len(wanted.intersection(map(_key, words_of(piece)))))
 
 
 def _names(text: str) -> list[str]:

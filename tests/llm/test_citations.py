@@ -6,7 +6,7 @@ from hypothesis import strategies as st
 
 from indexer.text.tokens import estimated_tokens
 from memkit.llm import Prompt, Reply
-from memkit.llm.citations import Line, Quotation, citation_fault, cite, parse_line, parse_reply
+from memkit.llm.citations import Line, Quotation, cite, holds_quotation, parse_line, parse_reply
 from memkit.llm.turns import batches, prompt_for
 
 
@@ -52,22 +52,18 @@ def test_signs_of_the_form_inside_a_fact_or_a_quotation_stay_text(fact, quoted):
 
 
 @pytest.mark.parametrize(
-    ("ending", "fault"),
+    ("quotation", "is_held"),
     [
-        ('> "The pool isn’t capped in db/pool.py." [t1]', ""),
-        ('> "the pool … stays at 20" [t1]', ""),
-        ('> "stays at 20 … the pool" [t1]', "quotation"),
-        ('> "The pool is capped" [t1]', "quotation"),
-        ('> "stays at 20" [t2]', "quotation"),
-        ("[t3]", "no turn [t3]"),
-        ("", "cites no turn"),
+        ("The pool isn’t capped in db/pool.py.", True),
+        ("the pool … stays at 20", True),
+        ("stays at 20 … the pool", False),
+        ("The pool is capped", False),
     ],
 )
-def test_a_quotation_must_stand_in_its_turn_but_for_markup(ending, fault):
-    turns = {1: "The **pool** isn't capped\nin `db/pool.py`, and stays at 20", 2: "Fine."}
-    found = citation_fault(parse_line(f"- A fact. {ending}"), turns)
-    assert fault in found
-    assert bool(found) == bool(fault)
+def test_a_quotation_must_stand_in_its_turn_but_for_markup(quotation, is_held):
+    assert (
+        holds_quotation("The **pool** isn't capped\nin `db/pool.py`, and stays at 20", quotation) == is_held
+    )
 
 
 WORDS = st.lists(st.sampled_from(["a", "語", '"b"', "x > 1", "it's", "[1]", "`c`"]), min_size=1).map(" ".join)

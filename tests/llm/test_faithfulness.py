@@ -2,7 +2,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from memkit.llm.faithfulness import closest_words, is_vague, why_unsupported
+from memkit.llm.faithfulness import why_unsupported
 
 SAID = (
     "The pool is capped at 20 in src/db/pool.py, with a timeout of 5 seconds. Don't use Redis for the cache. "
@@ -51,15 +51,6 @@ def test_words_scattered_over_a_long_turn_are_no_support():
     assert why_unsupported(
         "cache keys expire nightly", [f" {padding} ".join(["cache", "keys", "expire", "nightly"])]
     )
-
-
-def test_vagueness():
-    assert is_vague("The user and the agent discussed various changes to the code.")
-    assert not is_vague("Fixed the bug in pool.py.")
-
-
-def test_closest_words_are_the_supporting_sentence():
-    assert closest_words("Redis is not for caching", SAID) == "Don't use Redis for the cache."
 
 
 @given(st.text())
