@@ -17,6 +17,7 @@ from indexer.syntax.header import text_of
 from indexer.syntax.markup import REF_KEYS
 from indexer.syntax.names import page_name, split_ref
 from indexer.syntax.page import Page, parse_page
+from indexer.syntax.turns import parse_turns
 from indexer.text.printable import printable
 from indexer.text.words import words_in
 from memkit.format.filenames import safe_name
@@ -26,11 +27,11 @@ from memkit.format.scaffold import is_only_generated
 from memkit.format.titles import TITLED_BY
 from memkit.git.objects import File, Objects, Tree, is_page
 from memkit.redaction import Redactor
+from memkit.redaction.marks import mark
 from memkit.removal.derived import (
     Gone,
     is_left_without_source,
     lost_words,
-    turns_that_go,
     with_block_unedited,
     without_derived,
     without_stale_block,
@@ -46,11 +47,12 @@ from memkit.store.page_text import (
     with_title,
     with_values,
 )
-from memkit.store.secrets import holds_only_ids, is_binary, secrets_in
+from memkit.store.secrets import PRIVATE, holds_only_ids, is_binary, secrets_in
 from memkit.workspace.identity import project_name
 from memkit.workspace.projects import RECORD as PROJECTS
 
 _NAME = re.compile(r"(\d{4}-\d\d-\d\d )?(.*?)(?: \([\w.-]{4,20}\))?", re.DOTALL)
+_PRIVATE_MARK = mark(PRIVATE).decode()
 _IDS = ("id", "session", "commit")
 # So many letters of a title in a commit message are no coincidence.
 _DISTINCT_LETTERS = 12
@@ -104,11 +106,9 @@ class Cleaner:
                 self._titles.note_removed(page)
                 continue
             self._pages.setdefault(page.path, (page.id, session_of(page), _title_of(page)))
-            if self._tombstones.lines:
-                going = turns_that_go(page.turns, self._is_forgotten_turn)
-                self._facts.note(page, (turn for turn in page.turns if turn.id and turn.id not in going))
             text = self._redact(self._without_derived(page, page.text, self._gone))
             self._titles.note(page, text)
+            self._facts.note(page, page.turns if text == page.text else parse_turns(text))
             if text != page.text:
                 self._note_lost_text(page, text)
         for page in self._facts.topics.values():
@@ -228,6 +228,8 @@ class Cleaner:
         before, after = (squeezed("".join(said_in(text))) for text in (page.text, cleaned))
         if COMPACTED not in page.fields and any(self._is_forgotten_turn(turn.id) for turn in page.turns):
             self._letters.setdefault(page.id, (before, after))
+        is_private = cleaned.count(_PRIVATE_MARK) > page.text.count(_PRIVATE_MARK)
+        if (is_private or page.id in self._letters) and COMPACTED not in page.fields:
             self._facts.lost.setdefault(page.id or page.path, lost_words(page.text, cleaned))
         lost = self._lost.setdefault(_name(page.path), set())
         lost |= lost_words(page.text, cleaned)
@@ -294,7 +296,7 @@ class Cleaner:
         if self._lost or self._removed or COMPACTED in page.fields:
             text = without_stale_block(page, text, gone, self._lost_by)
         text = self._without_derived(page, text, gone)
-        text = self._facts.cleaned(page, text) if self._tombstones.lines else text
+        text = self._facts.cleaned(page, text)
         # Value by value first, since a secret that is cut out of the raw text can take a quote with it.
         text = with_values(text, value_for)
         return with_block_unedited(page, self._redact(self._relink(text)))

@@ -26,11 +26,11 @@ class FactCleaner:
         self._sees_all = sees_all
         self._newest: dict[str, FactLine] = {}
         self._said: set[str] = set()
-        self.lost: dict[str, set[str]] = {}  # by a session's id: the words of its forgotten turns alone
+        self.lost: dict[str, set[str]] = {}  # by a session's id: the words that only its withdrawn text said
         self.topics: dict[str, Page] = {}  # the newest at each path
 
     def note(self, page: Page, staying: Iterable[Turn]) -> None:
-        self._said.update(words_in("\n".join(turn.text for turn in staying)))
+        self._said.update(words_in("\n".join(turn.text for turn in staying if turn.id)))
         for fact in fact_lines(page):
             self._newest.setdefault(fact.id, fact)
             if page.type == TOPIC:

@@ -6,7 +6,7 @@ from indexer.db.facts import project_facts
 from memkit.notes.retracting import retract
 from memkit.removal.forgetting import Target, forget
 from memkit.removal.scrubbing import scrub
-from tests.kit.clones import converge, in_git
+from tests.kit.clones import compact, converge, in_git, long_turns
 from tests.kit.support import claude_log, git, snapshot
 
 CAP, LOG = "The pool is capped at twenty sockets.", "The pool logs each slow checkout."
@@ -169,3 +169,31 @@ def test_a_retracted_fact_replaces_nothing(learned):
     replace_cap(one)
     retract(one.workspace, ref_of(one, RAISED).source.ref, "It was never agreed")
     assert ref_of(one, CAP).is_current
+
+
+def test_a_fact_goes_with_the_words_that_were_marked_private(home, learned):
+    one, _ = learned
+    learn(one, 2, IDLE, RAISED)
+    page = one.sessions()[1]
+    one.replace(page.path, f"\n{RAISED}", f"\n<private>{RAISED}</private>")
+    scrub(one.workspace)
+    one.sync()
+    assert one.facts().keys() == {CAP, LOG, IDLE} and not in_git(one.root.parent / "remote.git", "quibble")
+
+
+@pytest.mark.parametrize("what", ["turn", "fact", "topic"])
+def test_a_compacted_page_repeats_nothing_that_was_forgotten(home, pair, what):
+    one, _ = pair
+    one.take(claude_log(home.parent / "logs", "s1", [CAP, "Noted.", RAISED, *long_turns(7)]))
+    one.learn(
+        f"Title: Size the pool\nOutcome: The hushed customer is served.\n## Pool\n- {CAP} {{{CAP}}}\n"
+        f"## Customer limits\n- Fifty is the cap of the pool for Quibble. {{{RAISED}}}"
+    )
+    (page,) = one.sessions()
+    compact(one, page.id)
+    assert "Fifty is" in one.sessions()[0].text
+    fact = ref_of(one, "Fifty is the cap of the pool for Quibble.")
+    forget(one.workspace, Target({"turn": fact.said[0], "fact": fact.ref, "topic": fact.page.ref}[what]))
+    assert CAP in one.sessions()[0].text
+    for words in ("fifty is", "customer limits", *["hushed", "quibble"] * (what == "turn")):
+        assert not anywhere(home, one, words)
