@@ -4,6 +4,7 @@ import json
 import os
 import subprocess
 import sys
+import time
 from collections.abc import Sequence
 from pathlib import Path
 
@@ -88,6 +89,9 @@ class Machine:
         self._script(setup, prompt, calls)
         terminal = Terminal([*setup.command, *words], self.project, self._environment_of(setup))
         terminal.expect(setup.ready)
+        time.sleep(2)
+        if "What's new" in terminal.screen():  # OpenCode 2, at its second start
+            terminal.press("Escape")
         terminal.enter(prompt)
         if setup.dialog and setup.dialog.calls == list(calls):
             terminal.expect(CHOICE)

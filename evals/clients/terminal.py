@@ -46,9 +46,11 @@ class Terminal:
         self._tmux("send-keys", key)
 
     def enter(self, text: str = "") -> None:
-        time.sleep(1)
-        self._tmux("send-keys", "-l", text)
-        self.expect(re.escape(text[:12]))
+        def is_typed() -> bool:  # a client that is still starting drops keys
+            self._tmux("send-keys", "-l", text)
+            return wait_for(lambda: text[:12] in self.screen(), 15)
+
+        self.expect(f"its echo of {text}", is_typed)
         self.press("Enter")
 
     def quit(self) -> None:
