@@ -15,8 +15,10 @@ from mcp import ClientSession, StdioServerParameters, stdio_client
 from memkit.agents.connect.changes import connect
 from memkit.agents.connect.clients import CLIENTS
 from memkit.agents.connect.status import wiring_of
+from memkit.agents.context.given import recent_sessions
 from memkit.agents.hooks.log import faults
 from memkit.machine.version import __version__
+from memkit.workspace.workspace import Workspace
 from tests.kit import events as e
 
 PLUGIN = Path(__file__).parents[2] / "plugin"
@@ -46,6 +48,7 @@ def test_it_has_the_hooks_of_connect_and_the_packages_version():
 def test_its_hook_injects_until_connect_has_run(home):
     path = os.pathsep.join([os.path.dirname(sys.executable), os.environ["PATH"]])
     assert (start(path), faults()) == ("", [])  # there is no wiki before the first capture
+    assert [record.session for _, record in recent_sessions(Workspace.locate())] == ["new"]
     e.add_session(home, "old", ["what about the pool?", e.POOL])
     assert "pgbouncer" in start(path)
     connect(CLAUDE)

@@ -36,6 +36,10 @@ def respond(event: Event, wiki: Path | None = None) -> str:
         _capture(workspace, event)
         return ""
     if is_plugin() and not workspace.root.exists():  # nothing has set it up: the first capture will
+        if event.kind == events.START:  # so that a rule in this very turn can be checked against its log
+            Given(workspace, event.agent, event.session, project or "", _log_of(event)).record(
+                event.name, 0, {}
+            )
         return ""
     workspace.require()
     viewer = Viewer(workspace, Level.UNASKED, project, cwd=cwd, agent=event.agent, session=event.session)
@@ -85,9 +89,8 @@ class _Responder:
     def on_start(self) -> str:
         event = self._event
         try:
-            if (
-                event.agent == "gemini" and event.unattended
-            ):  # it glues this to the prompt, and a resume drops both
+            # A headless Gemini CLI glues this text to the prompt, and a resume drops both.
+            if event.agent == "gemini" and event.unattended:
                 self._given.record(_PUT_OFF, 0, {})
                 return ""
             return self._opening()
