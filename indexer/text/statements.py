@@ -40,9 +40,9 @@ _ENDS_DENIAL = _EXCEPTIONS | _set_of("because since so")
 _LIMITS = _EXCEPTIONS | _set_of("but only for on in while before after wenn falls si se если 如")
 _EMPTY = _set_of("a an the please do does is are be you we should must")
 # These say who wants something, or that it lasts, and not what is wanted.
-_FRAME = (STOP_WORDS - _set_of("if only from more can could")) | _set_of(
-    """always ever again anymore here user users prefer prefers wants use uses using need needs remember make
-    let said told ok okay yes actually instead"""
+_FRAME = (STOP_WORDS - _set_of("if only from or more most all some other can could i my this")) | _set_of(
+    """always ever again anymore here prefer prefers wants use uses using need needs remember make let said
+    told ok okay yes actually instead"""
 )
 _SPELLINGS = (
     (r"\b(?:cannot|can't)\b", "can not"),
@@ -52,6 +52,9 @@ _SPELLINGS = (
     (r"\b(?:from now on|going forward|in (?:the )?future)\b", "always"),
     (r"\b(?:whenever|when)\b", "if"),
     (r"(?<=\w)'(?:s|m|d|re|ve|ll)\b", ""),
+    (r"\bin this (?:project|repo|repository|codebase)\b", "here"),
+    (r"\bthe user\b", "i"),
+    (r"\bi (?=(?:do(?:es)? not )?(?:prefer|want|said|told))", ""),
     (r"\bn'", "ne "),
     ("不要|不再|禁止|不(?![同过然错仅断管])|没有?|勿|(?<![特区识分级类个])别(?![的人名])|ไม่|อย่า", " not "),
     (r"ないで|ない|ません|않|(?<=지) ?[마말]|\b안\b", " ない "),
@@ -59,10 +62,11 @@ _SPELLINGS = (
 _CLAUSE_END = r"[,;](?![!-~])|(?<![ -~])[,;]|\s[-–—]\s|\s(?=but\b|because\b|and\s+(?:do\s+)?not\b)"
 _WORD = rf"ない|[{UNSPACED}]|[^\s{UNSPACED}]+"
 _QUESTION = (
-    r"(?i)[?؟吗][\W_]*$|^\W*(?:¿|(?:why|what|how|which)\b(?!\s+(?:I|we)\b|.*:)"
+    r"(?i)[?؟吗][\W_]{0,5}$|^\W*(?:¿|(?:why|what|how|which)\b(?!\s+(?:I|we)\b|.*:)"
     r"|(?:should|shall|can|could|would|is|are|do|does|did)(?:n't)?\s+(?:i|we|you|it|there)\b)"
 )
 _CLOSE, _NEARLY_ALL = 0.6, 0.8
+_MOST_PAIRS = 10_000  # of clauses; two long documents are never called opposites
 
 
 class _Term(NamedTuple):
@@ -99,7 +103,8 @@ def compare(one: str, other: str) -> Relation:
     first, second = _sentences(one), _sentences(other)
     if _is_repeat(first, second) if first else one.split() == other.split():
         return Relation.SAME
-    if _denies(first, second) or _denies(second, first):
+    pairs = sum(len(s.clauses) for s in first) * sum(len(s.clauses) for s in second)
+    if pairs <= _MOST_PAIRS and (_denies(first, second) or _denies(second, first)):
         return Relation.OPPOSITE
     is_close = min(share(one, other), share(other, one)) >= _CLOSE
     return Relation.DIFFERS if is_close else Relation.UNRELATED
@@ -194,9 +199,12 @@ def _sentences(text: str) -> tuple[_Sentence, ...]:
         for pattern, spelling in _SPELLINGS:
             plain = re.sub(pattern, spelling, plain, flags=re.IGNORECASE)
         # A denial reaches over the commas of a list.
-        is_list = re.search(r",[^,;]*\bn?or\b[^,;]*$|,.*,\s*and\b", plain)
+        is_list = re.search(r",[^,;]*\bn?or\b[^,;]*$|,[^,]*,\s*and\b", plain)
         pieces = [plain] if is_list else re.split(_CLAUSE_END, plain, flags=re.IGNORECASE)
-        clauses = [_clause(piece, in_denied_list and bool(is_item)) for piece in pieces]
+        clauses, denied = [], in_denied_list and bool(is_item)
+        for piece in pieces:
+            clauses.append(_clause(piece, denied))
+            denied |= clauses[-1].words[-1:] == ("not",)  # as in "Never, ever push"
         if clauses := [clause for clause in clauses if clause.words]:
             found.append(_Sentence(tuple(clauses), is_question(sentence)))
         if not is_item:
@@ -222,4 +230,5 @@ def _clause(text: str, denied: bool) -> _Clause:
             denied = True
         elif word not in _LATE_DENIALS and (word not in _FRAME or (denied and word in ("always", "not"))):
             terms.append(_Term(key, denied))
-    return _Clause(tuple(kept), tuple(terms), not _LIMITS.isdisjoint(words[:1]))
+    limits = not _LIMITS.isdisjoint(words[:1]) or text.lstrip().startswith(('"', "“"))  # or is a quotation
+    return _Clause(tuple(kept), tuple(terms), limits)

@@ -61,7 +61,7 @@ def stating(text: str, turns: Sequence[Said]) -> Said | None:
     """Return the latest of the user's turns that says all of `text`, cut to what they typed."""
     # Asked for once is not asked for always, unless the user was objecting to something.
     is_for_good = any(map(lasting_part, sentences(text)))
-    for said in _typed(turns):
+    for said in _typed(turns, text):
         may_last = has_denial(said.text) or any(map(lasting_part, sentences(said.text)))
         if says(said.text, text) and (may_last or not is_for_good):
             return said
@@ -70,7 +70,7 @@ def stating(text: str, turns: Sequence[Said]) -> Said | None:
 
 def reworded(rule: str, turns: Sequence[Said]) -> Said | None:
     """Return the sentence that `rule` puts into other words, if the user typed it as a rule or a ban."""
-    for said in _typed(turns):
+    for said in _typed(turns, rule):
         for sentence in sentences(said.text):
             is_rule = (lasting_part(sentence) or has_denial(sentence)) and not is_question(sentence)
             is_close = min(share(rule, sentence), share(sentence, rule)) > _IN_THE_USERS_WORDS
@@ -79,9 +79,13 @@ def reworded(rule: str, turns: Sequence[Said]) -> Said | None:
     return None
 
 
-def _typed(turns: Sequence[Said]) -> Iterator[Said]:
+def _typed(turns: Sequence[Said], claim: str) -> Iterator[Said]:
+    """Yield what the user typed, latest first, back to a turn that says the opposite of `claim`."""
     for said in sorted(turns, key=lambda said: said.time)[::-1]:
-        yield said._replace(text="\n".join(typed_sentences(said.text, closing=False)))
+        typed = "\n".join(typed_sentences(said.text, closing=False))
+        if compare(claim, typed) == Relation.OPPOSITE:
+            return
+        yield said._replace(text=typed)
 
 
 def doubt_about(index: Index, writer: Writer, text: str) -> str:
@@ -125,11 +129,14 @@ def _stored_turns(index: Index, text: str) -> list[tuple[str, str]]:
 
 def repeats_a_tool(text: str, turns: Sequence[tuple[str, str]]) -> bool:
     """Tell whether a tool was the first to say some sentence of `text`, which the user never said."""
-    spoken = [(speaker, _words(said)) for speaker, said in turns]
+    spoken = [(speaker, said := _words(turn), set(said)) for speaker, turn in turns]
     for sentence in sentences(text):
         words, scale = _words(sentence), 2 if re.search(f"[{UNSPACED}]", sentence) else 1  # pairs overlap
         if len(set(words)) >= _FEWEST_WORDS * scale:
-            holders = [speaker for speaker, said in spoken if _holds(said, words, _RUN * scale)]
+            run = _RUN * scale
+            least = min(run, _COPIED_SHARE * len(set(words)))
+            near = (row for row in spoken if len(row[2].intersection(words)) >= least)
+            holders = [speaker for speaker, said, _ in near if _holds(said, words, run)]
             if holders[:1] == [TOOL] and "user" not in holders:
                 return True
     return False
@@ -142,8 +149,6 @@ def _words(text: str) -> list[str]:
 
 def _holds(said: list[str], words: list[str], run: int) -> bool:
     wanted, near = set(words), deque[int]()
-    if len(wanted.intersection(said)) < min(run, _COPIED_SHARE * len(wanted)):
-        return False
     runs = {tuple(words[start : start + run]) for start in range(len(words) - run + 1)}
     for place in (place for place, word in enumerate(said) if word in wanted):
         near.append(place)

@@ -126,6 +126,12 @@ def test_an_agents_rule_stands_only_in_the_users_words(wiki, live, prompt, rule,
     assert ("only as a proposal" in reply) == (not standing)
 
 
+def test_what_the_user_has_since_reversed_is_no_rule(home, live):
+    log = claude_log(home / "logs", "live", ["always squash on main", "OK", "actually never squash on main"])
+    e.told(e.start(session="live", transcript_path=str(log)))
+    assert "only as a proposal" in call("remember", text="Always squash on main", type="feedback")
+
+
 def test_a_rule_from_an_unseen_session_is_proposed_once(wiki, live):
     assert len({call("remember", "zed", text=RULE, type="feedback") for _ in range(2)}) == 1
     assert [due.kind for due in waiting(wiki)] == ["proposed rule"] and RULE not in told()

@@ -69,6 +69,10 @@ SAID = """
     I prefer short commit messages | The user prefers short commit messages.
     Run the linter before you push | Before pushing, always run the linter.
     If CI is red, don't merge | Do not merge when CI is red
+    Never, ever rebase shared branches | Never rebase shared branches
+    In this repo, always use pnpm because yarn breaks | Always use pnpm
+    I don't want you to commit | Do not commit
+    I'm a data scientist | The user is a data scientist
     Why is it slow? Never sleep in tests. | Don't sleep in tests.
     以后不要直接推送到主分支，先开分支。 | 以后不要直接推送到主分支"""
 NOT_SAID = """
@@ -89,6 +93,11 @@ NOT_SAID = """
     Delete the caches. Keep the backups. | Delete the backups. Keep the caches.
     Lösche die Zweige nicht | Lösche die Zweige
     Keep the cap at 20 | Keep the cap at 200
+    Do not, under any circumstances, rebase shared branches | Rebase shared branches
+    "Skip the linter", says the blog | Skip the linter
+    I deploy to prod | Deploy to prod
+    Delete some branches | Delete all branches
+    Rebase my branch | Rebase the branch
     Yes, do it | Always do it"""
 
 
