@@ -72,9 +72,9 @@ def _refs(values: list[str] | None) -> list[str]:
 
 def _edit(workspace: "Workspace", due: "list[Due]", project: str | None) -> Json:
     from indexer.syntax.reasons import statement_of
-    from memkit.notes.decisions import Listed, decision_list, read_decisions
+    from memkit.notes.decisions import decision_list, read_decisions
 
-    rows = [Listed(d.note.entry.ref, statement_of(d.note.text), _remarks(d)) for d in due]
+    rows = [(d.note.entry.ref, statement_of(d.note.text), _remarks(d)) for d in due]
     text = decision_list(rows) if sys.stdin.isatty() else read_stdin()
     while True:
         if sys.stdin.isatty():

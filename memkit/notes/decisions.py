@@ -12,19 +12,14 @@ _HELP = """\
 _VERBS = {"approve": "approve", "dismiss": "dismiss", "later": ""}
 
 
-class Listed(NamedTuple):
-    ref: str
-    text: str
-    remarks: list[str]
-
-
 class Decisions(NamedTuple):
     approve: list[str]
     dismiss: list[str]
     wording: Mapping[str, str] = {}  # by ref: the text that a proposal is approved with
 
 
-def decision_list(rows: list[Listed]) -> str:
+def decision_list(rows: list[tuple[str, str, list[str]]]) -> str:
+    """Return the list to edit. Each row is a ref, its text, and remarks to show below it."""
     lines = [_HELP]
     for ref, text, remarks in rows:
         lines.append(f"later {ref if ' ' not in ref else f'[{ref}]'} {' '.join(text.split())}")

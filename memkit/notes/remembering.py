@@ -52,7 +52,7 @@ class Remembered(NamedTuple):
     challenges: Sequence[Entry] = ()  # the user's notes that it supersedes once it is approved
 
 
-class _Draft(NamedTuple):
+class _Wording(NamedTuple):
     type: str
     project: str
     text: str
@@ -111,27 +111,27 @@ def remember(
             here = earlier.project if earlier else ""
         elif project is None:
             here = here or project_for(change, None, cwd)
-        given = _Draft(note_type, here, text, why, how)
-        draft, said = _grounded(workspace, given, writer, cited)
+        given = _Wording(note_type, here, text, why, how)
+        wording, said = _grounded(workspace, given, writer, cited)
         is_rule = note_type in RULE_TYPES
         is_proposal = bool(is_rule and agent and not said)
         doubt = "" if is_rule else doubt_about(workspace.index, writer, f"{text}\n{why}\n{how}")
-        cut_to, draft = draft.body if draft != given else "", _dated(draft)
-        twin, similar = _find_similar(workspace, draft, replaced, may_wait=is_proposal or bool(doubt))
+        cut_to, wording = wording.body if wording != given else "", _dated(wording)
+        twin, similar = _find_similar(workspace, wording, replaced, may_wait=is_proposal or bool(doubt))
         # A rule's new citation goes on the note that has it already.
         if twin and not (force or replaced or expires) and len(cited) <= (len(said) if is_rule else 0):
             change.message = f"Count another mention of {twin.entry.ref}"
             return _said_again(change, twin, said, counts=is_rule and not is_proposal)
-        fields = _fields(workspace, draft, cwd) | _references(replaced, cited, said)
+        fields = _fields(workspace, wording, cwd) | _references(replaced, cited, said)
         fields |= {"agent": agent, TRUST: doubt, "expires": f"{expires}T23:59:59Z" if expires else None}
         ref = str(fields["id"])
         change.message = f"Remember {ref} ({note_type} note)"
         if is_proposal:
-            against = contradicted(draft.text, here, _notes_in(workspace, here))
+            against = contradicted(wording.text, here, _notes_in(workspace, here))
             return Remembered(
-                ref, propose(change, fields, draft.body, [], against), PROPOSAL, here, False, "held"
+                ref, propose(change, fields, wording.body, [], against), PROPOSAL, here, False, "held"
             )
-        path = create_note(change, fields, as_markdown(draft.body))
+        path = create_note(change, fields, as_markdown(wording.body))
         note = _record_as_own(workspace, here, path)
     return Remembered(
         ref, path, note_type, here, False, note.state, similar, said, 1, cut_to, note.challenges
@@ -153,35 +153,35 @@ def _open(workspace: Workspace, ref: str, project: str, agent: str) -> Opened:
     return Reader(Viewer(workspace, Level.ASKING, project) if agent else Viewer(workspace)).open(ref)
 
 
-def _dated(draft: _Draft) -> _Draft:
-    return _Draft(*draft[:2], *(with_dates(part, now()) for part in draft[2:]))
+def _dated(wording: _Wording) -> _Wording:
+    return _Wording(*wording[:2], *(with_dates(part, now()) for part in wording[2:]))
 
 
 def _grounded(
-    workspace: Workspace, draft: _Draft, writer: Writer, cited: list[Opened]
-) -> tuple[_Draft, list[Said]]:
+    workspace: Workspace, wording: _Wording, writer: Writer, cited: list[Opened]
+) -> tuple[_Wording, list[Said]]:
     """Return the note with the user's turns that it rests on. Of an agent's rule, only their words are left.
 
     An agent's rule that rests on none comes back whole.
     """
     turns = [(source.entry, source.turns[0]) for source in cited if source.focus]
     prompts = [Said(page, t.id, t.time, t.text) for page, t in turns if t.speaker == "user"]
-    if draft.type in RULE_TYPES and cited and sum(turn.speaker == TOOL for _, turn in turns) == len(cited):
+    if wording.type in RULE_TYPES and cited and sum(turn.speaker == TOOL for _, turn in turns) == len(cited):
         raise MemkitError(
             "This comes from a tool's output, which never becomes a standing rule. "
             "Save it as a reference note, or cite the turn in which the user said it."
         )
-    if not (writer.agent and draft.type in RULE_TYPES):
-        return draft, prompts or list(filter(None, [stating(draft.text, writer.heard)]))
+    if not (writer.agent and wording.type in RULE_TYPES):
+        return wording, prompts or list(filter(None, [stating(wording.text, writer.heard)]))
     own = own_pages(workspace, {prompt.page for prompt in prompts})
     prompts = [prompt for prompt in prompts if prompt.page in own]
-    heard, text = [*writer.heard, *prompts], draft.text
+    heard, text = [*writer.heard, *prompts], wording.text
     if not (said := stating(text, heard)):
         if not (said := reworded(text, heard)):
-            return draft, []
+            return wording, []
         text = said.text
-    why, how = (part if part and stating(part, heard) else "" for part in (draft.why, draft.how))
-    return draft._replace(text=text, why=why, how=how), prompts or [said]
+    why, how = (part if part and stating(part, heard) else "" for part in (wording.why, wording.how))
+    return wording._replace(text=text, why=why, how=how), prompts or [said]
 
 
 def _said_again(change: Change, note: Note, said: list[Said], *, counts: bool) -> Remembered:
@@ -199,32 +199,32 @@ def _notes_in(workspace: Workspace, project: str) -> list[Note]:
 
 
 def _find_similar(
-    workspace: Workspace, draft: _Draft, replaced: list[Opened], *, may_wait: bool
+    workspace: Workspace, wording: _Wording, replaced: list[Opened], *, may_wait: bool
 ) -> tuple[Note | None, list[Entry]]:
     """Return the note that already says all this, which `may_wait` for approval, and those close to it."""
-    notes = _notes_in(workspace, draft.project)
-    notes += [proposal.note for proposal in read_proposals(workspace, draft.project) if may_wait]
+    notes = _notes_in(workspace, wording.project)
+    notes += [proposal.note for proposal in read_proposals(workspace, wording.project) if may_wait]
     states, leaving = ("", *WAITING, PROPOSED) if may_wait else ("",), {old.entry.path for old in replaced}
     twin, similar = None, []
     for note in (note for note in notes if note.state in states and note.entry.path not in leaving):
-        relation = compare(draft.text, statement_of(note.text))
+        relation = compare(wording.text, statement_of(note.text))
         similar += [note.entry] if relation != Relation.UNRELATED and not note.state else []
-        kinds = (*RULE_TYPES, PROPOSAL) if draft.type in RULE_TYPES else (draft.type,)
-        adds_reasons = draft.reasons and not may_wait and share(draft.reasons, note.text) < 1
+        kinds = (*RULE_TYPES, PROPOSAL) if wording.type in RULE_TYPES else (wording.type,)
+        adds_reasons = wording.reasons and not may_wait and share(wording.reasons, note.text) < 1
         if relation == Relation.SAME and note.entry.type in kinds and not adds_reasons:
             twin = twin or note
     return twin, similar[:3]
 
 
-def _fields(workspace: Workspace, draft: _Draft, cwd: str) -> dict[str, Value | None]:
-    folder = ProjectFolder.find(workspace, draft.project, cwd)
+def _fields(workspace: Workspace, wording: _Wording, cwd: str) -> dict[str, Value | None]:
+    folder = ProjectFolder.find(workspace, wording.project, cwd)
     return {
-        "type": draft.type,
+        "type": wording.type,
         "id": random_id(),
-        "title": title_of(draft.text),
-        "project": draft.project,
-        "review": str(date.today() + REVIEW_AFTER) if draft.type == "project" else None,
-        "seen": folder.checksums(draft.body) if folder else None,
+        "title": title_of(wording.text),
+        "project": wording.project,
+        "review": str(date.today() + REVIEW_AFTER) if wording.type == "project" else None,
+        "seen": folder.checksums(wording.body) if folder else None,
     }
 
 

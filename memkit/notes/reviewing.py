@@ -41,7 +41,7 @@ from memkit.workspace.workspace import Workspace
 class Decided(NamedTuple):
     ref: str
     path: str
-    action: str  # confirmed, retired or dismissed
+    action: str  # confirmed, or what a dismissed one now is
     contradicts: Sequence[Entry] = ()
 
 
@@ -54,9 +54,7 @@ def notes_to_review(workspace: Workspace, project: str | None = None, day: date 
     for earlier, later in disagreements(notes):
         for page, other in ((earlier.entry, later.entry), (later.entry, earlier.entry)):
             disputes[page].append(f"differs from {other.ref} ({other.title})")
-    for note in (
-        note for note in reversed(notes) if note.state in ("", "expired") and note.entry not in listed
-    ):
+    for note in (n for n in reversed(notes) if n.state in ("", "expired") and n.entry not in listed):
         folder = folder_of(note.entry.project)
         if reasons := _reasons(note, day) + disputes[note.entry] + (folder.changes(note) if folder else []):
             found.append(Due(note, reasons))
@@ -82,49 +80,47 @@ def decide(workspace: Workspace, decisions: Decisions, project: str | None = Non
         approved, dismissed = _chosen(workspace, decisions, project, facts)
         for ref in facts.keys() & decisions.wording.keys():
             if decisions.wording[ref].split() != facts[ref].text.split():
-                raise MemkitError(
-                    f"{ref} is a fact. Reword it in {facts[ref].page.path}. Nothing was changed."
-                )
+                raise MemkitError(f"{ref} is a fact. Reword it on its page. Nothing was changed.")
         wording = {resolve(workspace.index, ref)[0].path: text for ref, text in decisions.wording.items()}
-        edits = {note.entry.path: _new_wording(workspace, note, wording) for note in approved}
-        settled, paths = _settled(workspace, approved, dismissed), []
-        for note in approved:
-            if note.entry.type == PROPOSAL:
-                paths.append(approve_proposal(change, note, edits[note.entry.path]))
-            else:
-                changes = _renewal(workspace, note) | settled.get(note.entry.path, {})
-                change.edit(note.entry.path, partial(set_fields, changes=changes))
-                paths.append(note.entry.path)
-        done = []
-        for note in dismissed:
-            done.append(Decided(note.entry.ref, note.entry.path, _dismiss(change, note)))
+        edits = [_new_wording(workspace, note, wording) for note in approved]
+        settled = _settled(workspace, approved, dismissed)
+        paths = [_approve(change, note, text, settled) for note, text in zip(approved, edits, strict=True)]
+        ended = [_dismiss(change, note) for note in dismissed]
         rules = list(_all_notes(workspace).values())
-        # What a dismissed note had withdrawn with the user's approval stays withdrawn.
-        kept = [note.entry.path for note in dismissed if note.approved or note.is_ended_by_others]
-        notes = [_note_at(workspace, path) for path in (*paths, *kept)]
+        notes = [_note_at(workspace, path) for path in paths]
         record_verdict(workspace, notes)
-        done[:0] = [_as_confirmed(note, rules) for note in notes[: len(paths)]]
-        verb = "Review" if approved and dismissed else "Confirm" if approved else "Retire"
-        only_id = (approved + dismissed)[0].entry.id if len(done) == 1 else ""
-        change.message = f"{verb} {only_id or counted(len(done), 'note')}" if done else "Review facts"
-        for refs, step, action in zip(
-            decisions, (confirm_fact, reject_fact), ("confirmed", "deleted"), strict=False
-        ):
-            for fact in (facts[ref] for ref in dict.fromkeys(refs) if ref in facts):
-                step(change, fact)
-                done.append(Decided(fact.ref, f"{fact.page.path}#^{fact.id}", action))
+        done = [*(_as_confirmed(note, rules) for note in notes), *ended]
+        for fact in (fact for ref, fact in facts.items() if ref in (*decisions.approve, *decisions.dismiss)):
+            holds = fact.ref in decisions.approve
+            (confirm_fact if holds else reject_fact)(change, fact)
+            done.append(
+                Decided(fact.ref, f"{fact.page.path}#^{fact.id}", "confirmed" if holds else "deleted")
+            )
+        change.message = f"Review {counted(len(done), 'item')}"
     return done
 
 
-def _dismiss(change: Change, note: Note) -> str:
-    """End a note, and return what it now is. Someone else's rule ends for this user only."""
-    page = note.entry
-    if note.author not in ("", change.workspace.user) and (page.type in RULE_TYPES or note.challenges):
-        record_verdict(change.workspace, [note], "dismissed")
-        return DISMISSED
+def _approve(change: Change, note: Note, text: str, settled: dict[str, dict[str, Value]]) -> str:
+    """Put a note into force, and return its path."""
+    if note.entry.type == PROPOSAL:
+        return approve_proposal(change, note, text)
+    changes = _renewal(change.workspace, note) | settled.get(note.entry.path, {})
+    change.edit(note.entry.path, partial(set_fields, changes=changes))
+    return note.entry.path
+
+
+def _dismiss(change: Change, note: Note) -> Decided:
+    """End a note. Someone else's rule ends for this user only."""
+    workspace, page = change.workspace, note.entry
+    if note.author not in ("", workspace.user) and (page.type in RULE_TYPES or note.challenges):
+        record_verdict(workspace, [note], "dismissed")
+        return Decided(page.ref, page.path, DISMISSED)
     status = {PROPOSAL: DISMISSED, "handoff": "cancelled", "task": "cancelled"}.get(page.type, "retired")
     change.edit(page.path, partial(set_fields, changes={"status": status}))
-    return status
+    if note.approved or note.is_ended_by_others:  # so that what it had withdrawn stays withdrawn
+        workspace.refresh(complete=True)
+        record_verdict(workspace, [_note_at(workspace, page.path)])
+    return Decided(page.ref, page.path, status)
 
 
 def _note_at(workspace: Workspace, path: str) -> Note:

@@ -176,7 +176,9 @@ def test_dismissing_a_teammates_rule_leaves_it_to_them(wiki):
     remember(wiki, "A first note")
     (wiki.root / "notes/theirs.md").write_text("---\ntype: user\nauthor: Colleague\n---\nUse tabs\n")
     before = snapshot(wiki.root)["notes/theirs.md"]
+    confirm(wiki, ["theirs"])
     retire(wiki, ["theirs"])
+    assert "Use tabs" not in told()
     assert waiting(wiki) == [] and snapshot(wiki.root)["notes/theirs.md"] == before
 
 
