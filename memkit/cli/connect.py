@@ -19,6 +19,7 @@ from memkit.agents.hooks.events import AGENTS
 from memkit.cli.commands import command, named_wiki
 from memkit.cli.common import YesOption, confirm, progress, say, short_path, warn
 from memkit.cli.guide import print_next_step
+from memkit.cli.unasked_learning import offer_learning
 
 if TYPE_CHECKING:
     from memkit.workspace.workspace import Workspace
@@ -76,6 +77,8 @@ def connect(
         history.save_choices(workspace, left_out)
         connected = _apply(clients, changes.connect, "Connected")
         _import(workspace, sources)
+        if asking and connected and workspace.initialised:
+            offer_learning(workspace)
         _show_next_steps(connected)
         print_next_step(workspace, after="connect")
         _fail_unless(connected == clients)

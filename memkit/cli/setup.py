@@ -48,6 +48,7 @@ def status() -> Json:
     """
     from memkit.admin.lifecycle import status_of
     from memkit.agents.context.given import weeks_tokens
+    from memkit.cli.unasked_learning import learning_status
 
     workspace = open_wiki()
     with progress() as report_progress:
@@ -64,8 +65,9 @@ def status() -> Json:
     tokens, sessions = weeks_tokens(workspace)
     if sessions:
         say(f"Told      {counted(tokens, 'token')} to {counted(sessions, 'session')} in the last 7 days")
+    learning = learning_status(workspace)
     say(f"For you   {_described(found.needs)}")
-    return asdict(found) | {"week": {"tokens": tokens, "sessions": sessions}}
+    return asdict(found) | {"week": {"tokens": tokens, "sessions": sessions}, "learning": learning}
 
 
 @command(app)

@@ -11,6 +11,7 @@ from pathlib import Path
 from indexer.errors import MemkitError
 from memkit.importing.report import ImportReport, ImportRequest
 from memkit.importing.run import NoLogsError, import_everywhere
+from memkit.learning.starting import learn_in_background
 from memkit.machine.pauses import is_off
 from memkit.sources.registry import SOURCES
 from memkit.store.change import writing
@@ -61,6 +62,8 @@ class _Watcher:
             report.failures = [failure for failure in report.failures if self._is_news(failure)]
         if news := {root: r for root, r in reports.items() if r.new or r.updated or r.failures}:
             self._report(news)
+        for root in news:
+            learn_in_background(self._workspace.at(root))
 
     def import_or_warn(self) -> None:
         try:

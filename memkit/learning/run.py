@@ -24,6 +24,10 @@ Announce = Callable[[int, int], None]  # is given the calls and tokens before an
 Item = TypeVar("Item")
 
 
+class BusyError(MemkitError):
+    """Another process is learning from this wiki."""
+
+
 class Run(NamedTuple):
     report: Report  # on the rules
     lessons: Sequence[Lesson] = ()
@@ -134,7 +138,7 @@ def _only_run(workspace: Workspace) -> Iterator[None]:
     try:
         lock.acquire(timeout=0)
     except Timeout:
-        raise MemkitError(
+        raise BusyError(
             "Another memkit is learning from this wiki. Try again when it has finished."
         ) from None
     try:

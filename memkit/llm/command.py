@@ -30,7 +30,8 @@ _NO_MODEL_TOOLS: dict[str, object] = {
     "supports_search_tool": False,
     "experimental_supported_tools": [],
 }
-_ENVIRONMENT = {"MEMKIT_OFF": "1", "CLAUDE_CODE_DISABLE_ATTACHMENTS": "1"}
+# Claude Code may refuse to start where CLAUDECODE says that it runs already, as it does under a hook.
+_ENVIRONMENT = {"MEMKIT_OFF": "1", "CLAUDECODE": "", "CLAUDE_CODE_DISABLE_ATTACHMENTS": "1"}
 # Agents attach the file after an `@` that starts a word, and that file would go out unredacted.
 _MENTION = re.compile(r"(?<![\w\\])@")
 

@@ -107,13 +107,19 @@ class Model:
 
 
 def configured_model(workspace: Workspace) -> Model | None:
-    """Return the user's model, or None if there is none. An address wins over a command."""
+    """Return the user's model, or None if there is none."""
+    backend = configured_backend(workspace)
+    return Model(workspace, backend) if backend else None
+
+
+def configured_backend(workspace: Workspace) -> Backend | None:
+    """Return the back end that the user's settings name. An address wins over a command."""
     settings = workspace.settings
     api, url, name, key, command = (
         settings[f"llm.{part}"].strip() for part in ("api", "url", "model", "key", "command")
     )
     if command and not url:
-        return Model(workspace, CommandBackend(command, settings["llm.timeout"]))
+        return CommandBackend(command, settings["llm.timeout"])
     if api not in ("openai", "anthropic"):
         raise UnusableModelError(f"`llm.api` is `{api}`. Set it to openai or anthropic.")
     if api == "openai" and not url:
@@ -121,4 +127,4 @@ def configured_model(workspace: Workspace) -> Model | None:
     if not name:
         raise UnusableModelError("The model has no name. Set `llm.model` or MEMKIT_LLM_MODEL.")
     backend = AnthropicBackend if api == "anthropic" else OpenAiBackend
-    return Model(workspace, backend(url, name, key, settings["llm.timeout"], workspace.notify))
+    return backend(url, name, key, settings["llm.timeout"], workspace.notify)

@@ -13,6 +13,7 @@ from memkit.agents.context.given import forget_old_sessions, remove_old_files
 from memkit.agents.hooks.background import Job
 from memkit.agents.hooks.log import describe, log_error, log_fault, record_capture
 from memkit.importing.report import ImportRequest
+from memkit.learning.starting import learn_in_background
 from memkit.machine import local_files, places
 from memkit.reading.background_embedding import embed_in_background
 from memkit.workspace.workspace import Workspace
@@ -31,6 +32,7 @@ def run(job: Job) -> None:
                     record_capture(job.agent)
                     if job.final:
                         embed_in_background(workspace)
+                    learn_in_background(workspace, ended=job.session if job.final else "")
             elif is_needed and not job.sync:
                 _repair(workspace)
     except Exception as error:
