@@ -138,7 +138,7 @@ def says(source: str, claim: str) -> bool:
     return any(sentence.terms for sentence in claimed) and not any(sentence.asks for sentence in claimed)
 
 
-def is_question(text: str) -> bool:
+def _is_question(text: str) -> bool:
     return bool(re.search(_QUESTION, normalise(text).replace("’", "'")))
 
 
@@ -206,7 +206,7 @@ def _sentences(text: str) -> tuple[_Sentence, ...]:
             clauses.append(_clause(piece, denied))
             denied |= clauses[-1].words[-1:] == ("not",)  # as in "Never, ever push"
         if clauses := [clause for clause in clauses if clause.words]:
-            found.append(_Sentence(tuple(clauses), is_question(sentence)))
+            found.append(_Sentence(tuple(clauses), _is_question(sentence)))
         if not is_item:
             in_denied_list = plain.endswith(":") and " not" in plain
     return tuple(found)

@@ -107,10 +107,10 @@ def _remarks(due: "Due") -> list[str]:
 
 
 def _decide(workspace: "Workspace", decisions: "Decisions", project: str | None) -> Json:
-    from memkit.agents.hooks.ticks import carry_out
+    from memkit.agents.hooks.ticks import apply_decisions
 
     require_person("approve or dismiss")
-    done = carry_out(workspace, decisions, project)
+    done = apply_decisions(workspace, decisions, project)
     say("\n".join(f"{row.action.capitalize()} {row.path}" for row in done) or "Nothing was changed.")
     for row in done:
         for page in row.contradicts:

@@ -20,7 +20,7 @@ from indexer.text.analysis import STOP_WORDS, normalise
 from indexer.text.folding import UNSPACED
 from indexer.text.printable import printable
 from indexer.text.sentences import sentences
-from indexer.text.statements import Relation, compare, has_denial, is_question, says, share
+from indexer.text.statements import Relation, compare, has_denial, says, share
 from indexer.text.stemming import stem
 from memkit.format.typed import lasting_part, typed_sentences
 from memkit.sources.model import Log, Session
@@ -72,7 +72,7 @@ def reworded(rule: str, turns: Sequence[Said]) -> Said | None:
     """Return the sentence that `rule` puts into other words, if the user typed it as a rule or a ban."""
     for said in _typed(turns, rule):
         for sentence in sentences(said.text):
-            is_rule = (lasting_part(sentence) or has_denial(sentence)) and not is_question(sentence)
+            is_rule = lasting_part(sentence) or has_denial(sentence)
             is_close = min(share(rule, sentence), share(sentence, rule)) > _IN_THE_USERS_WORDS
             if is_rule and is_close and compare(rule, sentence) != Relation.OPPOSITE:
                 return said._replace(text=sentence) if says(said.text, sentence) else None

@@ -61,14 +61,6 @@ def notes_to_review(workspace: Workspace, project: str | None = None, day: date 
     return found
 
 
-def confirm(workspace: Workspace, refs: Sequence[str]) -> list[Decided]:
-    return decide(workspace, Decisions(list(refs), []))
-
-
-def retire(workspace: Workspace, refs: Sequence[str]) -> list[Decided]:
-    return decide(workspace, Decisions([], list(refs)))
-
-
 def decide(workspace: Workspace, decisions: Decisions, project: str | None = None) -> list[Decided]:
     """Approve and dismiss notes, proposals and facts, in one commit. `proposed` is every other proposal.
 

@@ -13,7 +13,7 @@ from indexer.db.index import Index
 from indexer.syntax.header import list_of, text_of
 from indexer.syntax.names import name_key, page_name, split_ref, without_suffix
 from memkit.format.work_fields import BLOCKER_KEYS, TASK, links_in
-from memkit.work.items import EVERYWHERE, Item, by_urgency, load_items
+from memkit.work.items import EVERYWHERE, WorkItem, by_urgency, load_items
 
 Edges = dict[str, list[str]]
 
@@ -25,13 +25,13 @@ _ID_IN_LINK = re.compile(r"\(([\w.-]{1,64})\)(?:\.md)?\]\]$")
 class Board:
     """All tasks by id. A task waits for its blockers, its subtasks, and the blockers of its parents."""
 
-    def __init__(self, tasks: list[Item]) -> None:
+    def __init__(self, tasks: list[WorkItem]) -> None:
         self.tasks = {task.id: task for task in tasks}
         self.blockers: Edges = {}
         self.parents: dict[str, str] = {}
         self.children: Edges = defaultdict(list)
-        self._dangling: list[tuple[Item, str]] = []
-        self._by_name: dict[str, list[Item]] = defaultdict(list)
+        self._dangling: list[tuple[WorkItem, str]] = []
+        self._by_name: dict[str, list[WorkItem]] = defaultdict(list)
         for task in tasks:
             self._by_name[task.name].append(task)
         # Most links are exactly what memkit wrote, and one look-up spares parsing them.
@@ -49,21 +49,21 @@ class Board:
     def load(cls, index: Index, scope: Scope = EVERYWHERE) -> "Board":
         return cls(load_items(index, TASK, scope))
 
-    def listed(self) -> list[Item]:
+    def listed(self) -> list[WorkItem]:
         return sorted((task for task in self.tasks.values() if task.in_scope), key=by_urgency)
 
-    def ready(self) -> list[Item]:
+    def ready(self) -> list[WorkItem]:
         """Return the tasks that can start now, the most urgent first."""
         return sorted(filter(self.is_ready, self.tasks.values()), key=by_urgency)
 
-    def is_ready(self, task: Item) -> bool:
+    def is_ready(self, task: WorkItem) -> bool:
         return task.in_scope and task.state == "open" and not self.waiting[task.id]
 
     def open_blockers(self, task_id: str) -> list[str]:
         """Return what it waits for, apart from its own subtasks."""
         return [other for other in self.waiting.get(task_id, ()) if task_id not in self._ancestors(other)]
 
-    def row(self, task: Item) -> dict[str, Any]:
+    def row(self, task: WorkItem) -> dict[str, Any]:
         """Return the task's row for `--json`."""
         row = task.row()
         row["parent"] = self.parents.get(task.id, "")
@@ -76,7 +76,7 @@ class Board:
         """For each unfinished task, the unfinished tasks that it waits for."""
         return self._edges({task.id for task in self.tasks.values() if task.state != "finished"})
 
-    def problems(self) -> list[tuple[Item, str]]:
+    def problems(self) -> list[tuple[WorkItem, str]]:
         """Return what hand edits or a merge have left wrong among the unfinished tasks."""
         problems = [
             (task, f"{link} is not a task, so it holds nothing up. Correct or remove the link.")
@@ -120,7 +120,7 @@ class Board:
         task = self.target("", link)
         return task.id if task else link
 
-    def target(self, source: str, link: str) -> Item | None:
+    def target(self, source: str, link: str) -> WorkItem | None:
         """Resolve a link on the page at `source`: by file name, as in Obsidian, else by the id in it."""
         written = split_ref(link)[0]
         if written == link and written in self.tasks:
@@ -132,7 +132,7 @@ class Board:
         return (others.get(name_key(carried[1])) if carried else None) or others.get(name_key(written))
 
     @cached_property
-    def _by_other_names(self) -> dict[str, Item]:
+    def _by_other_names(self) -> dict[str, WorkItem]:
         """Tasks by id, else alias, else title; of a page and its copy, the one with the shorter path."""
         tasks = sorted(self.tasks.values(), key=lambda task: (len(task.path), task.path), reverse=True)
         names = [(task.title, task) for task in tasks]
@@ -140,7 +140,7 @@ class Board:
         names += [(text_of(task.fields, "id"), task) for task in tasks]
         return {name_key(name): task for name, task in names if name}
 
-    def _targets(self, task: Item, keys: list[str]) -> list[str]:
+    def _targets(self, task: WorkItem, keys: list[str]) -> list[str]:
         found = []
         for key in keys:
             value = task.fields[key]
@@ -152,7 +152,7 @@ class Board:
                 found += self._parsed_targets(task, key)
         return found if len(found) < 2 else list(dict.fromkeys(found))
 
-    def _parsed_targets(self, task: Item, key: str) -> Iterator[str]:
+    def _parsed_targets(self, task: WorkItem, key: str) -> Iterator[str]:
         for link in links_in(task.fields, key):
             if other := self.target(task.path, link):
                 yield other.id
@@ -186,10 +186,10 @@ class Board:
             yield from (other for other in blockers if ancestor not in self._ancestors(other))
 
 
-def _nearest(source: str, written: str, named: list[Item]) -> Item:
+def _nearest(source: str, written: str, named: list[WorkItem]) -> WorkItem:
     ending, folder = "/" + name_key(without_suffix(written)), source.rpartition("/")[0]
 
-    def distance(task: Item) -> tuple[bool, bool, int, str]:
+    def distance(task: WorkItem) -> tuple[bool, bool, int, str]:
         fits = ("/" + name_key(without_suffix(task.path))).endswith(ending)
         return not fits, task.path.rpartition("/")[0] != folder, len(task.path), task.path
 

@@ -3,7 +3,7 @@
 from indexer.text.phrasing import clipped
 from memkit.format.mermaid import mermaid_label
 from memkit.work.board import Board
-from memkit.work.items import Item
+from memkit.work.items import WorkItem
 
 _TITLE_CHARACTERS = 60
 _STYLES = {
@@ -14,7 +14,7 @@ _STYLES = {
 }
 
 
-def mermaid(board: Board, tasks: list[Item]) -> str:
+def mermaid(board: Board, tasks: list[WorkItem]) -> str:
     """Draw solid arrows from blockers to what they block, and dotted ones from subtasks to parents."""
     nodes = {task.id: f"t{number}" for number, task in enumerate(tasks, 1)}
     lines = [f"{nodes[task.id]}[{_label(task)}]:::{_style(board, task)}" for task in tasks]
@@ -26,7 +26,7 @@ def mermaid(board: Board, tasks: list[Item]) -> str:
     return "\n    ".join(["flowchart LR", *lines])
 
 
-def connected(board: Board, start: Item) -> list[Item]:
+def connected(board: Board, start: WorkItem) -> list[WorkItem]:
     """Return the tasks that links of any kind join to `start`."""
     import networkx
 
@@ -35,7 +35,7 @@ def connected(board: Board, start: Item) -> list[Item]:
     return [task for task in board.listed() if task.id in reached]
 
 
-def unfinished_and_linked(board: Board) -> list[Item]:
+def unfinished_and_linked(board: Board) -> list[WorkItem]:
     """Return the unfinished tasks, with their own blockers and parents."""
     tasks = board.listed()
     shown = {task.id for task in tasks if task.state != "finished"}
@@ -45,13 +45,13 @@ def unfinished_and_linked(board: Board) -> list[Item]:
     return [task for task in tasks if task.id in shown]
 
 
-def _style(board: Board, task: Item) -> str:
+def _style(board: Board, task: WorkItem) -> str:
     if task.state in ("held", "finished"):
         return task.state
     return "ready" if board.is_ready(task) else "waiting"
 
 
-def _label(task: Item) -> str:
+def _label(task: WorkItem) -> str:
     title = clipped(task.title, _TITLE_CHARACTERS)
     owner = f" ({task.owner})" if task.state == "held" and task.owner else ""
     return mermaid_label(f"{task.id} {title}{owner}")

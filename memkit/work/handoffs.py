@@ -15,7 +15,7 @@ from memkit.store.change import writing
 from memkit.store.inputs import clean, is_project_folder, one_line, project_for, project_named
 from memkit.work import pages
 from memkit.work.drafts import Draft, citation, draft_from, latest_session
-from memkit.work.items import EVERYWHERE, Item, find_item
+from memkit.work.items import EVERYWHERE, WorkItem, find_item
 from memkit.workspace.workspace import Workspace
 
 
@@ -35,7 +35,7 @@ class NewHandoff(NamedTuple):
 
 def new_handoff(
     workspace: Workspace, new: NewHandoff, scope: Scope = EVERYWHERE, writer: Writer = PERSON
-) -> Item:
+) -> WorkItem:
     """Write a handoff. Only pages in `scope` are drafted from or cited."""
     goal = clean(workspace, new.goal)
     with writing(workspace, "") as change:

@@ -16,7 +16,7 @@ EVERYWHERE = Scope()
 _STATE_ORDER = {"held": 0, "open": 1, "paused": 2, "finished": 3}
 
 
-class Item(NamedTuple):
+class WorkItem(NamedTuple):
     kind: Kind
     id: str  # the page's path if it has no id, or shares it with a copy
     path: str
@@ -62,7 +62,7 @@ class Item(NamedTuple):
         return row
 
 
-def load_items(index: Index, kind: Kind, scope: Scope = EVERYWHERE) -> list[Item]:
+def load_items(index: Index, kind: Kind, scope: Scope = EVERYWHERE) -> list[WorkItem]:
     """Return every page of that kind, in no order. Those outside `scope` are marked."""
     pages, moment = pages_of_type(index, kind.name, scope), iso(now())
     uses = Counter([page.id for page in pages])
@@ -72,27 +72,29 @@ def load_items(index: Index, kind: Kind, scope: Scope = EVERYWHERE) -> list[Item
         lease = Lease.of(fields)
         state, priority = lease.state(moment), priority_of(fields)
         items.append(
-            Item(kind, ref, path, name, title, project, time, state, lease, priority, bool(in_scope), fields)
+            WorkItem(
+                kind, ref, path, name, title, project, time, state, lease, priority, bool(in_scope), fields
+            )
         )
     return items
 
 
-def by_urgency(item: Item) -> tuple[int, int, str, str]:
+def by_urgency(item: WorkItem) -> tuple[int, int, str, str]:
     """A sort key: what is under way, then what is open; by priority, then the oldest."""
     return _STATE_ORDER[item.state], item.priority, item.created, item.path
 
 
-def list_handoffs(index: Index, scope: Scope = EVERYWHERE) -> list[Item]:
+def list_handoffs(index: Index, scope: Scope = EVERYWHERE) -> list[WorkItem]:
     """Return the handoffs, newest first, finished ones included."""
     handoffs = [item for item in load_items(index, HANDOFF, scope) if item.in_scope]
     return sorted(handoffs, key=lambda item: (item.created, item.path), reverse=True)
 
 
-def find_item(index: Index, kind: Kind, ref: str, scope: Scope = EVERYWHERE) -> Item:
+def find_item(index: Index, kind: Kind, ref: str, scope: Scope = EVERYWHERE) -> WorkItem:
     return pick(index, kind, load_items(index, kind, scope), ref)
 
 
-def pick(index: Index, kind: Kind, items: list[Item], ref: str) -> Item:
+def pick(index: Index, kind: Kind, items: list[WorkItem], ref: str) -> WorkItem:
     """Return the item in scope that an id, a path, a title, a page's name or the start of an id means."""
     visible, key = [item for item in items if item.in_scope], name_key(ref.strip())
     found = (
@@ -113,7 +115,7 @@ def pick(index: Index, kind: Kind, items: list[Item], ref: str) -> Item:
     return found[0]
 
 
-def _by_any_name(index: Index, items: list[Item], ref: str) -> list[Item]:
+def _by_any_name(index: Index, items: list[WorkItem], ref: str) -> list[WorkItem]:
     try:
         path = resolve(index, ref)[0].path
     except MemkitError:  # its message could name pages that are out of scope

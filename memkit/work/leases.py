@@ -16,7 +16,7 @@ from memkit.store.change import writing
 from memkit.store.inputs import one_line
 from memkit.work import pages, steps
 from memkit.work.board import Board
-from memkit.work.items import EVERYWHERE, Item, find_item
+from memkit.work.items import EVERYWHERE, WorkItem, find_item
 from memkit.work.steps import Request, TakenError
 from memkit.workspace.workspace import Workspace
 
@@ -33,7 +33,7 @@ class Asker(NamedTuple):
     force: bool = False
 
 
-def claim(workspace: Workspace, kind: Kind, ref: str, asker: Asker, scope: Scope = EVERYWHERE) -> Item:
+def claim(workspace: Workspace, kind: Kind, ref: str, asker: Asker, scope: Scope = EVERYWHERE) -> WorkItem:
     """Claim an item. All but one of those who ask get a `TakenError` that names the holder."""
     item = _claim(workspace, find_item(workspace.index, kind, ref, scope), asker, scope)
     if item.addressee and not item.lease.belongs_to(item.addressee):
@@ -41,7 +41,7 @@ def claim(workspace: Workspace, kind: Kind, ref: str, asker: Asker, scope: Scope
     return item
 
 
-def claim_next(workspace: Workspace, asker: Asker, scope: Scope = EVERYWHERE) -> Item:
+def claim_next(workspace: Workspace, asker: Asker, scope: Scope = EVERYWHERE) -> WorkItem:
     """Claim the most urgent ready task that nobody else takes first."""
     tried: set[str] = set()
     while ready := [task for task in Board.load(workspace.index, scope).ready() if task.id not in tried]:
@@ -51,19 +51,19 @@ def claim_next(workspace: Workspace, asker: Asker, scope: Scope = EVERYWHERE) ->
     raise MemkitError("No task is ready to claim. `memkit task list` shows what each waits for.")
 
 
-def renew(workspace: Workspace, kind: Kind, ref: str, asker: Asker, scope: Scope = EVERYWHERE) -> Item:
+def renew(workspace: Workspace, kind: Kind, ref: str, asker: Asker, scope: Scope = EVERYWHERE) -> WorkItem:
     item = find_item(workspace.index, kind, ref, scope)
     return _LeaseChange(workspace, item, asker, "Renew", steps.renew).run()
 
 
-def release(workspace: Workspace, kind: Kind, ref: str, asker: Asker, scope: Scope = EVERYWHERE) -> Item:
+def release(workspace: Workspace, kind: Kind, ref: str, asker: Asker, scope: Scope = EVERYWHERE) -> WorkItem:
     item = find_item(workspace.index, kind, ref, scope)
     return _LeaseChange(workspace, item, asker, "Release", steps.release).run()
 
 
 def finish(
     workspace: Workspace, kind: Kind, ref: str, asker: Asker, scope: Scope = EVERYWHERE, *, note: str = ""
-) -> Item:
+) -> WorkItem:
     """Close a task, or mark a handoff as done. This needs no connection: the work is done either way."""
     item = find_item(workspace.index, kind, ref, scope)
     paragraph = pages.note_by(workspace, kind.finished.capitalize(), note)
@@ -79,7 +79,7 @@ def finish(
     return change.locally()
 
 
-def _claim(workspace: Workspace, item: Item, asker: Asker, scope: Scope) -> Item:
+def _claim(workspace: Workspace, item: WorkItem, asker: Asker, scope: Scope) -> WorkItem:
     def step(request: Request, lease: Lease) -> Lease:
         claimed = steps.claim(request, lease)
         if item.kind is TASK and not asker.force:
@@ -100,7 +100,7 @@ def _claim(workspace: Workspace, item: Item, asker: Asker, scope: Scope) -> Item
     return claimed
 
 
-def _refuse_if_blocked(workspace: Workspace, task: Item, scope: Scope) -> None:
+def _refuse_if_blocked(workspace: Workspace, task: WorkItem, scope: Scope) -> None:
     """Refuse a blocked task. Checked last, because a pull may have closed a blocker or added one."""
     board = Board.load(workspace.refresh(complete=True), scope)
     if blockers := board.open_blockers(task.id):
@@ -112,7 +112,7 @@ class _LeaseChange(NamedTuple):
     """One step of one lease, to be taken on this machine or on the remote."""
 
     workspace: Workspace
-    item: Item
+    item: WorkItem
     asker: Asker
     verb: str
     step: Step
@@ -136,7 +136,7 @@ class _LeaseChange(NamedTuple):
         # No other clone has a page that git ignores.
         return None if remote and remote.repository.attributes.ignored([self.item.path]) else remote
 
-    def run(self) -> Item:
+    def run(self) -> WorkItem:
         remote = self.remote()
         if remote is None:
             return self.locally()
@@ -148,18 +148,18 @@ class _LeaseChange(NamedTuple):
             advice = f"Or add --local to {self.verb.lower()} it on this machine only."
             raise type(error)(f"{error} {advice}") from None
 
-    def locally(self) -> Item:
+    def locally(self) -> WorkItem:
         with writing(self.workspace, self.message) as change:
             change.edit(self.item.path, self._rewrite)
         return self._reloaded()
 
-    def on_remote(self, remote: "Remote") -> Item:
+    def on_remote(self, remote: "Remote") -> WorkItem:
         from memkit.sync.publishing import publish
 
         publish(self.workspace, remote, self.item.path, self._rewrite, self.message)
         return self._reloaded()
 
-    def _reloaded(self) -> Item:
+    def _reloaded(self) -> WorkItem:
         return find_item(self.workspace.refresh(complete=True), self.item.kind, self.item.id)
 
     def _rewrite(self, text: str) -> str:

@@ -14,7 +14,7 @@ from memkit.format.ids import random_id
 from memkit.format.work_fields import Kind
 from memkit.store.change import Change
 from memkit.store.inputs import clean
-from memkit.work.items import Item
+from memkit.work.items import WorkItem
 from memkit.workspace.workspace import Workspace
 
 _ID_LENGTH = 8
@@ -65,7 +65,7 @@ def link_to(path: str, page_id: str) -> str:
     return wikilink(path, f"{name} ({page_id})" if page_id else None)
 
 
-def link_to_item(item: Item) -> str:
+def link_to_item(item: WorkItem) -> str:
     return link_to(item.path, "" if item.id == item.path else text_of(item.fields, "id"))
 
 

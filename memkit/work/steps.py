@@ -6,7 +6,7 @@ from typing import NamedTuple
 from indexer.errors import MemkitError
 from indexer.text.dates import iso
 from memkit.format.work_fields import Lease, state_named
-from memkit.work.items import Item
+from memkit.work.items import WorkItem
 
 _LONGEST_MINUTES = 10 * 365 * 24 * 60
 
@@ -16,7 +16,7 @@ class TakenError(MemkitError):
 
 
 class Request(NamedTuple):
-    item: Item
+    item: WorkItem
     name: str  # who asks
     moment: datetime
     minutes: float = 0  # of a claim or renewal; 0 never runs out

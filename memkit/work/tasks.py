@@ -26,7 +26,7 @@ from memkit.store.change import writing
 from memkit.store.inputs import one_line, project_for
 from memkit.work import pages
 from memkit.work.board import Board
-from memkit.work.items import EVERYWHERE, Item, find_item, pick
+from memkit.work.items import EVERYWHERE, WorkItem, find_item, pick
 from memkit.workspace.workspace import Workspace
 
 _TITLE_CHARACTERS = 200
@@ -56,7 +56,9 @@ class TaskEdit(NamedTuple):
     note: str = ""
 
 
-def add_task(workspace: Workspace, new: NewTask, scope: Scope = EVERYWHERE, writer: Writer = PERSON) -> Item:
+def add_task(
+    workspace: Workspace, new: NewTask, scope: Scope = EVERYWHERE, writer: Writer = PERSON
+) -> WorkItem:
     """Write a task. Only tasks in `scope` can be named as its parent or blockers."""
     whole = _title(workspace, new.title)
     title = whole if len(whole) <= _TITLE_CHARACTERS else whole[:_TITLE_CHARACTERS].rstrip() + "…"
@@ -70,7 +72,9 @@ def add_task(workspace: Workspace, new: NewTask, scope: Scope = EVERYWHERE, writ
         task_id = pages.new_id()
         path = pages.free_path(change, TASK, title, task_id)
         name, lease = name_key(page_name(path)), Lease("open")
-        _refuse_cycle(board, Item(TASK, task_id, path, name, title, "", "", "open", lease, 0, True, links))
+        _refuse_cycle(
+            board, WorkItem(TASK, task_id, path, name, title, "", "", "open", lease, 0, True, links)
+        )
         project = (
             parent.project if parent and new.project is None else project_for(change, new.project, new.cwd)
         )
@@ -88,7 +92,7 @@ def add_task(workspace: Workspace, new: NewTask, scope: Scope = EVERYWHERE, writ
 
 def update_task(
     workspace: Workspace, ref: str, edit: TaskEdit, scope: Scope = EVERYWHERE, writer: Writer = PERSON
-) -> Item:
+) -> WorkItem:
     with writing(workspace, "") as change:
         board = Board.load(workspace.refresh(complete=True), scope)
         task = _named(workspace, board, ref)
@@ -114,7 +118,7 @@ def update_task(
     return find_item(workspace.refresh(complete=True), TASK, task.path)
 
 
-def _named(workspace: Workspace, board: Board, ref: str) -> Item:
+def _named(workspace: Workspace, board: Board, ref: str) -> WorkItem:
     return pick(workspace.index, TASK, list(board.tasks.values()), ref)
 
 
@@ -148,7 +152,7 @@ def _plain_changes(workspace: Workspace, edit: TaskEdit) -> dict[str, Value | No
 
 
 def _link_changes(
-    workspace: Workspace, board: Board, task: Item, fields: Fields, edit: TaskEdit
+    workspace: Workspace, board: Board, task: WorkItem, fields: Fields, edit: TaskEdit
 ) -> dict[str, Value | None]:
     """Return the changed link fields. Links that stay keep their spelling and their key."""
     changes: dict[str, Value | None] = {}
@@ -165,7 +169,7 @@ def _link_changes(
 
 
 def _links_meant(
-    workspace: Workspace, board: Board, task: Item, written: dict[str, list[str]], ref: str
+    workspace: Workspace, board: Board, task: WorkItem, written: dict[str, list[str]], ref: str
 ) -> list[str]:
     """Return the links that `ref` names. One whose task is gone is named by its text or its id."""
     links = [link for group in written.values() for link in group]
@@ -178,7 +182,7 @@ def _links_meant(
     return found
 
 
-def _refuse_cycle(board: Board, changed: Item) -> None:
+def _refuse_cycle(board: Board, changed: WorkItem) -> None:
     if not any(map(changed.fields.get, ("parent", *BLOCKER_KEYS))):
         return
     after = Board(list({**board.tasks, changed.id: changed}.values()))

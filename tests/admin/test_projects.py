@@ -7,7 +7,8 @@ from memkit.importing.report import ImportRequest
 from memkit.importing.run import import_logs
 from memkit.notes.evidence import Writer
 from memkit.notes.remembering import remember
-from memkit.notes.reviewing import confirm, notes_to_review
+from memkit.notes.reviewing import notes_to_review
+from tests.kit.rules import confirm
 from tests.kit.support import claude_log, git
 
 

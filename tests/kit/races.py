@@ -15,13 +15,13 @@ from typer.main import get_command
 from indexer.syntax.header import read_header, text_of
 from memkit.cli.app import build, run
 from memkit.work.handoffs import NewHandoff, new_handoff
-from memkit.work.items import Item
+from memkit.work.items import WorkItem
 from memkit.work.tasks import NewTask, add_task
 from memkit.workspace.workspace import Workspace
 from tests.kit.support import git
 
 
-def _pages(wiki: Path, kind: str, count: int) -> list[Item]:
+def _pages(wiki: Path, kind: str, count: int) -> list[WorkItem]:
     workspace, titles = Workspace(wiki), [f"Round {number}" for number in range(count)]
     with closing(workspace.index):  # SQLite's connections must not cross a fork
         if kind == "task":
@@ -68,7 +68,7 @@ def _run_together(commands: list[list[str]]) -> list[tuple[str, object]]:
     return results
 
 
-def _fault(item: Item, wikis: Sequence[Path], remote: Path | None) -> str:
+def _fault(item: WorkItem, wikis: Sequence[Path], remote: Path | None) -> str:
     """What went wrong in one race, with a process in each of `wikis`; empty if nothing did."""
     names = [f"racer-{number:02}" for number in range(len(wikis))]
     commands = [

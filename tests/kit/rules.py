@@ -6,6 +6,8 @@ from memkit.learning.history import History
 from memkit.learning.ranking import learn_by_ranking
 from memkit.learning.run import learn_rules
 from memkit.llm import configured_model
+from memkit.notes.decisions import Decisions
+from memkit.notes.reviewing import decide
 from memkit.reading.viewer import Level, Viewer
 
 
@@ -35,3 +37,11 @@ def finding(rule, words):
         return f"- {rule}" + "".join(f' > "{words}" {label}' for label in labels) if labels else "none"
 
     return answer
+
+
+def confirm(workspace, refs):
+    return decide(workspace, Decisions(list(refs), []))
+
+
+def retire(workspace, refs):
+    return decide(workspace, Decisions([], list(refs)))

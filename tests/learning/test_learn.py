@@ -5,9 +5,8 @@ import pytest
 from indexer.errors import MemkitError
 from memkit.notes.remembering import remember
 from memkit.notes.retracting import retract
-from memkit.notes.reviewing import retire
 from tests.kit import events as e
-from tests.kit.rules import finding, learned, proposed, standing
+from tests.kit.rules import finding, learned, proposed, retire, standing
 from tests.kit.support import configure, snapshot
 
 MOCKS = "never mock the database in tests"

@@ -9,9 +9,9 @@ import pytest
 from indexer.errors import MemkitError
 from memkit.notes.decisions import Decisions, read_decisions
 from memkit.notes.remembering import remember
-from memkit.notes.reviewing import confirm, decide, notes_to_review, retire
+from memkit.notes.reviewing import decide, notes_to_review
 from tests.kit import events as e
-from tests.kit.rules import finding, learned, proposed, standing
+from tests.kit.rules import confirm, finding, learned, proposed, retire, standing
 from tests.kit.support import git, snapshot
 
 MOCKS, CENTS, TABS = "never mock the database", "always keep prices in cents", "never indent with tabs"

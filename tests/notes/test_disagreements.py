@@ -1,7 +1,8 @@
 import pytest
 
 from memkit import Wiki
-from memkit.notes.reviewing import confirm, notes_to_review, retire
+from memkit.notes.reviewing import notes_to_review
+from tests.kit.rules import confirm, retire
 from tests.kit.vaults import Vault
 
 

@@ -12,10 +12,11 @@ from memkit.importing.run import import_logs
 from memkit.notes.evidence import Writer
 from memkit.notes.remembering import remember
 from memkit.notes.retracting import retract
-from memkit.notes.reviewing import confirm, notes_to_review, retire
+from memkit.notes.reviewing import notes_to_review
 from memkit.reading.retrieval import SearchRequest, search
 from memkit.reading.viewer import Level, Viewer
 from memkit.workspace.workspace import Workspace
+from tests.kit.rules import confirm, retire
 from tests.kit.support import claude_log, git, snapshot
 
 COLLEAGUE = ("--author", "Colleague <colleague@example.com>")

@@ -7,14 +7,16 @@ from hypothesis import strategies as st
 from memkit.format.work_fields import TASK, Lease, priority_named, state_named
 from memkit.work.board import Board
 from memkit.work.diagram import connected, mermaid, unfinished_and_linked
-from memkit.work.items import Item
+from memkit.work.items import WorkItem
 from tests.kit.beads import expected_ready
 from tests.work.pages import board, ready, typed
 
 
 def task(name, status="open", title="", **fields):
     state, lease = state_named(status), Lease(status)
-    return Item(TASK, name, f"tasks/{name}.md", name, title or name, "", "", state, lease, 2, True, fields)
+    return WorkItem(
+        TASK, name, f"tasks/{name}.md", name, title or name, "", "", state, lease, 2, True, fields
+    )
 
 
 @pytest.mark.parametrize(

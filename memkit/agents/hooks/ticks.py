@@ -21,7 +21,7 @@ from memkit.store.change import ensure_overviews
 from memkit.workspace.workspace import Workspace
 
 
-def carry_out(workspace: Workspace, decisions: Decisions, project: str | None = None) -> list[Decided]:
+def apply_decisions(workspace: Workspace, decisions: Decisions, project: str | None = None) -> list[Decided]:
     """Decide on notes, facts and the compaction plan, and bring the review page up to date."""
     from memkit.compaction.planning import carry_out as compact
     from memkit.compaction.planning import saved_plan
@@ -44,7 +44,7 @@ def carry_out(workspace: Workspace, decisions: Decisions, project: str | None = 
 def take_ticks(workspace: Workspace) -> list[Decided]:
     """Carry out what is ticked. A failure is only reported: the ticks stay, and the caller has other work."""
     try:
-        return carry_out(workspace, _ticked_decisions(workspace))
+        return apply_decisions(workspace, _ticked_decisions(workspace))
     except (MemkitError, OSError) as error:
         workspace.notify(f"The ticks on {REVIEW_PAGE} were not carried out: {error}")
         return []

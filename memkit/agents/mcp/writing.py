@@ -13,7 +13,7 @@ from memkit.notes import remembering, retracting
 from memkit.work import leases
 from memkit.work.board import Board
 from memkit.work.handoffs import NewHandoff, new_handoff
-from memkit.work.items import Item, list_handoffs
+from memkit.work.items import WorkItem, list_handoffs
 from memkit.work.tasks import NewTask, TaskEdit, add_task, update_task
 
 _MOST_LISTED = 20
@@ -117,7 +117,7 @@ def _required(ref: str, kind: Kind) -> str:
     return ref.strip("[]")
 
 
-def _step(caller: Caller, kind: Kind, action: str, ref: str, note: str) -> Item:
+def _step(caller: Caller, kind: Kind, action: str, ref: str, note: str) -> WorkItem:
     workspace, ref, asker = caller.workspace, _required(ref, kind), leases.Asker(caller.agent)
     workspace.refresh()
     if action in ("done", "close"):
@@ -126,7 +126,7 @@ def _step(caller: Caller, kind: Kind, action: str, ref: str, note: str) -> Item:
     return step(workspace, kind, ref, asker, caller.own_scope)
 
 
-def _line(item: Item, waits_for: Sequence[str] = ()) -> str:
+def _line(item: WorkItem, waits_for: Sequence[str] = ()) -> str:
     facts = [item.status, f"P{item.priority}" if item.kind is TASK else item.created[:10]]
     facts += [f"for {item.addressee}"] if item.addressee else []
     if item.state == "held":

@@ -12,7 +12,7 @@ from memkit.cli.commands import Json, command
 from memkit.cli.common import open_wiki, progress, read_stdin, say, styled, uses_colour, warn
 from memkit.cli.results import chosen_project
 from memkit.format.work_fields import TASK, Kind, state_named
-from memkit.work.items import Item
+from memkit.work.items import WorkItem
 from memkit.workspace.workspace import Workspace
 
 if TYPE_CHECKING:
@@ -56,7 +56,7 @@ def text_or_input(text: str) -> str:
     return read_stdin() if text == "-" else text
 
 
-def with_status(items: list[Item], statuses: list[str]) -> list[Item]:
+def with_status(items: list[WorkItem], statuses: list[str]) -> list[WorkItem]:
     wanted = {status.lower() for status in statuses}
     states = {state_named(status) for status in wanted} - {"paused"}
     return [
@@ -64,7 +64,9 @@ def with_status(items: list[Item], statuses: list[str]) -> list[Item]:
     ]
 
 
-def print_items(items: list[Item], scope: Scope, remark: Callable[[Item], str] = lambda item: "") -> None:
+def print_items(
+    items: list[WorkItem], scope: Scope, remark: Callable[[WorkItem], str] = lambda item: ""
+) -> None:
     width = min(max((len(item.id) for item in items), default=0), 20)
     paint: Callable[..., str] = styled if uses_colour() else lambda text, **style: text
     lines = []
@@ -80,7 +82,7 @@ def print_items(items: list[Item], scope: Scope, remark: Callable[[Item], str] =
         print("\n".join(lines))
 
 
-def holder(item: Item) -> str:
+def holder(item: WorkItem) -> str:
     if item.state == "held":
         return item.owner + (f" until {item.lease.expires}" if item.lease.expires else "")
     has_lapsed = item.state == "open" and state_named(item.lease.status) == "held"
@@ -93,14 +95,14 @@ def print_footer(scope: Scope, *sentences: str) -> None:
         print(styled(text, dim=True))
 
 
-def report(item: Item, sentence: str, **more: Any) -> Json:
+def report(item: WorkItem, sentence: str, **more: Any) -> Json:
     say(sentence)
     if item.fields.get(TRUST) == COPIED:
         warn("It repeats a tool's output, so agents get it once the user approves it in `memkit review`.")
     return item.row() | more
 
 
-def page_text(workspace: Workspace, item: Item) -> str:
+def page_text(workspace: Workspace, item: WorkItem) -> str:
     from memkit.reading.showing import open_ref
 
     return open_ref(workspace, item.path).text

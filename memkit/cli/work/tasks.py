@@ -20,7 +20,7 @@ from memkit.cli.work.options import (
 )
 from memkit.format.work_fields import DEFAULT_PRIORITY, PRIORITIES, TASK, priority_named
 from memkit.work.board import Board
-from memkit.work.items import EVERYWHERE, Item, pick
+from memkit.work.items import EVERYWHERE, WorkItem, pick
 
 commands = group(
     "Tasks that wait for each other, and that one agent at a time can claim.\n\n"
@@ -54,7 +54,7 @@ def _ids(values: list[str] | None) -> list[str]:
     return list(filter(None, refs))
 
 
-def _waits(board: Board, task: Item) -> str:
+def _waits(board: Board, task: WorkItem) -> str:
     others = board.waiting.get(task.id, [])
     more = f" and {len(others) - 3:,} more" if len(others) > 3 else ""
     return f"waits for {', '.join(others[:3])}{more}" if others else ""
