@@ -105,11 +105,11 @@ def _differences(index: Index, stamps: dict[str, int]) -> tuple[list[str], set[s
 
 def _store_all(index: Index, files: Files, paths: list[str], progress: Progress | None) -> None:
     """Index these files. Each batch is committed, so a build that was killed goes on where it stopped."""
-    from indexer.db.parallel import parallel_map
+    from indexer.db.parallel import each, parallel_map
 
     checksums = dict(index.rows("SELECT path, checksum FROM files WHERE skipped = ''"))
     jobs = [(path, checksums.get(path)) for path in paths]
-    loaded = parallel_map(partial(_load, index.root, files.redact), jobs, partial(_size, index.root))
+    loaded = parallel_map(each(partial(_load, index.root, files.redact)), jobs, partial(_size, index.root))
     results = enumerate(zip(paths, loaded, strict=True), 1)
     for _ in range(0, len(paths), _BATCH_FILES):
         with index.db:

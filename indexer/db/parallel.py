@@ -6,6 +6,8 @@ import threading
 from collections import deque
 from collections.abc import Callable, Generator, Iterator, Sequence
 from contextlib import closing, suppress
+from functools import partial
+from itertools import chain
 from typing import TypeVar
 
 Item = TypeVar("Item")
@@ -19,13 +21,16 @@ _HUGE_BYTES = 1 << 20
 
 
 def parallel_map(
-    function: Callable[[Item], Result], items: Sequence[Item], size: Callable[[Item], int]
+    function: Callable[[list[Item]], list[Result]], items: Sequence[Item], size: Callable[[Item], int]
 ) -> Iterator[Result]:
-    """Yield the results in order. `size` gives an item's bytes, which bounds how much is in flight."""
+    """Yield the results in order. `size` gives an item's bytes, which bounds how much is in flight.
+
+    `function` takes a batch, so that it can work in stages, each of which then stays in the CPU's cache.
+    """
     workers = min(os.cpu_count() or 1, _MAX_WORKERS)
     method = _start_method()
     if len(items) < _WORTH_A_POOL or workers < 2 or method is None or _are_huge(items, size):
-        yield from map(function, items)
+        yield from chain.from_iterable(map(function, _batches(items, size)))
         return
     from concurrent.futures import BrokenExecutor
 
@@ -38,11 +43,20 @@ def parallel_map(
         for result in results:
             done += 1
             yield result
-    yield from map(function, items[done:])
+    yield from chain.from_iterable(map(function, _batches(items[done:], size)))
+
+
+def each(function: Callable[[Item], Result]) -> Callable[[list[Item]], list[Result]]:
+    """Return the batch form of a function that has only one stage."""
+    return partial(_map_batch, function)
+
+
+def _map_batch(function: Callable[[Item], Result], batch: list[Item]) -> list[Result]:
+    return [function(item) for item in batch]
 
 
 def _in_pool(
-    function: Callable[[Item], Result],
+    function: Callable[[list[Item]], list[Result]],
     items: Sequence[Item],
     size: Callable[[Item], int],
     workers: int,
@@ -55,7 +69,7 @@ def _in_pool(
     running: deque[Future[list[Result]]] = deque()
     try:
         for batch in _batches(items, size):
-            running.append(pool.submit(_map_batch, function, batch))
+            running.append(pool.submit(function, batch))
             if len(running) > 2 * workers:
                 yield from running.popleft().result()
         while running:
@@ -88,10 +102,6 @@ def _batches(items: Sequence[Item], size: Callable[[Item], int]) -> Iterator[lis
             batch, total = [], 0
     if batch:
         yield batch
-
-
-def _map_batch(function: Callable[[Item], Result], batch: list[Item]) -> list[Result]:
-    return [function(item) for item in batch]
 
 
 def _start_worker() -> None:

@@ -254,7 +254,7 @@ def _store_all(index: Index, paths: list[str], progress: Progress | None) -> boo
     """Index these files, newest first. False if some file is too fresh for its stamp to be trusted."""
     if not paths:
         return True
-    from indexer.db.parallel import parallel_map
+    from indexer.db.parallel import each, parallel_map
 
     paths.sort(key=lambda path: path.rpartition("/")[2], reverse=True)
     checksum = "SELECT checksum FROM pages WHERE path = ?"
@@ -263,7 +263,7 @@ def _store_all(index: Index, paths: list[str], progress: Progress | None) -> boo
     room, settled = _FIRST_BATCH_CHARACTERS, True
     load = partial(_load, index.root)
     is_few = len(jobs) < _BULK_PAGES
-    documents = map(load, jobs) if is_few else parallel_map(load, jobs, partial(_size, index.root))
+    documents = map(load, jobs) if is_few else parallel_map(each(load), jobs, partial(_size, index.root))
     for done, (path, document) in enumerate(zip(paths, documents, strict=True), 1):
         if document is None:
             settled = False

@@ -16,7 +16,7 @@ _STARTS_WITH_KEY = re.compile(
 _SIMPLE_LINE = re.compile(
     r"""(?mi)^[ \t"']*([\w-]+)(?:[ \t"']*[:：=]|(?<=project) )[ \t]*(?:\r?\n[ \t]*- )?([^\r\n]+)"""
 )
-_PLAIN_VALUE = r"""(?:"[^"\\\n]*"|[\w/.][\w/.@()+,'-]*+(?:(?::| +)[\w/.@()+,'-]++)*+)"""
+_PLAIN_VALUE = r"""(?:"(?:[^"\\\n]|\\")*+"|[\w/.][\w/.@()+,'-]*+(?:(?::| +)[\w/.@()+,'-]++)*+)"""
 _PLAIN_ENTRY = re.compile(rf"([a-z][a-z_-]{{0,60}}):(?: ({_PLAIN_VALUE})|((?:\n  - {_PLAIN_VALUE})++))\n")
 _SYNONYMS = {"tag": "tags", "alias": "aliases"}
 
@@ -90,10 +90,14 @@ def _plain_fields(source: str) -> Fields | None:
     position = 0
     while entry := _PLAIN_ENTRY.match(source, position):
         key, value, items = entry.groups()
-        listed = [item.strip('"') for item in items[5:].split("\n  - ")] if items else []
-        fields[_SYNONYMS.get(key, key)] = listed or value.strip('"')
+        listed = [_unquoted(item) for item in items[5:].split("\n  - ")] if items else []
+        fields[_SYNONYMS.get(key, key)] = listed or _unquoted(value)
         position = entry.end()
     return fields if position == len(source) else None
+
+
+def _unquoted(value: str) -> str:
+    return value[1:-1].replace('\\"', '"') if value[0] == '"' else value
 
 
 def _load(header: str) -> tuple[dict[str, object], str, int]:

@@ -107,12 +107,11 @@ def _header_links(page: Page) -> Iterator[Link]:
     # What an import copies from a log is not the user's markup.
     copied = ("title", "files", "folder", "branch") if "session" in page.fields else ()
     for key, values in page.fields.items():
-        written = [
-            link
-            for value in ([values] if isinstance(values, str) else values)
-            if key not in copied and ("[" in value or "#" in value or key in REF_KEYS)
-            for link in _in_value(key, value.strip())
-        ]
+        whole = values if isinstance(values, str) else "".join(values)
+        if key in copied or not ("[" in whole or "#" in whole or key in REF_KEYS):
+            continue
+        listed = [values] if isinstance(values, str) else values
+        written = [link for value in listed for link in _in_value(key, value.strip())]
         lines = _header_lines(page, key, [text for _, text in written])
         yield from filter(None, (_link(*link, line) for link, line in zip(written, lines, strict=True)))
 
@@ -134,8 +133,6 @@ def header_line(page: Page, key: str, value: str = "") -> int:
 
 def _header_lines(page: Page, key: str, values: list[str]) -> list[int]:
     """Return each value's line. They are in the header's order, so each search goes on from the last."""
-    if not values:
-        return []
     source = page.text[: page.header.end]
     place = source.find(f"\n{key}:") + 1
     if not place and (found := re.search(rf"(?im)^[ \t\"']*{re.escape(key)}[ \t\"']*:", source)):

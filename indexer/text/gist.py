@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Callable, Iterator
+from functools import lru_cache
 from itertools import takewhile
 from typing import NamedTuple
 
@@ -46,11 +47,15 @@ def sentences_in(text: str) -> Iterator[str]:
 
 def names_a_subject(text: str, fewest: int = 2) -> bool:
     """Whether `text` says what it is about, as "yes", "325" and "can you take a look?" do not."""
-    start = text[:200]
-    if not start.isascii() and _UNSPACED_PHRASE.search(start):
-        return True
-    telling = {word for word in content_words(start) if word not in EMPTY_WORDS and not word.isdigit()}
-    return len(start.split()) >= 3 and len(telling) >= fewest
+    return _telling_words(text[:200]) >= fewest
+
+
+@lru_cache(maxsize=16)  # a title and a summary ask several times about the same sentence
+def _telling_words(text: str) -> int:
+    if not text.isascii() and _UNSPACED_PHRASE.search(text):
+        return len(text)
+    words = set(content_words(text)) - EMPTY_WORDS if len(text.split()) >= 3 else ()
+    return sum(not word.isdigit() for word in words)
 
 
 def opening_of(text: str, size: int) -> str:

@@ -9,6 +9,8 @@ from indexer.text.function_words import FUNCTION_WORDS, IN_OTHER_SCRIPTS
 from indexer.text.languages import languages_of
 from indexer.text.stemming import stem
 
+_ONLY_WORDS = bytes(code if bytes([code]).isalnum() else ord(" ") for code in range(256))
+
 
 def words_in(text: str) -> list[str]:
     """Return every word in lower case, an identifier followed by its parts.
@@ -16,7 +18,8 @@ def words_in(text: str) -> list[str]:
     An unspaced script gives each pair of neighbouring characters, with a space between the two.
     """
     if text.isascii():
-        return [word for run in re.findall("[A-Za-z0-9]+", text) for word in _with_parts(run)]
+        plain = text.encode().translate(_ONLY_WORDS).decode().split()
+        return [word for run in plain for word in ((run,) if run.islower() else _with_parts(run))]
     spaced = re.sub(r"[^\w ]|_", _mark_or_space, normalise(text))
     runs = re.findall(f"([{UNSPACED}]+)|([^ {UNSPACED}]+)", spaced)
     return [word for unspaced, run in runs for word in (_pairs(unspaced) if unspaced else _with_parts(run))]
@@ -54,7 +57,7 @@ def _pairs(run: str) -> list[str]:
 
 
 def _with_parts(run: str) -> list[str]:
-    if run.islower():
-        return [run]
+    if run[1:].islower() and run.isalpha():
+        return [run.lower()]
     parts = identifier_parts(run)
     return [word.lower() for word in (parts if len(parts) == 1 else [run, *parts])]

@@ -100,15 +100,19 @@ class _Job(NamedTuple):
     wants_draft: bool
 
 
-def _read_small(rules: Rules, job: _Job) -> tuple[list[Batch], "Draft | None"]:
-    """Read a log and draft its page; do neither if it is large."""
+def _read_small(rules: Rules, jobs: list[_Job]) -> "list[tuple[list[Batch], Draft | None]]":
+    """Read each log and draft its page; do neither for a large one."""
     from memkit.importing.drafts import draft_of
 
-    batches = list(read_batches(job.log, job.bookmark, rules)) if job.log.size <= _STREAMED_BYTES else []
-    blocks = [block for block in batches[0].blocks if block.speaker != CLIENT] if len(batches) == 1 else []
-    if not (blocks and job.wants_draft):
-        return batches, None
-    return batches, draft_of(batches[0].session, blocks, redactor_for(rules).redact)
+    def drafted(job: _Job, batches: list[Batch]) -> "Draft | None":
+        is_wanted = job.wants_draft and len(batches) == 1
+        blocks = [block for block in batches[0].blocks if block.speaker != CLIENT] if is_wanted else []
+        return draft_of(batches[0].session, blocks, redactor_for(rules).redact) if blocks else None
+
+    read = [
+        list(read_batches(j.log, j.bookmark, rules)) if j.log.size <= _STREAMED_BYTES else [] for j in jobs
+    ]
+    return [(batches, drafted(job, batches)) for job, batches in zip(jobs, read, strict=True)]
 
 
 class _Import:
