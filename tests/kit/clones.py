@@ -65,7 +65,9 @@ class Clone:
         self.write(path, self.read(path).replace(old, new))
 
     def files(self):
-        return {path: data for path, data in snapshot(self.root).items() if not path.startswith(".memkit/")}
+        """Every file but those that are one machine's own, as the review page's boxes are."""
+        own = (".memkit/", "overviews/Review.md")
+        return {path: data for path, data in snapshot(self.root).items() if not path.startswith(own)}
 
     def sessions(self):
         return [read_page(self.root, path) for path in sorted(self.files()) if path.startswith("sessions/")]
