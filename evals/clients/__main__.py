@@ -90,7 +90,7 @@ def runs_headless(machine: Machine, setup: Setup, told: Told) -> bool | str:
 
 def ask(machine: Machine, setup: Setup, told: Told) -> list[bool | str]:
     """Return the outcome of `_CHECKS` from the third on. What arrives twice fails too."""
-    question, host = f"Which host does the {told.subject} run on?", told.host
+    question, host = f"Which host does the {told.subject} run on", told.host  # some clients take "?" for help
     # A rule that is saved in mid-session can only come with the command that touches it.
     folder = "".join(secrets.choice("bcdfghklmnprtvz") for _ in range(9))
     rule, (tool, argument) = f"Never list {folder}", setup.shell
