@@ -262,6 +262,7 @@ class SessionPages:
         turns = [*page.turns, *parse_turns(join_blocks([block.markdown for block in unseen]))]
         title = session.title or session_title(turns, text_of(page.fields, "branch"))
         if (title := self._workspace.redactor.redact(title)) != page.title:
+            change.skip_backup([page.path])  # the title that goes is memkit's or the client's
             change.edit(page.path, lambda text: retitled(text, title, author))
             self._paths[page.id] = rename_after_title(change, page, title)
 
