@@ -8,6 +8,12 @@ from indexer.syntax.files import Decoded
 from indexer.syntax.header import read_header
 from indexer.syntax.page import Page
 from indexer.syntax.turns import parse_turns
+from memkit.format.ids import derived_id
+
+LEARNED = "records/learned.txt"
+_SUCCESSOR = re.compile(
+    r",?\s*replaced\s+(?:\[[^\[\]]*\]\([^#\n]*#(?:\^|%5[Ee])\w{7}>?\)|\[\[[^\[\]]*#\^\w{7}\b[^\[\]]*\]\])"
+)
 
 
 def facts_of_page(text: str) -> list[FactLine]:
@@ -49,3 +55,12 @@ def without_facts(text: str, facts: Iterable[FactLine]) -> str:
     for section in sections:
         text = re.sub(rf"(?m)^## {section}\s*(?=^## )|(?<=\n)\r?\n## {section}\s*\Z", "", text)
     return text
+
+
+def without_successor(line: str) -> str:
+    return _SUCCESSOR.sub("", line)
+
+
+def wording_hash(project: str, text: str) -> str:
+    """Return the hash under which the record of learning lists a fact as it was filed."""
+    return derived_id(8, project, *text.casefold().rstrip(".。").split())

@@ -16,14 +16,14 @@ from indexer.syntax.page import read_bytes
 from memkit.format.filenames import Names, safe_name
 from memkit.format.headers import render_header
 from memkit.format.scaffold import project_link, related_embed
-from memkit.format.topics import with_lines
+from memkit.format.topics import with_lines, wording_hash
 from memkit.knowledge.summaries import with_account
 from memkit.learning.history import MODEL, RECORD, record_as_read
 from memkit.learning.known import topic_id, topic_key, topic_name
 from memkit.learning.lessons import Lesson, NewFact
 from memkit.learning.material import withheld
 from memkit.learning.proposing import Outcome, Rulebook, merged
-from memkit.learning.record import FACTS, FILED, TRIED, Record, wording_hash
+from memkit.learning.record import FACTS, FILED, TRIED, Record
 from memkit.store.change import Change
 from memkit.store.records import Forgotten
 from memkit.store.topics import successor_link, with_replaced

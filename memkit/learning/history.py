@@ -9,6 +9,7 @@ from indexer.syntax.files import lines_of
 from indexer.syntax.header import is_true
 from indexer.syntax.page import read_page
 from indexer.syntax.turns import ANSWER, INTERRUPTING, REWOUND, TOOL, Turn, split_damaged_calls
+from memkit.format.topics import LEARNED
 from memkit.format.typed import typed_paragraphs
 from memkit.learning.material import withheld
 from memkit.notes.evidence import Said
@@ -17,7 +18,7 @@ from memkit.reading.viewer import Level, Viewer
 from memkit.store.change import Change
 from memkit.workspace.workspace import Workspace
 
-RECORD = "records/learned.txt"
+RECORD = LEARNED
 # Who has read a turn. A model finds rules in turns that ranking passed over, so each has its own record.
 RANKING, MODEL = "ranking", "model"
 

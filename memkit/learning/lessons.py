@@ -16,6 +16,7 @@ from indexer.text.statements import Relation, compare
 from indexer.text.subjects import subject_words
 from indexer.text.tokens import estimated_bytes, estimated_tokens
 from memkit.format.ids import derived_id
+from memkit.format.topics import wording_hash
 from memkit.learning import protocol, verifying
 from memkit.learning.asking import findings_in
 from memkit.learning.checks import Checks
@@ -24,7 +25,7 @@ from memkit.learning.known import Known, KnownFact, fitting
 from memkit.learning.material import Material, withheld
 from memkit.learning.proposing import Rulebook
 from memkit.learning.protocol import RULE, Answer, Statement
-from memkit.learning.record import Record, wording_hash
+from memkit.learning.record import Record
 from memkit.learning.verifying import Verdict, Verifier
 from memkit.llm import Prompt, TooLongError
 from memkit.llm.exchange import FilteredError

@@ -69,7 +69,3 @@ def unlearned(workspace: Workspace, sessions: Sequence[Entry]) -> list[Entry]:
     """Return the sessions with messages that no model has learned from."""
     record = Record(workspace)
     return [p for p in sessions if record.stamp(p) not in record.stamps and record.material(p).unread]
-
-
-def wording_hash(project: str, text: str) -> str:
-    return derived_id(8, project, *text.casefold().rstrip(".。").split())

@@ -2,12 +2,14 @@
 
 import re
 from collections import Counter
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from typing import NamedTuple
 
 from indexer.syntax.facts import EARLIER, NO_KIND, SECTIONS, FactLine
+from indexer.syntax.header import read_header
 from indexer.syntax.names import is_archived
-from memkit.format.topics import facts_of_page, with_lines, without_facts
+from indexer.syntax.page import Page
+from memkit.format.topics import facts_of_page, with_lines, without_facts, without_successor, wording_hash
 from memkit.git.objects import is_page
 from memkit.merge.lines import Merged, both_changed, changed_one, merge_lines
 from memkit.merge.page import merge_page
@@ -20,12 +22,20 @@ class _Filed(NamedTuple):
     section: str  # empty under a heading of a person's own
     line: str
     text: str
+    entry: str  # the word that lists it in the record, if it still reads as it was learned
 
 
 class FactMerge:
-    """Decides where each fact ends up and how it reads, from the pages that either side changed."""
+    """Decides where each fact ends up and how it reads, from the pages that either side changed.
 
-    def __init__(self, base: Texts, ours: Texts, theirs: Texts) -> None:
+    `records` are the three sides' records of learning. They stand in for the base where both sides learned
+    one session since they last met.
+    """
+
+    def __init__(
+        self, base: Texts, ours: Texts, theirs: Texts, records: Sequence[str] = ("", "", "")
+    ) -> None:
+        self._learned = [set(record.split()) - set(records[0].split()) for record in records[1:]]
         self._texts = (base, ours, theirs)
         self._lines = [{key: facts_of_page(text) for key, text in side.items()} for side in self._texts]
         counts = [Counter(fact.id for facts in side.values() for fact in facts) for side in self._lines]
@@ -41,10 +51,14 @@ class FactMerge:
     def _settled(self, base: _Filed | None, ours: _Filed | None, theirs: _Filed | None) -> _Filed | None:
         if ours is None or theirs is None:
             only = ours or theirs
-            return None if base and only and only.text == base.text else only  # a rewording outweighs it
-        if base is None:  # both learned it, and one may have replaced it since
-            return ours if ours.section == EARLIER != theirs.section else theirs
-        page, section, line, text = map(changed_one, base, ours, theirs)
+            lacking = self._learned[theirs is None]
+            is_deleted = only and (only.text == base.text if base else only.entry in lacking)
+            return None if is_deleted else only  # a rewording outweighs a deletion
+        if base is None:
+            first = theirs if theirs.entry in self._learned[1] and ours.text != theirs.text else ours
+            is_known = ours.text == theirs.text or any(first.entry in words for words in self._learned)
+            base = first._replace(section="", line=without_successor(first.line), text=first.text * is_known)
+        page, section, line, text, entry = map(changed_one, base, ours, theirs)
         if both_changed(base.text, ours.text, theirs.text):
             line = merge_lines(None, ours.line, theirs.line).text
             self._conflicts.add(page)
@@ -55,7 +69,9 @@ class FactMerge:
             )
             reworded = theirs if text == theirs.text else ours
             line = reworded.line if words.conflict else words.text.replace("\n", "").replace("\0", "\n")
-        return _Filed(page, EARLIER if ours.section == EARLIER != base.section else section, line, text)
+        return _Filed(
+            page, EARLIER if ours.section == EARLIER != base.section else section, line, text, entry
+        )
 
     def page(self, key: str) -> Merged | None:
         """Return the merged text of a page; None if it has no facts, or no side has it."""
@@ -100,4 +116,5 @@ def may_hold_facts(path: str, data: bytes) -> bool:
 def _filed(key: str, text: str, fact: FactLine) -> _Filed:
     heading = text[text.rfind("\n#", 0, fact.start) + 1 :].partition("\n")[0]
     section = fact.section if re.fullmatch(rf"## {fact.section}\s*", heading) else ""
-    return _Filed(key, section, text[fact.start : fact.end].rstrip("\n"), fact.text)
+    entry = f"{fact.id}:{wording_hash(Page('', text, read_header(text), []).project, fact.text)}"
+    return _Filed(key, section, text[fact.start : fact.end].rstrip("\n"), fact.text, entry)

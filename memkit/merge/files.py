@@ -26,10 +26,9 @@ def merge_file(path: str, base: bytes | None, ours: bytes, theirs: bytes) -> Mer
     old = None if base is None else unix_lines(decode(base).text)
     mine, other = unix_lines(local.text), unix_lines(decode(theirs).text)
     if is_page(path):
-        sides = ({} if text is None else {path: text} for text in (old, mine, other))
-        merged = (may_hold_facts(path, ours + theirs) and FactMerge(*sides).page(path)) or merge_page(
-            old, mine, other
-        )
+        before = {} if old is None else {path: old}
+        facts = may_hold_facts(path, ours + theirs) and FactMerge(before, {path: mine}, {path: other})
+        merged = (facts and facts.page(path)) or merge_page(old, mine, other)
     elif _LISTS.fullmatch(path):
         lines = merge_items((old or "").splitlines(), mine.splitlines(), other.splitlines())
         lines = sorted(lines) if path.startswith(USES_FOLDER) else lines

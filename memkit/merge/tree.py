@@ -10,6 +10,7 @@ from indexer.syntax.header import read_header
 from indexer.syntax.names import is_archived, name_key, page_name
 from indexer.syntax.page import Page
 from memkit.format.relinking import Relinker, with_tag
+from memkit.format.topics import LEARNED
 from memkit.git.objects import File, Objects, Tree, differing, is_page
 from memkit.merge.facts import FactMerge, may_hold_facts
 from memkit.merge.files import merge_file
@@ -136,7 +137,8 @@ class _Merge:
         for key, versions in enumerate(pages):
             for side, at in zip(texts, versions, strict=True):
                 side |= {str(key): unix_lines(decode(read(at.file)).text)} if at else {}
-        merge = FactMerge(*texts)
+        records = [decode(read(side.get(LEARNED))).text if pages else "" for side in self._sides]
+        merge = FactMerge(texts[0], texts[1], texts[2], records)
         return {versions: merge.page(str(key)) for key, versions in enumerate(pages)}
 
     def _merged(self, versions: _Versions, with_facts: Merged | None) -> tuple[list[Placed], bool]:

@@ -8,9 +8,8 @@ from indexer.syntax.facts import EARLIER, NO_KIND, TOPIC, FactLine, fact_lines
 from indexer.syntax.page import Page
 from indexer.syntax.turns import Turn
 from indexer.text.words import content_words, words_in
-from memkit.format.topics import facts_of_page, with_lines, without_facts
+from memkit.format.topics import facts_of_page, with_lines, without_facts, without_successor
 
-_MARK = r",?\s*replaced\s+(?:\[[^\[\]]*\]\([^\n]*?#(?:\^|%5[Ee]){0}>?\)|\[\[[^\[\]]*#\^{0}[^\[\]]*\]\])"
 _LISTS = re.compile(r"(;\s+(?:also|files|doubt):)([^;>]*?)(?=;|\s*-->)")
 
 
@@ -53,7 +52,7 @@ class FactCleaner:
             line = _without_words(text[fact.start : fact.end], self.lost.get(fact.session, ()))
             later = self._newest.get(fact.successor, FactLine(fact.successor, ""))
             if fact.successor and self.goes(later):
-                line = re.sub(_MARK.format(re.escape(fact.successor)), "", line)
+                line = without_successor(line)
                 is_outdated = not self.goes(self._newest.get(later.successor, later))
                 revived += [fact.id] * (page.type == TOPIC and not is_outdated)
             text = text[: fact.start] + line + text[fact.end :]

@@ -197,3 +197,15 @@ def test_a_compacted_page_repeats_nothing_that_was_forgotten(home, pair, what):
     assert CAP in one.sessions()[0].text
     for words in ("fifty is", "customer limits", *["hushed", "quibble"] * (what == "turn")):
         assert not anywhere(home, one, words)
+
+
+@pytest.mark.parametrize("first", [0, 1])
+def test_edits_hold_against_a_clone_that_learned_the_same_session(pair, first):
+    one, two = pair
+    for clone in pair:
+        learn(clone, 1, CAP, LOG)
+    one.replace(POOL, line_of(one, LOG), "")
+    one.replace(POOL, f"- {CAP}", "- Twenty is the cap.")
+    replace_cap(two)
+    converge(pair[first], pair[1 - first])
+    assert one.facts() == {"Twenty is the cap.": ("Pool", "Earlier"), RAISED: ("Pool", "Decided")}
