@@ -12,7 +12,7 @@ from types import SimpleNamespace
 import pytest
 
 from indexer.db import index as index_module
-from indexer.db.parallel import each, parallel_map
+from indexer.db.parallel import map_files
 from memkit import Wiki
 from memkit.git.locks import STARTED_BY
 from memkit.importing.pages import SessionPages
@@ -157,8 +157,8 @@ def test_a_fork_is_linked_although_its_import_was_stopped(workspace, home, monke
     assert_all_committed(workspace)
 
 
-def square_unless_in_a_worker(job):
-    number, main = job
+def square_unless_in_a_worker(path, main):
+    number = int(path)
     if number == 100 and os.getpid() != main:
         os.kill(os.getpid(), signal.SIGKILL)
     return number * number
@@ -167,10 +167,8 @@ def square_unless_in_a_worker(job):
 def test_the_work_of_a_worker_that_dies_is_still_done(monkeypatch):
     monkeypatch.setattr("indexer.db.parallel._start_method", lambda: "fork")
     monkeypatch.setattr(os, "cpu_count", lambda: 2)
-    jobs = [(number, os.getpid()) for number in range(200)]
-    assert list(parallel_map(each(square_unless_in_a_worker), jobs, lambda _: 1)) == [
-        n * n for n in range(200)
-    ]
+    jobs = [(str(number), os.getpid()) for number in range(200)]
+    assert list(map_files(square_unless_in_a_worker, "", jobs)) == [n * n for n in range(200)]
 
 
 def test_one_changed_byte_in_the_index_is_noticed(workspace):

@@ -15,7 +15,7 @@ def imported_names(package, sources=("memkit", "indexer")):
 
 
 def test_only_the_indexer_writes_conditions_on_the_index():
-    assert [file for file, name in imported_names("memkit") if name == "select"] == []
+    assert [file for file, name in imported_names("memkit") if name in ("select", "select_in")] == []
 
 
 def test_private_names_stay_in_their_module():

@@ -1,6 +1,5 @@
 """A repository's index: where each definition is and which words it has, but not its text."""
 
-import os
 import unicodedata
 import zlib
 from functools import partial
@@ -9,16 +8,16 @@ from typing import Any, NamedTuple
 
 from indexer.code.definitions import pieces_of
 from indexer.code.grammars import GRAMMARS
-from indexer.code.sources import MAX_SOURCE_BYTES, Redact, is_secondary, read_source
+from indexer.code.sources import Redact, is_secondary, read_source
 from indexer.db.index import Index, Progress
+from indexer.db.schema import TOKENIZE
 from indexer.syntax.files import UNSETTLED
-from indexer.text.analysis import TOKENIZER, searchable
+from indexer.text.analysis import searchable
 
 # Raise this when the same file would be indexed differently.
 _ANALYSIS = 2
 _BATCH_FILES = 200
 
-_TOKENIZE = " ".join(f"'{word}'" for word in TOKENIZER)
 _SCHEMA = f"""
 CREATE TABLE meta(key TEXT PRIMARY KEY, value) WITHOUT ROWID;
 
@@ -45,7 +44,7 @@ CREATE INDEX pieces_by_path ON pieces(path);
 CREATE INDEX pieces_by_name ON pieces(name);
 
 CREATE VIRTUAL TABLE words USING fts5(
-    name, place, body, content='', contentless_delete=1, tokenize="{_TOKENIZE}"
+    name, place, body, content='', contentless_delete=1, tokenize="{TOKENIZE}"
 );
 INSERT INTO words(words, rank) VALUES ('hashsize', 33554432);
 """
@@ -54,10 +53,6 @@ INSERT INTO words(words, rank) VALUES ('hashsize', 33554432);
 class CodeIndex(Index):
     schema = _SCHEMA
     version = zlib.crc32(f"{_SCHEMA}{_ANALYSIS}{GRAMMARS}{unicodedata.unidata_version}".encode()) >> 1
-
-    def recover(self) -> None:
-        """Discard the index. Every search begins with a refresh, which fills it again."""
-        self.discard()
 
 
 class Files(NamedTuple):
@@ -105,11 +100,11 @@ def _differences(index: Index, stamps: dict[str, int]) -> tuple[list[str], set[s
 
 def _store_all(index: Index, files: Files, paths: list[str], progress: Progress | None) -> None:
     """Index these files. Each batch is committed, so a build that was killed goes on where it stopped."""
-    from indexer.db.parallel import each, parallel_map
+    from indexer.db.parallel import map_files
 
     checksums = dict(index.rows("SELECT path, checksum FROM files WHERE skipped = ''"))
     jobs = [(path, checksums.get(path)) for path in paths]
-    loaded = parallel_map(each(partial(_load, index.root, files.redact)), jobs, partial(_size, index.root))
+    loaded = map_files(partial(_load, index.root, files.redact), index.root, jobs)
     results = enumerate(zip(paths, loaded, strict=True), 1)
     for _ in range(0, len(paths), _BATCH_FILES):
         with index.db:
@@ -119,15 +114,7 @@ def _store_all(index: Index, files: Files, paths: list[str], progress: Progress 
                     progress("Indexing code", done, len(paths))
 
 
-def _size(root: str, job: tuple[str, int | None]) -> int:
-    try:
-        return min(os.path.getsize(os.path.join(root, job[0])), MAX_SOURCE_BYTES)
-    except OSError:
-        return 0
-
-
-def _load(root: str, redact: Redact, job: tuple[str, int | None]) -> _Loaded:
-    path, known_checksum = job
+def _load(root: str, redact: Redact, path: str, known_checksum: int | None) -> _Loaded:
     source = read_source(root, path)
     if source.skipped:
         return _Loaded(0, skipped=source.skipped, rows=[])

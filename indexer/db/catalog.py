@@ -6,10 +6,10 @@ from collections.abc import Iterable, Sequence
 from typing import Any, NamedTuple
 from unicodedata import normalize
 
-from indexer.db.index import Index, rebuild_on_damage
+from indexer.db.index import AMONG, Index, rebuild_on_damage
 from indexer.errors import MemkitError, NotFoundError
 from indexer.syntax.names import name_key, page_name, split_ref, without_suffix
-from indexer.syntax.passages import PER_CHUNK, Passage, unpack, unpack_at
+from indexer.syntax.passages import PER_CHUNK, Passage, unpack
 
 _COLUMNS = "number, path, id, title, type, project, agent, session, branch, time, ended, archived"
 
@@ -70,7 +70,7 @@ class Scope(NamedTuple):
             later = "SELECT 1 FROM ties WHERE page = number AND key IN ('branch:' || ?, 'shared:' || ?)"
             tests.append((f"(branch = ? OR EXISTS ({later}))", [self.branch] * 3))
         if self.without_paths:
-            tests.append(("path NOT IN (SELECT value FROM json_each(?))", [json.dumps(self.without_paths)]))
+            tests.append((f"path NOT {AMONG}", [list(self.without_paths)]))
         if self.days:
             day = "substr(time, 1, 10)" if len(self.days[0]) == 10 else "substr(time, 6, 5)"
             joiner = "AND" if self.days[0] <= self.days[1] else "OR"  # over the turn of the year
@@ -101,22 +101,25 @@ def select(index: Index, condition: str, *values: Any) -> list[Entry]:
     return list(map(Entry._make, index.rows(f"SELECT {_COLUMNS} FROM pages WHERE {condition}", *values)))
 
 
+def select_in(index: Index, scope: Scope, condition: str, *values: Any) -> list[Entry]:
+    within, own = scope.where()
+    return select(index, f"{within} AND {condition}", *own, *values)
+
+
 def by_number(index: Index, numbers: Iterable[int]) -> dict[int, Entry]:
-    found = select(index, "number IN (SELECT value FROM json_each(?))", json.dumps(list(numbers)))
+    found = select(index, f"number {AMONG}", list(numbers))
     return {entry.number: entry for entry in found}
 
 
 @rebuild_on_damage
 def entries(index: Index, scope: Scope = Scope(), limit: int = -1) -> list[Entry]:  # noqa: B008
     """The pages in `scope`, newest first, archived originals left out."""
-    condition, values = scope.where()
-    return select(index, f"{condition} AND NOT archived ORDER BY ended DESC, path LIMIT ?", *values, limit)
+    return select_in(index, scope, "NOT archived ORDER BY ended DESC, path LIMIT ?", limit)
 
 
 def at_path(index: Index, path: str, scope: Scope = Scope()) -> Entry | None:  # noqa: B008
     """None if there is no such page in `scope`."""
-    condition, values = scope.where()
-    return next(iter(select(index, f"path = ? AND {condition}", path, *values)), None)
+    return next(iter(select_in(index, scope, "path = ?", path)), None)
 
 
 @rebuild_on_damage
@@ -149,12 +152,8 @@ def of_session(index: Index, session: str) -> list[Entry]:
 @rebuild_on_damage
 def fields_of(index: Index, pages: Iterable[Entry]) -> dict[str, dict[str, Any]]:
     """Each page's header by its path."""
-    rows = index.rows(
-        "SELECT path, fields FROM pages JOIN details ON page = number "
-        "WHERE path IN (SELECT value FROM json_each(?))",
-        json.dumps([entry.path for entry in pages]),
-    )
-    return {path: json.loads(fields) for path, fields in rows}
+    sql = f"SELECT path, fields FROM pages JOIN details ON page = number WHERE path {AMONG}"
+    return {path: json.loads(fields) for path, fields in index.rows(sql, [entry.path for entry in pages])}
 
 
 @rebuild_on_damage
@@ -178,9 +177,9 @@ def summary_words(index: Index, pages: Iterable[Entry]) -> dict[int, str]:
     """Return by page number the words that a session's summary quotes."""
     sql = (
         "SELECT page, group_concat(quote.value ->> 3, ' ') FROM outcomes, json_each(quotes) AS quote "
-        "WHERE page IN (SELECT value FROM json_each(?)) GROUP BY page"
+        f"WHERE page {AMONG} GROUP BY page"
     )
-    return dict(index.rows(sql, json.dumps([page.number for page in pages])))
+    return dict(index.rows(sql, [page.number for page in pages]))
 
 
 def passages(index: Index, number: int, start: int = 0, stop: int = 1 << 40) -> list[Passage]:
@@ -193,13 +192,10 @@ def passages(index: Index, number: int, start: int = 0, stop: int = 1 << 40) -> 
 
 def passages_at(index: Index, number: int, places: set[int]) -> dict[int, Passage]:
     """Return those of a page's passages that stand at these places."""
-    parts = json.dumps(list({place // PER_CHUNK for place in places}))
-    sql = "SELECT part, packed FROM chunks WHERE page = ? AND part IN (SELECT value FROM json_each(?))"
-    found: dict[int, Passage] = {}
-    for part, chunk in index.rows(sql, number, parts):
-        inside = [place for place in places if place // PER_CHUNK == part]
-        found |= unpack_at(chunk, part * PER_CHUNK, inside)
-    return found
+    sql = f"SELECT part, packed FROM chunks WHERE page = ? AND part {AMONG}"
+    chunks = index.rows(sql, number, list({place // PER_CHUNK for place in places}))
+    placed = (row for part, chunk in chunks for row in enumerate(unpack(chunk), part * PER_CHUNK))
+    return {place: passage for place, passage in placed if place in places}
 
 
 def unique_ref(index: Index, entry: Entry) -> str:
@@ -292,5 +288,10 @@ def _retracted_on_forks(index: Index, entry: Entry) -> set[tuple[str, str, int]]
 
 def citations_of(index: Index, entry: Entry) -> list[tuple[str, str]]:
     """Return each fact of a compacted page with each turn that it cites. An original stands for its page."""
-    sql = "SELECT fact, turn FROM pages JOIN citations ON page = number WHERE id = ? AND id != ''"
-    return index.rows(sql, entry.id)
+    sql = "SELECT fact, cites FROM pages JOIN facts ON page = number WHERE id = ? AND id != '' AND unfiled"
+    return [(fact, turn) for fact, cites in index.rows(sql, entry.id) for turn in sorted(set(cites.split()))]
+
+
+def retractions(index: Index) -> list[tuple[str, str]]:
+    """Return each retracted page, as its correction names it, with the turn; empty for all of it."""
+    return index.rows("SELECT DISTINCT target, turn FROM overrides WHERE kind = 'retracts' ORDER BY 1, 2")

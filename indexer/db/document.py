@@ -1,34 +1,32 @@
-"""Turning one file into the rows that the index holds for it. Runs in worker processes."""
+"""Turns one file into the rows that the index holds for it. Runs in worker processes."""
 
 import json
 import os
-import re
 import zlib
 from collections.abc import Sequence
 from typing import Any, NamedTuple
+from urllib.parse import unquote
 
-from indexer.db.body import body_text
-from indexer.db.catalog import PROPOSAL, RULE_TYPES
-from indexer.db.fact_rows import fact_rows
+from indexer.db import catalog
+from indexer.db.body import body_text, passages_of
+from indexer.db.catalog import OWN_TYPES, PROPOSAL, RULE_TYPES
+from indexer.db.index import Index
 from indexer.db.rule_words import rule_word_rows
-from indexer.db.tie_rows import Story, story_of, tie_rows
 from indexer.errors import MemkitError
-from indexer.syntax.compacted import COMPACTED, Part, parts_of
-from indexer.syntax.derived import OVERVIEW, SUMMARY_LINE
+from indexer.syntax.compacted import compacted_facts
+from indexer.syntax.derived import OVERVIEW, SUMMARY, checksum_of
 from indexer.syntax.entities import Entity, entities_in, plain_path
-from indexer.syntax.escaping import unescape_prose
-from indexer.syntax.facts import SECTIONS, TOPIC, FactLine, fact_lines
+from indexer.syntax.facts import TOPIC, FactLine, fact_lines
 from indexer.syntax.files import UNSETTLED, settled_stamp
 from indexer.syntax.header import list_of, text_of
-from indexer.syntax.link_syntax import WIKILINK_PATTERN, parse_wikilink
 from indexer.syntax.markup import Link, markup_of
 from indexer.syntax.names import name_key, page_name, split_ref, without_suffix
-from indexer.syntax.outcome import COMMIT, FAILING, Outcome, outcome_of, written_outcome
+from indexer.syntax.outcome import Outcome, outcome_of, written_outcome
 from indexer.syntax.page import Page, parse_page, read_bytes
-from indexer.syntax.passages import SPEAKER_CODES, Passage, pack, packable
-from indexer.syntax.turns import CLIENT, PAGE, RECAP, REWOUND, TOOL, Turn, split_damaged_calls
-from indexer.text.analysis import searchable, split_passages
-from indexer.text.words import words_in
+from indexer.syntax.passages import SPEAKER_CODES, Passage, pack, packable, unpack
+from indexer.syntax.ties import family_keys, ties_of
+from indexer.syntax.turns import PAGE
+from indexer.text.analysis import searchable
 
 # Header keys that are bookkeeping; the values of all others are searchable.
 _UNSEARCHED_KEYS = frozenset(
@@ -36,10 +34,9 @@ _UNSEARCHED_KEYS = frozenset(
     files folder compacted author review expires status priority owner pinned cssclasses seen cites supersedes
     retracts claimed titled-by times""".split()  # noqa: SIM905
 )
-_BLOCK_END = re.compile(r" \^([\w-]{1,64})[ \t]*$", re.MULTILINE)
-_SPACE_AND_LINK = re.compile(f"( ?)({WIKILINK_PATTERN.pattern})")
-_SECTION_HEADING = re.compile(rf"(?m)^## (?:{'|'.join(SECTIONS)})$")
 _PASSAGES_WITH_ENTITIES = 200
+
+Rows = dict[str, list[tuple[Any, ...]]]
 
 
 class Document(NamedTuple):
@@ -47,10 +44,19 @@ class Document(NamedTuple):
     stamp: int
     checksum: int
     columns: dict[str, Any]  # of `pages`; empty if the content is what the index already has
-    rows: dict[str, list[tuple[Any, ...]]]  # by table, without the leading `page` column
+    rows: Rows  # by table, without the leading `page` column
     labels: str = ""
     body: str = ""
     fact_words: Sequence[tuple[Any, ...]] = ()  # each fact's place, and its searchable columns
+
+
+class Story(NamedTuple):
+    """A session's outcome and ties, with their quotations as JSON."""
+
+    quotes: str
+    is_short: bool
+    summary: int | None  # the checksum of its summary, while that is as memkit wrote it
+    ties: dict[str, str]
 
 
 class Content(NamedTuple):
@@ -85,82 +91,6 @@ def load_document(root: str, path: str, known_checksum: int | None) -> Document 
     if checksum == known_checksum:
         return Document(path, seen, checksum, {}, {})
     return describe(parse_page(path, data), seen, checksum, problem)
-
-
-def passages_of(page: Page, facts: Sequence[FactLine] = ()) -> list[Passage]:
-    """Return the page's text in passages, less the lines of `facts`, which are indexed by themselves."""
-    passages = []
-    for turn in page.turns:
-        for block, speaker, text in _blocks(_without_facts(turn, page, facts) if facts else turn, page):
-            pieces = split_passages(packable(text))
-            passages += [Passage(block, speaker, turn.time, piece) for piece in pieces]
-    return passages
-
-
-def _without_facts(turn: Turn, page: Page, facts: Sequence[FactLine]) -> Turn:
-    inside = [fact for fact in facts if turn.start <= fact.start < turn.end]
-    starts, ends = [turn.start, *(fact.end for fact in inside)], [*(fact.start for fact in inside), turn.end]
-    text = "".join(page.text[start:end] for start, end in zip(starts, ends, strict=True))
-    text = _SECTION_HEADING.sub("", text) if page.type == TOPIC else text
-    return turn._replace(text=text.strip("\n")) if inside else turn
-
-
-def _blocks(turn: Turn, page: Page) -> list[tuple[str, str, str]]:
-    """Return a turn as rows of id, speaker and text. What came from a tool stays a tool's in any shape."""
-    if turn.speaker == TOOL:
-        return [(turn.id, TOOL, f"{turn.tool}{' failed' if turn.failed else ''}: {turn.text}")]
-    if turn.speaker in (RECAP, CLIENT):  # nobody said it, and a recap would take hits from what it retells
-        return []
-    text, calls = split_damaged_calls(turn.text)
-    if turn.speaker != PAGE:
-        blocks = [(turn.id, turn.speaker, f"({REWOUND}) {text}" if turn.mark == REWOUND else text)]
-    else:
-        text, quoted_calls = _without_summary_lines(text, page)
-        calls += quoted_calls
-        parts = parts_of(text) if COMPACTED in page.fields else [Part(text)]
-        blocks = [block for part in parts for block in _unmarked_blocks(part, page)]
-    return blocks + [(turn.id, TOOL, call) for call in calls]
-
-
-def _without_summary_lines(text: str, page: Page) -> tuple[str, list[str]]:
-    """Return what is a person's in a summary that was edited, and its lines that quote a tool call.
-
-    A line that only repeats its turn is neither: else it would outlive that turn's retraction.
-    """
-    calls: list[str] = []
-
-    def own_part(line: re.Match[str]) -> str:
-        cited = next((turn for turn in page.turns if turn.id == line["turn"]), None)
-        if cited and set(words_in(unescape_prose(line["words"]))) <= set(words_in(cited.text)):
-            return ""
-        if (cited and cited.speaker == TOOL) or line["label"].lower() in (COMMIT, FAILING):
-            calls.append(line["words"].strip())
-            return ""
-        return line[0]
-
-    return (SUMMARY_LINE.sub(own_part, text) if page.type == "session" and "](#" in text else text), calls
-
-
-def _unmarked_blocks(part: Part, page: Page) -> list[tuple[str, str, str]]:
-    """Cut unmarked text at its block ids, so that a hit can name one fact."""
-    text = unescape_prose(_SPACE_AND_LINK.sub(_unless_wordless, part.text))
-    if part.section:
-        return [(part.id, TOOL if part.from_tool else PAGE, text)]
-    first_line, _, rest = text.partition("\n")
-    if first_line == f"# {page.title}":
-        text = rest  # the title is indexed as a label
-    blocks, done = [], 0
-    for end in _BLOCK_END.finditer(text):
-        start = max(done, text.rfind("\n", done, end.start()))
-        blocks += [("", PAGE, text[done:start]), (end[1], PAGE, text[start : end.start()])]
-        done = end.end()
-    return [*blocks, ("", PAGE, text[done:])]
-
-
-def _unless_wordless(found: re.Match[str]) -> str:
-    """Drop a citation of a turn, or a view that Obsidian draws: neither is part of what a page says."""
-    link = parse_wikilink(found[2])
-    return found[1] if link.target.endswith(".base") else "" if link.anchor.startswith("^") else found[0]
 
 
 def _labels(page: Page) -> str:
@@ -209,7 +139,7 @@ def content_of(page: Page, outcome: Outcome | None = None) -> Content:
     facts = fact_lines(page)
     passages, story, entities = passages_of(page, facts), None, []
     if page.type == "session":
-        story = story_of(page, outcome or outcome_of(page.turns, written_outcome(page)))
+        story = _story_of(page, outcome or outcome_of(page.turns, written_outcome(page)))
     else:
         entities = entities_in("\n".join([passage.text for passage in passages[:_PASSAGES_WITH_ENTITIES]]))
         entities += [Entity("file", plain_path(packable(file))) for fact in facts for file in fact.files]
@@ -238,17 +168,98 @@ def describe(page: Page, seen: int, checksum: int, problem: str, content: Conten
         "problem": problem,
     }
     markup = markup_of(page)
-    rows: dict[str, list[tuple[Any, ...]]] = {
+    rows: Rows = {
         "details": [(speakers, json.dumps(page.fields), labels)],
         "chunks": list(enumerate(chunks)),
         "aliases": [(name,) for name in {name_key(packable(alias)) for alias in page.aliases}],
-        "overrides": list(_overrides(page)),
-        **fact_rows(page, facts),
+        "overrides": _overrides(page),
+        **_fact_rows(page, facts),
         "links": _link_rows(markup.links),
         "tags": [(tag,) for tag in set(map(packable, markup.tags))],
         "entities": _entity_rows(page, entities),
-        **tie_rows(page, story),
+        **_tie_rows(page, story),
         "rule_words": rule,
     }
     fact_words = rows.pop("fact_words")
     return Document(page.path, seen, checksum, columns, rows, labels, body, fact_words)
+
+
+def _fact_rows(page: Page, lines: list[FactLine]) -> Rows:
+    """Return the rows of these lines, and of the facts that a compacted page still holds itself."""
+    unfiled = {fact.id: fact for fact in compacted_facts(page)}
+    facts = unfiled | {fact.id: fact for fact in lines}
+    topic = searchable(packable(page.title)) if page.type == TOPIC else ""
+    rows: Rows = {"facts": [], "fact_words": [], "fact_files": []}
+    for place, fact in enumerate(() if page.archived else facts.values()):
+        files = list(dict.fromkeys(plain_path(packable(file)) for file in fact.files))
+        text, also = packable(fact.text), packable("\n".join(fact.also))
+        session = fact.session or "".join(name_key(page_name(unquote(to))) for to, _ in fact.cites[:1])
+        turns = " ".join(turn for _, turn in fact.cites)
+        said = (fact.day, text, fact.kind, turns, "\n".join(files), also)
+        state = (packable(fact.doubt), fact.from_tool, fact.is_replaced, fact.successor, fact.id in unfiled)
+        rows["facts"].append((place, fact.id, packable(session), *said, *state))
+        words = (searchable(text), topic, searchable(also), searchable(" ".join(files)))
+        rows["fact_words"].append((place, *words))
+        rows["fact_files"] += [(place, file) for file in files]
+    return rows
+
+
+def _story_of(page: Page, outcome: Outcome) -> Story:
+    block = page.derived
+    return Story(
+        json.dumps(outcome.quotes),
+        outcome.is_short,
+        checksum_of(block.text) if block and block.kind == SUMMARY and not block.edited else None,
+        {
+            packable(key): json.dumps(quotes) if quotes else ""
+            for key, quotes in ties_of(page, outcome).items()
+        },
+    )
+
+
+def _tie_rows(page: Page, story: Story | None) -> Rows:
+    """Return the rows that overviews need. A page with no story has at most one tie, to mark them stale."""
+    project = packable(page.project)
+    if story is None:
+        block, about = page.derived, packable(text_of(page.fields, "about"))
+        has_overview = bool(block and block.kind == OVERVIEW)
+        is_generated = has_overview or (page.type == OVERVIEW and about)
+        is_typed_on = not block or block.edited or any(t.text != f"# {page.title}" for t in page.turns)
+        return {
+            "ties": [(page.type, project, "", "")] if page.type in (*OWN_TYPES, "hub") else [],
+            "generated": [(about, has_overview, is_typed_on)] if is_generated else [],
+        }
+    ties, ref = dict.fromkeys(map(packable, family_keys(page)), "") | story.ties, page.id or page.path
+    return {
+        "outcomes": [(story.quotes, story.is_short, story.summary)],
+        "ties": [(key, project, ref, quotes) for key, quotes in ties.items()],
+    }
+
+
+def without_repeats(index: Index, document: Document, original: int) -> Document:
+    """Return a compacted page's document less what its `original` holds. That may leave it no words.
+
+    Every word is then counted once, as before the compaction, so no rank depends on what is compacted.
+    """
+    checksum, labels = index.rows(
+        "SELECT checksum, labels FROM pages JOIN details ON page = number WHERE number = ?", original
+    )[0]
+    known: dict[str, list[str]] = {}
+    for passage in catalog.passages(index, original):
+        known.setdefault(passage.turn, []).extend(passage.text.split())
+    texts = {turn: " ".join(words) for turn, words in known.items()}
+    own = [
+        passage
+        for _, chunk in document.rows["chunks"]
+        for passage in unpack(chunk)
+        if not all(" ".join(line.split()) in texts.get(passage.turn, "") for line in passage.text.split("\n"))
+    ]
+    speakers, body = "".join(SPEAKER_CODES[passage.speaker] for passage in own), body_text(own)
+    labels = document.labels if own or document.labels != labels else ""  # a title that was changed since
+    rows: Rows = {
+        "details": [(speakers, document.rows["details"][0][1], labels)],
+        "chunks": list(enumerate(pack(own))),
+        "repeats": [(checksum,)],
+    }
+    columns = document.columns | {"length": len(body), "passages": len(own)}
+    return document._replace(columns=columns, rows=document.rows | rows, labels=labels, body=body)

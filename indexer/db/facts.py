@@ -1,11 +1,10 @@
 """Looks facts up, wherever their lines stand. `Viewer.visible_facts` says which a caller may see."""
 
-import json
 from collections.abc import Iterable
 from typing import Any, NamedTuple
 
-from indexer.db.catalog import Entry, by_number, ref_keys
-from indexer.db.index import Index
+from indexer.db.catalog import Entry, by_number, ref_keys, retractions
+from indexer.db.index import AMONG, Index
 
 # A fact's key, which is also its row in `fact_words`, is its page's number and then its place there.
 PLACE_BITS = 24
@@ -15,7 +14,6 @@ _SOURCE = """(
     SELECT number FROM pages WHERE (id = facts.session OR name = facts.session)
     AND facts.session != '' AND NOT archived ORDER BY length(path), path
 )"""
-_EACH = "(SELECT value FROM json_each(?))"
 
 
 class Fact(NamedTuple):
@@ -23,10 +21,8 @@ class Fact(NamedTuple):
     id: str
     time: str  # when it last held: when its session ended, or else its day did
     text: str
-    origin: str  # who answers for a fact on a compacted page
     cites: tuple[str, ...]  # turns of `source`
     from_tool: bool = False
-    relation: str = ""  # how its successor follows a fact on a compacted page
     successor: str = ""  # the later fact's id
     kind: str = ""
     files: tuple[str, ...] = ()
@@ -34,6 +30,7 @@ class Fact(NamedTuple):
     doubt: str = ""  # why it is unconfirmed, if it is
     is_replaced: bool = False
     is_retracted: bool = False  # itself, a turn that it cites, its session or its home
+    origin: bool = False  # a release before topic pages left it on its compacted page
     source: Entry | None = None  # its session's page; None if a person wrote it, or the page is gone
     key: int = 0  # the index's own, which changes when its page does
 
@@ -66,23 +63,23 @@ def fact_time(day: str, ended: str) -> str:
 
 
 def facts_with_ids(index: Index, ids: Iterable[str]) -> list[Fact]:
-    return _read(index, f"fact IN {_EACH}", json.dumps(list(ids)))
+    return _read(index, f"fact {AMONG}", list(ids))
 
 
 def facts_with_keys(index: Index, keys: Iterable[int]) -> list[Fact]:
     pairs = f"SELECT value >> {PLACE_BITS}, value & {(1 << PLACE_BITS) - 1} FROM json_each(?)"
-    return _read(index, f"(page, place) IN ({pairs})", json.dumps(list(keys)))
+    return _read(index, f"(page, place) IN ({pairs})", list(keys))
 
 
 def facts_on(index: Index, pages: Iterable[Entry]) -> list[Fact]:
     """Return the facts whose lines stand on these pages, in page order."""
-    return _read(index, f"page IN {_EACH}", json.dumps([page.number for page in pages]))
+    return _read(index, f"page {AMONG}", [page.number for page in pages])
 
 
 def facts_of(index: Index, sessions: Iterable[Entry]) -> list[Fact]:
     """Return the facts that came from these sessions, or from those that they are the originals of."""
     keys = [key for page in sessions for key in (page.id, ref_keys(page)[1]) if key]
-    return _read(index, f"facts.session IN {_EACH}", json.dumps(keys))
+    return _read(index, f"facts.session {AMONG}", keys)
 
 
 def facts_about(index: Index, file: str) -> list[Fact]:
@@ -106,42 +103,32 @@ def successor_of(index: Index, fact: Fact) -> Fact | None:
     seen, is_changed = {fact.id}, False
     while fact.successor and fact.successor not in seen:
         seen.add(fact.successor)
-        found = unretracted(index, facts_with_ids(index, [fact.successor]))
+        found = [later for later in facts_with_ids(index, [fact.successor]) if not later.is_retracted]
         if not found or found[0].project != fact.project:
             break
         fact, is_changed = found[0], is_changed or fact.is_replaced
     return fact if is_changed else None
 
 
-def followed_by(index: Index, facts: Iterable[str]) -> list[Entry]:
-    """Return the pages with a fact that names one of these as its successor."""
-    found = _read(index, f"successor IN {_EACH}", json.dumps(list(facts)))
-    return list(dict.fromkeys(fact.page for fact in found))
-
-
-def unretracted(index: Index, facts: list[Fact]) -> list[Fact]:
-    return [fact for fact in facts if not fact.is_retracted]
-
-
-def _read(index: Index, condition: str, *values: str) -> list[Fact]:
+def _read(index: Index, condition: str, *values: Any) -> list[Fact]:
     """Return the facts by path and place. One whose successor was retracted holds again."""
     facts = _as_written(index, condition, *values)
     names = [fact.successor for fact in facts if fact.successor]
-    later = _as_written(index, f"fact IN {_EACH}", json.dumps(names)) if names else []
+    later = _as_written(index, f"fact {AMONG}", names) if names else []
     void = {fact.id for fact in later if fact.is_retracted and not fact.is_replaced}
     return [
         fact._replace(is_replaced=False, successor="") if fact.successor in void else fact for fact in facts
     ]
 
 
-def _as_written(index: Index, condition: str, *values: str) -> list[Fact]:
+def _as_written(index: Index, condition: str, *values: Any) -> list[Fact]:
     """Return the facts as they are written. Of a line that a person copied, one on a topic page counts."""
     rows = index.rows(f"SELECT {_SOURCE}, * FROM facts WHERE {condition}", *values)
     if not rows:
         return []
     pages = by_number(index, {number for row in rows for number in row[:2] if number})
-    retractions = index.rows("SELECT target, turn FROM overrides WHERE kind = 'retracts'")
-    turns, names = {turn for _, turn in retractions}, {target for target, turn in retractions if not turn}
+    retracted = retractions(index)
+    turns, names = {turn for _, turn in retracted}, {target for target, turn in retracted if not turn}
     withdrawn = {number for number, page in pages.items() if names and not names.isdisjoint(ref_keys(page))}
     found: dict[str, Fact] = {}
     for row in sorted(rows, key=lambda row: (pages[row[1]].path, row[2])):
@@ -155,10 +142,12 @@ def _as_written(index: Index, condition: str, *values: str) -> list[Fact]:
 
 
 def _fact(pages: dict[int, Entry], source: int | None, page: int, place: int, *columns: Any) -> Fact:
-    name, _, day, text, kind, cites, files, also, doubt, from_tool, replaced, successor, *marks = columns
+    name, _, day, text, kind, cites, files, also, doubt, from_tool, replaced, successor, unfiled = columns
     home, session = pages[page], pages.get(source or 0)
     return Fact(
-        *(home, name, fact_time(day, (session or home).ended), text, marks[0], tuple(cites.split())),
-        *(bool(from_tool), marks[1], successor, kind, tuple(files.splitlines()), tuple(also.splitlines())),
-        *(doubt, bool(replaced), False, session, page << PLACE_BITS | place),
+        *(home, name, fact_time(day, (session or home).ended), text, tuple(cites.split()), bool(from_tool)),
+        *(successor, kind, tuple(files.splitlines()), tuple(also.splitlines()), doubt, bool(replaced)),
+        origin=bool(unfiled),
+        source=session,
+        key=page << PLACE_BITS | place,
     )

@@ -1,10 +1,11 @@
 """The SQLite file: opening it, and replacing it when it is old, damaged or gone."""
 
+import json
 import os
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager, suppress
+from contextlib import closing, contextmanager, suppress
 from functools import cache, cached_property, wraps
-from typing import TYPE_CHECKING, Any, Concatenate, ParamSpec, TypeVar
+from typing import TYPE_CHECKING, Any, Concatenate, NamedTuple, ParamSpec, TypeVar
 
 import apsw
 
@@ -18,10 +19,19 @@ Progress = Callable[[str, int, int], None]
 Arguments = ParamSpec("Arguments")
 Result = TypeVar("Result")
 
+# Follows a column, and takes a list for its `?`.
+AMONG = "IN (SELECT value FROM json_each(?))"
+
 _CACHE_KILOBYTES = 32_000
 _DAMAGE = (apsw.CorruptError, apsw.NotADBError, apsw.SQLError, DamagedIndexError, UnicodeDecodeError)
 _CHECKSUM_BYTES = 8
 _TROUBLE = (apsw.BusyError, apsw.FullError, apsw.IOError, apsw.CantOpenError, apsw.ReadOnlyError)
+
+# Every wiki starts with the same pages of these types.
+_TELLING_PAGES = (
+    "SELECT iif(id = '', path || ' ' || checksum, id), path FROM pages "
+    "WHERE type NOT IN ('template', 'home', 'hub') AND path != 'Home.md'"
+)
 
 
 class IndexUnavailableError(MemkitError):
@@ -56,7 +66,9 @@ class Index:
         return self._db
 
     def rows(self, sql: str, *values: Any) -> list[Any]:
-        return self.db.execute(sql, values).fetchall()
+        """Run a statement. A value that is a list is bound as JSON."""
+        bound = [json.dumps(value) if isinstance(value, list) else value for value in values]
+        return self.db.execute(sql, bound).fetchall()
 
     def memo(self) -> dict[str, Any]:
         """Return a cache for slow answers, which any change to the index empties."""
@@ -235,3 +247,19 @@ def rebuild_on_damage(
             index.healing = False
 
     return healing
+
+
+class Indexed(NamedTuple):
+    root: str  # empty if the index does not say
+    paths: dict[str, str]  # by each page's id, or else by its path and checksum
+
+
+def indexed_in(file: str) -> Indexed:
+    """Return what another index holds, whatever version built it; nothing if it cannot be read."""
+    try:
+        with closing(apsw.Connection(file, flags=apsw.SQLITE_OPEN_READWRITE)) as db:
+            db.set_busy_timeout(2000)
+            root = db.execute("SELECT value FROM meta WHERE key = 'root'").get
+            return Indexed(os.fsdecode(root or ""), dict(db.execute(_TELLING_PAGES).fetchall()))  # type: ignore[arg-type]
+    except apsw.Error:
+        return Indexed("", {})

@@ -5,7 +5,7 @@ import zlib
 
 import apsw
 
-from indexer.db.catalog import Entry, Scope, select
+from indexer.db.catalog import Entry, Scope, retractions, select_in
 from indexer.db.index import Index, rebuild_on_damage
 from indexer.syntax.files import is_placeholder, scan, stamp
 from indexer.syntax.names import name_key
@@ -49,23 +49,19 @@ def count_changes(index: Index, folder: str = "", at_most: int = 1) -> int:
 
 def retracted_turns(index: Index) -> set[str]:
     """Return the retracted turns of all pages: a forked session repeats a turn under the same id."""
-    return {turn for (turn,) in index.rows("SELECT turn FROM overrides WHERE kind = 'retracts'")} - {""}
+    return {turn for _, turn in retractions(index) if turn}
 
 
 def topics_with_facts(index: Index, scope: Scope) -> list[Entry]:
     """Return the topic pages that hold a current fact, the one with the latest first."""
-    condition, values = scope._replace(types=["topic"]).where()
     latest = "(SELECT max(day) FROM facts WHERE page = number AND NOT replaced AND doubt = '')"
-    return select(index, f"{condition} AND {latest} IS NOT NULL ORDER BY {latest} DESC, path", *values)
+    return select_in(index, scope, f"type = 'topic' AND {latest} IS NOT NULL ORDER BY {latest} DESC, path")
 
 
 def notes_naming(index: Index, file: str, scope: Scope) -> list[Entry]:
     """Return the pages other than sessions that name a file of this name, in any folder, newest first."""
-    condition, values = scope.where()
     naming = "number IN (SELECT page FROM entities WHERE in_session = 0 AND key = ?)"
-    return select(
-        index, f"{naming} AND {condition} ORDER BY time DESC", name_key(file.rpartition("/")[2]), *values
-    )
+    return select_in(index, scope, f"{naming} ORDER BY time DESC", name_key(file.rpartition("/")[2]))
 
 
 def is_sound(index: Index) -> bool:

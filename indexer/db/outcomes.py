@@ -5,11 +5,10 @@ from collections.abc import Collection, Iterable
 from typing import NamedTuple
 
 from indexer.db.catalog import Entry, select
-from indexer.db.index import Index, rebuild_on_damage
+from indexer.db.index import AMONG, Index, rebuild_on_damage
 from indexer.syntax.link_syntax import DERIVED
 from indexer.syntax.outcome import Outcome, Quote
 
-_AMONG = "IN (SELECT value FROM json_each(?))"
 _STATE = "derived"  # the key in `meta` without which `stale` records nothing
 
 
@@ -39,21 +38,17 @@ def _quotes(packed: str) -> list[Quote]:
     return list(map(Quote._make, json.loads(packed))) if packed else []
 
 
-def _list(values: Iterable[object]) -> str:
-    return json.dumps(list(values))
-
-
 def outcomes_of(index: Index, pages: Iterable[Entry]) -> dict[int, tuple[Outcome, int | None]]:
     """Return by page number its outcome, and the checksum of its summary if that is memkit's to rewrite."""
-    sql = f"SELECT page, quotes, is_short, summary FROM outcomes WHERE page {_AMONG}"
-    rows = index.rows(sql, _list(page.number for page in pages))
+    sql = f"SELECT page, quotes, is_short, summary FROM outcomes WHERE page {AMONG}"
+    rows = index.rows(sql, [page.number for page in pages])
     return {page: (Outcome(_quotes(quotes), bool(short)), summary) for page, quotes, short, summary in rows}
 
 
 def sessions_named(index: Index, refs: Collection[str]) -> list[Entry]:
     """Return the session pages with these ids or paths, and their archived originals."""
-    found = f"SELECT number FROM pages WHERE id {_AMONG} UNION SELECT number FROM pages WHERE path {_AMONG}"
-    return select(index, f"number IN ({found}) AND +type = 'session'", _list(refs), _list(refs))
+    found = f"SELECT number FROM pages WHERE id {AMONG} UNION SELECT number FROM pages WHERE path {AMONG}"
+    return select(index, f"number IN ({found}) AND +type = 'session'", list(refs), list(refs))
 
 
 def newest(
@@ -61,9 +56,9 @@ def newest(
 ) -> list[Entry]:
     """Return the newest pages of exactly this project, or of any, whose refs are not `hidden`."""
     where, values = ("", []) if project is None else ("AND project = ?", [project])
-    condition = f"type = ? {where} AND NOT archived AND iif(id = '', path, id) NOT {_AMONG}"
+    condition = f"type = ? {where} AND NOT archived AND iif(id = '', path, id) NOT {AMONG}"
     return select(
-        index, f"{condition} ORDER BY ended DESC, path LIMIT ?", page_type, *values, _list(hidden), limit
+        index, f"{condition} ORDER BY ended DESC, path LIMIT ?", page_type, *values, list(hidden), limit
     )
 
 
@@ -72,9 +67,9 @@ def session_counts(index: Index, hidden: Collection[str], project: str = "") -> 
     where, values = ("AND project = ?", [project]) if project else ("", [])
     sql = (
         f"SELECT project, count(*), max(ended) FROM pages WHERE type = 'session' {where} AND NOT archived "
-        f"AND iif(id = '', path, id) NOT {_AMONG} GROUP BY 1"
+        f"AND iif(id = '', path, id) NOT {AMONG} GROUP BY 1"
     )
-    return {name: (count, last) for name, count, last in index.rows(sql, *values, _list(hidden))}
+    return {name: (count, last) for name, count, last in index.rows(sql, *values, list(hidden))}
 
 
 def known_projects(index: Index) -> set[str]:
@@ -89,19 +84,19 @@ def known_projects(index: Index) -> set[str]:
 
 def topic_sizes(index: Index, topics: Iterable[Entry]) -> dict[int, tuple[int, str]]:
     """Return by page number how many of its facts are not replaced, and the day of the latest."""
-    sql = f"SELECT page, count(*), max(day) FROM facts WHERE page {_AMONG} AND NOT replaced GROUP BY 1"
-    return {page: (count, day) for page, count, day in index.rows(sql, _list(page.number for page in topics))}
+    sql = f"SELECT page, count(*), max(day) FROM facts WHERE page {AMONG} AND NOT replaced GROUP BY 1"
+    return {page: (count, day) for page, count, day in index.rows(sql, [page.number for page in topics])}
 
 
 def ties_with(index: Index, project: str, keys: Collection[str]) -> list[Tie]:
-    sql = f"SELECT key, session, quotes FROM ties WHERE project = ? AND key {_AMONG} AND session != ''"
-    return [Tie(key, ref, _quotes(quotes)) for key, ref, quotes in index.rows(sql, project, _list(keys))]
+    sql = f"SELECT key, session, quotes FROM ties WHERE project = ? AND key {AMONG} AND session != ''"
+    return [Tie(key, ref, _quotes(quotes)) for key, ref, quotes in index.rows(sql, project, list(keys))]
 
 
 def keys_of(index: Index, pages: Iterable[Entry]) -> list[tuple[str, str]]:
     """Return each of these pages' refs with each of its keys."""
-    sql = f"SELECT session, key FROM ties WHERE page {_AMONG}"
-    return index.rows(sql, _list(page.number for page in pages))
+    sql = f"SELECT session, key FROM ties WHERE page {AMONG}"
+    return index.rows(sql, [page.number for page in pages])
 
 
 def commonest(index: Index, project: str, kinds: Iterable[str], hidden: Collection[str]) -> dict[str, int]:
@@ -109,9 +104,9 @@ def commonest(index: Index, project: str, kinds: Iterable[str], hidden: Collecti
     sql = (
         "SELECT ties.key, count(DISTINCT session) AS n FROM json_each(?) CROSS JOIN ties "
         "ON project = ? AND ties.key > value || ':' AND ties.key < value || ';' "
-        f"WHERE session != '' AND session NOT {_AMONG} GROUP BY 1 HAVING n > 1 ORDER BY n DESC, 1"
+        f"WHERE session != '' AND session NOT {AMONG} GROUP BY 1 HAVING n > 1 ORDER BY n DESC, 1"
     )
-    return dict(index.rows(sql, _list(kinds), project, _list(hidden)))
+    return dict(index.rows(sql, list(kinds), project, list(hidden)))
 
 
 def generated_pages(index: Index, *, inside: bool) -> list[Generated]:
@@ -130,22 +125,17 @@ def linking_summaries(index: Index) -> list[str]:
 def changed_sessions(index: Index, paths: Collection[str]) -> list[str]:
     """Return the refs of the sessions whose summary may be outdated: those at `paths`, and see `changed`."""
     sql = (
-        f"SELECT iif(id = '', path, id) FROM pages WHERE path {_AMONG} UNION SELECT ref FROM changed "
+        f"SELECT iif(id = '', path, id) FROM pages WHERE path {AMONG} UNION SELECT ref FROM changed "
         "UNION SELECT iif(id = '', path, id) FROM outcomes CROSS JOIN pages ON page = number "
         "WHERE summary = 0 AND NOT is_short "  # a removal emptied it
         "UNION SELECT iif(id = '', path, id) FROM changed CROSS JOIN outcomes "
         "CROSS JOIN pages ON page = number WHERE turn != '' AND instr(quotes, turn)"
     )
-    return [ref for (ref,) in index.rows(sql, _list(paths))]
+    return [ref for (ref,) in index.rows(sql, list(paths))]
 
 
 def mark_summarised(index: Index) -> None:
     index.rows("DELETE FROM changed")
-
-
-def retractions(index: Index) -> list[tuple[str, str]]:
-    """Return each retracted page, as its correction names it, with the turn; empty for all of it."""
-    return index.rows("SELECT DISTINCT target, turn FROM overrides WHERE kind = 'retracts' ORDER BY 1, 2")
 
 
 def refs_under(index: Index, places: Collection[str]) -> list[str]:
@@ -154,7 +144,7 @@ def refs_under(index: Index, places: Collection[str]) -> list[str]:
         "SELECT DISTINCT iif(pages.id = '', pages.path, pages.id) FROM json_each(?) CROSS JOIN pages "
         "ON pages.path BETWEEN value AND iif(value LIKE '%/', value || char(1114111), value) ORDER BY 1"
     )
-    return [ref for (ref,) in index.rows(sql, _list(places))]
+    return [ref for (ref,) in index.rows(sql, list(places))]
 
 
 def stale_keys(index: Index, state: str) -> Stale:

@@ -1,4 +1,4 @@
-"""Mapping a function over many items on all cores, in order and in bounded memory."""
+"""Maps a function over many items on all cores, in order and in bounded memory."""
 
 import os
 import sys
@@ -12,6 +12,7 @@ from typing import TypeVar
 
 Item = TypeVar("Item")
 Result = TypeVar("Result")
+FileJob = tuple[str, int | None]  # a path, and the checksum that the index has for it
 
 _WORTH_A_POOL = 64
 _MAX_WORKERS = 4
@@ -46,13 +47,20 @@ def parallel_map(
     yield from chain.from_iterable(map(function, _batches(items[done:], size)))
 
 
-def each(function: Callable[[Item], Result]) -> Callable[[list[Item]], list[Result]]:
-    """Return the batch form of a function that has only one stage."""
-    return partial(_map_batch, function)
+def map_files(function: Callable[..., Result], root: str, jobs: Sequence[FileJob]) -> Iterator[Result]:
+    """Yield `function(path, checksum)` for each of the files under `root`, in order."""
+
+    def size(job: FileJob) -> int:
+        try:
+            return os.path.getsize(os.path.join(root, job[0]))
+        except OSError:
+            return 0
+
+    return parallel_map(partial(_map_batch, function), jobs, size)
 
 
-def _map_batch(function: Callable[[Item], Result], batch: list[Item]) -> list[Result]:
-    return [function(item) for item in batch]
+def _map_batch(function: Callable[..., Result], batch: list[FileJob]) -> list[Result]:
+    return [function(*job) for job in batch]
 
 
 def _in_pool(

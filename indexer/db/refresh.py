@@ -2,10 +2,11 @@
 
 import os
 import zlib
-from collections.abc import Callable, Collection, Iterator
+from collections.abc import Collection, Iterator
 from contextlib import contextmanager, suppress
 from functools import partial
-from typing import TYPE_CHECKING, Any
+from itertools import starmap
+from typing import TYPE_CHECKING
 
 from indexer.db.catalog import passages
 from indexer.db.facts import PLACE_BITS
@@ -196,7 +197,7 @@ def _update(
     else:
         with bulk_change(index):
             settled = _store_all(index, changed, progress)
-    _join_originals(index, lambda path: _load(index.root, (path, None)))
+    _join_originals(index)
     is_bulk = len(changed) + (index.meta("taken") or 0) >= _BULK_PAGES
     with index.db:
         index.set_meta("taken", 0)
@@ -208,12 +209,13 @@ def _update(
         index.db.pragma("wal_checkpoint", "truncate")
 
 
-def _join_originals(index: Index, load: "Callable[[str], Document | None]") -> None:
+def _join_originals(index: Index, unwritten: "Collection[Document]" = ()) -> None:
     """Index each compacted page and its archived original as one text, in one project."""
     for path, original in index.rows(_REPEATS_DUE):
-        from indexer.db.repeats import without_repeats
+        from indexer.db.document import load_document, without_repeats
 
-        if document := load(path):
+        given = next((document for document in unwritten if document.path == path), None)
+        if document := given or load_document(index.root, path, None):
             _store_batch(index, [without_repeats(index, document, original) if original else document])
     index.rows(_REFILE_ORIGINALS)
 
@@ -230,7 +232,7 @@ def on_trial(index: Index, documents: list["Document"]) -> Iterator[None]:
         index.db.execute("BEGIN IMMEDIATE")
         try:
             _store_batch(index, documents)
-            _join_originals(index, {document.path: document for document in documents}.get)
+            _join_originals(index, documents)
             _count_totals(index)
             yield
         finally:
@@ -254,16 +256,16 @@ def _store_all(index: Index, paths: list[str], progress: Progress | None) -> boo
     """Index these files, newest first. False if some file is too fresh for its stamp to be trusted."""
     if not paths:
         return True
-    from indexer.db.parallel import each, parallel_map
+    from indexer.db.document import load_document
+    from indexer.db.parallel import map_files
 
     paths.sort(key=lambda path: path.rpartition("/")[2], reverse=True)
     checksum = "SELECT checksum FROM pages WHERE path = ?"
     jobs = [(path, index.db.execute(checksum, (path,)).get) for path in paths]
     batch: list[Document] = []
     room, settled = _FIRST_BATCH_CHARACTERS, True
-    load = partial(_load, index.root)
-    is_few = len(jobs) < _BULK_PAGES
-    documents = map(load, jobs) if is_few else parallel_map(each(load), jobs, partial(_size, index.root))
+    load = partial(load_document, index.root)
+    documents = starmap(load, jobs) if len(jobs) < _BULK_PAGES else map_files(load, index.root, jobs)
     for done, (path, document) in enumerate(zip(paths, documents, strict=True), 1):
         if document is None:
             settled = False
@@ -282,19 +284,6 @@ def _store_all(index: Index, paths: list[str], progress: Progress | None) -> boo
     return settled
 
 
-def _load(root: str, job: tuple[str, int | None]) -> "Document | None":
-    from indexer.db.document import load_document
-
-    return load_document(root, *job)
-
-
-def _size(root: str, job: tuple[str, int | None]) -> int:
-    try:
-        return os.path.getsize(os.path.join(root, job[0]))
-    except OSError:
-        return 0
-
-
 def _store_batch(index: Index, batch: list["Document"]) -> None:
     with index.db:
         for document in batch:
@@ -302,13 +291,12 @@ def _store_batch(index: Index, batch: list["Document"]) -> None:
                 _remove(index, document.path)
             else:
                 index.rows("UPDATE pages SET stamp = ? WHERE path = ?", document.stamp, document.path)
-        insert_documents(index, [document for document in batch if document.columns])
+        if changed := [document for document in batch if document.columns]:
+            _insert_documents(index, changed)
 
 
-def insert_documents(index: Index, documents: list["Document"]) -> None:
-    """The words go in last and together: at each insert that has a trigger, FTS5 would write a segment."""
-    if not documents:
-        return
+def _insert_documents(index: Index, documents: list["Document"]) -> None:
+    """Insert the rows, the words last: at each insert that has a trigger, FTS5 would write a segment."""
     first = index.rows("SELECT coalesce(max(number), 0) + 1 FROM pages")[0][0]
     numbered = list(enumerate(documents, first))
     names = ["number", "path", "stamp", "checksum", *documents[0].columns]
@@ -316,7 +304,10 @@ def insert_documents(index: Index, documents: list["Document"]) -> None:
         f"INSERT INTO pages({', '.join(names)}) VALUES ({_marks(len(names))})",
         [(n, each.path, each.stamp, each.checksum, *each.columns.values()) for n, each in numbered],
     )
-    _insert_rows(index, [(number, document.rows) for number, document in numbered])
+    widths = {table: len(rows[0]) for each in documents for table, rows in each.rows.items() if rows}
+    for table, width in widths.items():
+        values = ((number, *row) for number, each in numbered for row in each.rows.get(table, ()))
+        index.db.executemany(f"INSERT INTO {table} VALUES ({_marks(width + 1)})", values)
     index.db.executemany(
         "INSERT INTO words(rowid, labels, body) VALUES (?, ?, ?)",
         [
@@ -329,13 +320,6 @@ def insert_documents(index: Index, documents: list["Document"]) -> None:
         "INSERT INTO fact_words(rowid, text, topic, also, files) VALUES (?, ?, ?, ?, ?)",
         [(n << PLACE_BITS | place, *words) for n, each in numbered for place, *words in each.fact_words],
     )
-
-
-def _insert_rows(index: Index, pages: list[tuple[int, dict[str, list[tuple[Any, ...]]]]]) -> None:
-    widths = {table: len(rows[0]) for _, own in pages for table, rows in own.items() if rows}
-    for table, width in widths.items():
-        numbered = ((number, *row) for number, own in pages for row in own.get(table, ()))
-        index.db.executemany(f"INSERT INTO {table} VALUES ({_marks(width + 1)})", numbered)
 
 
 def _marks(count: int) -> str:

@@ -34,7 +34,7 @@ def rule_word_rows(title: str, text: str, also: list[str]) -> list[tuple[str, fl
 def rules_touched(index: Index, scope: Scope, words: Collection[str], limit: int) -> list[Touched]:
     """Return the rules of `scope` that share most with `words`, closest first."""
     held = "SELECT word, count(*) FROM json_each(?) CROSS JOIN rule_words ON word = value GROUP BY word"
-    if not (counts := index.rows(held, json.dumps(list(words)))):
+    if not (counts := index.rows(held, list(words))):
         return []
     total = max(_FEWEST_RULES, index.rows("SELECT count(DISTINCT page) FROM rule_words")[0][0])
     worth = {word: math.log(1 + total / count) / math.log(1 + total) for word, count in counts}

@@ -1,5 +1,6 @@
 """The index's tables. An index of another version is thrown away and built again, never migrated."""
 
+import re
 import unicodedata
 import zlib
 
@@ -8,7 +9,7 @@ from indexer.text.analysis import TOKENIZER
 # Raise this when the same page would be indexed differently.
 _ANALYSIS = 9
 
-_TOKENIZE = " ".join(f"'{word}'" for word in TOKENIZER)
+TOKENIZE = " ".join(f"'{word}'" for word in TOKENIZER)
 SCHEMA = f"""
 CREATE TABLE meta(key TEXT PRIMARY KEY, value) WITHOUT ROWID;
 
@@ -62,7 +63,7 @@ CREATE TABLE facts(
     session TEXT NOT NULL,   -- the id of the page that it came from, else that page's `name`
     day TEXT NOT NULL, text TEXT NOT NULL, kind TEXT NOT NULL, cites TEXT NOT NULL, files TEXT NOT NULL,
     also TEXT NOT NULL, doubt TEXT NOT NULL, from_tool INTEGER NOT NULL, replaced INTEGER NOT NULL,
-    successor TEXT NOT NULL, origin TEXT NOT NULL, relation TEXT NOT NULL, UNIQUE(page, place)
+    successor TEXT NOT NULL, unfiled INTEGER NOT NULL, UNIQUE(page, place)
 );
 CREATE INDEX facts_by_id ON facts(fact);
 CREATE INDEX facts_by_session ON facts(session);
@@ -71,12 +72,8 @@ CREATE TABLE fact_files(
 ) WITHOUT ROWID;
 CREATE INDEX facts_by_file ON fact_files(file);
 -- A row per fact, under its key; see `indexer.db.facts`.
-CREATE VIRTUAL TABLE fact_words USING fts5(text, topic, also, files, tokenize="{_TOKENIZE}");
+CREATE VIRTUAL TABLE fact_words USING fts5(text, topic, also, files, tokenize="{TOKENIZE}");
 CREATE VIRTUAL TABLE fact_vocabulary USING fts5vocab(fact_words, row);
--- The turns that each fact of a compacted page rests on.
-CREATE TABLE citations(
-    page INTEGER NOT NULL, fact TEXT NOT NULL, turn TEXT NOT NULL, PRIMARY KEY(page, fact, turn)
-) WITHOUT ROWID;
 
 -- Links as written. They are resolved when read, so a target may come, move or go on its own.
 CREATE TABLE links(
@@ -137,28 +134,12 @@ CREATE TABLE rule_words(
 CREATE INDEX rules_by_word ON rule_words(word);
 
 -- A row per page. Passages are told apart by position, so the text is indexed only once.
-CREATE VIRTUAL TABLE words USING fts5(labels, body, content='', tokenize="{_TOKENIZE}");
+CREATE VIRTUAL TABLE words USING fts5(labels, body, content='', tokenize="{TOKENIZE}");
 CREATE VIRTUAL TABLE vocabulary USING fts5vocab(words, row);
 INSERT INTO words(words, rank) VALUES ('hashsize', 33554432);
 """
 
 # Tables whose rows belong to the page in their `page` column.
-PAGE_TABLES = (
-    "details",
-    "chunks",
-    "repeats",
-    "aliases",
-    "overrides",
-    "facts",
-    "fact_files",
-    "citations",
-    "links",
-    "tags",
-    "entities",
-    "outcomes",
-    "ties",
-    "generated",
-    "rule_words",
-)
+PAGE_TABLES = re.findall(r"CREATE TABLE (\w+)\(\s*page INTEGER", SCHEMA)
 
 VERSION = zlib.crc32(f"{SCHEMA}{_ANALYSIS}{unicodedata.unidata_version}".encode()) >> 1

@@ -1,14 +1,13 @@
 """What a session did to a repository: when it edited which file, and which commits it made."""
 
-import json
 import re
 from collections.abc import Sequence
 from datetime import datetime
 from functools import cached_property
 from typing import NamedTuple
 
-from indexer.db.catalog import Entry, Scope, fields_of, live_page, passages, select, with_id
-from indexer.db.index import Index
+from indexer.db.catalog import Entry, Scope, fields_of, live_page, passages, select_in, with_id
+from indexer.db.index import AMONG, Index
 from indexer.graph.mentions import EDITING_CALL
 from indexer.syntax.commits import MadeCommit, commits_in
 from indexer.syntax.entities import Entity, plain_path, same_file
@@ -31,7 +30,7 @@ class Step(NamedTuple):
 
 
 class SessionWork:
-    """Read from the archived original where the page was compacted."""
+    """A session's edits and commits, read from the archived original where the page was compacted."""
 
     def __init__(self, index: Index, page: Entry) -> None:
         self.page = page
@@ -42,9 +41,7 @@ class SessionWork:
         self.is_compacted = len(parts) > 1
         rows = [(part, *row) for part in parts for row in enumerate(passages(index, part.number))]
         self.passages = [passage for _, _, passage in rows]
-        self.sources = [
-            (part, number) for part, number, _ in rows
-        ]  # each passage's page, and its place there
+        self.sources = [(part, place) for part, place, _ in rows]  # where each passage stands
 
     @cached_property
     def _calls(self) -> list[tuple[Step, str]]:
@@ -124,23 +121,18 @@ def sessions_changing(
 
     Those that changed the first path itself come before those that changed a namesake in another folder.
     """
-    (condition, values), first = scope.where(), paths[0] if paths else ""
+    first = paths[0] if paths else ""
     changed_it = (
         "EXISTS (SELECT 1 FROM details, json_each(fields, '$.files') WHERE page = number "
         "AND ('/' || ? LIKE '%/' || value OR value LIKE '%/' || ?))"
     )
-    pages = select(
-        index,
-        "number IN (SELECT page FROM entities WHERE in_session = 1 "
-        "AND key IN (SELECT value FROM json_each(?))) "
-        f"AND time <= ? AND {condition} ORDER BY {changed_it} DESC, min(ended, ?) DESC, path LIMIT ?",
-        *(json.dumps(list(map(_key, paths))), before, *values, first, first, before, limit),
-    )
+    changing = f"number IN (SELECT page FROM entities WHERE in_session = 1 AND key {AMONG})"
+    sql = f"{changing} AND time <= ? ORDER BY {changed_it} DESC, min(ended, ?) DESC, path LIMIT ?"
+    pages = select_in(index, scope, sql, list(map(_key, paths)), before, first, first, before, limit)
     return list(dict.fromkeys(filter(None, (live_page(index, page) for page in pages))))
 
 
 def sessions_during(index: Index, scope: Scope, start: str, end: str, limit: int) -> list[Entry]:
     """Return the sessions that were under way at some time from `start` to `end`, the last begun first."""
-    condition, values = scope._replace(types=["session"], since=start).where()
-    order = "AND NOT archived ORDER BY time DESC, path LIMIT ?"
-    return select(index, f"{condition} AND time <= ? {order}", *values, end, limit)
+    begun = "time <= ? AND NOT archived ORDER BY time DESC, path LIMIT ?"
+    return select_in(index, scope._replace(types=["session"], since=start), begun, end, limit)

@@ -7,14 +7,10 @@ from functools import cached_property
 from typing import NamedTuple
 
 from indexer.db.catalog import Entry, by_number, live_page, select, with_id
-from indexer.db.index import Index, rebuild_on_damage
-from indexer.syntax.derived import OVERVIEW_TYPES
+from indexer.db.index import AMONG, Index, rebuild_on_damage
 from indexer.syntax.files import SKIPPED_FOLDERS
 from indexer.syntax.link_syntax import DERIVED, MARKDOWN, REF
 from indexer.syntax.names import name_key, page_name, without_suffix
-
-# Home, a project's page and the other overviews: they link to many pages, or many link to them.
-HUB_TYPES = OVERVIEW_TYPES
 
 _COLUMNS = "page, target, anchor, kind, line"
 
@@ -94,10 +90,7 @@ class Links:
         return [edge for edge in edges if edge.target != entry]
 
     def incoming(self, entry: Entry) -> list[Edge]:
-        names = self._names(entry)
-        rows = self.index.rows(
-            f"SELECT {_COLUMNS} FROM {self._links} WHERE name IN ({', '.join('?' * len(names))})", *names
-        )
+        rows = self.index.rows(f"SELECT {_COLUMNS} FROM {self._links} WHERE name {AMONG}", self._names(entry))
         sources = by_number(self.index, {row[0] for row in rows}) if rows else {}
         edges = (self._edge(sources[row[0]], *row[1:]) for row in rows)
         return [edge for edge in edges if edge.target == entry and edge.source != entry]
@@ -109,13 +102,10 @@ class Links:
 
     def count_around(self, entry: Entry, limit: int) -> int:
         """About how many pages those are, up to `limit` each way. It resolves nothing, so a hub is cheap."""
-        names = self._names(entry)
-        sources = (
-            f"SELECT DISTINCT page FROM {self._links} WHERE name IN ({', '.join('?' * len(names))}) LIMIT ?"
-        )
+        sources = f"SELECT DISTINCT page FROM {self._links} WHERE name {AMONG} LIMIT ?"
         targets = f"SELECT DISTINCT name FROM {self._links} WHERE page = ? LIMIT ?"
         total = f"SELECT (SELECT count(*) FROM ({sources})) + (SELECT count(*) FROM ({targets}))"
-        return int(self.index.rows(total, *names, limit, entry.number, limit)[0][0])
+        return int(self.index.rows(total, self._names(entry), limit, entry.number, limit)[0][0])
 
     def attachment(self, edge: Edge) -> str:
         """The file, other than a page, that an unresolved link leads to, if there is one."""

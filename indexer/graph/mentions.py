@@ -5,7 +5,16 @@ from collections.abc import Iterator
 from itertools import islice
 from typing import Literal, NamedTuple
 
-from indexer.db.catalog import Entry, Scope, fields_of, live_page, overrides_of, passages, select, unique_ref
+from indexer.db.catalog import (
+    Entry,
+    Scope,
+    fields_of,
+    live_page,
+    overrides_of,
+    passages,
+    select_in,
+    unique_ref,
+)
 from indexer.db.index import Index, rebuild_on_damage
 from indexer.search.excerpts import EXCERPT_CHARACTERS
 from indexer.search.query import phrase_expression
@@ -22,6 +31,8 @@ EDITING_CALL = re.compile(r"(?i)[^:]*(?:edit|write|patch|replace|create|delete)[
 _PATH_CHARACTERS = r"\w./\\~@+-"
 _FOLDER_BEFORE = re.compile(rf"(?<![{_PATH_CHARACTERS}])[{_PATH_CHARACTERS}]*\Z")
 _NAMESAKES_CHECKED = 50
+_NAMING = "SELECT page FROM entities WHERE in_session IN (0, 1) AND key = ?"
+_NEWEST_FIRST = "AND type != 'template' ORDER BY time DESC, archived DESC, path LIMIT ?"
 
 
 class Mention(NamedTuple):
@@ -99,14 +110,8 @@ def pages_with(index: Index, spelling: Spelling, scope: Scope, limit: int = -1) 
     """The pages that have the name's words, or list it in their header. Newest first."""
     is_hash = spelling.entity.kind == "commit"  # only hex digits, and written at any length
     expression = f'"{spelling.words}"*' if is_hash else phrase_expression(spelling.words)
-    condition, values = scope.where()
-    return select(
-        index,
-        "number IN (SELECT * FROM (SELECT rowid FROM words WHERE words MATCH ?) "
-        "UNION SELECT page FROM entities WHERE in_session IN (0, 1) AND key = ?) "
-        f"AND {condition} AND type != 'template' ORDER BY time DESC, archived DESC, path LIMIT ?",
-        *(expression, spelling.entity.key, *values, limit),
-    )
+    found = f"number IN (SELECT * FROM (SELECT rowid FROM words WHERE words MATCH ?) UNION {_NAMING})"
+    return select_in(index, scope, f"{found} {_NEWEST_FIRST}", expression, spelling.entity.key, limit)
 
 
 @rebuild_on_damage
@@ -124,14 +129,9 @@ def mentions(index: Index, name: str, scope: Scope = Scope(), limit: int | None 
 def touching(index: Index, path: str, scope: Scope = Scope(), limit: int = 5) -> list[Mention]:  # noqa: B008
     """The sessions that changed a file and the notes that name it, newest first. Quick enough for a hook."""
     entity = Entity("file", plain_path(packable(path)))
-    condition, values = scope.where()
     with index.snapshot():
-        pages = select(
-            index,
-            "number IN (SELECT page FROM entities WHERE in_session IN (0, 1) AND key = ?) "
-            f"AND {condition} AND type != 'template' ORDER BY time DESC, archived DESC, path LIMIT ?",
-            *(entity.key, *values, limit + _NAMESAKES_CHECKED),
-        )
+        sql = f"number IN ({_NAMING}) {_NEWEST_FIRST}"
+        pages = select_in(index, scope, sql, entity.key, limit + _NAMESAKES_CHECKED)
         found = _on_pages(index, _spelling(index, entity, scope), pages)
         wanted = (row for row in found if row.action == "changed" or row.entry.type != "session")
         return list(islice(wanted, limit))
@@ -147,11 +147,10 @@ def correction_of(index: Index, mention: Mention) -> str:
 
 def _tagged(index: Index, tag: str, scope: Scope) -> Iterator[Mention]:
     """A tag covers those nested under it."""
-    condition, values = scope.where()
     tag = name_key(packable(tag))
     tagged = "number IN (SELECT page FROM tags WHERE tag = ? OR (tag > ? AND tag < ?))"
     order = "AND NOT archived ORDER BY time DESC, path"
-    for entry in select(index, f"{tagged} AND {condition} {order}", tag, f"{tag}/", f"{tag}0", *values):
+    for entry in select_in(index, scope, f"{tagged} {order}", tag, f"{tag}/", f"{tag}0"):
         yield Mention(entry, "tagged", unique_ref(index, entry), entry.time, "page", "")
 
 
@@ -165,11 +164,8 @@ def _mentions(index: Index, entity: Entity, scope: Scope) -> Iterator[Mention]:
 def _spelling(index: Index, entity: Entity, scope: Scope) -> Spelling:
     if entity.kind != "file":
         return Spelling(entity)
-    condition, values = scope.where()
-    changing = f"number IN (SELECT page FROM entities WHERE in_session = 1 AND key = ?) AND {condition}"
-    pages = select(
-        index, f"{changing} ORDER BY time DESC, path LIMIT ?", entity.key, *values, _NAMESAKES_CHECKED
-    )
+    changing = "number IN (SELECT page FROM entities WHERE in_session = 1 AND key = ?)"
+    pages = select_in(index, scope, f"{changing} {_NEWEST_FIRST}", entity.key, _NAMESAKES_CHECKED)
     paths = (
         plain_path(path) for fields in fields_of(index, pages).values() for path in list_of(fields, "files")
     )
@@ -231,8 +227,7 @@ def _reason(texts: list[Passage], change: int, spoken: list[int]) -> int:
 
 
 def _around(text: str, place: int) -> str:
-    start = (
-        0 if place < EXCERPT_CHARACTERS // 2 else text.find(" ", place - EXCERPT_CHARACTERS // 3, place) + 1
-    )
-    start = start or (0 if place < EXCERPT_CHARACTERS // 2 else place)
+    start = 0
+    if place >= EXCERPT_CHARACTERS // 2:
+        start = text.find(" ", place - EXCERPT_CHARACTERS // 3, place) + 1 or place
     return ("…" if start else "") + shortened(" ".join(text[start:].split()), EXCERPT_CHARACTERS)

@@ -3,11 +3,12 @@
 from collections.abc import Iterator
 from itertools import islice
 
-from indexer.db.catalog import Entry, Scope, passages, select
+from indexer.db.catalog import Entry, Scope, passages, select, select_in
 from indexer.db.index import Index
-from indexer.graph.links import HUB_TYPES, Links
+from indexer.graph.links import Links
 from indexer.search.pages import Match, Ranking, in_order
 from indexer.search.query import match_expression
+from indexer.syntax.derived import OVERVIEW_TYPES
 from indexer.text.analysis import PASSAGE_END
 
 _SOURCES = 3
@@ -20,7 +21,7 @@ _FULL_SHARES = 3  # more neighbours than this divide the lift
 _CROWD = 15  # a page with more links is a list or a category
 _RARE = 3  # notes that name an entity
 # Sessions are found by their own words; lifting them would bring in every fork and continuation.
-_NEVER_LIFTED = ("session", "template", *HUB_TYPES)
+_NEVER_LIFTED = ("session", "template", *OVERVIEW_TYPES)
 
 
 def with_neighbours(index: Index, ranking: Ranking, scope: Scope) -> Ranking:
@@ -47,7 +48,7 @@ def _score(known: dict[int, Match], page: Entry) -> float:
 
 def _neighbours(links: Links, hit: Match) -> Iterator[tuple[Entry, float]]:
     page = links.live(hit.entry)
-    if page.type in (*HUB_TYPES, "template"):
+    if page.type in (*OVERVIEW_TYPES, "template"):
         return
     targets, sources = links.around(page) if links.count_around(page, 2 * _CROWD) < 2 * _CROWD else ([], [])
     groups = (targets, sources, _sharing_entities(links.index, hit))
@@ -72,8 +73,7 @@ def _sharing_entities(index: Index, hit: Match) -> list[Entry]:
 
 
 def _may_surface(links: Links, page: Entry, ranking: Ranking, scope: Scope) -> bool:
-    condition, values = scope.where()
-    if not select(links.index, f"number = ? AND NOT archived AND {condition}", page.number, *values):
+    if not select_in(links.index, scope, "number = ? AND NOT archived", page.number):
         return False
     if ranking.query.phrases or ranking.query.excluded:
         obeying = match_expression([PASSAGE_END], query=ranking.query)

@@ -1,16 +1,16 @@
 """The pages around a page: which are related to it and why, and the links between them."""
 
-import json
 from bisect import insort
 from collections import Counter
 from collections.abc import Iterator
 from functools import cache
 from typing import NamedTuple
 
-from indexer.db.catalog import Entry, Scope, fields_of, passages, select, unique_ref
-from indexer.db.index import Index, rebuild_on_damage
-from indexer.graph.links import HUB_TYPES, Links, tags_of
+from indexer.db.catalog import Entry, Scope, fields_of, passages, select, select_in, unique_ref
+from indexer.db.index import AMONG, Index, rebuild_on_damage
+from indexer.graph.links import Links, tags_of
 from indexer.graph.mentions import Spelling, pages_with
+from indexer.syntax.derived import OVERVIEW_TYPES
 from indexer.syntax.entities import Entity, entities_in, same_file
 from indexer.syntax.header import list_of
 from indexer.syntax.names import name_key, page_name
@@ -64,16 +64,14 @@ def related(index: Index, entry: Entry, scope: Scope = Scope(), limit: int = 10)
         centre = links.live(entry)
         targets, sources = map(set, links.around(centre))
         graph = networkx.Graph(_edges(links, centre, targets | sources))
-        pages = _in_scope(
-            index, [node for node in graph if isinstance(node, Entry) and node != centre], scope
-        )
+        others = [node.number for node in graph if isinstance(node, Entry) and node != centre]
+        pages = select_in(index, scope, f"number {AMONG} AND type != 'template'", others)
         candidates = []
         for _, page, shared in networkx.resource_allocation_index(graph, [(centre, page) for page in pages]):
             weight, how = _DIRECT[page in targets, page in sources]
             # However much two pages have in common, it counts for less than a link that someone wrote.
-            candidates.append(
-                Related(page, "", round(weight + shared / (1 + shared), 4), [how] if how else [])
-            )
+            score = round(weight + shared / (1 + shared), 4)
+            candidates.append(Related(page, "", score, [how] if how else []))
         rows = _best(links, candidates, limit)
         for row in rows:
             between = networkx.common_neighbors(graph, centre, row.entry)
@@ -112,23 +110,17 @@ def _best(links: Links, candidates: list[Related], limit: int) -> list[Related]:
 
 
 def _is_hub(links: Links, page: Entry) -> bool:
-    return page.type in HUB_TYPES or links.count_around(page, _CROWD + 1) > _CROWD
+    return page.type in OVERVIEW_TYPES or links.count_around(page, _CROWD + 1) > _CROWD
 
 
 def _distinctness(links: Links, page: Entry) -> float:
     """A page that is linked with everything is related to nothing in particular."""
     share = min(1, (_FEW_LINKS / max(1, links.count_around(page, 10 * _CROWD))) ** 2)
-    return min(share, _SHARE_OF_A_HUB) if page.type in HUB_TYPES else share
+    return min(share, _SHARE_OF_A_HUB) if page.type in OVERVIEW_TYPES else share
 
 
 def _newest(pages: set[Entry]) -> list[Entry]:
     return sorted(pages, key=lambda page: (page.time, page.path), reverse=True)
-
-
-def _in_scope(index: Index, pages: list[Entry], scope: Scope) -> list[Entry]:
-    condition, values = scope.where()
-    test = f"number IN (SELECT value FROM json_each(?)) AND type != 'template' AND {condition}"
-    return select(index, test, json.dumps([page.number for page in pages]), *values)
 
 
 def _as_shared(node: Entry | Shared, visible: list[Entry]) -> Shared:

@@ -5,6 +5,7 @@ from collections.abc import Callable
 from typing import TYPE_CHECKING, NamedTuple
 
 from indexer.syntax.escaping import unescape_prose
+from indexer.syntax.facts import FROM_TOOL, KINDS, FactLine
 from indexer.syntax.link_syntax import Wikilink, parse_wikilink
 
 if TYPE_CHECKING:
@@ -14,24 +15,12 @@ COMPACTED = "compacted"
 ASKED, OUTCOME, FACTS, COMMITS, TRANSCRIPT = "Asked", "Outcome", "Facts", "Commits", "Transcript"
 _TOOL_SECTIONS = (COMMITS, "Errors", "Files", "Commands")
 SECTIONS = (ASKED, OUTCOME, FACTS, *_TOOL_SECTIONS, TRANSCRIPT)
-# Starts a fact that repeats a tool's output, so that it is never trusted more than its source.
-FROM_TOOL = "From a tool: "
-
-# What a fact may start with, before a colon. The first four say how far the thing got.
-DONE, DECIDED, PROPOSED, ABANDONED = "Done", "Decided", "Proposed", "Abandoned"
-CAUSE, GOTCHA, PROCEDURE = "Cause", "Gotcha", "Procedure"
-KINDS = (DONE, DECIDED, PROPOSED, ABANDONED, CAUSE, GOTCHA, PROCEDURE)
-FACT = "fact"  # its speaker in a hit
-# Who answers for a fact. It stands with the date after the fact's links.
-MODEL, FLAGGED, UNVERIFIED = "model", "model, flagged", "model, unverified"
-KEPT, WRITTEN = "model, kept by a person", "written by a person"
-# How a later fact follows an earlier one. The earlier one's line says so, and links to it.
-SUPERSEDED, REPEATED = "superseded by", "repeated in"
-
-_ORIGIN = re.compile(rf" \((?:(\d{{4}}-\d\d-\d\d), )?({FLAGGED}|{UNVERIFIED}|{KEPT}|{WRITTEN}|{MODEL})\)")
-# An editor may have wrapped the line at any space.
-_RELATION = "|".join(words.replace(" ", r"\s+") for words in (SUPERSEDED, REPEATED))
-_SUCCESSOR = re.compile(rf"\s+\(({_RELATION})\s+(\[\[[^\[\]]*#\^(\w+)[^\[\]]*\]\])\)")
+# Releases before topic pages kept facts on the page itself. Two marks may follow such a fact's links:
+# its day and who answers for it, and the later fact that supersedes or repeats it.
+_ORIGIN = re.compile(
+    r" \((?:(\d{4}-\d\d-\d\d), )?(model(?:, flagged|, unverified|, kept by a person)?|written by a person)\)"
+)
+_SUCCESSOR = re.compile(r"\s+\((superseded\s+by|repeated\s+in)\s+(\[\[[^\[\]]*#\^(\w+)[^\[\]]*\]\])\)")
 _CITATION = re.compile(r" ?\[\[[^\[\]]*\|↗\]\]")
 _PART_START = rf"\n(?=[-*+] |#+ (?:{'|'.join(SECTIONS)})\n)|\n\s*\n(?![ \t])"
 _BLOCK_MARK = r"(?m)^<!-- /?memkit\b.*-->\s*"
@@ -50,8 +39,8 @@ class Part(NamedTuple):
     cites: tuple[str, ...] = ()  # turns
     from_tool: bool = False
     date: str = ""
-    origin: str = MODEL
-    relation: str = ""  # SUPERSEDED or REPEATED
+    is_flagged: bool = False
+    is_replaced: bool = False
     successor: str = ""  # the later fact's id
 
     @property
@@ -66,11 +55,6 @@ def split_kind(fact: str) -> tuple[str, str]:
     return (kind, rest) if kind in KINDS else ("", fact)
 
 
-def wording_of(fact: Part) -> str:
-    """Return what a fact says, without its bullet and its links to turns."""
-    return unescape_prose(_CITATION.sub("", fact.text.removeprefix("- ")))
-
-
 def without_successors(text: str, is_gone: Callable[[Wikilink], bool]) -> str:
     """Return the text without the marks whose link leads to something that is gone."""
     return _SUCCESSOR.sub(
@@ -78,10 +62,26 @@ def without_successors(text: str, is_gone: Callable[[Wikilink], bool]) -> str:
     )
 
 
-def items_of(page: "Page") -> list[Part]:
-    """Return the items of the page's `SECTIONS`; none unless it is compacted."""
+def compacted_facts(page: "Page") -> list[FactLine]:
+    """Return the facts that a release before topic pages left on this page, if it is compacted."""
     texts = [turn.text for turn in page.turns if not turn.id] if COMPACTED in page.fields else []
-    return [part for text in texts for part in parts_of(text) if part.section]
+    return [_as_fact(part, page.id) for text in texts for part in parts_of(text) if part.block]
+
+
+def _as_fact(part: Part, session: str) -> FactLine:
+    text = unescape_prose(_CITATION.sub("", part.text.removeprefix("- ")))
+    return FactLine(
+        part.block,
+        text,
+        split_kind(text.removeprefix(FROM_TOOL))[0],
+        part.date,
+        session,
+        tuple(("", turn) for turn in part.cites),
+        doubt="the checks flagged it when its page was compacted" * part.is_flagged,
+        from_tool=part.from_tool,
+        is_replaced=part.is_replaced,
+        successor=part.successor,
+    )
 
 
 def parts_of(text: str) -> list[Part]:
@@ -121,9 +121,11 @@ def _without_marks(part: Part) -> Part:
     if part.block and (later := _SUCCESSOR.search(part.text)):
         cites = tuple(turn for turn in part.cites if turn != later[3])
         text = part.text.replace(later[0], "")
-        part = part._replace(text=text, cites=cites, relation=later[1], successor=later[3])
+        part = part._replace(
+            text=text, cites=cites, is_replaced=later[1] != "repeated in", successor=later[3]
+        )
     if not part.block or not (marks := list(_ORIGIN.finditer(part.text))):
         return part
     mark = marks[-1]  # an earlier one is the model's own wording
     text = part.text[: mark.start()] + part.text[mark.end() :]
-    return part._replace(text=text, date=mark[1] or "", origin=mark[2])
+    return part._replace(text=text, date=mark[1] or "", is_flagged=mark[2] == "model, flagged")

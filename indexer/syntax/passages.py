@@ -34,21 +34,11 @@ def pack(passages: list[Passage]) -> list[bytes]:
 
 
 def unpack(chunk: bytes) -> list[Passage]:
-    return [Passage._make(row.split("\x1f")) for row in _decompressed(chunk).decode().split("\x1e")]
-
-
-def unpack_at(chunk: bytes, first: int, places: list[int]) -> dict[int, Passage]:
-    """Return only the passages at these places, of a chunk whose own start at `first`."""
-    rows = dict(enumerate(_decompressed(chunk).split(b"\x1e"), first))
-    return {place: Passage._make(rows[place].decode().split("\x1f")) for place in places if place in rows}
-
-
-def _decompressed(chunk: bytes) -> bytes:
-    import zstandard
+    from zstandard import ZstdError, decompress
 
     try:
-        return zstandard.decompress(chunk)
-    except zstandard.ZstdError:
+        return [Passage._make(row.split("\x1f")) for row in decompress(chunk).decode().split("\x1e")]
+    except ZstdError:
         raise DamagedIndexError from None
 
 

@@ -3,9 +3,9 @@
 from collections.abc import Collection, Iterable
 from typing import NamedTuple
 
-from indexer.db.catalog import Entry
+from indexer.db.catalog import Entry, retractions
 from indexer.db.index import Index
-from indexer.db.outcomes import keys_of, outcomes_of, retractions, sessions_named
+from indexer.db.outcomes import keys_of, outcomes_of, sessions_named
 from indexer.syntax.outcome import BY_MODEL, ENDING, Outcome, Quote
 from indexer.syntax.ties import BRANCH, kind_of
 

@@ -5,8 +5,8 @@ from collections.abc import Iterator
 from contextlib import suppress
 from typing import NamedTuple
 
-from indexer.db.catalog import Scope, entries, resolve
-from indexer.db.outcomes import Generated, Stale, commonest, known_projects, newest, refs_under, retractions
+from indexer.db.catalog import Scope, entries, resolve, retractions
+from indexer.db.outcomes import Generated, Stale, commonest, known_projects, newest, refs_under
 from indexer.errors import MemkitError, NotFoundError
 from indexer.syntax.facts import TOPIC
 from indexer.syntax.files import lines_of

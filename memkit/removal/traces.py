@@ -7,7 +7,7 @@ from collections.abc import Collection, Iterable
 from contextlib import suppress
 from pathlib import Path
 
-from indexer.db.other_indexes import indexed_in
+from indexer.db.index import indexed_in
 from indexer.semantic.backlog import drop_unused
 from indexer.syntax.files import lines_of
 from memkit.machine import local_files, places

@@ -5,6 +5,7 @@ import os
 from collections.abc import Collection, Iterable
 from contextlib import suppress
 
+from indexer.db.catalog import retractions
 from indexer.db.index import Index, rebuild_on_damage
 from indexer.db.outcomes import (
     Stale,
@@ -14,7 +15,6 @@ from indexer.db.outcomes import (
     mark_fresh,
     mark_summarised,
     refs_under,
-    retractions,
     stale_keys,
 )
 from indexer.errors import MemkitError

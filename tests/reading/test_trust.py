@@ -7,8 +7,8 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+from indexer.db.body import passages_of
 from indexer.db.catalog import entries, passages
-from indexer.db.document import passages_of
 from indexer.graph.related import Neighbourhood
 from indexer.syntax.page import parse_page
 from memkit import Wiki
