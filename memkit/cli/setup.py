@@ -66,6 +66,10 @@ def status() -> Json:
     if sessions:
         say(f"Told      {counted(tokens, 'token')} to {counted(sessions, 'session')} in the last 7 days")
     learning = learning_status(workspace)
+    if "compaction plan" in found.needs:  # a dry run writes nothing in the vault, not even the review page
+        from memkit.store.change import ensure_overviews
+
+        ensure_overviews(workspace)
     say(f"For you   {_described(found.needs)}")
     return asdict(found) | {"week": {"tokens": tokens, "sessions": sessions}, "learning": learning}
 

@@ -75,14 +75,14 @@ class Tool(NamedTuple):
 _TOOLS = (
     Tool(
         "search",
-        "Search past sessions and notes by words, file names or error text. since: a date or 7d.",
+        "Search past sessions and notes by words, files or errors. since: a date or 7d.",
         reading.search,
         {"query": _TEXT, "limit": _NUMBER, "type": _TEXT, "since": _TEXT},
         read_only=True,
     ),
     Tool(
         "read",
-        "Open a ref: a page, or page#turn with `around` messages on each side.",
+        "Open a page, or page#turn with `around` messages on each side.",
         reading.read,
         {"ref": _TEXT, "around": _NUMBER, "part": _NUMBER},
         read_only=True,
@@ -96,7 +96,7 @@ _TOOLS = (
     ),
     Tool(
         "remember",
-        "Save a fact. For a rule (feedback; user: all projects) quote the user. wrong: a ref.",
+        "Save a fact, or correct the ref `wrong`. A rule (feedback, user) must quote the user.",
         writing.remember,
         {
             "text": _TEXT,
@@ -117,7 +117,7 @@ _TOOLS = (
     ),
     Tool(
         "handoff",
-        "Pass unfinished work on (text: the goal), or claim it to continue it.",
+        "Pass unfinished work on (text: the goal), or claim it.",
         writing.handoff,
         {
             "action": _one_of("list", "new", "claim", "renew", "release", "done"),
@@ -129,7 +129,7 @@ _TOOLS = (
     ),
     Tool(
         "task",
-        "Shared tasks. Claim one before you start it. text: a new title, or a note. priority: 0 (top) to 4.",
+        "Shared tasks; claim one first. text: a title or a note. priority: 0 (top) to 4.",
         writing.task,
         {
             "action": _one_of("ready", "list", "add", "claim", "renew", "release", "update", "close"),
