@@ -88,12 +88,8 @@ def _matches(language: str, text: str) -> list[tuple["Node", str, "Node", "Node 
     for _, captures in sorted(cursor.matches(tree.root_node), key=lambda match: -match[0]):
         kind = next(kind for kind in (FUNCTION, TYPE, VALUE, SCOPE) if kind in captures)
         named = captures["name"][0]
-        found[named.start_byte] = (
-            captures[kind][0],
-            kind,
-            named,
-            next(iter(captures.get("owner", ())), None),
-        )
+        owner = next(iter(captures.get("owner", ())), None)
+        found[named.start_byte] = (captures[kind][0], kind, named, owner)
     return sorted(found.values(), key=lambda match: (match[0].start_byte, -match[0].end_byte))
 
 

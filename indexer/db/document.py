@@ -32,7 +32,7 @@ from indexer.text.analysis import searchable
 _UNSEARCHED_KEYS = frozenset(
     """id type title date started ended created updated agent session model project up parent part source
     files folder compacted author review expires status priority owner pinned cssclasses seen cites supersedes
-    retracts claimed titled-by times""".split()  # noqa: SIM905
+    retracts claimed titled-by times more-files""".split()  # noqa: SIM905
 )
 _PASSAGES_WITH_ENTITIES = 200
 

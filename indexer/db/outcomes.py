@@ -1,4 +1,4 @@
-"""The sessions' outcomes and ties as the index holds them, so that overviews need read no page."""
+"""Looks up the sessions' outcomes and ties, and which overviews are stale, without reading a page."""
 
 import json
 from collections.abc import Collection, Iterable
@@ -52,11 +52,20 @@ def sessions_named(index: Index, refs: Collection[str]) -> list[Entry]:
 
 
 def newest(
-    index: Index, page_type: str, project: str | None, hidden: Collection[str], limit: int
+    index: Index,
+    page_type: str,
+    project: str | None,
+    hidden: Collection[str],
+    limit: int,
+    *,
+    attended: bool = False,
 ) -> list[Entry]:
     """Return the newest pages of exactly this project, or of any, whose refs are not `hidden`."""
     where, values = ("", []) if project is None else ("AND project = ?", [project])
     condition = f"type = ? {where} AND NOT archived AND iif(id = '', path, id) NOT {AMONG}"
+    if attended:
+        by_script = "lower(fields ->> 'unattended') = 'true'"
+        condition += f" AND NOT EXISTS (SELECT 1 FROM details WHERE page = number AND {by_script})"
     return select(
         index, f"{condition} ORDER BY ended DESC, path LIMIT ?", page_type, *values, list(hidden), limit
     )

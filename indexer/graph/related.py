@@ -14,6 +14,7 @@ from indexer.syntax.derived import OVERVIEW_TYPES
 from indexer.syntax.entities import Entity, entities_in, same_file
 from indexer.syntax.header import list_of
 from indexer.syntax.names import name_key, page_name
+from indexer.text.phrasing import listed
 
 # What this many pages share says nothing about any two of them.
 _CROWD = 30
@@ -133,11 +134,7 @@ def _in_words(ways: list[Shared]) -> list[str]:
     names: dict[str, list[str]] = {}
     for verb, name in dict.fromkeys(ways):
         names.setdefault(verb, []).append(name)
-    return [
-        f"both {verb} {', '.join(each[:_MOST_NAMED])}"
-        + (f" and {len(each) - _MOST_NAMED} more" if each[_MOST_NAMED:] else "")
-        for verb, each in names.items()
-    ]
+    return [f"both {verb} {listed(each, _MOST_NAMED)}" for verb, each in names.items()]
 
 
 def _shared_things(links: Links, centre: Entry) -> Iterator[tuple[Shared, list[Entry]]]:

@@ -1,5 +1,6 @@
 """Starts a wiki, and reports its status."""
 
+import re
 from collections import Counter
 from dataclasses import dataclass
 
@@ -8,15 +9,7 @@ from indexer.db.index import Progress
 from memkit.git.files import find_checkout
 from memkit.workspace.workspace import Workspace
 
-_SYNCED_FOLDERS = (
-    "dropbox",
-    "mobile documents",
-    "icloud",
-    "onedrive",
-    "google drive",
-    "googledrive",
-    "cloudstorage",
-)
+_SYNCED_FOLDER = re.compile(r"(?i)dropbox|mobile documents|icloud|onedrive|google ?drive|cloudstorage")
 
 COLD = "cold page"
 
@@ -30,7 +23,7 @@ def initialise(workspace: Workspace) -> list[str]:
         for path, text in starting_files().items():
             change.create_if_missing(path, text)
         created = list(change.journal.checksums)
-    if any(part.lower().startswith(_SYNCED_FOLDERS) for part in workspace.root.parts):
+    if any(map(_SYNCED_FOLDER.match, workspace.root.parts)):
         workspace.notify(
             "This folder seems to be synced by a file service, which can damage .git. "
             "Exclude .git from that service, or keep the wiki elsewhere and use `memkit sync`."

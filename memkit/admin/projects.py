@@ -4,7 +4,7 @@ from collections import Counter, defaultdict
 from functools import partial
 from typing import NamedTuple
 
-from indexer.db.catalog import NOTE_TYPES, Entry, Scope, counts_by, entries, with_id
+from indexer.db.catalog import NOTE_TYPES, Entry, Scope, at_path, counts_by, entries, with_id
 from indexer.errors import MemkitError, NotFoundError
 from indexer.graph.links import Links
 from indexer.syntax.derived import OVERVIEW, OVERVIEW_TYPES
@@ -66,7 +66,8 @@ def merge_projects(workspace: Workspace, source: str, target: str) -> Merged:
         pages += [original for page in pages for original in with_id(workspace.index, page.id, archived=True)]
         approved = {note.entry.path for note in read_notes(workspace, Scope(project=source)) if note.approved}
         change.keep_hand_edits([page.path for page in pages])
-        hub = next((page for page in pages if name_key(page.path) == project_path(source)), None)
+        hubs = [page for page in pages if name_key(page.path) == project_path(source)]
+        hub = next(iter(hubs), None) or at_path(workspace.index, change.page_of_project(source))
         # An overview that stays behind is found to be obsolete, and the new project gets its own.
         pages = [page for page in pages if page.type != OVERVIEW]
         moved = [page for page in pages if page != hub and _refile(change, page, source, target)]
@@ -109,7 +110,7 @@ def _retire_hub(change: Change, hub: Entry, target: str) -> None:
     """Delete the old project's page, unless a person wrote on it or links to it."""
     index = change.workspace.refresh(complete=True)
     content = change.read(hub.path)
-    current = next(page for page in entries(index, Scope(types=[hub.type])) if page.path == hub.path)
+    current = at_path(index, hub.path) or hub
     if is_only_generated(parse_page(hub.path, content or b"")) and not Links(index).incoming(current):
         change.replace(hub.path, content, None)
     else:

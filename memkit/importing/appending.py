@@ -2,23 +2,30 @@
 
 from collections import Counter
 from collections.abc import Sequence
+from itertools import accumulate
 
 from indexer.syntax.derived import derived_in
 from indexer.syntax.files import Decoded
 from indexer.syntax.folding import folded, is_folded, unfolded
-from indexer.syntax.header import list_of, read_header, text_of
+from indexer.syntax.header import MAX_HEADER_CHARACTERS, list_of, read_header, text_of
 from indexer.syntax.page import Page
 from indexer.syntax.ties import branches_in
 from indexer.syntax.turns import TOOL, Turn, join_blocks, parse_turns
 from memkit.format.headers import Value, set_fields
 from memkit.importing.reading import Block
 
-_MAX_FILES = 200
+_ROOM_FOR_FILES = MAX_HEADER_CHARACTERS // 2
 
 
 def changed_files(known: list[str], blocks: list[Block]) -> list[str]:
-    files = dict.fromkeys([*known, *(file for block in blocks for file in block.changed)])
-    return list(files)[: max(_MAX_FILES, len(known))]
+    return list(dict.fromkeys([*known, *(file for block in blocks for file in block.changed)]))
+
+
+def files_fields(files: list[str], listed: int = 0) -> dict[str, Value | None]:
+    """Return the header's `files`, and `more-files` if some do not fit. The first `listed` always stay."""
+    sizes = accumulate(len(f'  - "{file}"\n') for file in files)
+    fitting = max(listed, sum(size <= _ROOM_FOR_FILES for size in sizes))
+    return {"files": files[:fitting], "more-files": True} if files[fitting:] else {"files": files}
 
 
 def said_under_other_ids(page: Page, blocks: list[Block]) -> set[str]:
@@ -83,8 +90,9 @@ def with_turns(text: str, blocks: list[Block], unseen: list[Block], branches: Se
     changes: dict[str, Value | None] = {}
     if (ended := max(block.time for block in unseen)) > text_of(header.fields, "ended"):
         changes["ended"] = ended
-    if (files := changed_files(list_of(header.fields, "files"), unseen)) != list_of(header.fields, "files"):
-        changes["files"] = files
+    listed = list_of(header.fields, "files")
+    if (files := changed_files(listed, unseen)) != listed:
+        changes |= files_fields(files, len(listed))
     known = branches_in(header.fields)
     if len(worked_on := list(dict.fromkeys([*known, *branches]))) > len(known):
         changes |= {"branches": worked_on} if len(worked_on) > 1 else {"branch": worked_on[0]}

@@ -20,7 +20,7 @@ from indexer.text.dates import iso
 from memkit.format.headers import Value, render_header, set_fields
 from memkit.format.ids import session_page_id
 from memkit.format.titles import MEMKIT, TITLED_BY, may_retitle, retitled, session_title, title_mark
-from memkit.importing.appending import said_under_other_ids, with_turns
+from memkit.importing.appending import files_fields, said_under_other_ids, with_turns
 from memkit.importing.drafts import Draft, draft_of
 from memkit.importing.reading import BATCH_CHARACTERS, Block
 from memkit.importing.rereading import may_differ, reread
@@ -227,7 +227,7 @@ class SessionPages:
             "unattended": session.unattended or None,
             "up": self._change.link_to_project(project) if project else None,
             "parent": _link_to(previous) if previous else None,
-            "files": draft.files,
+            **files_fields(draft.files),
         }
         folder = f"sessions/{project or 'general'}/{started[:7]}"
         path = self._change.names.free_path(folder, f"{started[:10]} {draft.title}", page_id)

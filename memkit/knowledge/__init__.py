@@ -1,1 +1,1 @@
-"""Derives summaries and overviews from the index. It writes nothing: `store.deriving` does."""
+"""Derives each session's account and summary from the index. It writes nothing: `store.deriving` does."""

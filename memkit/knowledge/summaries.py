@@ -65,9 +65,8 @@ def summary_of(outcome: Outcome, agent: str, session: str) -> str:
             f"[{quote.time[:16].replace('T', ' ') or '↗'}](#^{quote.turn})"
             for quote in same[:_MOST_OF_A_KIND]
         ]
-        lines += [f"- And {counted(len(same) - _MOST_OF_A_KIND, f'more {kind}')}."] * (
-            len(same) > _MOST_OF_A_KIND
-        )
+        if rest := same[_MOST_OF_A_KIND:]:
+            lines.append(f"- And {counted(len(rest), f'more {kind}')}.")
     if command := resume_line(agent, session):
         lines.append(f"- **Resume:** {code(command)}")
     return "\n".join(lines)

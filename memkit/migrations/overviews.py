@@ -10,7 +10,7 @@ from indexer.db.catalog import Scope, at_path, entries
 from indexer.db.outcomes import generated_pages, linking_summaries
 from indexer.errors import MemkitError
 from indexer.graph.links import Links
-from indexer.syntax.derived import OVERVIEW, Derived, derived_in, with_derived
+from indexer.syntax.derived import OVERVIEW, Derived, derived_in, with_derived, without_block
 from indexer.syntax.files import Decoded, decode
 from indexer.syntax.header import text_of
 from indexer.syntax.page import Page, parse_page, read_bytes, read_page
@@ -104,17 +104,7 @@ def _replaced(workspace: Workspace, page: Page, file: Decoded, block: Derived) -
 
 
 def _has_own_text(page: Page) -> bool:
-    bare = parse_page(
-        page.path, re.sub(r"(?s)<!-- memkit:overview.*?<!-- /memkit -->", "", page.text).encode()
-    )
-    return not is_only_generated(bare)
-
-
-def _lifted(workspace: Workspace, page: Page, data: bytes) -> str:
-    """Move a page out of `work/` or `files/`: git cannot merge its edit with another clone's deletion."""
-    path = re.sub(r"^(projects/[^/]+)/(?:work|files)/", r"\1/", page.path)
-    file = workspace.root / path
-    return page.path if file.exists() and file.read_bytes() != data else path
+    return not is_only_generated(parse_page(page.path, without_block(page.text).encode()))
 
 
 def _typed_lines(workspace: Workspace, page: Page, block: Derived) -> str:

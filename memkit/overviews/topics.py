@@ -20,14 +20,14 @@ _MOST_RELATED = 5
 _CROWD = 30  # topics; a file or a session that more of them share relates none
 
 
-def topics_of(accounts: Accounts, project: str) -> list[Entry]:
+def _topics_of(accounts: Accounts, project: str) -> list[Entry]:
     pages = entries(accounts.index, Scope(project=project, types=[TOPIC], shared_folders=()))
     return [page for page in pages if page.project == project and page.ref not in accounts.hidden]
 
 
 def topics_section(links: Linker, accounts: Accounts, project: str) -> Section:
     """List the topics that changed last, each with the start of its latest fact, then the others by name."""
-    topics = topics_of(accounts, project)
+    topics = _topics_of(accounts, project)
     sizes = defaultdict(lambda: (0, ""), topic_sizes(accounts.index, topics))
     topics.sort(key=lambda page: (sizes[page.number][::-1], page.path), reverse=True)
     facts = _current_facts(accounts, topics[:_WITH_A_FACT])
@@ -46,7 +46,7 @@ def topics_section(links: Linker, accounts: Accounts, project: str) -> Section:
 
 def related_lines(accounts: Accounts, project: str) -> Iterator[tuple[Entry, str]]:
     """Yield each topic with its line. A file or a session counts for more, the fewer topics share it."""
-    topics = [page for page in topics_of(accounts, project) if page.id]
+    topics = [page for page in _topics_of(accounts, project) if page.id]
     if not topics:
         return
     import networkx
@@ -73,10 +73,7 @@ def related_lines(accounts: Accounts, project: str) -> Iterator[tuple[Entry, str
 def _current_facts(accounts: Accounts, topics: list[Entry]) -> dict[Entry, list[Fact]]:
     found: dict[Entry, list[Fact]] = defaultdict(list)
     for fact in facts_on(accounts.index, topics):
-        if (
-            fact.is_current
-            and not fact.from_tool
-            and not (fact.source and fact.source.ref in accounts.hidden)
-        ):
+        is_hidden = fact.source and fact.source.ref in accounts.hidden
+        if fact.is_current and not fact.from_tool and not is_hidden:
             found[fact.page].append(fact)
     return found

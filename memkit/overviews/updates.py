@@ -15,13 +15,11 @@ from indexer.syntax.ties import WORK_KINDS
 from memkit.format.folders import REVIEW_PAGE
 from memkit.format.scaffold import HOME, PROJECT, RELATED, overview_page, overview_path, related_path
 from memkit.knowledge.accounts import Accounts
-from memkit.knowledge.pieces import Piece, pieces_around
 from memkit.overviews.lines import Linker
-from memkit.overviews.listings import home_overview
-from memkit.overviews.project import IN_PROGRESS, project_overview
+from memkit.overviews.project import IN_PROGRESS, home_overview, project_overview
 from memkit.overviews.review import review_overview
 from memkit.overviews.topics import related_lines
-from memkit.overviews.work import work_overview
+from memkit.overviews.work import Piece, pieces_around, work_overview
 from memkit.reading.viewer import Level, Viewer
 from memkit.reading.waiting import waiting
 from memkit.workspace.identity import project_name

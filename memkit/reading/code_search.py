@@ -152,7 +152,7 @@ def _files(workspace: Workspace, root: Path) -> "Files":
     """A wiki's pages are left out, or those of other projects would reach an agent as code."""
     import hashlib
 
-    from indexer.code.listing import list_files
+    from indexer.code.sources import list_files
     from indexer.code.store import Files
 
     stamps = list_files(str(root))
@@ -195,7 +195,7 @@ def _within(
     room: int, root: Path, files: "Files", ranking: "Ranking", touches: dict[str, tuple[Touch, ...]]
 ) -> list[CodeHit]:
     """In order of rank, each hit is whole if it fits in the `room` left, and else gets half of it."""
-    from indexer.code.abridging import abridge
+    from indexer.code.search import abridge
     from indexer.code.sources import read_source
 
     @cache

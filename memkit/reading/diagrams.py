@@ -3,7 +3,7 @@
 import re
 
 from indexer.graph.related import Neighbourhood
-from memkit.format.mermaid import mermaid_label
+from indexer.text.printable import printable
 
 _LABEL_CHARACTERS = 60
 
@@ -32,3 +32,10 @@ def _label(title: str) -> str:
 
 def _quoted(text: str) -> str:
     return '"' + re.sub(r'["\\]', r"\\\g<0>", text) + '"'
+
+
+def mermaid_label(text: str) -> str:
+    """Return a node's quoted label. Even in quotes, Mermaid acts on HTML, Markdown, directives and icons."""
+    text = " ".join(printable(text).split())
+    text = re.sub(r"[^\w ,./()'?!+=…-]|(?<![^\W_])_|_(?![^\W_])", lambda found: f"#{ord(found[0])};", text)
+    return '"' + re.sub(r"(?<=direction) ", "#32;", text) + '"'  # it takes `direction LR` anywhere in a line

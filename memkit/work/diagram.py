@@ -1,7 +1,7 @@
 """Draws the task graph as a Mermaid flowchart."""
 
 from indexer.text.phrasing import clipped
-from memkit.format.mermaid import mermaid_label
+from memkit.reading.diagrams import mermaid_label
 from memkit.work.board import Board
 from memkit.work.items import WorkItem
 

@@ -40,3 +40,12 @@ def test_a_project_page_that_a_person_wrote_on_is_kept(wiki):
     assert merge_projects(wiki, "stray", "Blog").renamed
     assert hub.read_text().endswith("My words.\n")
     assert {project.name for project in list_projects(wiki)} == {"shop", "blog"}
+
+
+def test_a_project_page_that_was_moved_is_retired_too(wiki):
+    moved = wiki.root / "Stray things.md"
+    (wiki.root / "projects/stray.md").rename(moved)
+    moved.write_text(moved.read_text() + "\nMy words.\n")
+    merge_projects(wiki, "stray", "blog")
+    assert "My words." in moved.read_text() and "stray overview" not in moved.read_text()
+    assert "![[overviews/blog/blog overview]]" in (wiki.root / "projects/blog.md").read_text()

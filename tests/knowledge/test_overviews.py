@@ -286,3 +286,39 @@ def test_an_agent_gets_its_own_projects_overview_with_refs(shop):
     assert f"Drain the otter queue [{page_of(shop, 'otter').id}]" in text and "](<" not in text
     with pytest.raises(NotFoundError):
         overview_for(viewer, "blog")
+
+
+def test_a_script_s_run_is_counted_but_not_listed(shop):
+    page = page_of(shop, "doing")
+    assert page.title in shop.read(HOME)
+    with writing(shop.workspace, "Mark") as edit:
+        edit.edit(page.path, lambda text: text.replace("\nagent:", "\nunattended: true\nagent:", 1))
+    for path in (HOME, PROJECT):
+        latest = shop.read(path).partition("## Latest sessions")[2].partition("\n## ")[0]
+        assert page.path.rpartition("/")[2] not in latest and "And 1 more." in latest
+
+
+def test_an_opened_overview_counts_work_older_than_the_recent_sessions(shop, monkeypatch):
+    monkeypatch.setattr("memkit.overviews.project._RECENT_SESSIONS", 1)
+    monkeypatch.setattr("memkit.overviews.project._PIECES", 1)
+    shop.workspace.refresh()
+    text = overview_for(Viewer(shop.workspace, Level.ASKING, "shop"), "shop")
+    assert "And 1 more. Each has a page" in text
+
+
+@pytest.mark.parametrize("first_capture", [10, 260])
+@pytest.mark.parametrize("room", [None, 1000])
+def test_a_header_lists_every_changed_file_or_says_that_there_are_more(
+    home, monkeypatch, first_capture, room
+):
+    if room:
+        monkeypatch.setattr("memkit.importing.appending._ROOM_FOR_FILES", room)
+    files = [f"src/part{number}.py" for number in range(260)]
+    edits = [("Edit", {"file_path": f"/work/shop/{file}"}) for file in files]
+    clone = Clone(home / "memkit")
+    for count in (first_capture, len(files)):
+        session_log(home / "logs", "sweep", [("user", "Rename the logger everywhere"), *edits[:count]])
+        clone.take(home / "logs")
+    fields = page_of(clone, "sweep").fields
+    assert fields["files"] == (files[:50] if room else files)
+    assert fields.get("more-files") == ("true" if room else None)

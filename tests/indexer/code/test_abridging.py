@@ -3,8 +3,7 @@ import re
 from hypothesis import given
 from hypothesis import strategies as st
 
-from indexer.code.abridging import abridge
-from indexer.code.search import Match
+from indexer.code.search import Match, abridge
 
 
 @given(st.lists(st.text("ab é数", max_size=30), min_size=1, max_size=120), st.integers(0, 600), st.data())

@@ -2,7 +2,7 @@ import os
 
 import pytest
 
-from indexer.code.listing import list_files
+from indexer.code.sources import list_files
 from tests.kit.support import git, snapshot
 
 
