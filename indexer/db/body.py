@@ -83,7 +83,7 @@ def _unmarked_blocks(part: Part, page: Page) -> list[tuple[str, str, str]]:
     if part.section:
         return [(part.id, TOOL if part.from_tool else PAGE, text)]
     first_line, _, rest = text.partition("\n")
-    if first_line == f"# {page.title}":
+    if first_line.split() == ["#", *page.title.split()]:
         text = rest  # the title is indexed as a label
     blocks, done = [], 0
     for end in _BLOCK_END.finditer(text):

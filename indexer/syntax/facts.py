@@ -26,11 +26,16 @@ _FURTHER_TURN = "↗"
 # The patterns are compiled on first use, since a hook imports this module for its names alone.
 _BLOCKS = r"""(?mx)
     ^(?P<fence>`{3,}|~{3,}) .*\n (?:.*\n)*? (?P=fence)
-  | ^(?P<level>\#{1,6})[ ]+ (?P<heading>.*)
-  | ^[ \t]*(?:[-*+]|\d{1,3}[.)])[ ]+ (?P<item>.*
-    (?:\n(?![ \t]*(?:[-*+]|\d{1,3}[.)]|\#+)[ ]|```|~~~|[<=>]{7}).*\S.*)*)\n?
+  | ^(?P<level>\#{1,6})[ \t\xa0]+ (?P<heading>.*)
+  | ^[ \t]*(?:[-*+]|\d{1,3}[.)])[ \t\xa0]+ (?P<item>.*
+    (?:\n(?![ \t]*(?:[-*+]|\d{1,3}[.)]|\#+)[ \t\xa0]|```|~~~|[<=>]{7}).*\S.*)*)\n?
 """
-_ID_AT_END = r"(?m)\s\^([\w-]{1,64})[ \t\r]*$\n?"
+# At a line's end or, where a person typed on after it, straight after the comment.
+_ID = r"""(?mx)
+    (?: (?<=-->)\s\^(?P<inner>[a-z0-9]{7}) (?P<typed>[^a-z0-9\n-].*)
+      | \s\^(?P<last>[\w-]{1,64})[^\S\n]*
+    )$\n?
+"""
 _LABEL = rf"\d{{4}}-\d\d-\d\d|{_FURTHER_TURN}"
 _MARKS = rf"""(?x)
     \\. | `[^`]+`
@@ -121,14 +126,15 @@ def _facts_between(text: str, start: int, end: int) -> Iterator[FactLine]:
     for block in re.compile(_BLOCKS).finditer(text, start, end):
         if block["level"] and (section_named(block["heading"]) or len(block["level"]) < 3):
             section = section_named(block["heading"])
-        elif block["item"] and (mark := re.compile(_ID_AT_END).search(text, *block.span())):
-            fact = _parsed(mark[1], " ".join(text[block.start("item") : mark.start()].split()))
+        elif block["item"] and (mark := re.compile(_ID).search(text, *block.span())):
+            line = text[block.start("item") : mark.start()] + (mark["typed"] or "")
+            fact = _parsed(mark["inner"] or mark["last"], " ".join(line.split()))
             kind, is_replaced = section * (section in KINDS), fact.is_replaced or section == EARLIER
             yield fact._replace(kind=kind, is_replaced=is_replaced, start=block.start(), end=mark.end())
 
 
 def section_named(heading: str) -> str:
-    name = heading.strip(" \t\r#").capitalize()
+    name = heading.strip(" \t\r\xa0#").capitalize()
     return name if name in SECTIONS else ""
 
 

@@ -15,7 +15,7 @@ from indexer.syntax.turns import Turn, parse_turns
 from indexer.text.dates import iso, parse_date
 
 _ID = re.compile(r"[\w.-]{1,64}")
-FIRST_HEADING = re.compile(r"\s*# +([^\r\n]+)")
+FIRST_HEADING = re.compile(r"\s*#[ \t\xa0]+([^\r\n]+)")
 
 
 class Page(NamedTuple):
@@ -43,7 +43,7 @@ class Page(NamedTuple):
         if title := " ".join(text_of(self.fields, "title").split()):
             return title
         heading = FIRST_HEADING.match(self.text, self.header.body)
-        return heading[1].strip() if heading and "{{" not in heading[1] else page_name(self.path)
+        return " ".join(heading[1].split()) if heading and "{{" not in heading[1] else page_name(self.path)
 
     @property
     def type(self) -> str:

@@ -110,7 +110,7 @@ class FactMerge:
 
 
 def may_hold_facts(path: str, data: bytes) -> bool:
-    return is_page(path) and not is_archived(path) and bool(re.search(rb" \^\w{7}\r?(?:\n|\Z)", data))
+    return is_page(path) and not is_archived(path) and bool(re.search(rb" \^\w{7}\b", data))
 
 
 def _filed(key: str, text: str, fact: FactLine) -> _Filed:

@@ -25,7 +25,7 @@ def with_replaced(text: str, successors: Mapping[str, str], *, is_topic: bool = 
     marked = {}
     for fact in found:
         line = text[fact.start : fact.end]
-        place = re.search(r"(?s)(\s<!--(?:(?!<!--).)*-->)?\s+\^[\w-]+\s*\Z", line)
+        place = re.search(r"(?s)\s<!--(?:(?!<!--).)*-->\s+\^\w{7}|\s+\^[\w-]+\s*\Z", line)
         split = place.start() if place else 0
         marked[fact] = f"{line[:split]}, replaced {successors[fact.id]}{line[split:]}"
     if is_topic:

@@ -64,3 +64,15 @@ def test_on_other_pages_only_a_line_that_names_its_source_is_a_fact():
     body = f"- Buy milk ^abcdefg\n{render_fact(CAP)}\n\n```\n{render_fact(CAP._replace(id='x3v9x2m'))}\n```\n"
     assert [fact.id for fact in fact_lines(page_with(body, "page"))] == [CAP.id]
     assert [fact.id for fact in fact_lines(page_with(body))] == ["abcdefg", CAP.id]
+
+
+@pytest.mark.parametrize("typed", [" Since May.", "（五月起）", ", since May  "])
+def test_words_typed_after_a_facts_id_are_part_of_it(typed):
+    (fact,) = facts_in(f"## Decided\n\n{render_fact(CAP)}{typed}\n")
+    assert (fact.id, fact.cites, fact.text) == (CAP.id, CAP.cites, f"The cap is 50.{typed}".strip())
+
+
+def test_no_break_spaces_from_a_paste_are_spaces():
+    text = f"#  Pool\n\n## Decided \n\n{render_fact(CAP)} \n".replace(" ", "\xa0")
+    assert [fact._replace(start=0, end=0) for fact in facts_in(text)] == [CAP]
+    assert parse_page("P.md", text.encode()).title == "Pool"
