@@ -20,7 +20,7 @@ from evals.recall_sets import imported
 from indexer.db.catalog import Scope, entries
 from indexer.syntax.page import read_page
 from indexer.text.tokens import estimated_tokens
-from memkit.agents.context.prompts import states_a_rule
+from memkit.agents.context.prompts import analyse
 from memkit.agents.hooks.events import parse_event
 from memkit.agents.hooks.responses import respond
 from memkit.learning.history import History
@@ -88,12 +88,12 @@ class Bench:
     def line(self) -> Iterator[Row]:
         turns = (turn for page in self.sessions for turn in read_page(self.workspace.root, page.path).turns)
         prompts = [turn.text for turn in turns if turn.speaker == "user"]
-        flagged = list(filter(states_a_rule, prompts))
+        flagged = [prompt for prompt in prompts if analyse(prompt).states_rule]
         follow_ups = Path(__file__).with_name("follow_ups.txt").read_text(encoding="utf-8").splitlines()
         yield "the line: on the logs' prompts", f"{len(flagged)} of {len(prompts)}"
         yield (
             "the line: on follow-ups",
-            f"{sum(map(states_a_rule, follow_ups))} of {len(follow_ups)}",
+            f"{sum(analyse(text).states_rule for text in follow_ups)} of {len(follow_ups)}",
         )
         yield _count("the line: clear rules that got it", self.clear, lambda r: any(map(r.is_in, flagged)))
 

@@ -24,7 +24,7 @@ from tests.kit.support import claude_log, configure, git
 
 @pytest.fixture
 def workspace(home):
-    return e.add_session(home, "old", ["what about the pool?", e.POOL])
+    return e.add_session(home, "old", ["what about the pool?", e.POOL], start=e.TODAY)
 
 
 def test_context_prints_what_a_hook_injects(memkit, workspace):
@@ -40,6 +40,10 @@ def test_last_says_what_was_given_and_why_but_keeps_no_text(home, memkit, worksp
     [given] = injection["given"]
     assert (injection["session"], given["text"]) == ("new", e.POOL) and "prompt" in given["why"]
     assert not any(b"pool" in file.read_bytes() for file in workspace.state.rglob("*.jsonl"))
+    e.told(e.prompt("yes"))
+    assert memkit.json("context", "--last") == [injection]
+    assert memkit.json("status")["week"] == {"tokens": injection["tokens"], "sessions": 1}
+    assert f"about {injection['tokens']} tokens" in memkit("context", "--last").stdout.splitlines()[0]
     next(workspace.root.glob("sessions/**/*.md")).unlink()
     assert "no longer in the wiki" in memkit("context", "--last").stdout
 
@@ -146,7 +150,7 @@ def test_a_file_that_git_would_take_gets_no_personal_note(home, memkit):
     for text, kind, project in (
         ("I see a dentist on Fridays", "user", "shop"),
         ("My landlord dislikes noise", "feedback", ""),
-        ("Prices are kept in cents", "decision", "shop"),
+        ("Prices are kept in cents", "feedback", "shop"),
     ):
         remember(Workspace(memkit.wiki), text, note_type=kind, project=project, why="It matters")
     for name in ("AGENTS.md", "LOCAL.md"):

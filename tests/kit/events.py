@@ -4,6 +4,7 @@ import json
 import subprocess
 import sys
 import time
+from datetime import UTC, datetime, timedelta
 
 from memkit.agents.hooks.events import parse_event
 from memkit.agents.hooks.responses import respond
@@ -15,6 +16,7 @@ from tests.kit.support import claude_log
 SHOP = "/work/shop"
 POOL = "The checkout connection pool is capped at twenty because pgbouncer drops idle sockets."
 POOL_PROMPT = "why is the checkout connection pool capped at twenty?"
+TODAY = f"{datetime.now(UTC) - timedelta(hours=1):%Y-%m-%dT%H:%M}"  # a start names a session this recent
 
 _EXTRA = {
     "claude-code": {"permission_mode": "default", "effort": {"level": "low"}},

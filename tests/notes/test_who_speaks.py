@@ -55,6 +55,15 @@ def told(cwd=e.SHOP):
     return e.told(e.start("codex", session="next", cwd=cwd), "codex")
 
 
+def found(words):
+    """What an agent that searches for `words` gets."""
+    return call("search", query=words)
+
+
+def asked():
+    return e.told(e.prompt("what are the pool and the queue capped at?", session=""))
+
+
 def ref_in(reply):
     return re.search(r"\[(\w+)\]", reply)[1]
 
@@ -75,7 +84,7 @@ def test_what_repeats_a_tool_is_out_of_every_agents_reach_until_approved(wiki, l
     assert "memkit review" in reply and ref not in told() + call("search", query="zapfix firewall")
     assert [due.reasons for due in waiting(wiki)] == [["repeats a tool's output"]]
     confirm(wiki, [ref])
-    assert "zapfix" in told() and waiting(wiki) == []
+    assert ref in found("zapfix firewall") and waiting(wiki) == []
 
 
 @pytest.mark.parametrize(("tool", "arguments"), WRITES)
@@ -206,10 +215,10 @@ def test_a_report_waits_unless_the_user_said_so(wiki, live):
     for _ in range(2):
         assert "waits" in call("remember", wrong=queue, text="The queue has no cap")
     (due,) = waiting(wiki)
-    assert "The pool" not in told() and "The queue is capped" in told() and "capped at 20" in due.quotes[0]
+    assert "The pool" not in asked() and "The queue is capped" in asked() and "capped at 20" in due.quotes[0]
     confirm(wiki, [due.note.entry.ref])
     assert (
-        "The queue" not in told() and retract(wiki, queue, "The queue has no cap").ref == due.note.entry.ref
+        "The queue" not in asked() and retract(wiki, queue, "The queue has no cap").ref == due.note.entry.ref
     )
 
 
@@ -282,6 +291,6 @@ def test_the_indexs_own_facts_and_a_moved_folder_are_imported(memkit, home):
     log_with(home / ".claude/projects" / slug_of(e.SHOP), RULE, ("Write", {"file_path": str(file)}, "ok"))
     (home / ".claude/settings.json").write_text('{"autoMemoryDirectory": "~/moved"}')
     memkit("import")
-    assert "2525" in told() and RULE in told() and not re.search("Tests|Rules", told())
+    assert "2525" in found("2525") and RULE in told() and not re.search("Tests|Rules", told())
     assert RULE not in told("/work/bank") and "Why" not in memkit("lint").stdout
     assert remember(Workspace(memkit.wiki), RULE, note_type="feedback", project="shop").duplicate

@@ -4,6 +4,7 @@ Holding a prompt's words is not enough: in a long history, many pages hold the p
 none is about them. So a match must also lead the crowd. `python -m evals.moments` measures what this gives.
 """
 
+from bisect import bisect
 from collections.abc import Collection, Iterable, Iterator, Sequence
 from itertools import islice
 
@@ -19,13 +20,16 @@ from memkit.reading.viewer import Viewer
 _NEVER_QUOTED = (*RULE_TYPES, "handoff", "task")
 _CROWD = slice(3, 10)  # the places whose mean score is what anything in the project would get
 _FOLLOW_UP = 1.6  # times `context.bar`: nine follow-ups in ten need nothing
-# These are multiplied by the bar.
-_LEAD, _FACT_LEAD = 1.6, 1.8  # over the crowd, as a share of its score
-_RARE_WORDS, _RARE_WORDS_WHEN_YOUNG = 3.0, 6.0  # that are enough of a long prompt
+# What a match needs. Each is multiplied by the bar.
+_LEAD, _FACT_LEAD, _SEQUEL_LEAD = 1.6, 1.8, 0.8  # over the crowd, as a share of its score
+_RARE_WORDS, _RARE_WORDS_WHEN_YOUNG = 3.0, 4.0  # that are enough of a long prompt
 _FACT_SCORE, _ANSWERING_SHARE = 14.0, 1.2
-_GROWN = 2000  # passages; among fewer, everyday words are rare too
+
+_IMAGINED_PASSAGES, _GROWN = 100, 2000  # in a wiki of fewer passages, everyday words are rare too
+_LONG_PAGE = 40  # passages
+_SHORT_LEAD, _COVERED_LEAD = 0.3, 0.4  # of the lead: for the shortest page, and for one with half the prompt
 _SECOND_FACT = 0.6  # of the first one's score
-_SEQUEL_WORDS, _SEQUEL_LEAD = 0.5, 0.25  # of what the best session has
+_SEQUEL_WORDS = 0.5  # of what the best session holds
 
 
 def known_of(
@@ -38,7 +42,7 @@ def known_of(
     others = [m for m in ranking.matches if not viewer.session or m.entry.session != viewer.session]
     if is_follow_up and others[:1] != ranking.matches[:1]:  # the session itself has most on this subject
         return []
-    least = _least_coverage(viewer, ranking, bar)
+    others, least = _reweighed(viewer, ranking, others, bar)
     notes = (m for m in others if m.entry.type in NOTE_TYPES and m.coverage >= max(least, bar / 2))
     quoted = list(islice(_quotable(viewer, notes), most))
     facts = _facts(viewer, ranking, bar)[: most - len(quoted)]
@@ -55,11 +59,32 @@ def known_of(
     return items
 
 
-def _least_coverage(viewer: Viewer, ranking: Ranking, bar: float) -> float:
-    """Return the share of the prompt's weight that a passage must hold: `bar`, or less of a long prompt."""
-    count = viewer.index.meta("passages") or 1
+def _reweighed(
+    viewer: Viewer, ranking: Ranking, matches: list[Match], bar: float
+) -> tuple[list[Match], float]:
+    """Return the matches, and the coverage that one needs: `bar`, or less of a long prompt.
+
+    Among a handful of passages no word is rare, so words are weighed as if there were more.
+    """
+    count, terms = viewer.index.meta("passages") or 1, ranking.terms
+    added = rarity(1, count + _IMAGINED_PASSAGES) - rarity(1, count)
+    total = terms.total_weight + added * (len(terms.known) + len(terms.unknown)) or 1
+    matches = [
+        match._replace(coverage=(match.coverage * terms.total_weight + added * _words_held(match)) / total)
+        for match in matches
+    ]
     rare_words = _RARE_WORDS + (_RARE_WORDS_WHEN_YOUNG - _RARE_WORDS) * max(0, 1 - count / _GROWN)
-    return bar * min(1, rare_words * rarity(1, count) / (ranking.terms.total_weight or 1))
+    return matches, bar * min(1, rare_words * rarity(1, count + _IMAGINED_PASSAGES) / total)
+
+
+def _words_held(match: Match) -> int:
+    """Return how many of the prompt's words the passages of the best run hold."""
+    page = match.occurrences
+    if not page or not page.passage_ends:
+        return 0
+    ends = [-1, *page.passage_ends]
+    start, stop = ends[match.first], ends[min(match.last + 1, len(ends) - 1)]
+    return sum(bisect(places, start) < bisect(places, stop) for places in page.in_body)
 
 
 def _crowd(matches: Sequence[Match | FactMatch]) -> float:
@@ -88,7 +113,15 @@ def _facts(viewer: Viewer, ranking: Ranking, bar: float) -> list[Fact]:
 def _sessions(viewer: Viewer, matches: list[Match], least: float, bar: float) -> list[Match]:
     """Return the page that is far ahead of the rest, then the latest one after it on the same subject."""
     crowd, matches = _crowd(matches), matches[: _CROWD.stop]
-    leading = (m for m in matches if m.coverage >= least and m.score >= (1 + _LEAD * bar) * crowd)
+
+    def lead(match: Match) -> float:
+        """Return the score as a share of the one needed. A long page holds more of any prompt by chance."""
+        length = len(match.occurrences.speakers) if match.occurrences else _LONG_PAGE
+        needed = _LEAD * bar * min(1, _SHORT_LEAD + length / _LONG_PAGE)
+        needed *= _COVERED_LEAD if match.coverage >= max(bar, 2 * least) else 1
+        return match.score / ((1 + needed) * crowd or 1e-9)
+
+    leading = sorted((m for m in matches if m.coverage >= least and lead(m) >= 1), key=lead, reverse=True)
     if not (best := next(_quotable(viewer, leading), None)):
         return []
     sequels = [
@@ -96,7 +129,7 @@ def _sessions(viewer: Viewer, matches: list[Match], least: float, bar: float) ->
         for match in matches
         if match.entry.time > best.entry.time
         and match.coverage >= _SEQUEL_WORDS * best.coverage
-        and match.score - crowd >= _SEQUEL_LEAD * (best.score - crowd)
+        and match.score >= (1 + _SEQUEL_LEAD * bar) * crowd
     ]
     sequels.sort(key=lambda match: match.entry.time, reverse=True)
     return [best, *islice(_quotable(viewer, sequels), 1)]

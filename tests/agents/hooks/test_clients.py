@@ -18,7 +18,7 @@ from tests.sources import samples
 
 @pytest.fixture
 def workspace(home):
-    return e.add_session(home, "old", ["what about the pool?", e.POOL])
+    return e.add_session(home, "old", ["what about the pool?", e.POOL], start=e.TODAY)
 
 
 @pytest.mark.parametrize(

@@ -18,7 +18,7 @@ from tests.kit.support import claude_log, git
 
 @pytest.fixture
 def workspace(home):
-    return e.add_session(home, "old", ["what about the pool?", e.POOL])
+    return e.add_session(home, "old", ["what about the pool?", e.POOL], start=e.TODAY)
 
 
 def context_in(reply):
