@@ -25,7 +25,10 @@ def main() -> None:
     else:
         from memkit.cli.app import run
 
-        run(arguments)
+        try:
+            run(arguments)
+        finally:
+            gc.freeze()  # or Python would search all objects for cycles, several times, as it exits
 
 
 if __name__ == "__main__":

@@ -184,6 +184,8 @@ def summary_words(index: Index, pages: Iterable[Entry]) -> dict[int, str]:
 
 def passages(index: Index, number: int, start: int = 0, stop: int = 1 << 40) -> list[Passage]:
     """A page's passages from `start` up to `stop`."""
+    if stop - start < PER_CHUNK:
+        return [found for _, found in sorted(passages_at(index, number, set(range(start, stop))).items())]
     first, last = start // PER_CHUNK, (stop - 1) // PER_CHUNK
     sql = "SELECT packed FROM chunks WHERE page = ? AND part BETWEEN ? AND ? ORDER BY part"
     unpacked = [passage for (chunk,) in index.rows(sql, number, first, last) for passage in unpack(chunk)]

@@ -20,12 +20,14 @@ _LINKED_FROM_HIT, _LINKS_TO_HIT, _SHARES_ENTITY = 0.7, 0.6, 0.5
 _FULL_SHARES = 3  # more neighbours than this divide the lift
 _CROWD = 15  # a page with more links is a list or a category
 _RARE = 3  # notes that name an entity
-# Sessions are found by their own words; lifting them would bring in every fork and continuation.
-_NEVER_LIFTED = ("session", "template", *OVERVIEW_TYPES)
+# Sessions and topics are found by their own words; lifting them would bring in all that touch the hit.
+_NEVER_LIFTED = ("session", "topic", "template", *OVERVIEW_TYPES)
 
 
 def with_neighbours(index: Index, ranking: Ranking, scope: Scope) -> Ranking:
     """Adds a `linked` signal. A page found only this way has no coverage: it is a lead, not an answer."""
+    if not _has_notes(index):
+        return ranking
     best = ranking.matches[0].score if ranking.matches else 0.0
     links, known = Links(index), {match.entry.number: match for match in ranking.matches}
     lifts: dict[Entry, float] = {}
@@ -40,6 +42,13 @@ def with_neighbours(index: Index, ranking: Ranking, scope: Scope) -> Ranking:
         match = known.get(page.number) or Match(page, {}, 0.0, 0, 0, 0)
         known[page.number] = match._replace(signals={**match.signals, "linked": lifts[page]})
     return ranking._replace(matches=in_order(list(known.values()))) if lifted else ranking
+
+
+def _has_notes(index: Index) -> bool:
+    others = (
+        f"SELECT 1 FROM pages WHERE (type < 'session' OR type > 'session') AND type NOT IN {_NEVER_LIFTED!r}"
+    )
+    return bool(index.rows(f"{others} LIMIT 1"))
 
 
 def _score(known: dict[int, Match], page: Entry) -> float:

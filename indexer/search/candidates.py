@@ -18,6 +18,7 @@ from indexer.text.analysis import PASSAGE_END, page_word
 
 # A query costs by the rows that it scores, so only the rarest terms, up to this many rows, nominate pages.
 _ROW_BUDGET = 2000
+_TIED = 4
 
 
 class Occurrences(NamedTuple):
@@ -75,11 +76,11 @@ def word_groups(terms: list[Term], forms: list[list[str]], pages: int) -> Iterat
 
 def _top_by_bm25(index: Index, expression: str, scope: Scope, wanted: int) -> list[int]:
     condition, values = scope.where()
-    rows = index.rows(
-        "SELECT number FROM words CROSS JOIN pages ON number = words.rowid "
-        f"WHERE words MATCH ? AND {condition} ORDER BY bm25(words, 3, 1), path LIMIT ?",
-        *(expression, *values, wanted),
-    )
+    scored = "SELECT rowid AS found, bm25(words, 3, 1) AS score FROM words(?)"
+    if scope == Scope():  # only the best few need their paths, which break ties
+        scored += f" ORDER BY score LIMIT {_TIED * wanted}"
+    sql = f"SELECT number FROM ({scored}) CROSS JOIN pages ON number = found WHERE {condition}"
+    rows = index.rows(f"{sql} ORDER BY score, path LIMIT ?", expression, *values, wanted)
     return [number for (number,) in rows]
 
 

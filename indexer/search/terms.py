@@ -12,7 +12,7 @@ from indexer.text.stemming import stem as stem_of
 from indexer.text.word_forms import other_forms
 
 _MOST_RELATIVES = 3
-_SLOW_TO_COUNT = 500  # pages
+_SLOW_TO_COUNT = 100  # rows
 _SHARED_LETTERS = 5
 _RELATIVES_UP_TO_TERMS = 16
 
@@ -60,15 +60,19 @@ def look_up(index: Index, corpus: Corpus, query: Query, *, relatives: bool = Tru
     typed = [(word, stem_of(word)) for word in query.terms]
     words = dict(reversed({stem: word for word, stem in reversed(typed) if stem}.items()))
     relatives = relatives and len(words) <= _RELATIVES_UP_TO_TERMS
-    terms, memo, languages = [], index.memo().setdefault(corpus.table, {}), _languages(index, corpus)
+    terms, vocabulary = [], _Vocabulary(index, corpus)
+    languages = languages_named(vocabulary.between(LANGUAGE_PREFIX, LANGUAGE_PREFIX + "\uffff"))
     for stem, word in words.items():
-        holding, occurrences = memo.get(stem) or _counts(index, corpus, word, stem)
-        if holding > _SLOW_TO_COUNT:
-            memo[stem] = holding, occurrences
-        foreign = _foreign_stems(index, corpus, word, languages)
+        holding, occurrences = vocabulary.counts(stem, word)
+        foreign = {
+            marked: counts
+            for language in languages
+            for marked in marked_stems([word], language)
+            if (counts := vocabulary.counts(marked))[0]
+        }
         if foreign:  # they mostly stand on the pages that hold the word itself
             holding, occurrences = max((holding, occurrences), *foreign.values())
-        related = _relatives(index, corpus, word, stem, words.keys()) if relatives else {}
+        related = _relatives(vocabulary, word, stem, words.keys()) if relatives else {}
         in_family = float(holding)
         for also_holding, also_occurring in related.values():
             in_family += also_holding * (1 - in_family / pages)
@@ -84,42 +88,44 @@ def look_up(index: Index, corpus: Corpus, query: Query, *, relatives: bool = Tru
     return Terms(known, neighbours, total, [term.word for term in terms if term not in found])
 
 
-def _counts(index: Index, corpus: Corpus, word: str, stem: str) -> tuple[int, int]:
-    """The pages that hold a term, and its occurrences."""
-    if " " in stem:  # a pair of characters, which the vocabulary does not list
-        holding = index.rows(f"SELECT count(*) FROM {corpus.table}(?)", match_expression([word]))[0][0]
+class _Vocabulary:
+    """Counts the rows that hold a term, and its occurrences. That reads them all, so counts are kept."""
+
+    def __init__(self, index: Index, corpus: Corpus) -> None:
+        self._index, self._corpus = index, corpus
+        self._memo = index.memo().setdefault(corpus.table, {})
+
+    def counts(self, stem: str, word: str = "") -> tuple[int, int]:
+        if " " not in stem:
+            return self.between(stem, stem).get(stem, (0, 0))
+        # A pair of characters, which the vocabulary does not list.
+        holding = self._index.rows(f"SELECT count(*) FROM {self._corpus.table}(?)", match_expression([word]))[
+            0
+        ][0]
         return holding, 2 * holding
-    rows = index.rows(f"SELECT doc, cnt FROM {corpus.vocabulary} WHERE term = ?", stem)
-    return rows[0] if rows else (0, 0)
 
-
-def _languages(index: Index, corpus: Corpus) -> list[str]:
-    """Return the languages in Latin letters, English aside, that some page is in."""
-    sql = f"SELECT term FROM {corpus.vocabulary} WHERE term > ? AND term < ?"
-    return languages_named([word for (word,) in index.rows(sql, LANGUAGE_PREFIX, LANGUAGE_PREFIX + "\uffff")])
-
-
-def _foreign_stems(
-    index: Index, corpus: Corpus, word: str, languages: list[str]
-) -> dict[str, tuple[int, int]]:
-    marked = (stem for language in languages for stem in marked_stems([word], language))
-    return {stem: counts for stem in marked if (counts := _counts(index, corpus, stem, stem))[0]}
+    def between(self, first: str, last: str) -> dict[str, tuple[int, int]]:
+        if (found := self._memo.get((first, last))) is None:
+            sql = (
+                f"SELECT term, doc, cnt FROM {self._corpus.vocabulary} WHERE term >= ? AND term <= ? LIMIT 30"
+            )
+            found = {row[0]: row[1:] for row in self._index.rows(sql, first, last)}
+            if any(rows > _SLOW_TO_COUNT for rows, _ in found.values()):
+                self._memo[first, last] = found
+        return dict(found)
 
 
 def _relatives(
-    index: Index, corpus: Corpus, word: str, stem: str, taken: Collection[str]
+    vocabulary: _Vocabulary, word: str, stem: str, taken: Collection[str]
 ) -> dict[str, tuple[int, int]]:
-    """Irregular forms, and words that begin with this one or that it begins with. The commonest first."""
+    """Return irregular forms, and words that begin with this one or that it begins with, commonest first."""
     if not (stem.isascii() and stem.isalpha()):
         return {}
     others = {stem_of(form) for form in other_forms(word, stem)}
     others |= {stem[:length] for length in range(_SHARED_LETTERS, min(len(stem), 16))}
-    counts = {other: _counts(index, corpus, other, other) for other in sorted(others) if other not in taken}
-    if len(stem) >= _SHARED_LETTERS:
-        longer = f"SELECT term, doc, cnt FROM {corpus.vocabulary} WHERE term >= ? AND term <= ? LIMIT 30"
-        counts |= {
-            row[0]: row[1:] for row in index.rows(longer, stem + "a", stem + "{") if row[0] not in taken
-        }
+    counts = {other: vocabulary.counts(other) for other in sorted(others) if other not in taken}
+    longer = vocabulary.between(stem + "a", stem + "{") if len(stem) >= _SHARED_LETTERS else {}
+    counts |= {other: count for other, count in longer.items() if other not in taken}
     commonest = sorted((other for other in counts if counts[other][0]), key=lambda other: -counts[other][0])
     spelled = ((_word_for(other), counts[other]) for other in commonest[:_MOST_RELATIVES])
     return {other: count for other, count in spelled if other}
@@ -138,10 +144,7 @@ def near_spelling(index: Index, word: str) -> str:
     slips = {head + tail[1:2] + tail[:1] + tail[2:] for head, tail in cuts}
     for letter in ("", *"abcdefghijklmnopqrstuvwxyz"):
         slips |= {head + letter + tail[skipped:] for head, tail in cuts for skipped in (0, 1)}
-    corpus = all_pages(index)
-    held = {
-        slip: _counts(index, corpus, slip, stem_of(slip))[0]
-        for slip in sorted(slips, key=lambda s: (len(s), s))
-    }
+    vocabulary = _Vocabulary(index, all_pages(index))
+    held = {slip: vocabulary.counts(stem_of(slip))[0] for slip in sorted(slips, key=lambda s: (len(s), s))}
     best = max(held, key=lambda slip: held[slip])
     return best if held[best] else ""

@@ -15,7 +15,6 @@ from indexer.db.catalog import Scope, counts_by
 from indexer.search.excerpts import matched_spans
 from indexer.search.hits import FACT, Found, Quote
 from indexer.search.terms import near_spelling
-from indexer.syntax.turns import PAGE
 from indexer.text.dates import local_day
 from indexer.text.phrasing import shortened
 from indexer.text.printable import printable
@@ -145,7 +144,7 @@ def fitted(
 def _source_lines(found: Found, quote: Quote, width: int, titled: bool) -> list[str]:
     """Return the lines that say when, by whom and where a quote was said, and if it is outdated."""
     speaker = f"{quote.speaker} said" if quote.speaker in ("user", "agent") else quote.source
-    about = "".join(f"{part} · " for part in (local_day(quote.time), speaker * (speaker != PAGE)) if part)
+    about = "".join(f"{part} · " for part in (local_day(quote.time), speaker * (speaker != "page")) if part)
     turn = f" · from {quote.rests_on[0]}" if quote.rests_on else ""
     room = width - len(about + quote.ref + turn) - 6
     about += f"{shortened(found.entry.title, room)} · " if titled and room > 8 else ""
