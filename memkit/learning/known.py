@@ -3,6 +3,7 @@
 import math
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Iterator
+from heapq import nsmallest
 from itertools import chain
 from typing import NamedTuple
 
@@ -12,8 +13,9 @@ from indexer.search.terms import rarity
 from indexer.syntax.facts import TOPIC
 from indexer.syntax.names import page_name
 from indexer.text.analysis import searchable
-from indexer.text.statements import share
+from indexer.text.statements import Relation, compare, share
 from indexer.text.stemming import indexed_stems, stem, stems
+from indexer.text.words import content_words
 from memkit.format.filenames import safe_name
 from memkit.format.ids import PAGE_ID_LENGTH, derived_id
 from memkit.learning.material import withheld
@@ -21,7 +23,7 @@ from memkit.reading.viewer import Level, Viewer
 from memkit.workspace.workspace import Workspace
 
 # So that a session costs the same among 50,000 facts as among 500, only so many pairs of word and fact count.
-_MOST_POSTINGS = 20_000
+_MOST_POSTINGS, _MOST_NEAR = 10_000, 100
 
 
 class KnownFact(NamedTuple):
@@ -75,6 +77,12 @@ class Known:
             self.facts.pop(fact, None)
             self.lapsed.add(fact)
 
+    def repeats(self, text: str) -> bool:
+        """Tell whether a current fact says the same. It would hold the rarest word of `text` too."""
+        holders = (self._holders.get(word, []) for word in indexed_stems(" ".join(content_words(text))))
+        alike = min(holders, key=len, default=[])[-_MOST_NEAR:]
+        return any(compare(self.facts[f].text, text) is Relation.SAME for f in alike if f in self.facts)
+
     def topic_near(self, text: str) -> str:
         """Return the topic of the nearest fact, if that has at least half of the words of `text`."""
         return next((fact.topic for fact in self.nearest(text)[:1] if share(text, fact.text) >= 0.5), "")
@@ -91,7 +99,9 @@ class Known:
             if (room := room - len(holders)) <= 0:
                 break
         own = reversed(self._holders.get(session, []) if session else [])
-        order = dict.fromkeys(chain(own, sorted(scores, key=lambda fact: (-scores[fact], fact))))
+        order = dict.fromkeys(
+            chain(own, nsmallest(_MOST_NEAR, scores, key=lambda fact: (-scores[fact], fact)))
+        )
         return [self.facts[fact] for fact in order if fact in self.facts]
 
 

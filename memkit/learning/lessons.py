@@ -12,7 +12,6 @@ from indexer.syntax.header import is_true
 from indexer.syntax.reasons import statement_of
 from indexer.syntax.turns import TOOL
 from indexer.text.phrasing import shortened
-from indexer.text.statements import Relation, compare
 from indexer.text.subjects import subject_words
 from indexer.text.tokens import estimated_bytes, estimated_tokens
 from memkit.format.ids import derived_id
@@ -38,7 +37,6 @@ NO_TOPIC = "General"
 _FACTS_BYTES, _TOPICS_BYTES, _RULES_BYTES, _KNOWN_SHARE = 3600, 1200, 500, 0.25
 _FEWEST_FACTS_BYTES, _FACTS_PER_BYTE = 1500, 0.05  # a longer session touches more of them
 _VERIFYING_SHARE = 0.2  # what checking usually adds to the tokens of a session's turns
-_COMPARED = 5  # of the nearest facts, to find a repeat
 
 
 class NewFact(NamedTuple):
@@ -221,7 +219,7 @@ class Study:
     def _is_repeat(self, page: Entry, text: str) -> bool:
         """Tell whether a fact is known, or was filed in these words before a person changed it."""
         known = self._known[page.project]
-        if any(compare(fact.text, text) is Relation.SAME for fact in known.nearest(text)[:_COMPARED]):
+        if known.repeats(text):
             return True
         filed = self.record.by_wording.get(wording_hash(page.project, text), [])
         return any(fact not in known.lapsed and self.record.has_page(session) for fact, session in filed)
