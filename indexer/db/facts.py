@@ -30,7 +30,7 @@ class Fact(NamedTuple):
     doubt: str = ""  # why it is unconfirmed, if it is
     is_replaced: bool = False
     is_retracted: bool = False  # itself, a turn that it cites, its session or its home
-    origin: bool = False  # a release before topic pages left it on its compacted page
+    is_unfiled: bool = False  # a release before topic pages left it on its compacted page
     source: Entry | None = None  # its session's page; None if a person wrote it, or the page is gone
     key: int = 0  # the index's own, which changes when its page does
 
@@ -147,7 +147,7 @@ def _fact(pages: dict[int, Entry], source: int | None, page: int, place: int, *c
     return Fact(
         *(home, name, fact_time(day, (session or home).ended), text, tuple(cites.split()), bool(from_tool)),
         *(successor, kind, tuple(files.splitlines()), tuple(also.splitlines()), doubt, bool(replaced)),
-        origin=bool(unfiled),
+        is_unfiled=bool(unfiled),
         source=session,
         key=page << PLACE_BITS | place,
     )

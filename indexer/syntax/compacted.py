@@ -49,12 +49,6 @@ class Part(NamedTuple):
         return self.block or (self.cites[0] if self.cites and self.section != FACTS else "")
 
 
-def split_kind(fact: str) -> tuple[str, str]:
-    """Return the fact's kind, if it has one, and the rest of its text."""
-    kind, _, rest = fact.partition(": ")
-    return (kind, rest) if kind in KINDS else ("", fact)
-
-
 def without_successors(text: str, is_gone: Callable[[Wikilink], bool]) -> str:
     """Return the text without the marks whose link leads to something that is gone."""
     return _SUCCESSOR.sub(
@@ -69,11 +63,12 @@ def compacted_facts(page: "Page") -> list[FactLine]:
 
 
 def _as_fact(part: Part, session: str) -> FactLine:
-    text = unescape_prose(_CITATION.sub("", part.text.removeprefix("- ")))
+    text = unescape_prose(_CITATION.sub("", part.text.removeprefix("- "))).removeprefix(FROM_TOOL)
+    kind, _, rest = text.partition(": ")
     return FactLine(
         part.block,
-        text,
-        split_kind(text.removeprefix(FROM_TOOL))[0],
+        rest if kind in KINDS else text,
+        kind if kind in KINDS else "",
         part.date,
         session,
         tuple(("", turn) for turn in part.cites),

@@ -30,7 +30,7 @@ class KnownFact(NamedTuple):
     id: str
     text: str
     topic: str
-    time: str
+    time: str  # it was said then or later
     session: str  # its page's id
     kind: str
     files: tuple[str, ...]
@@ -57,13 +57,14 @@ class Known:
         )
         self.topics = dict.fromkeys(topic_name(page) for page in pages if page not in hidden)
         self.facts: dict[str, KnownFact] = {}
-        self.lapsed = {fact.id for fact in stored if fact.is_replaced}  # and so may come true again
+        self.lapsed = {fact.id for fact in stored if fact.successor}  # and so may come true again
         self._holders = defaultdict[str, list[str]](list)
         self._lengths: dict[str, int] = {}
         for fact in sorted(facts, key=lambda fact: (fact.time, fact.id)):
-            if fact.is_current and hidden.keys().isdisjoint((fact.page, fact.source)) and not fact.origin:
+            if fact.is_current and hidden.keys().isdisjoint((fact.page, fact.source)) and not fact.is_unfiled:
                 topic, session = fact.topic and topic_name(fact.page), fact.source.id if fact.source else ""
-                self.add(KnownFact(fact.id, fact.text, topic, fact.time, session, fact.kind, fact.files))
+                time = max(fact.time[:10], fact.source.time if fact.source else "")
+                self.add(KnownFact(fact.id, fact.text, topic, time, session, fact.kind, fact.files))
 
     def add(self, fact: KnownFact) -> None:
         words = indexed_stems(" ".join([fact.text, *fact.files]))

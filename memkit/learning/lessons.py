@@ -5,9 +5,8 @@ from dataclasses import dataclass, field
 from typing import NamedTuple
 
 from indexer.db.catalog import Entry
-from indexer.db.facts import Fact, fact_time, facts_on
-from indexer.syntax.compacted import split_kind
-from indexer.syntax.facts import FACT_ID_LENGTH, FROM_TOOL, FactLine
+from indexer.db.facts import Fact, facts_of
+from indexer.syntax.facts import FACT_ID_LENGTH, FactLine
 from indexer.syntax.header import is_true
 from indexer.syntax.reasons import statement_of
 from indexer.syntax.turns import TOOL
@@ -27,6 +26,7 @@ from memkit.learning.protocol import RULE, Answer, Statement
 from memkit.learning.record import Record
 from memkit.learning.verifying import Verdict, Verifier
 from memkit.llm import Prompt, TooLongError
+from memkit.llm.citations import Line
 from memkit.llm.exchange import FilteredError
 from memkit.llm.turns import Asker, Row, batches, prompt_for, replies_about
 from memkit.reading.own_words import own_pages
@@ -75,7 +75,6 @@ class Study:
         self._workspace, self._model, self._wants_rules = workspace, model, rules
         self._known: dict[str, Known] = {}
         self._rules = [(note.entry.project, statement_of(note.text)) for note in Rulebook(workspace).known]
-        self._replaced: set[str] = set()
         whole = _FACTS_BYTES + _TOPICS_BYTES + _RULES_BYTES
         self._scale = min(1.0, _KNOWN_SHARE * estimated_bytes(model.prompt_tokens) / whole)
         self._fullest_task = Prompt(protocol.INSTRUCTIONS, " " * int(whole * self._scale + 300))
@@ -91,7 +90,10 @@ class Study:
                 yield Lesson(page, refusal=f"no model may read it, since {barred[page]}")
             elif self.record.stamp(page) not in self.record.stamps:
                 begins(place)
-                material = self.record.material(page)
+                try:
+                    material = self.record.material(page)
+                except FileNotFoundError:  # moved or forgotten during the run
+                    continue
                 asker = "Script" if is_true(material.page.fields, "unattended") else "User"
                 material.asker = asker if page in own else "Teammate"
                 if material.unread or self._unfiled(page):
@@ -117,9 +119,7 @@ class Study:
 
     def _unfiled(self, page: Entry) -> list[Fact]:
         """Return the facts that a release before topic pages left on this compacted page."""
-        return [
-            fact for fact in facts_on(self._workspace.index, [page]) if fact.origin and not fact.is_retracted
-        ]
+        return [f for f in facts_of(self._workspace.index, [page]) if f.is_unfiled and not f.is_retracted]
 
     def _read(self, material: Material) -> Lesson:
         page, checks, unfiled = material.entry, Checks(material), self._unfiled(material.entry)
@@ -136,7 +136,7 @@ class Study:
                 replies = replies_about(self._model, task, rows)
                 answers = [protocol.parse_answer(reply) for reply in replies]
                 is_answered |= any(map(any, answers)) or any(protocol.is_none(r.text) for r in replies)
-                lesson.facts += self._joined(page, unfiled, answers, len(shown))
+                lesson.facts += self._joined(material, unfiled, answers, len(shown))
                 unfiled = []
                 for answer in answers:
                     self._take(lesson, material, checks, answer, shown)
@@ -154,11 +154,8 @@ class Study:
         self, material: Material, rows: list[Row], unfiled: list[Fact]
     ) -> tuple[Prompt, list[KnownFact]]:
         """Return the prompt up to the turns, and the known facts that it shows."""
-        page, text = (
-            material.entry,
-            "\n".join([*(text for _, text in rows), *(fact.text for fact in unfiled)]),
-        )
-        known = self._known[page.project]
+        page, known = material.entry, self._known[material.entry.project]
+        text = "\n".join([*(text for _, text in rows), *(fact.text for fact in unfiled)])
         nearest = known.nearest(text, page.id)
         room = min(self._scale * _FACTS_BYTES, _FEWEST_FACTS_BYTES + _FACTS_PER_BYTE * len(text.encode()))
         facts = list(fitting((fact.shown for fact in nearest), room))
@@ -169,8 +166,10 @@ class Study:
         shared = sorted((-len(subject_words(rule) & asked), rule) for rule in rules)
         closest = [rule for count, rule in shared if count < -1]
         shown_rules = list(fitting(closest, self._scale * _RULES_BYTES * self._wants_rules))
-        task = protocol.task_with(material.heading, topics, shown_rules, facts, [f.text for f in unfiled])
-        return task, nearest[: len(facts)]
+        shown = nearest[: len(facts)]
+        heading = material.heading + protocol.OUT_OF_ORDER * any(fact.time > page.ended for fact in shown)
+        task = protocol.task_with(heading, topics, shown_rules, facts, [f.text for f in unfiled])
+        return task, shown
 
     def _take(
         self, lesson: Lesson, material: Material, checks: Checks, answer: Answer, shown: list[KnownFact]
@@ -189,21 +188,25 @@ class Study:
                 lesson.repeats += 1
             else:
                 candidates[wording_hash("", fact.line.text)] = fact, replaced
-        facts = [fact for fact, _ in candidates.values()]
-        is_verified = facts and self._workspace.settings["compact.verify"]
-        verdicts = Verifier(material, self._model).verdicts(facts) if is_verified else [None] * len(facts)
+        verdicts = self._verdicts(material, [fact for fact, _ in candidates.values()])
         for (fact, replaced), verdict in zip(candidates.values(), verdicts, strict=True):
             if verdict and verdict.word == "no":
                 lesson.dropped.append((fact.line.text, _in_its_words("the verifier rejects it", verdict)))
                 continue
             line = _line_for(material, checks, fact, verdict)
-            time = fact_time(line.day, lesson.page.ended)
+            time = max(material.turns[label].time for label in fact.line.labels) or lesson.page.ended
             # Whatever the model says, the later of two facts replaces the earlier. A tool's replaces none.
             later = [old.id for old in replaced if old.time > time and old.session != line.session]
             earlier = tuple(old.id for old in replaced if old.id not in later and not line.from_tool)
             line = line._replace(replaces=earlier, successor="".join(later[:1]), is_replaced=bool(later))
             topic = fact.topic or next((old.topic for old in replaced if old.topic), "")
+            if line.from_tool and topic not in known.topics:  # agents are told the topics' names
+                topic = ""
             lesson.facts.append(self._added(known, line, topic, time))
+
+    def _verdicts(self, material: Material, facts: list[Statement]) -> list[Verdict | None]:
+        is_verified = facts and self._workspace.settings["compact.verify"]
+        return Verifier(material, self._model).verdicts(facts) if is_verified else [None] * len(facts)
 
     def _take_rules(self, lesson: Lesson, material: Material, rules: list[Statement]) -> None:
         if not (rules and lesson.prompts):
@@ -225,21 +228,25 @@ class Study:
         return any(fact not in known.lapsed and self.record.has_page(session) for fact, session in filed)
 
     def _joined(
-        self, page: Entry, unfiled: list[Fact], answers: list[Answer], labels: int
+        self, material: Material, unfiled: list[Fact], answers: list[Answer], labels: int
     ) -> Iterator[NewFact]:
-        """Yield a compacted page's own facts, each under the topic that the model gave it."""
-        topics = {label: topic for answer in answers for label, topic in answer.topics.items()}
+        """Yield a compacted page's own facts under their topics. A yes clears one that was flagged."""
+        page, topics = material.entry, {n: topic for each in answers for n, topic in each.topics.items()}
         repeated = {each.line.text: each.topic for answer in answers for each in answer.statements}
+        cited = {f: tuple(n for n in material.shown if material.turns[n].id in f.cites) for f in unfiled}
+        flagged = [fact for fact in unfiled if fact.doubt and cited[fact]]
+        verdicts = self._verdicts(material, [Statement(Line(f.text, cited[f]), f.kind) for f in flagged])
+        cleared = {fact for fact, said in zip(flagged, verdicts, strict=True) if said and said.word == "yes"}
         for label, fact in enumerate(unfiled, labels + 1):
-            text = split_kind(fact.text.removeprefix(FROM_TOOL))[1]
             cites = tuple((page.path, turn) for turn in fact.cites)
-            line = FactLine(fact.id, text, fact.kind, fact.time[:10], page.id, cites, doubt=fact.doubt)
-            line = line._replace(
-                from_tool=fact.from_tool, is_replaced=bool(fact.successor), successor=fact.successor
+            line = FactLine(fact.id, fact.text, fact.kind, fact.time[:10], page.id, cites)._replace(
+                doubt=fact.doubt * (fact not in cleared),
+                from_tool=fact.from_tool,
+                is_replaced=bool(fact.successor),
+                successor=fact.successor,
             )
-            yield self._added(
-                self._known[page.project], line, topics.get(label) or repeated.get(text, ""), fact.time
-            )
+            topic = topics.get(label) or repeated.get(fact.text, "")
+            yield self._added(self._known[page.project], line, topic, fact.time)
 
     def _added(self, known: Known, line: FactLine, topic: str, time: str) -> NewFact:
         """Return the fact under its topic, else its nearest neighbour's, and let later prompts know it."""

@@ -42,6 +42,7 @@ editor should know it. `also`: 3 to 6 other terms that someone who forgot the na
 the User's language and in English. `replaces`: known facts that are now untrue, fixed or carried out; \
 restate any part that still holds."""
 
+OUT_OF_ORDER = "\nSome known facts are later. If one makes a fact of yours untrue, name it in `replaces`."
 _UNFILED = "These have no topic yet. Put each label on a line of its own under a heading, as in `- [f1]`:"
 _KINDS = {kind.lower(): kind for kind in (*KINDS, RULE)} | {"decision": DECIDED, "dropped": ABANDONED}
 _KIND = re.compile(rf"(?i)[*_]*[\[(]?({'|'.join(_KINDS)})(?:[\])][*_:]*|[*_]*[:：][*_]*)\s*(?=\S)")
@@ -114,7 +115,8 @@ def _statement(line: Line, topic: str) -> Statement:
     labels, text = " ".join(_KNOWN_LABELS.findall(line.text)), _KNOWN_LABELS.sub("", line.text).strip()
     kind = _KIND.match(text)
     line = line._replace(text=text[kind.end() :] if kind else text)
-    statement = Statement(line, _KINDS[kind[1].lower()] if kind else "", topic)
+    heading = _KINDS.get(topic.lower().removesuffix("s"), "")  # some models group by kind, not by topic
+    statement = Statement(line, _KINDS[kind[1].lower()] if kind else heading, "" if heading else topic)
     return _with_detail(statement, "replaces", labels)
 
 

@@ -349,3 +349,14 @@ def test_an_agent_is_the_model_over_mcp_through_the_same_checks(wiki, say, call)
         seen, prompt = seen + prompt, call("learn", rules=notes_down(prompt) + invented)
     assert "`99` is nowhere" in prompt and "payroll" not in seen
     assert filed(wiki) == {AT_50: ("Pool", True), AT_20: ("Pool", False)}
+
+
+def test_a_fact_that_compaction_flagged_is_cleared_by_the_verifier(memkit, wiki, model):
+    shutil.copytree(Path(__file__).parent.parent / "format_1_1/wiki", wiki.root)
+    [page] = wiki.root.glob("sessions/shop/2026-02/*Raise the cap*")
+    edit(wiki, page, r"model\) \^", "model, flagged) ^")
+    assert facts_with_ids(wiki.refresh(), ["w229wwf"])[0].doubt
+    model.answer = lambda message: "1: yes" if "Claim 1" in message else "none"
+    memkit("learn")
+    [fact] = facts_with_ids(wiki.refresh(), ["w229wwf"])
+    assert fact.topic and fact.is_current
