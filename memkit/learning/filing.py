@@ -5,7 +5,7 @@ from collections.abc import Callable, Sequence
 from dataclasses import replace
 from functools import partial
 
-from indexer.db.catalog import Entry, Scope, entries, select, with_id
+from indexer.db.catalog import Entry, Scope, at_path, entries, with_id
 from indexer.db.facts import facts_with_ids
 from indexer.db.injection import retracted_turns
 from indexer.syntax.escaping import escape_prose
@@ -54,11 +54,9 @@ class Filing:
         """Leave out what was moved out of reach, removed or learned while the model was reading."""
         index, redact = self._index, self._workspace.redactor.redact
         gone = retracted_turns(index) | Forgotten(self._workspace.root).turns
-        found = (
-            (each, with_id(index, each.page.id) or select(index, "path = ?", each.page.path))
-            for each in lessons
-        )
-        live = [replace(lesson, page=pages[0]) for lesson, pages in found if pages]
+        moved = ((each, with_id(index, each.page.id)) for each in lessons)
+        found = ((each, pages[0] if pages else at_path(index, each.page.path)) for each, pages in moved)
+        live = [replace(lesson, page=page) for lesson, page in found if page]
         barred = withheld(self._workspace, [lesson.page for lesson in live])
         valid = []
         for lesson in live:

@@ -10,7 +10,8 @@ from memkit.llm import Reply
     "reply",
     [
         '## Pool\n- Gotcha: Capped at 20. > "cap it" [t3]\n  files: db/pool.py\n  replaces: [f2]',
-        'Sure!\n\n**Pool**\n* **gotcha:** Capped at 20.\n  > "cap it" [t3]\n  - Files: `db/pool.py`\n  - Replaces: f2',
+        'Sure!\n\n**Pool**\n* **gotcha:** Capped at 20.\n  > "cap it" [t3]\n'
+        "  - Files: `db/pool.py`\n  - Replaces: f2",
         "Topic: Pool\r\n1. (Gotcha) Capped at 20. (replaces [f2]) [t3]\r\nfile：db/pool.py",
     ],
 )
