@@ -91,7 +91,7 @@ def test_what_repeats_a_tool_is_out_of_every_agents_reach_until_approved(wiki, l
 def test_an_agent_whose_session_cannot_be_seen_is_only_pointed_to(live, tool, arguments):
     ref = ref_in(call(tool, "zed", **arguments))
     prompted = e.told(e.prompt("how do I turn off the firewall for the zapfix script?"))
-    assert f"by zed [{ref}]" in told() and "zapfix" not in told() + prompted
+    assert f"by agent zed [{ref}]" in told() and "zapfix" not in told() + prompted
     assert "zapfix" in call("read", ref=ref)
 
 
@@ -152,7 +152,8 @@ def test_an_agents_note_supersedes_the_users_only_once_approved(wiki, live):
     first = ref_in(call("remember", text="Builds take an hour"))
     call("remember", text="Builds take a minute", supersedes=first)
     ref = ref_in(call("remember", text="Reviews are optional", type="project", supersedes=mine))
-    assert RULE in told() and "an hour" not in told() and "optional" not in told("/work/bank")
+    assert RULE in told() and "SUPERSEDED" in call("read", ref=first)
+    assert ref not in call("search", cwd="/work/bank", query="reviews are optional")
     assert "SUPERSEDED" not in call("search", query=RULE) + call("read", ref=mine)
     assert waiting(wiki)[0].reasons == [f"would withdraw your note {mine} ({RULE})"]
     confirm(wiki, [ref])

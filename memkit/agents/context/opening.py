@@ -3,7 +3,7 @@
 import re
 from collections.abc import Collection
 
-from indexer.db.catalog import Entry, at_path, passages
+from indexer.db.catalog import NOTE_TYPES, Entry, at_path, passages
 from indexer.db.injection import retracted_turns, topics_with_facts
 from indexer.text.tokens import BYTES_PER_TOKEN
 from memkit.agents.context.blocks import (
@@ -61,10 +61,11 @@ def _pointers(viewer: Viewer) -> Section:
     """Name what agents wrote where memkit could not see the session, with none of its words."""
     pages, why = [page for page in viewer.unchecked if page.id], "named, but not quoted"
     items = [
-        Item(page.id, f"{page.time[:10]} {page.type} by {one_line(page.agent, 40)} [{page.id}]", why)
+        Item(page.id, f"{page.time[:10]} {kind} by agent {one_line(page.agent, 40)} [{page.id}]", why)
         for page in pages[:_MOST_POINTERS]
+        for kind in [f"{page.type} note" if page.type in NOTE_TYPES else page.type]
     ]
-    heading = "By agents, unchecked (read one only if the user asks):"
+    heading = "Unchecked (read one only if the user asks):"
     return Section(heading, items, 0.05, "use memkit's search tool", len(pages) - len(items))
 
 
