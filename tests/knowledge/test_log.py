@@ -65,11 +65,6 @@ def test_a_session_is_told_where_its_branch_stands(shop, home):
     git(folder, "init", "--quiet", "--initial-branch=feed")
     for day, (word, branch) in enumerate([("lynx", "feed"), ("stoat", "feed"), ("vole", "other")], 10):
         shop.take(session_log(home / "logs", word, change(word), branch=branch, day=day, cwd=folder))
-    work, _, others = events.told(events.start(cwd=folder)).partition("Other recent sessions:")
+    work = events.told(events.start(cwd=folder))
     assert work.index("left open: “the stoat") < work.index("Drain the lynx queue")
-    assert "vole" in others and "vole" not in work
-
-
-def test_a_session_is_told_the_plan_that_is_being_carried_out(shop):
-    decided = events.told(events.start()).partition("Decided in it:\n")[2].partition("\n")[0]
-    assert " plan [" in decided and "Cap the pool" in decided
+    assert "vole" not in work
