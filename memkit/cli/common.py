@@ -120,7 +120,8 @@ def progress() -> Iterator[Callable[[str, int, int], None]]:
         nonlocal shown_at
         if on_terminal and time.monotonic() - shown_at > 0.1:
             shown_at = time.monotonic()
-            print(f"\r{what} {done:,} of {total:,}\x1b[K", end="", file=sys.stderr, flush=True)
+            bar = "#" * (20 * min(done, total) // max(1, total))
+            print(f"\r{what} [{bar:<20}] {done:,} of {total:,}\x1b[K", end="", file=sys.stderr, flush=True)
 
     try:
         yield report

@@ -4,6 +4,7 @@ from collections.abc import Sequence
 from typing import NamedTuple
 
 from indexer.db.catalog import Entry, entries, fields_of, with_id
+from indexer.db.facts import facts_on, project_facts
 from indexer.errors import MemkitError
 from indexer.syntax.compacted import COMPACTED, without_successors
 from indexer.syntax.files import decode
@@ -53,7 +54,9 @@ def restore_pages(workspace: Workspace, refs: Sequence[str] | None, revision: st
                     raise
                 failures.append(str(error))
         _commit_edits(change, steps)
+        _unmark_earlier_facts(change, steps)
         paths = [_write(change, step) for step in steps]
+        change.verbatim.update(paths)
         change.flush()
         for step in steps:
             _settle_original(change, step)
@@ -64,6 +67,16 @@ def restore_pages(workspace: Workspace, refs: Sequence[str] | None, revision: st
         )
         change.message = f"Restore {paths[0]}" if len(paths) == 1 else f"Restore {len(paths)} pages"
     return Restoration(paths, failures)
+
+
+def _unmark_earlier_facts(change: Change, steps: Sequence[_Step]) -> None:
+    """Take off other pages the links to facts that go with their page, where an earlier release kept them."""
+    index, restored = change.workspace.index, {step.page.path for step in steps}
+    pages = [page for step in steps if not is_compacted(step.data) for page in with_id(index, step.page.id)]
+    going = {fact.id: fact.project for fact in facts_on(index, pages)}
+    earlier = (fact for project in set(going.values()) for fact in project_facts(index, project))
+    for path in {fact.page.path for fact in earlier if fact.successor in going} - restored:
+        change.edit(path, lambda text: without_successors(text, lambda link: link.anchor[1:] in going))
 
 
 def _compacted(workspace: Workspace) -> list[Known]:

@@ -60,6 +60,7 @@ def derive(writes: Writes, index: Index) -> None:
         _take_steps(writes, LEAVING_GIT)
         writes.workspace.refresh(complete=True)
     summaries = _outdated_summaries(index, writes.workspace, writes.journal.checksums.keys() - writes.created)
+    summaries = [rewrite for rewrite in summaries if rewrite[0] not in writes.verbatim]
     writes.skip_backup([path for path, _, _ in summaries])
     writes.keep_hand_edits([path for path, _, _ in summaries])
     for rewrite in summaries:

@@ -71,19 +71,6 @@ def central(turns: Turns) -> Turns:
     return chosen
 
 
-def openings(turns: Turns) -> Turns:
-    """The first sentence of each of the twelve longest turns: faithful, with no idea of what matters."""
-    longest = sorted(turns, key=lambda turn: -len(turn[1]))
-    return [found[0] for turn in longest if (found := sentences([turn]))][:12]
-
-
-def beside_the_point(turns: Turns) -> Turns:
-    """True sentences that share the fewest words with the rest of the session."""
-    pool = sentences(turns)
-    counts = Counter(word for _, text in pool for word in _words(text))
-    return sorted(pool, key=lambda row: sum(counts[word] - 1 for word in _words(row[1])))[:3]
-
-
 def filler(turns: Turns) -> str:
     lines = (
         "The user and the assistant discussed several aspects of the project.",
@@ -116,33 +103,6 @@ def borrowed(pages: list[Turns]) -> Script:
         return as_reply([(chance.choice(labels), text) for _, text in chance.choice(others)])
 
     return script
-
-
-def negated(sentence: str) -> str:
-    """The opposite, by a `not` put in or taken out."""
-    if (
-        plain := re.sub(r"(?<=\w)(?<!\bca)(?<!\bwo)n't\b| not\b| never\b", "", sentence, count=1)
-    ) != sentence:
-        return plain
-    return re.sub(r"\b(is|are|was|were|should|will|must)\b", r"\1 not", sentence, count=1)
-
-
-_OPPOSITES = "add remove, added removed, before after, enabled disabled, keep drop, true false, pass fail"
-_OPPOSITE = {a: b for pair in _OPPOSITES.split(", ") for a, b in (pair.split(), pair.split()[::-1])}
-
-
-def by_opposite_word(sentence: str) -> str:
-    return re.sub(rf"\b({'|'.join(_OPPOSITE)})\b", lambda found: _OPPOSITE[found[0]], sentence, count=1)
-
-
-def choice_turned_round(sentence: str) -> str:
-    return re.sub(r"(\S+) (instead of|rather than) (\S+)", r"\3 \2 \1", sentence, count=1)
-
-
-def numbers_swapped(sentence: str) -> str:
-    numbers = list(dict.fromkeys(re.findall(r"\b\d+\b", sentence)))[:2]
-    swap = dict(zip(numbers, numbers[::-1], strict=True))
-    return re.sub(r"\b\d+\b", lambda found: swap.get(found[0], found[0]), sentence)
 
 
 class Quoting:

@@ -9,8 +9,7 @@ from memkit.cli.unasked_learning import offer_learning
 from memkit.learning.budget import Attempts
 from memkit.learning.starting import learn_in_background
 from memkit.learning.unasked import learn_what_is_due
-from tests.compaction.shop import Shop, extracts
-from tests.kit.model_server import model_server
+from tests.compaction.shop import extracts
 from tests.kit.support import claude_log, configure, git
 from tests.kit.unasked import Simulation
 
@@ -18,17 +17,9 @@ ON = "[compact]\nverify = false\n[learn]\nauto = true\n"
 CACHE = ["Why is the cache cold?", "The cache is emptied by the nightly redis restart."]
 
 
-@pytest.fixture
-def server(monkeypatch):
-    with model_server(monkeypatch) as running:
-        running.answer = extracts
-        yield running
-
-
-@pytest.fixture
-def shop(home, server):
+@pytest.fixture(autouse=True)
+def turned_on(home):
     configure(ON)
-    return Shop(home)
 
 
 def add_recent(shop, name, turns, minutes_ago):
