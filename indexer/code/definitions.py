@@ -1,4 +1,4 @@
-"""Cutting a file into its definitions, and into runs of lines where there are none."""
+"""Cuts a file into its definitions, and into runs of lines where there are none."""
 
 import re
 from collections.abc import Iterator

@@ -1,4 +1,4 @@
-"""Bringing the index up to date with the files."""
+"""Brings the index up to date with the files."""
 
 import os
 import zlib
@@ -61,7 +61,7 @@ def refresh(
     written: Collection[str] = (),
     growing: Collection[str] = (),
 ) -> bool:
-    """Index what changed. False if another process's long build has done only part of the wiki so far.
+    """Index what changed. Return False if another process's long build is still under way.
 
     `complete` waits for that build instead. A writer that has just refreshed, and since then has only
     `written` these files, is spared a second look at all the others. Pages that are `growing` keep the

@@ -1,4 +1,4 @@
-"""Lifting into a search's results the notes that a strong hit links to or shares an entity with."""
+"""Lifts into a search's results the notes that a strong hit links to or shares an entity with."""
 
 from collections.abc import Iterator
 from itertools import islice
@@ -25,7 +25,7 @@ _NEVER_LIFTED = ("session", "topic", "template", *OVERVIEW_TYPES)
 
 
 def with_neighbours(index: Index, ranking: Ranking, scope: Scope) -> Ranking:
-    """Adds a `linked` signal. A page found only this way has no coverage: it is a lead, not an answer."""
+    """Add a `linked` signal. A page found only this way has no coverage: it is a lead, not an answer."""
     if not _has_notes(index):
         return ranking
     best = ranking.matches[0].score if ranking.matches else 0.0

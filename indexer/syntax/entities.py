@@ -1,4 +1,4 @@
-"""Finding the things that a text names, by their shape alone."""
+"""Finds the things that a text names, by their shape alone."""
 
 import re
 from collections.abc import Iterator

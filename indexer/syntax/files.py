@@ -1,4 +1,4 @@
-"""Finding a wiki's pages, and reading their bytes as text however an editor saved them."""
+"""Finds a wiki's pages, and reads their bytes as text however an editor saved them."""
 
 import os
 import re

@@ -1,4 +1,4 @@
-"""Reading a page's YAML header. Every value stays the text that was typed: `no` is not False."""
+"""Reads a page's YAML header. Every value stays the text that was typed: `no` is not False."""
 
 import re
 from typing import NamedTuple

@@ -1,4 +1,4 @@
-"""Writing headers: a new one, or some keys of an existing one with every other byte kept."""
+"""Writes headers: a new one, or some keys of an existing one with every other byte kept."""
 
 import json
 import re

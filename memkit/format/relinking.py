@@ -1,4 +1,4 @@
-"""Keeping links true when memkit moves a page, and taking out those to a page that it removes."""
+"""Keeps links true when memkit moves a page, and takes out those to a page that it removes."""
 
 import posixpath
 import re

@@ -101,13 +101,19 @@ def overview_page(project: str, about: str, text: str, title: str = "") -> str:
     return f"{header}\n{heading}{render_derived(OVERVIEW, text)}\n"
 
 
+def typed_lines(text: str, project: str) -> list[str]:
+    """Return the lines of Home or a project's page, less its embedded overview and its views."""
+    views = (f"![[views/{view}]]" for view in (*_HOME_VIEWS, *_PROJECT_VIEWS))
+    generated = ("[!bases]-", overview_embed(project), *views)
+    lines = text.split("\n")
+    return [line for line in lines if line.lstrip("> ") not in generated and line.strip() != ">"]
+
+
 def is_only_generated(page: Page) -> bool:
     """Whether a page holds nothing of a person's: only its heading, its overview, views and memkit's keys."""
-    lines = [line.lstrip("> ") for turn in page.turns for line in turn.text.split("\n")]
-    views = (f"![[views/{view}]]" for view in (*_HOME_VIEWS, *_PROJECT_VIEWS))
-    own = ("", "[!bases]-", overview_embed(page.project), *views)
+    lines = [line for turn in page.turns for line in typed_lines(turn.text, page.project)]
     headings = int(bool(lines) and lines[0].startswith("# "))
-    return all(line in own for line in lines[headings:]) and page.fields.keys() <= _OVERVIEW_KEYS
+    return not "".join(lines[headings:]).strip("> ") and page.fields.keys() <= _OVERVIEW_KEYS
 
 
 def with_block(text: str, kind: str, content: str = "") -> str:

@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 from indexer.errors import MemkitError, NotFoundError
 from indexer.syntax.names import page_name
-from memkit.format.scaffold import overview_path
+from memkit.format.scaffold import overview_path, typed_lines
 from memkit.overviews.updates import overview_for
 from memkit.reading.reader import Reader
 
@@ -29,7 +29,6 @@ def overview_named(reader: Reader, ref: str) -> Overview | None:
     except NotFoundError:
         return None
     if page:
-        generated = (f"# {page.title}", f"![[{overview_path(project).removesuffix('.md')}]]")
-        own = [line for line in reader.open(ref).text.split("\n") if line not in generated]
+        own = [line for line in typed_lines(reader.open(ref).text, project) if line != f"# {page.title}"]
         text = "\n".join([text, *own]).strip()
     return Overview(page.path if page else overview_path(project), text)

@@ -32,9 +32,11 @@ def review_overview(workspace: Workspace, links: Linker, rows: list[Due]) -> str
         about = dotted(plain(page.project or "every project") * bool(source), plain(note.label), source)
         boxes = [f"[ ] {verb} <!-- {seal(workspace, due, verb)} -->" for verb in (APPROVE, DISMISS)]
         # No line starts with the item's own text, which therefore cannot pass for a box.
+        more = due.quotes[_QUOTES_SHOWN:]
         details = [
             dotted(plain("; ".join(due.reasons)), about),
             *(f"Source: {plain(quote)}" for quote in due.quotes[:_QUOTES_SHOWN]),
+            f"And {counted(len(more), 'more source')}." if more else "",
         ]
         text = item(f"“{plain(note.text)}”", *details, *boxes)
         items.setdefault(due.kind, []).append(text)

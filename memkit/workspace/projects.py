@@ -97,8 +97,8 @@ class Projects:
             name = self._names.get(f"merged:{name}", name)
         return name
 
-    def known_name(self, cwd: str, remote: str = "") -> str | None:
-        return self._known_name(identity(cwd, remote))
+    def known_name(self, cwd: str) -> str | None:
+        return self._known_name(identity(cwd))
 
     def assign(self, cwd: str, remote: str = "", chosen: str = "") -> str:
         """Return the session's project, or empty. Whatever is new about it goes into `new_lines`."""

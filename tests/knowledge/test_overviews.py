@@ -322,3 +322,10 @@ def test_a_header_lists_every_changed_file_or_says_that_there_are_more(
     fields = page_of(clone, "sweep").fields
     assert fields["files"] == (files[:50] if room else files)
     assert fields.get("more-files") == ("true" if room else None)
+
+
+def test_an_opened_project_page_adds_only_what_a_person_wrote(shop):
+    hub = shop.root / "projects/shop.md"
+    hub.write_text(hub.read_text() + "\n> Ask before a deploy.\n")
+    text = Cli(shop.root)("show", "shop").stdout.strip()
+    assert text.endswith("\n> Ask before a deploy.") and "bases" not in text and "![[" not in text

@@ -10,6 +10,8 @@ from memkit.format.folders import REVIEW_PAGE
 from memkit.notes.evidence import Writer
 from memkit.notes.remembering import remember
 from memkit.notes.retracting import retract
+from memkit.overviews.lines import Linker
+from memkit.overviews.review import review_overview
 from memkit.reading.waiting import waiting
 from memkit.workspace.workspace import Workspace
 from tests.kit import events as e
@@ -136,3 +138,10 @@ def test_an_unconfirmed_fact_is_confirmed_or_deleted(memkit, wiki, page):
     tick(page, "The pool123")
     memkit("review", "--dismiss", "limits#queue12")
     assert (wiki.root / "Limits.md").read_text().endswith("---\n- The pool123 is capped at 20. ^pool123\n")
+
+
+def test_sources_past_the_first_three_are_counted(wiki, page):
+    wiki.refresh()
+    due = waiting(wiki)[0]._replace(quotes=[f"Quote {number}" for number in range(5)])
+    text = review_overview(wiki, Linker(REVIEW_PAGE), [due])
+    assert text.count("Source: ") == 3 and "And 2 more sources." in text
