@@ -26,9 +26,12 @@ def _own_names(log: GitLog, checkout: Checkout) -> set[str] | None:
 
 def commits_by_others(
     workspace: Workspace, paths: Collection[str], *, fetched: bool = True
-) -> dict[str, set[str]] | None:
-    """Return others' commits by path; None if git cannot tell now. `fetched` counts unmerged ones too."""
-    found: dict[str, set[str]] = {path: set() for path in paths}
+) -> dict[str, dict[str, tuple[str, str]]] | None:
+    """Return others' commits by path, each with the file's blobs before and after it.
+
+    None if git cannot tell now. `fetched` counts unmerged ones too.
+    """
+    found: dict[str, dict[str, tuple[str, str]]] = {path: {} for path in paths}
     checkout = find_checkout(workspace.root)
     if checkout is None or not paths:
         return found
@@ -43,5 +46,5 @@ def commits_by_others(
     for commit in commits:
         if mine is not None and commit.author.casefold() not in mine:
             for path in named.keys() & commit.files:
-                found[named[path]].add(commit.hash[:16])
+                found[named[path]][commit.hash[:16]] = commit.before[path], commit.files[path]
     return found

@@ -300,6 +300,22 @@ def test_a_teammates_facts_are_found_but_not_injected_or_paid_for_again(home, pa
     assert AT_20 in filed(mine.workspace) and not injected(mine.workspace)
 
 
+@pytest.mark.parametrize(("old", "stays_mine"), [("title: ", True), ("\n\nDone.", False)])
+def test_a_session_stays_mine_unless_a_teammate_changes_its_words(home, pair, old, stays_mine):
+    mine, theirs = pair
+    mine.take(claude_log(home / "logs", "mine", [AT_20, "Done."]))
+    mine.sync()
+    theirs.sync()
+    [page] = theirs.sessions()
+    theirs.replace(page.path, old, f"{old}More ")
+    git(theirs.root, "commit", "--all", "--author=Other <other@example.com>", "-m", "Edit")
+    theirs.sync()
+    mine.sync()
+    workspace = mine.workspace
+    workspace.refresh()
+    assert [bool(History(workspace, None).sessions) for _ in range(2)] == [stays_mine] * 2
+
+
 def test_a_run_that_fails_keeps_its_work_and_an_unusable_model_marks_nothing_as_read(wiki, say, learn, model):
     say(AT_20)
     say(TIMEOUT)
