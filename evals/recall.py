@@ -1,12 +1,13 @@
 """hit@1, hit@5 and MRR on recall sets, through the real import and search, beside plain FTS5.
 
-python -m evals.recall SET... [--ablate] [--misses]
+python -m evals.recall SET... [--ablate] [--embed] [--misses]
 """
 
 import re
 from collections.abc import Callable
+from functools import partial
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Any
 
 import apsw
 import typer
@@ -18,6 +19,7 @@ from indexer.search.hits import found_pages
 from indexer.search.pages import rank
 from indexer.search.ranking import Weights
 from memkit import Wiki
+from memkit.reading import vectors
 from memkit.workspace.workspace import Workspace
 
 Searcher = Callable[[str], list[str]]  # a question -> sessions, best first
@@ -38,9 +40,9 @@ _WITHOUT = {
 }
 
 
-def _memkit(wiki: Path) -> Searcher:
-    opened = Wiki(wiki)
-    return lambda text: [hit.session for hit in opened.search(text, _DEPTH, track=False, refresh=False)]
+def _memkit(wiki: Path, **options: Any) -> Searcher:
+    search = partial(Wiki(wiki).search, limit=_DEPTH, track=False, refresh=False, **options)
+    return lambda text: [hit.session for hit in search(text)]
 
 
 def _plain_fts5(wiki: Path) -> Searcher:
@@ -66,8 +68,11 @@ def _with_weights(wiki: Path, weights: Weights) -> Searcher:
     ]
 
 
-def _searchers(wiki: Path, ablate: bool) -> dict[str, Searcher]:
-    searchers = {"memkit": _memkit(wiki), "FTS5, a row per page": _plain_fts5(wiki)}
+def _searchers(wiki: Path, ablate: bool, embed: bool) -> dict[str, Searcher]:
+    searchers = {"memkit": _memkit(wiki, mode="lexical"), "FTS5, a row per page": _plain_fts5(wiki)}
+    if embed:
+        vectors.embed(Workspace(wiki))
+        searchers |= {"with vectors": _memkit(wiki), "and `--rerank`": _memkit(wiki, rerank=True)}
     if ablate:
         searchers["memkit's words alone (no links, no decay)"] = _with_weights(wiki, Weights())
         for name, change in _WITHOUT.items():
@@ -75,11 +80,13 @@ def _searchers(wiki: Path, ablate: bool) -> dict[str, Searcher]:
     return searchers
 
 
-def _ranks(recall_set: Path, home: Path, ablate: bool, misses: bool) -> dict[str, list[int | None]]:
+def _ranks(
+    recall_set: Path, home: Path, ablate: bool, embed: bool, misses: bool
+) -> dict[str, list[int | None]]:
     ranks: dict[str, list[int | None]] = {}
     for number, folder in enumerate(set_folders(recall_set)):
         wiki = imported(folder, home / f"wiki-{number}")
-        for name, searcher in _searchers(wiki, ablate).items():
+        for name, searcher in _searchers(wiki, ablate, embed).items():
             for question in questions_in(folder):
                 place = rank_of(question, searcher(question.text))
                 ranks.setdefault(name, []).append(place)
@@ -91,12 +98,13 @@ def _ranks(recall_set: Path, home: Path, ablate: bool, misses: bool) -> dict[str
 def main(
     sets: RecallSets,
     ablate: Annotated[bool, typer.Option(help="Also with each part of the ranking off.")] = False,
+    embed: Annotated[bool, typer.Option(help="Also with vectors, and the cross-encoder.")] = False,
     misses: Annotated[bool, typer.Option(help="List the questions not answered first.")] = False,
 ) -> None:
     heads, cells = ["hit@1 / hit@5 / MRR"], {}
     for recall_set in sets:
         with scratch_home() as home:
-            ranks = _ranks(recall_set, home, ablate, misses)
+            ranks = _ranks(recall_set, home, ablate, embed, misses)
         heads.append(f"{recall_set.name}, {len(ranks['memkit'])} questions")
         for name, places in ranks.items():
             cells.setdefault(name, []).append("{:.1f} / {:.1f} / {:.3f}".format(*recall_figures(places)))

@@ -3,7 +3,6 @@
 import re
 from collections.abc import Collection
 
-from indexer.db.index import Index
 from indexer.text.analysis import identifier_parts
 from indexer.text.folding import UNSPACED
 from indexer.text.stemming import stems
@@ -12,7 +11,7 @@ EXCERPT_CHARACTERS = 280
 _PUNCTUATION_RUN = r"([-=_*#─━])\1{3,}"
 
 
-def matched_spans(index: Index, text: str, wanted: Collection[str]) -> list[tuple[int, int, str]]:
+def matched_spans(text: str, wanted: Collection[str]) -> list[tuple[int, int, str]]:
     """Return the start, end and stem of each word in `text` that has one of the `wanted` stems."""
     data = text.encode()
     spans = []
@@ -34,12 +33,13 @@ def matched_spans(index: Index, text: str, wanted: Collection[str]) -> list[tupl
     return sorted(spans)
 
 
-def excerpt(index: Index, text: str, worth: dict[str, float], size: int = EXCERPT_CHARACTERS) -> str:
-    """Return one line of about `size` characters at most, from where the stems in `worth` are densest."""
+def excerpt(text: str, worth: dict[str, float], size: int) -> str:
+    """Return one line of about `size` bytes at most, from where the stems in `worth` are densest."""
+    size = size * len(text) // max(1, len(text.encode()))  # bytes cost about the same tokens in any script
     text = re.sub(_PUNCTUATION_RUN, r"\1\1\1", " ".join(text.split()))
     if len(text) <= size:
         return text
-    spans = matched_spans(index, text, worth) or [(0, 0, "")]
+    spans = matched_spans(text, worth) or [(0, 0, "")]
 
     def within(first: tuple[int, int, str]) -> list[tuple[int, int, str]]:
         return [span for span in spans if first[0] <= span[0] and span[1] <= first[0] + size] or [first]
@@ -56,8 +56,3 @@ def excerpt(index: Index, text: str, worth: dict[str, float], size: int = EXCERP
     if end < len(text) and (space := text.rfind(" ", best[-1][1], end)) >= 0:
         end = space
     return ("…" if start else "") + text[start:end] + ("…" if end < len(text) else "")
-
-
-def excerpt_in_bytes(index: Index, text: str, worth: dict[str, float], size: int) -> str:
-    """Return an excerpt of about `size` bytes, which cost about the same tokens in any script."""
-    return excerpt(index, text, worth, size * len(text) // max(1, len(text.encode())))

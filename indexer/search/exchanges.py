@@ -17,7 +17,7 @@ _MESSAGE = re.compile(r"u+|a+|p+|s+|b+|n")  # each block of a note stands alone;
 
 
 class AnswerWeights(NamedTuple):
-    """Each signal's part in a passage's log-odds. `python -m evals.answers --ablate` shows what it earns."""
+    """Each signal's part in a passage's log-odds."""
 
     page: float = 5.5  # the page's score, as a share of the best page's
     words: float = 2.7  # the share of the question that the sentences hold
@@ -31,6 +31,9 @@ class AnswerWeights(NamedTuple):
     fullness: float = 1.3  # against a few words alone
 
 
+WEIGHTS = AnswerWeights()
+
+
 class Place(NamedTuple):
     """A passage, scored by its surroundings."""
 
@@ -41,9 +44,7 @@ class Place(NamedTuple):
     precedes_call: bool = False
 
 
-def likely_places(
-    question: Question, match: Match, base: float, wanted: int, weights: AnswerWeights
-) -> list[Place]:
+def likely_places(question: Question, match: Match, base: float, wanted: int) -> list[Place]:
     """Return the `wanted` passages of a page that most likely hold the answer, best first."""
     page = match.occurrences
     if page is None:  # found by meaning or by a link
@@ -57,7 +58,7 @@ def likely_places(
             said[exchange] = max(said[exchange], share)
             if speakers[number] == "u":
                 prompts[exchange] = max(prompts[exchange], share)
-    late = weights.late / max(1, len(speakers))
+    late = WEIGHTS.late / max(1, len(speakers))
 
     def promise(n: int) -> float:
         return 2 * said[n] + prompts[n] + said[n - 1] + late * starts[n] / 3
@@ -71,12 +72,12 @@ def likely_places(
         for message in _MESSAGE.finditer(speakers, *span):
             (start, stop), speaker = message.span(), message[0][0]
             own = [shares.get(number, 0.0) for number in range(start, stop)]
-            score = base + late * start + weights.follow_up * before + weights.message * max(own)
-            score += weights.prompt * prompts[exchange] * (speaker != "u")
-            score += weights.closing * (start <= closing < stop)
+            score = base + late * start + WEIGHTS.follow_up * before + WEIGHTS.message * max(own)
+            score += WEIGHTS.prompt * prompts[exchange] * (speaker != "u")
+            score += WEIGHTS.closing * (start <= closing < stop)
             precedes_call = speakers[start : start + 2] == "at"
             for depth, share in enumerate(own):
-                likely = score + weights.words * share - weights.depth * log(1 + 1.5 * depth)
+                likely = score + WEIGHTS.words * share - WEIGHTS.depth * log(1 + 1.5 * depth)
                 places.append(Place(start + depth, score, depth, likely, precedes_call))
     return nlargest(wanted, places, key=lambda place: place.promise)
 

@@ -7,8 +7,8 @@ from typing import NamedTuple
 
 from indexer.db.catalog import Entry, passages_at
 from indexer.db.index import Index
-from indexer.search.excerpts import excerpt_in_bytes
-from indexer.search.exchanges import AnswerWeights, Place
+from indexer.search.excerpts import excerpt
+from indexer.search.exchanges import WEIGHTS, Place
 from indexer.search.questions import Question
 from indexer.syntax.passages import Passage
 from indexer.text.sentences import quotable_pieces
@@ -18,7 +18,7 @@ Allowed = Callable[[Entry, dict[int, Passage]], dict[int, Passage]]
 
 _ON_THE_SUBJECT = 0.2
 _ASIDE_BYTES = 120
-RUN_BYTES, _LONGEST, _PASSAGE_BYTES = 280, 440, 450
+_RUN_BYTES, _LONGEST, _PASSAGE_BYTES = 280, 440, 450
 
 
 class Sentence(NamedTuple):
@@ -35,7 +35,6 @@ class Extract(NamedTuple):
     source: Passage
     sentences: list[Sentence]
     score: float  # log-odds, comparable within one search
-    is_long_shot: bool = False  # shown only so that its page has a line
 
     @property
     def text(self) -> str:
@@ -46,13 +45,8 @@ class Extract(NamedTuple):
         return sum([sentence.size for sentence in self.sentences])
 
 
-def candidates(
-    index: Index,
-    question: Question,
-    page: Entry,
-    likely: list[Place],
-    allowed: Allowed | None,
-    weights: AnswerWeights,
+def extracts_at(
+    index: Index, question: Question, page: Entry, likely: list[Place], allowed: Allowed | None = None
 ) -> Iterator[Extract]:
     """Yield the runs of sentences that start at these places of a page. They overlap."""
     places = {place.number: place for place in likely}
@@ -65,16 +59,14 @@ def candidates(
             cut = []
             for n, text in enumerate(quotable_pieces("\n".join([found[number].text for number in numbers]))):
                 if (size := len(text.encode())) > _LONGEST:
-                    text = " " + excerpt_in_bytes(index, text, question.worth, RUN_BYTES)
+                    text = " " + excerpt(text, question.worth, _RUN_BYTES)
                     size = len(text.encode())
                 cut.append(Sentence((page.number, place.number, n), text, question.terms_in(text), size))
-            for run, score in _runs(question, cut, place, weights):
+            for run, score in _runs(question, cut, place):
                 yield Extract(page, source, run, score)
 
 
-def _runs(
-    question: Question, cut: list[Sentence], place: Place, weights: AnswerWeights
-) -> Iterator[tuple[list[Sentence], float]]:
+def _runs(question: Question, cut: list[Sentence], place: Place) -> Iterator[tuple[list[Sentence], float]]:
     """Yield the run that starts with each sentence, and its score."""
     # A heading, or a line that ends in a colon, says nothing without the next.
     leads_on = [text.startswith("\n#") or text.rstrip("*").endswith(":") for _, text, _, _ in cut]
@@ -84,12 +76,12 @@ def _runs(
         if text.startswith("\n#") and question.share(terms) >= _ON_THE_SUBJECT:
             depth = 0  # a section on the question's subject is as good as a message of its own
         stop = start + 1
-        while stop < len(cut) and size + cut[stop].size <= (_LONGEST if leads_on[stop - 1] else RUN_BYTES):
+        while stop < len(cut) and size + cut[stop].size <= (_LONGEST if leads_on[stop - 1] else _RUN_BYTES):
             size, terms, stop = size + cut[stop].size, terms | cut[stop].terms, stop + 1
         while stop - start > 1 and leads_on[stop - 1]:
             stop -= 1
             size -= cut[stop].size
-        score = weights.words * question.share(terms) + weights.fullness * min(1, size / RUN_BYTES)
-        score -= weights.aside * is_aside
-        yield cut[start:stop], place.score + score - weights.depth * log(1 + depth / 300)
+        score = WEIGHTS.words * question.share(terms) + WEIGHTS.fullness * min(1, size / _RUN_BYTES)
+        score -= WEIGHTS.aside * is_aside
+        yield cut[start:stop], place.score + score - WEIGHTS.depth * log(1 + depth / 300)
         depth += cut[start].size

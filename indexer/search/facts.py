@@ -10,8 +10,8 @@ from indexer.db.facts import PLACE_BITS, Fact, facts_with_keys
 from indexer.db.index import Index
 from indexer.search.candidates import word_groups
 from indexer.search.query import Query, match_expression, parse_query, phrase_expression
-from indexer.search.terms import Corpus, Term, look_up, rarity
-from indexer.text.subjects import EMPTY_WORDS
+from indexer.search.terms import Corpus, Term, look_up
+from indexer.text.subjects import EMPTY_WORDS, rarity
 
 _CANDIDATES = 40
 # Among a handful of facts no word is rare, so rarity is counted as if there were this many more.

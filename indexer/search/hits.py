@@ -6,7 +6,6 @@ from typing import NamedTuple
 from indexer.db.catalog import Entry, Override, overrides_of, passages, unique_ref, with_id
 from indexer.db.index import Index
 from indexer.search.answer_passage import Budget, pick_passages
-from indexer.search.exchanges import AnswerWeights
 from indexer.search.pages import Match, Ranking
 from indexer.search.questions import Question
 from indexer.syntax.names import join_ref
@@ -26,7 +25,7 @@ class Quote:
     time: str
     text: str
     correction: str = ""  # why it was retracted
-    changed_later: str = ""  # of a fact: the ref of the one that replaces it
+    changed_later: str = ""  # the ref of the fact that replaces it, or what was learned from it
     origin: str = ""  # of a fact: what a reader must know of it, such as "proposed" or "unconfirmed"
     rests_on: tuple[str, ...] = ()  # of a fact: the refs of its turns
 
@@ -42,7 +41,6 @@ class Found(NamedTuple):
     quotes: list[Quote]  # the likeliest answer first
     places: list[tuple[int, ...]]  # of each quote: its passage, and its sentence there
     superseded_by: str = ""  # a ref
-    is_long_shot: bool = False  # the answer is far more likely on another page
     source: Entry | None = None  # if it leads with a fact, that fact's session
 
     @property
@@ -92,20 +90,14 @@ class _Row(NamedTuple):
     overrides: list[Override]
 
 
-def found_pages(
-    index: Index,
-    ranking: Ranking,
-    limit: int,
-    budget: Budget = Budget(),  # noqa: B008
-    weights: AnswerWeights = AnswerWeights(),  # noqa: B008
-) -> list[Found]:
+def found_pages(index: Index, ranking: Ranking, limit: int, budget: Budget = Budget()) -> list[Found]:  # noqa: B008
     """Return the best `limit` pages with their passages. `budget` is for five pages."""
     question, rows = Question(ranking), _distinct(index, ranking.matches, limit)
     matches = [row.match for row in rows]
-    picked = pick_passages(index, question, matches, budget.for_pages(len(rows)), weights=weights)
+    picked = pick_passages(index, question, matches, budget.for_pages(len(rows)))
     found = []
-    for row in rows:
-        extracts, ref = picked[row.match.entry], unique_ref(index, row.entry)
+    for row, extracts in zip(rows, picked, strict=True):
+        ref = unique_ref(index, row.entry)
         said = {each.sentences[0].key[1:]: each.source._replace(text=each.text) for each in extracts}
         said |= _reply(index, row, budget.look_up) if question.is_look_up else {}
         quotes = {
@@ -121,10 +113,8 @@ def found_pages(
         # An excerpt has room for one correction, so other retracted turns are left out.
         corrections = ("", next(iter(quotes.values())).correction)
         quotes = {place: quote for place, quote in quotes.items() if quote.correction in corrections}
-        successor, is_long_shot = successor_ref(index, row.overrides), extracts[0].is_long_shot
-        found.append(
-            Found(row.entry, row.match, list(quotes.values()), list(quotes), successor, is_long_shot)
-        )
+        successor = successor_ref(index, row.overrides)
+        found.append(Found(row.entry, row.match, list(quotes.values()), list(quotes), successor))
     return found
 
 

@@ -6,7 +6,8 @@ from itertools import pairwise
 from typing import NamedTuple
 
 from indexer.search.candidates import Occurrences
-from indexer.search.terms import Terms, rarity
+from indexer.search.terms import Terms
+from indexer.text.subjects import rarity
 
 _WINDOW_WORDS = 100
 _ADJACENT_WORDS = 2

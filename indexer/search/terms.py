@@ -1,6 +1,5 @@
 """A query's terms as the index knows them: their stems, their relatives, and how much each tells."""
 
-import math
 from collections.abc import Collection
 from itertools import pairwise
 from typing import NamedTuple
@@ -9,6 +8,7 @@ from indexer.db.index import Index
 from indexer.search.query import MAX_TERMS, Query, match_expression
 from indexer.text.languages import LANGUAGE_PREFIX, languages_named, marked_stems
 from indexer.text.stemming import stem as stem_of
+from indexer.text.subjects import rarity
 from indexer.text.word_forms import other_forms
 
 _MOST_RELATIVES = 3
@@ -45,11 +45,6 @@ class Terms(NamedTuple):
     unknown: list[str]
 
 
-def rarity(holding: float, of: float) -> float:
-    """Smoothed idf. FTS5's own gives nothing to a word that half the pages have."""
-    return math.log(1 + (of - min(holding, of) + 0.5) / (holding + 0.5))
-
-
 def all_pages(index: Index) -> Corpus:
     return Corpus("words", "vocabulary", index.meta("pages") or 1, index.meta("passages") or 1)
 
@@ -64,12 +59,8 @@ def look_up(index: Index, corpus: Corpus, query: Query, *, relatives: bool = Tru
     languages = languages_named(vocabulary.between(LANGUAGE_PREFIX, LANGUAGE_PREFIX + "\uffff"))
     for stem, word in words.items():
         holding, occurrences = vocabulary.counts(stem, word)
-        foreign = {
-            marked: counts
-            for language in languages
-            for marked in marked_stems([word], language)
-            if (counts := vocabulary.counts(marked))[0]
-        }
+        marked = [form for language in languages for form in marked_stems([word], language)]
+        foreign = {form: counts for form in marked if (counts := vocabulary.counts(form))[0]}
         if foreign:  # they mostly stand on the pages that hold the word itself
             holding, occurrences = max((holding, occurrences), *foreign.values())
         related = _relatives(vocabulary, word, stem, words.keys()) if relatives else {}

@@ -1,4 +1,6 @@
-"""Reduces a rule or a request to the words that say what it is about."""
+"""Tells the words that name a subject from empty ones, and rare words from common ones."""
+
+import math
 
 from indexer.text.stemming import stem
 from indexer.text.words import content_words
@@ -20,3 +22,8 @@ def subject_words(text: str) -> set[str]:
     """Return the stems of the words that name a subject."""
     words = content_words(text[:_CHARACTERS])
     return {stem(word) for word in words if word not in EMPTY_WORDS and len(word) > 1 and not word.isdigit()}
+
+
+def rarity(holding: float, of: float) -> float:
+    """Return a word's smoothed idf. FTS5's own gives nothing to a word that half the rows have."""
+    return math.log(1 + (of - min(holding, of) + 0.5) / (holding + 0.5))

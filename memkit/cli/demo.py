@@ -31,7 +31,7 @@ def demo() -> Json:
     print(styled(f'$ memkit search "{QUESTION}"', bold=True))
     results = search(workspace, SearchRequest(QUESTION))
     for number, found in enumerate(results.found, 1):
-        print_found(workspace, number, found, {term.stem for term in results.ranking.terms.known})
+        print_found(number, found, {term.stem for term in results.ranking.terms.known})
     page = built.answer.partition("#")[0]
     steps = {
         f"show {built.answer} --around 1": "the turn, with its neighbours",

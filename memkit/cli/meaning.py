@@ -23,7 +23,6 @@ from memkit.reading.background_embedding import embed_if_behind
 from memkit.reading.reader import Reader
 from memkit.reading.retrieval import as_hit
 from memkit.reading.viewer import Viewer
-from memkit.workspace.workspace import Workspace
 
 if TYPE_CHECKING:
     from memkit.reading.asking import Answer
@@ -58,7 +57,7 @@ def ask(
     model = None if no_model else configured_model(workspace)
     answer = asking.ask(Reader(viewer, track=not no_track), text, model=model, limit=limit)
     embed_if_behind(workspace)
-    print_footer(viewer.project, is_cut=not _print_answer(workspace, answer, full))
+    print_footer(viewer.project, is_cut=not _print_answer(answer, full))
     return {
         "answered": answer.answered,
         "answer": answer.text,
@@ -71,7 +70,7 @@ def ask(
     }
 
 
-def _print_answer(workspace: Workspace, answer: "Answer", full: bool) -> bool:
+def _print_answer(answer: "Answer", full: bool) -> bool:
     """Print the answer or the closest passages in a third of a screen. Return whether all was printed."""
     if answer.claims:
         say(answer.text + "\n" * full)
@@ -86,7 +85,6 @@ def _print_answer(workspace: Workspace, answer: "Answer", full: bool) -> bool:
     if is_story:
         quotes.sort(key=lambda pair: pair[0].by_turn.index(pair[1]) + hits.index(pair[0]))
     blocks, is_whole = fitted(
-        workspace,
         quotes,
         inf if full else max(_LEAST_LINES, screen().lines // 3) - (not answer.answered),
         titled=True,

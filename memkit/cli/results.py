@@ -77,7 +77,7 @@ def print_results(
     for number, (found, noted) in enumerate(zip(results.found, notes, strict=True), 1):
         after = count - number
         own = inf if full else min(room - _LEAST_LINES * after, room / 2 if after else room)
-        used, is_whole = print_found(workspace, number, found, stems, own, noted)
+        used, is_whole = print_found(number, found, stems, own, noted)
         room, is_cut = room - used, is_cut or not is_whole
     print_footer(request.scope.project, is_cut)
     first = results.found[0].lead
@@ -87,7 +87,6 @@ def print_results(
 
 
 def print_found(
-    workspace: Workspace,
     number: int,
     found: Found,
     stems: set[str],
@@ -101,7 +100,7 @@ def print_found(
     title = shortened(page.title, max(20, screen().columns - len(labels) - 5))
     print(styled(f"{number}. {title}", bold=True) + styled(labels, dim=True))
     quotes = [(found, quote) for quote in found.by_turn]
-    blocks, is_whole = fitted(workspace, quotes, room - 2 - len(notes), stems)
+    blocks, is_whole = fitted(quotes, room - 2 - len(notes), stems)
     lines = [*(line for _, block in blocks for line in block), *notes]
     print("".join(f"{_INDENT}{line}\n" for line in lines))
     return len(lines) + 2, is_whole
@@ -115,7 +114,6 @@ def print_footer(project: str | None, is_cut: bool) -> None:
 
 
 def fitted(
-    workspace: Workspace,
     quotes: list[tuple[Found, Quote]],
     room: float,
     stems: Collection[str] = (),
@@ -136,7 +134,7 @@ def fitted(
         if len(text) > max(most, 1):
             text, is_whole = text[: int(max(most, 1))], False
             text[-1] += " …"
-        blocks.append((quote, [_highlighted(workspace, line, stems) for line in text] + source))
+        blocks.append((quote, [_highlighted(line, stems) for line in text] + source))
         room -= len(blocks[-1][1])
     return blocks, is_whole
 
@@ -158,12 +156,12 @@ def _source_lines(found: Found, quote: Quote, width: int, titled: bool) -> list[
     return lines
 
 
-def _highlighted(workspace: Workspace, line: str, stems: Collection[str]) -> str:
+def _highlighted(line: str, stems: Collection[str]) -> str:
     """Colour the matched words on a terminal. Piped output stays as it was said, for grep."""
     if not uses_colour():
         return printable(line)
     pieces, done = [], 0
-    for start, end, _ in matched_spans(workspace.index, line, stems):
+    for start, end, _ in matched_spans(line, stems):
         start = max(start, done)
         pieces += [line[done:start], styled(line[start:end], fg="yellow", bold=True)]
         done = max(end, done)

@@ -9,12 +9,12 @@ from typing import NamedTuple
 
 from indexer.db.catalog import Entry, entries
 from indexer.db.facts import project_facts
-from indexer.search.terms import rarity
 from indexer.syntax.facts import TOPIC
 from indexer.syntax.names import page_name
 from indexer.text.analysis import searchable
 from indexer.text.statements import Relation, compare, share
 from indexer.text.stemming import indexed_stems, stem, stems
+from indexer.text.subjects import rarity
 from indexer.text.words import content_words
 from memkit.format.filenames import safe_name
 from memkit.format.ids import PAGE_ID_LENGTH, derived_id

@@ -7,11 +7,11 @@ from contextlib import suppress
 from itertools import chain, groupby, zip_longest
 from typing import NamedTuple
 
-from indexer.search.terms import rarity
 from indexer.syntax.turns import TOOL
 from indexer.text.analysis import split_passages
 from indexer.text.phrasing import shortened
 from indexer.text.stemming import indexed_stems
+from indexer.text.subjects import rarity
 from indexer.text.tokens import estimated_tokens
 from memkit.learning.material import Material
 from memkit.learning.protocol import Statement

@@ -11,11 +11,10 @@ from indexer.search.answer_passage import Budget
 from indexer.search.hits import FACT, Found, Quote
 from indexer.search.pages import Ranking
 from indexer.search.questions import Question
-from indexer.search.terms import rarity
 from indexer.search.times import time_asked
 from indexer.syntax.names import split_ref
 from indexer.text.stemming import indexed_stems, stem
-from indexer.text.subjects import EMPTY_WORDS
+from indexer.text.subjects import EMPTY_WORDS, rarity
 from memkit.llm import Model, ModelError
 from memkit.reading.answering import Claim, write_answer
 from memkit.reading.fact_hits import found_facts
@@ -119,7 +118,8 @@ def _by_words(index: Index, viewer: Viewer, question: str, limit: int) -> Answer
 
 def _page_answers(viewer: Viewer, ranking: Ranking, page: Found) -> bool:
     is_withdrawn = page.entry.type in NOTE_TYPES and not viewer.is_in_force(page.entry)
-    if is_withdrawn or page.superseded_by or _words_nowhere(ranking):
+    is_outdated = page.superseded_by or any(quote.changed_later for quote in page.quotes)
+    if is_withdrawn or is_outdated or _words_nowhere(ranking):
         return False
     if page.entry.type == "session":
         return page.match.coverage >= _BAR_FOR_A_SESSION

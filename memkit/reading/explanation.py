@@ -5,8 +5,8 @@ import re
 from indexer.db.catalog import overrides_of, unique_ref
 from indexer.db.index import Index
 from indexer.graph.edits import SessionWork, Step
-from indexer.search.exchanges import AnswerWeights, Place
-from indexer.search.extracts import Extract, candidates
+from indexer.search.exchanges import WEIGHTS, Place
+from indexer.search.extracts import Extract, extracts_at
 from indexer.search.hits import Quote, correction
 from indexer.search.pages import Ranking
 from indexer.search.query import parse_query
@@ -18,7 +18,6 @@ from indexer.text.words import comparable_words
 
 _FEWEST_WORDS = 5  # a shorter prompt, such as "yes, do it", carries on the one before
 _MOST_PROMPTS_BACK, _MOST_EXCHANGES = 3, 12
-_WEIGHTS = AnswerWeights()
 
 
 def explain(index: Index, work: SessionWork, steps: list[Step], subject: str) -> list[Quote]:
@@ -31,9 +30,9 @@ def explain(index: Index, work: SessionWork, steps: list[Step], subject: str) ->
         extracts: list[Extract] = []
         for number in numbers:
             (page, place), turn = work.sources[number], passages[number].turn
-            closing = _WEIGHTS.message * (turn == passages[numbers[-1]].turn) / 2
+            closing = WEIGHTS.message * (turn == passages[numbers[-1]].turn) / 2
             depth = sum(passages[n].turn == turn for n in numbers if n < number)
-            extracts += candidates(index, question, page, [Place(place, closing, depth)], None, _WEIGHTS)
+            extracts += extracts_at(index, question, page, [Place(place, closing, depth)])
         return sorted(extracts, key=lambda extract: -extract.score)[:1]
 
     def exchange(run: range) -> list[Extract]:

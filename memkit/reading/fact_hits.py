@@ -1,6 +1,7 @@
 """Leads a search's hits with the facts that answer it, and goes on to the pages' passages."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 from math import ceil
 
 from indexer.db.catalog import OWN_TYPES, Entry, unique_ref
@@ -66,11 +67,19 @@ def found_with_facts(viewer: Viewer, ranking: Ranking, limit: int, budget: Budge
     total = budget.total * left * room / budget.for_pages(wanted).total
     budget = budget._replace(total=int(total), first=int(budget.first * left))
     pages = found_pages(viewer.index, ranking._replace(matches=matches), wanted, budget)
+    pages = [_marked(viewer, page, ranking.facts) for page in pages]
     ahead = int(bool(pages and leading and _is_ahead(viewer, pages[0], leading[0])))
     found: dict[Entry, Found] = {}
     for each in [*pages[:ahead], *leading, *pages[ahead:]]:
         found[each.entry] = _joined(found[each.entry], each) if each.entry in found else each
     return list(found.values())[:limit]
+
+
+def _marked(viewer: Viewer, page: Found, matches: Sequence[FactMatch]) -> Found:
+    """Mark the turns that one of these facts rested on before it was replaced."""
+    replaced = [match.fact for match in matches if match.fact.is_replaced]
+    later = {ref: _as_quote(viewer, fact).changed_later for fact in replaced for ref in fact.said}
+    return page._replace(quotes=[replace(q, changed_later=later.get(q.ref, "")) for q in page.quotes])
 
 
 def _is_ahead(viewer: Viewer, page: Found, facts: Found) -> bool:
@@ -97,7 +106,7 @@ def found_facts(
             room -= len(fact.text[:_LONGEST_FACT].encode())
     found = []
     for page, facts in chosen.items():
-        lead, quotes = facts[0], [fact_quote(viewer, match.fact) for match in facts]
+        lead, quotes = facts[0], [_as_quote(viewer, match.fact) for match in facts]
         signals = {"fact": ranking.matches[0].score if ranking.matches else 0.0, **lead.signals}
         signals["replaced"] = lead.score - sum(lead.signals.values())
         places: list[tuple[int, ...]] = [(-1, place) for place in range(len(quotes))]
@@ -107,7 +116,7 @@ def found_facts(
     return found
 
 
-def fact_quote(viewer: Viewer, fact: Fact) -> Quote:
+def _as_quote(viewer: Viewer, fact: Fact) -> Quote:
     """Return a fact as a reader is shown it, with its marks and the refs of its turns."""
     index, page = viewer.index, unique_ref(viewer.index, fact.page)
     marks = {

@@ -73,6 +73,7 @@ def test_a_replaced_fact_is_found_and_marked_after_its_successor_however_that_is
     assert (new.text, new.changed_later, old.text, old.changed_later) == (NEW, "", OLD, "hoist#new0001")
     assert Wiki(vault.root).show(new.rests_on[0]) == "Now 50."
     assert second.session == "dock" and first.score > second.score
+    assert f"[changed later: {new.ref}] It lifts 20 crates." in second.excerpt
     assert OLD not in answer(vault, "how many crates can the crane lift at most?").text
 
 

@@ -4,7 +4,7 @@ from collections.abc import Collection
 
 from indexer.db.catalog import Entry, live_page, unique_ref
 from indexer.db.facts import facts_of
-from indexer.search.answer_passage import Budget, pick_passages
+from indexer.search.answer_passage import card_passages
 from indexer.search.extracts import Extract
 from indexer.search.pages import Match, Ranking
 from indexer.search.questions import Question
@@ -15,8 +15,7 @@ from memkit.agents.context.given import was_given
 from memkit.format.quoting import one_line, quoted
 from memkit.reading.viewer import Viewer
 
-_CARD_BYTES, _LABEL_BYTES = 1100, 40
-_FLOOR = 2.5  # log-odds below the best passage
+_CARD_BYTES = 1100
 _SPEAKERS = {"brief": "agent asked", "subagent": "sub-agent said", "plan": "plan", "page": "summary"}
 
 
@@ -34,10 +33,9 @@ def cards(
         return {number: _redacted(viewer, passage) for number, passage in found.items() if passage in kept}
 
     question, size = Question(ranking), min(_CARD_BYTES, room // max(1, len(matches)))
-    budget = Budget(size, size, 0, _LABEL_BYTES, floor=_FLOOR)
     items, had = [], set(given)
     for match in matches:
-        extracts = pick_passages(viewer.index, question, [match], budget, allowed).get(match.entry, [])
+        extracts = card_passages(viewer.index, question, match, size, allowed)
         fresh = [extract for extract in extracts if not was_given(_ref(viewer, extract), had)]
         if extracts and extracts[0] in fresh:
             items.append(_card(viewer, fresh, f"holds {match.coverage:.0%} of the prompt's weight"))

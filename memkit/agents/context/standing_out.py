@@ -12,7 +12,7 @@ from indexer.db.catalog import NOTE_TYPES, RULE_TYPES, passages
 from indexer.db.facts import Fact, successor_of
 from indexer.search.facts import FactMatch, matching_facts
 from indexer.search.pages import Match, Ranking, rank
-from indexer.search.terms import rarity
+from indexer.text.subjects import rarity
 from memkit.agents.context.blocks import Item, fact_item
 from memkit.reading.viewer import Viewer
 

@@ -75,14 +75,14 @@ class Tool(NamedTuple):
 _TOOLS = (
     Tool(
         "search",
-        "Search past sessions and notes by words, files or errors. since: a date or 7d.",
+        "Search facts, notes and sessions by words, files or errors. since: a date or 7d.",
         reading.search,
         {"query": _TEXT, "limit": _NUMBER, "type": _TEXT, "since": _TEXT},
         read_only=True,
     ),
     Tool(
         "read",
-        "Open a page, or page#turn with `around` messages on each side.",
+        "Open a ref, topic or 'overview'. around: turns on each side.",
         reading.read,
         {"ref": _TEXT, "around": _NUMBER, "part": _NUMBER},
         read_only=True,

@@ -82,7 +82,7 @@ def test_an_edited_page_leaves_none_of_its_words_behind(vault):
 
 
 def test_an_excerpt_marks_the_other_form(vault):
-    assert matched_spans(vault.index, "Большие таблицы", {stem("таблица")}) == [(8, 15, stem("таблица"))]
+    assert matched_spans("Большие таблицы", {stem("таблица")}) == [(8, 15, stem("таблица"))]
 
 
 def test_function_words_go_only_where_the_language_is_told():
