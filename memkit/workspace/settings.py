@@ -29,7 +29,7 @@ SETTINGS: dict[str, Setting] = {
     "capture.commit_minutes": Setting(10.0, "Minutes between commits of what hooks capture."),
     "redact.patterns": Setting([], "More secrets to replace, as RE2 patterns.", "tighten"),
     "redact.allow": Setting([], "False alarms to leave alone, as RE2 patterns."),
-    "context.start_tokens": Setting(1500, "Most tokens injected at the start of a session."),
+    "context.start_tokens": Setting(2500, "Most tokens injected at the start of a session."),
     "context.prompt_tokens": Setting(800, "Most tokens injected on a prompt."),
     "context.cards": Setting(2, "Most facts, notes and sessions quoted on a prompt."),
     "context.bar": Setting(0.5, "How well a passage must match a prompt to be injected, from 0 to 1."),
