@@ -1,4 +1,4 @@
-"""Looking pages up in the index: by ref, or by what they are."""
+"""Looks pages up in the index: by ref, or by what they are."""
 
 import json
 import os
@@ -10,6 +10,7 @@ from indexer.db.index import AMONG, Index, rebuild_on_damage
 from indexer.errors import MemkitError, NotFoundError
 from indexer.syntax.names import name_key, page_name, split_ref, without_suffix
 from indexer.syntax.passages import PER_CHUNK, Passage, unpack
+from indexer.text.phrasing import listed
 
 _COLUMNS = "number, path, id, title, type, project, agent, session, branch, time, ended, archived"
 
@@ -217,7 +218,7 @@ def resolve(index: Index, ref: str) -> tuple[Entry, str]:
         if len(found) == 1:
             return found[0], turn
         if found:
-            paths = ", ".join(sorted(entry.path for entry in found)[:8])
+            paths = listed(sorted(entry.path for entry in found), 8)
             raise MemkitError(f"`{name}` could be {len(found)} pages: {paths}. Give one of these paths.")
     raise NotFoundError(f"No page is called `{ref}`. Find its ref with `memkit search`.")
 

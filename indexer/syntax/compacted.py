@@ -56,10 +56,15 @@ def without_successors(text: str, is_gone: Callable[[Wikilink], bool]) -> str:
     )
 
 
-def compacted_facts(page: "Page") -> list[FactLine]:
-    """Return the facts that a release before topic pages left on this page, if it is compacted."""
+def items_of(page: "Page") -> list[Part]:
+    """Return the items of the page's `SECTIONS`; none unless it is compacted."""
     texts = [turn.text for turn in page.turns if not turn.id] if COMPACTED in page.fields else []
-    return [_as_fact(part, page.id) for text in texts for part in parts_of(text) if part.block]
+    return [part for text in texts for part in parts_of(text) if part.section]
+
+
+def compacted_facts(page: "Page") -> list[FactLine]:
+    """Return the facts that a release before topic pages left on this page."""
+    return [_as_fact(part, page.id) for part in items_of(page) if part.block]
 
 
 def _as_fact(part: Part, session: str) -> FactLine:

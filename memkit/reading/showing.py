@@ -7,6 +7,7 @@ from indexer.db.catalog import Entry, overrides_of, resolve, unique_ref, with_id
 from indexer.db.facts import Fact, facts_on
 from indexer.errors import NotFoundError
 from indexer.search.hits import correction, successor_ref
+from indexer.syntax.compacted import items_of
 from indexer.syntax.facts import FROM_TOOL, UNCONFIRMED, facts_in
 from indexer.syntax.names import heading_key, join_ref
 from indexer.syntax.page import Page, read_page
@@ -70,6 +71,9 @@ def open_ref(workspace: Workspace, ref: str, around: int = 0) -> Opened:
             )
             if turns:
                 break
+        if not turns:  # with no archive, only the line that shortens the turn is left
+            lines = [item for item in items_of(read_page(workspace.root, entry.path)) if item.id == focus]
+            turns, archived = [Turn(focus, PAGE, line.text) for line in lines], False
         if not turns:
             raise NotFoundError(
                 f"{entry.path} has no turn `{focus}`. If it was compacted, `memkit restore-page {page_ref}` "
