@@ -53,14 +53,16 @@ class Checks:
             return f'its quotation is not in the session: "{shortened(lost[0], 60)}"'
         if not line.labels:
             return "it cites no turn of the session"
-        if not len(telling_stems(line.text)) > 1 or len(line.text) > _LONGEST_FACT:
+        if len(telling_stems(line.text)) < 2 or len(line.text) > _LONGEST_FACT:
             return "it is too short or too long to be a fact"
         evidence = self._evidence(fact)
         if invented := self.invented(line.text, evidence):
             return f"{listed(invented)} is nowhere in the session"
-        # With no quotation, only its words tie a fact to its turns.
+        # With no quotation, only its words tie a fact to its turns. A "yes" has them in the message before.
         if not any(len(telling_stems(quote.text)) > 1 for quote in line.quotes):
-            shared = shared_words(line.text, evidence)
+            said = [label for label in self._material.shown if self._material.turns[label].speaker != TOOL]
+            before = {max((other for other in said if other < label), default=label) for label in line.labels}
+            shared = shared_words(line.text, [*evidence, *(self._material.shown[label] for label in before)])
             if shared.together < _UNRELATED * shared.words and not is_translated(line.text, evidence):
                 return shared.reason
         return ""

@@ -187,6 +187,13 @@ def test_code_drops_what_the_session_does_not_hold(wiki, say, learn, model, line
     assert [page.title != "Invented" for page in unlearned(wiki, History(wiki, None).sessions)] == [True]
 
 
+def test_a_fact_may_cite_only_the_users_yes(wiki, say, learn, model):
+    say("Checkout is slow.", "Yes.", reply=f"Shall I? {AT_20}")
+    model.queue = [f'- Decided: {AT_20} > "Yes" [t3]', "1: yes"]
+    learn()
+    assert injected(wiki) == [AT_20]
+
+
 def test_a_wrong_label_is_mended_and_a_bare_line_is_enough(wiki, say, learn, model):
     say(AT_20, TIMEOUT)
     model.queue = [f'- {AT_20} > "capped at 20" [t4]\n1. **Gotcha:** {TIMEOUT} (t3)', "1: yes\n2: yes"]
