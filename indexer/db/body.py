@@ -7,7 +7,7 @@ from indexer.syntax.compacted import COMPACTED, Part, parts_of
 from indexer.syntax.derived import SUMMARY_LINE
 from indexer.syntax.escaping import unescape_prose
 from indexer.syntax.facts import SECTIONS, TOPIC, FactLine
-from indexer.syntax.link_syntax import WIKILINK_PATTERN, parse_wikilink
+from indexer.syntax.names import WIKILINK_PATTERN, parse_wikilink
 from indexer.syntax.outcome import COMMIT, FAILING
 from indexer.syntax.page import Page
 from indexer.syntax.passages import Passage, packable

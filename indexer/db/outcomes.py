@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 from indexer.db.catalog import Entry, select
 from indexer.db.index import AMONG, Index, rebuild_on_damage
-from indexer.syntax.link_syntax import DERIVED
+from indexer.syntax.names import DERIVED
 from indexer.syntax.outcome import Outcome, Quote
 
 _STATE = "derived"  # the key in `meta` without which `stale` records nothing

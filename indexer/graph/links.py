@@ -9,8 +9,7 @@ from typing import NamedTuple
 from indexer.db.catalog import Entry, by_number, live_page, select, with_id
 from indexer.db.index import AMONG, Index, rebuild_on_damage
 from indexer.syntax.files import SKIPPED_FOLDERS
-from indexer.syntax.link_syntax import DERIVED, MARKDOWN, REF
-from indexer.syntax.names import name_key, page_name, without_suffix
+from indexer.syntax.names import DERIVED, MARKDOWN, REF, name_key, page_name, without_suffix
 
 _COLUMNS = "page, target, anchor, kind, line"
 

@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, NamedTuple
 
 from indexer.syntax.escaping import unescape_prose
 from indexer.syntax.facts import FROM_TOOL, KINDS, FactLine
-from indexer.syntax.link_syntax import Wikilink, parse_wikilink
+from indexer.syntax.names import Wikilink, parse_wikilink
 
 if TYPE_CHECKING:
     from indexer.syntax.page import Page

@@ -11,7 +11,7 @@ from markdown_it.rules_block import StateBlock
 from markdown_it.rules_inline import StateInline
 from markdown_it.token import Token
 
-from indexer.syntax.link_syntax import BEFORE_TURN, MARKDOWN, REF, TURN_REF, WIKILINK, WIKILINK_PATTERN
+from indexer.syntax.names import BEFORE_TURN, MARKDOWN, REF, TURN_REF, WIKILINK, WIKILINK_PATTERN
 
 Rule = Callable[[StateInline, bool], bool]
 

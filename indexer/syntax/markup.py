@@ -9,16 +9,17 @@ from urllib.parse import unquote
 
 from indexer.syntax.folding import unfolded
 from indexer.syntax.header import list_of
-from indexer.syntax.link_syntax import (
+from indexer.syntax.names import (
     DERIVED,
     MARKDOWN,
     REF,
     TURN_REF,
     WIKILINK,
     WIKILINK_PATTERN,
+    name_key,
     parse_wikilink,
+    split_ref,
 )
-from indexer.syntax.names import name_key, split_ref
 from indexer.syntax.page import Page
 from indexer.syntax.turns import PAGE, Turn, render_turn
 

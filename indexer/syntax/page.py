@@ -9,8 +9,7 @@ from indexer.errors import MemkitError
 from indexer.syntax.derived import Derived, derived_in
 from indexer.syntax.files import MAX_PAGE_BYTES, decode, is_placeholder, unix_lines
 from indexer.syntax.header import Fields, Header, list_of, read_header, text_of
-from indexer.syntax.link_syntax import as_wikilink
-from indexer.syntax.names import is_archived, page_name
+from indexer.syntax.names import as_wikilink, is_archived, page_name
 from indexer.syntax.turns import Turn, parse_turns
 from indexer.text.dates import iso, parse_date
 

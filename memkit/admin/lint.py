@@ -13,10 +13,9 @@ from indexer.db.index import Index, Progress, rebuild_on_damage
 from indexer.errors import MemkitError
 from indexer.graph.links import Edge, Links, links_of, originals, other_files
 from indexer.syntax.header import list_of, text_of
-from indexer.syntax.link_syntax import REF, WIKILINK
 from indexer.syntax.markdown import headings_in, is_in_fence
 from indexer.syntax.markup import MAX_PARSED_CHARACTERS, header_line, markup_of
-from indexer.syntax.names import heading_key, is_archived, name_key, page_name, without_suffix
+from indexer.syntax.names import REF, WIKILINK, heading_key, is_archived, name_key, page_name, without_suffix
 from indexer.syntax.page import Page, read_page
 from indexer.syntax.turns import PAGE
 from indexer.text.dates import is_ambiguous, parse_date

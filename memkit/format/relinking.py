@@ -5,8 +5,15 @@ import re
 from collections.abc import Mapping
 from urllib.parse import quote, unquote
 
-from indexer.syntax.link_syntax import Wikilink, replace_wikilinks
-from indexer.syntax.names import ARCHIVE_SUFFIX, is_archived, name_key, page_name, without_suffix
+from indexer.syntax.names import (
+    ARCHIVE_SUFFIX,
+    Wikilink,
+    is_archived,
+    name_key,
+    page_name,
+    replace_wikilinks,
+    without_suffix,
+)
 
 _MARKDOWN_LINK = re.compile(
     r"!?\[([^\[\]\n]*)\]\((?!<?[a-z]+:)(<)?((?(2)[^<>#\n]+|[^()<>#\n]+)\.md)(#[^()<>\n]*)?>?\)"

@@ -5,7 +5,7 @@ from functools import lru_cache
 from typing import Literal, NamedTuple
 
 from indexer.syntax.header import Fields, list_of, text_of
-from indexer.syntax.link_syntax import WIKILINK_PATTERN, as_wikilink
+from indexer.syntax.names import WIKILINK_PATTERN, as_wikilink
 from indexer.text.dates import iso, parse_date
 
 # "paused" is any status that memkit does not know, such as `blocked` or `someday`.

@@ -3,7 +3,7 @@
 import re
 from datetime import datetime
 
-from indexer.syntax.link_syntax import WIKILINK_PATTERN
+from indexer.syntax.names import WIKILINK_PATTERN
 from indexer.text.periods import RELATIVE, period
 
 _KEPT = rf"```[\s\S]*?```|`[^`\n]*`|{WIKILINK_PATTERN.pattern}"

@@ -4,7 +4,7 @@ import re
 
 from indexer.syntax.escaping import escape
 from indexer.syntax.files import unix_lines
-from indexer.syntax.link_syntax import WIKILINK_PATTERN, parse_wikilink
+from indexer.syntax.names import WIKILINK_PATTERN, parse_wikilink
 from indexer.text.phrasing import shortened
 from indexer.text.printable import printable
 

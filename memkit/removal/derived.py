@@ -18,8 +18,7 @@ from typing import NamedTuple
 from indexer.syntax.compacted import COMPACTED, OUTCOME, without_successors
 from indexer.syntax.derived import OVERVIEW, SHORT, SUMMARY, SUMMARY_LINE, derived_in, with_derived
 from indexer.syntax.header import list_of, read_header
-from indexer.syntax.link_syntax import WIKILINK_PATTERN, Wikilink, parse_wikilink
-from indexer.syntax.names import is_archived, split_ref
+from indexer.syntax.names import WIKILINK_PATTERN, Wikilink, is_archived, parse_wikilink, split_ref
 from indexer.syntax.outcome import BY_MODEL
 from indexer.syntax.page import Page
 from indexer.syntax.turns import RECAP, Turn, parse_turns

@@ -10,7 +10,7 @@ from contextlib import suppress
 
 from indexer.errors import MemkitError
 from indexer.syntax.files import decode
-from indexer.syntax.link_syntax import WIKILINK_PATTERN
+from indexer.syntax.names import WIKILINK_PATTERN
 from indexer.syntax.page import read_page
 from memkit.git.journal import Journal, checksum
 from memkit.git.log import GitLog

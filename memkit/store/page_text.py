@@ -7,8 +7,7 @@ from indexer.errors import MemkitError
 from indexer.syntax.escaping import escape_prose
 from indexer.syntax.folding import folded, is_folded, unfolded
 from indexer.syntax.header import read_header, text_of
-from indexer.syntax.link_syntax import Wikilink, replace_wikilinks
-from indexer.syntax.names import name_key, split_ref
+from indexer.syntax.names import Wikilink, name_key, replace_wikilinks, split_ref
 from indexer.syntax.page import FIRST_HEADING
 from indexer.syntax.turns import TOOL, parse_turns
 from memkit.format.headers import Value, set_fields

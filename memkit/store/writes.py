@@ -8,7 +8,7 @@ from pathlib import Path
 from indexer.db.outcomes import newest
 from indexer.errors import MemkitError
 from indexer.syntax.files import decode, is_placeholder
-from indexer.syntax.link_syntax import Wikilink, replace_wikilinks
+from indexer.syntax.names import Wikilink, replace_wikilinks
 from memkit.format.filenames import Names
 from memkit.git.attributes import ATTRIBUTES_FILE, as_pattern
 from memkit.git.journal import Journal, is_inside
