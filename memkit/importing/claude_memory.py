@@ -10,8 +10,7 @@ from datetime import UTC, datetime
 from functools import partial
 from pathlib import Path
 
-from indexer.db.catalog import RULE_TYPES, Scope, with_id
-from indexer.db.listing import COPIED, TRUST, UNSAID
+from indexer.db.catalog import COPIED, RULE_TYPES, TRUST, UNSAID, Scope, with_id
 from indexer.errors import MemkitError
 from indexer.syntax.files import Decoded
 from indexer.syntax.header import read_header

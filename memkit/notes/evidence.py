@@ -9,9 +9,8 @@ from collections.abc import Iterable, Iterator, Sequence
 from contextlib import suppress
 from typing import NamedTuple
 
-from indexer.db.catalog import Entry, Scope, passages
+from indexer.db.catalog import COPIED, UNCHECKED, Entry, Scope, passages
 from indexer.db.index import Index, rebuild_on_damage
-from indexer.db.listing import COPIED, UNCHECKED
 from indexer.errors import MemkitError
 from indexer.search.pages import rank
 from indexer.syntax.names import join_ref

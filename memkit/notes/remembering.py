@@ -4,8 +4,7 @@ from collections.abc import Sequence
 from datetime import date
 from typing import NamedTuple
 
-from indexer.db.catalog import NOTE_TYPES, PROPOSAL, RULE_TYPES, Entry, Scope
-from indexer.db.listing import TRUST
+from indexer.db.catalog import NOTE_TYPES, PROPOSAL, RULE_TYPES, TRUST, Entry, Scope
 from indexer.errors import MemkitError
 from indexer.syntax.header import Fields
 from indexer.syntax.names import join_ref

@@ -6,9 +6,8 @@ from datetime import date
 from functools import cache, partial
 from typing import NamedTuple
 
-from indexer.db.catalog import NOTE_TYPES, PROPOSAL, RULE_TYPES, Entry, Scope, fields_of, resolve
+from indexer.db.catalog import NOTE_TYPES, PROPOSAL, RULE_TYPES, TRUST, Entry, Scope, fields_of, resolve
 from indexer.db.facts import unconfirmed_facts
-from indexer.db.listing import TRUST
 from indexer.errors import MemkitError
 from indexer.syntax.header import list_of, text_of
 from indexer.syntax.reasons import statement_of

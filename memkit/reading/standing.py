@@ -8,8 +8,12 @@ from datetime import date
 from typing import NamedTuple
 
 from indexer.db.catalog import (
+    COPIED,
     NOTE_TYPES,
     RULE_TYPES,
+    TRUST,
+    UNCHECKED,
+    UNSAID,
     Entry,
     Override,
     Scope,
@@ -20,7 +24,6 @@ from indexer.db.catalog import (
     passages,
 )
 from indexer.db.index import Index, rebuild_on_damage
-from indexer.db.listing import COPIED, TRUST, UNCHECKED, UNSAID
 from indexer.syntax.header import Fields, text_of, without_broken_header
 from indexer.syntax.passages import Passage
 from indexer.syntax.reasons import SAID

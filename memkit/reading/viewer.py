@@ -7,10 +7,12 @@ from typing import TYPE_CHECKING
 
 from indexer.db.catalog import (
     NOTE_TYPES,
+    UNCHECKED,
     Entry,
     Scope,
     at_path,
     citations_of,
+    doubted_pages,
     fields_of,
     live_page,
     of_session,
@@ -19,7 +21,6 @@ from indexer.db.catalog import (
 )
 from indexer.db.facts import Fact
 from indexer.db.injection import is_current, retracted_turns
-from indexer.db.listing import UNCHECKED, doubted_pages
 from indexer.syntax.header import text_of
 from indexer.syntax.passages import Passage
 from memkit.format.work_fields import state_named

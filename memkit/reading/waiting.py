@@ -5,9 +5,20 @@ from collections.abc import Iterator, Sequence
 from functools import partial
 from typing import NamedTuple
 
-from indexer.db.catalog import PROPOSAL, Entry, Scope, at_path, entries, fields_of
+from indexer.db.catalog import (
+    COPIED,
+    PROPOSAL,
+    TRUST,
+    UNCHECKED,
+    UNSAID,
+    Entry,
+    Scope,
+    at_path,
+    doubted_pages,
+    entries,
+    fields_of,
+)
 from indexer.db.facts import unconfirmed_facts
-from indexer.db.listing import COPIED, TRUST, UNCHECKED, UNSAID, doubted_pages
 from indexer.errors import MemkitError
 from indexer.syntax.escaping import unescape_prose
 from indexer.syntax.header import list_of, text_of

@@ -3,8 +3,7 @@
 from collections.abc import Sequence
 from typing import NamedTuple
 
-from indexer.db.catalog import Scope, at_path
-from indexer.db.listing import TRUST
+from indexer.db.catalog import TRUST, Scope, at_path
 from indexer.errors import MemkitError, NotFoundError
 from indexer.syntax.names import split_ref
 from memkit.format.titles import title_from

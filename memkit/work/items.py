@@ -3,9 +3,8 @@
 from collections import Counter
 from typing import Any, NamedTuple
 
-from indexer.db.catalog import Scope, resolve
+from indexer.db.catalog import Scope, pages_of_type, resolve
 from indexer.db.index import Index
-from indexer.db.listing import pages_of_type
 from indexer.errors import MemkitError, NotFoundError
 from indexer.syntax.header import Fields, text_of
 from indexer.syntax.names import name_key

@@ -4,8 +4,7 @@ import re
 from collections.abc import Sequence
 from typing import NamedTuple
 
-from indexer.db.catalog import Scope
-from indexer.db.listing import TRUST
+from indexer.db.catalog import TRUST, Scope
 from indexer.errors import MemkitError
 from indexer.syntax.escaping import escape_prose
 from indexer.syntax.header import Fields, read_header

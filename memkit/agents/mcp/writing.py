@@ -2,8 +2,7 @@
 
 from collections.abc import Sequence
 
-from indexer.db.catalog import PROPOSAL
-from indexer.db.listing import COPIED, TRUST
+from indexer.db.catalog import COPIED, PROPOSAL, TRUST
 from indexer.errors import MemkitError
 from memkit.agents.mcp.caller import Caller
 from memkit.agents.mcp.reading import bare_ref

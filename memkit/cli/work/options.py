@@ -5,8 +5,7 @@ from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
-from indexer.db.catalog import Scope
-from indexer.db.listing import COPIED, TRUST
+from indexer.db.catalog import COPIED, TRUST, Scope
 from indexer.text.printable import printable
 from memkit.cli.commands import Json, command
 from memkit.cli.common import open_wiki, progress, read_stdin, say, styled, uses_colour, warn
