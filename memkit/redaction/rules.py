@@ -260,7 +260,7 @@ CONTEXT_RULES = [
     # A browser test types into the field that the selector names.
     Rule(
         "password",
-        r"""(?i:password)\w*(?:\\?["'/]i?|\])*"""
+        r"""(?i:password)(?:[_-]?(?i:input|field|confirm\w*))?(?:\\?["'/]i?|\])*"""
         r"""(?:\)+\.(?:fill|type|send_?[kK]eys|setValue)\(|, (?:with: )?)""",
         _QUOTED,
         values.typed,

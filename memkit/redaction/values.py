@@ -30,6 +30,7 @@ _EXPRESSION = (
 )
 _WORD = r"[A-Z]?[a-z]+|[A-Z]+(?![a-z])|\d+"
 _JOINED = r"(?:[+.%]|\|\|)\$?[A-Za-z_][A-Za-z_.]*(?:$|[-+.,;()\[|])"  # to the string before it
+_MIXED_CASE = r"(?=.*[a-z])(?=.*[A-Z])[A-Za-z0-9][A-Za-z0-9!@#$%^&*?+~]*"
 _CONSTANT = r"[A-Z]+(?:_[A-Z0-9]+)+"
 # Words of the trade that hold a digit, as whole parts of a name.
 _TERM_WITH_DIGIT = (
@@ -305,12 +306,10 @@ def typed(value: str, before: str) -> bool:
 
 def strong(value: str, before: str) -> bool:
     """Accept a word near the mention of a password, if it is made as nothing but a password is."""
-    if not re.fullmatch(r"(?=.*[a-z])(?=.*[A-Z])[A-Za-z0-9][A-Za-z0-9!@#$%^&*?+~]*", value) or _is_blank(
-        value
-    ):
+    if not re.fullmatch(_MIXED_CASE, value) or _is_reference(value):
         return False
-    if re.fullmatch(r"[A-Z][a-z]{3,}(?:20\d\d|123\d*)", value) or re.search(r"\w[!@#$%&*]", value):
-        return not re.search(r"[@#]v?\d+$", value) or bool(re.fullmatch(r"[A-Z][a-z]+[@#]\d{3,}", value))
-    return (
-        len(value) <= 32 and is_random(re.sub(_TERM_WITH_DIGIT, "Term", value)) and not _is_reference(value)
-    )
+    if re.fullmatch(r"[A-Z][a-z]{3,}(?:20\d\d|123\d*|[@#]\d{3,})", value):
+        return True
+    if re.search(r"\w[!@#$%&*]", value):
+        return not re.search(r"[@#]v?\d+$|%[0-9A-F]{2}", value)  # an issue, a version or a percent code
+    return len(value) <= 32 and is_random(re.sub(_TERM_WITH_DIGIT, "Term", value))

@@ -9,8 +9,9 @@ from typing import NamedTuple
 from indexer.syntax.compacted import COMPACTED
 from indexer.syntax.files import decode, unix_lines
 from indexer.syntax.header import read_header, text_of
+from indexer.syntax.names import is_archived
 from indexer.syntax.page import parse_page
-from memkit.git.objects import Objects, Tree, differing
+from memkit.git.objects import Objects, Tree, differing, is_page
 from memkit.merge.lines import Merged, united
 from memkit.merge.page import merge_page
 from memkit.merge.tree import changed_pages
@@ -42,7 +43,12 @@ def with_compactions_settled(
     if base in (ours, theirs):
         return ours, theirs, []
     changed = differing(base, ours) | differing(base, theirs)
-    sides = [changed_pages(objects, tree, changed) for tree in (base, ours, theirs)]
+    trees = (base, ours, theirs)
+    sides = [changed_pages(objects, tree, changed) for tree in trees]
+    # Of a page and a person's copy of it, the original in archive/ belongs to the one that is compacted.
+    pages = set(filter(is_page, changed)) if any(map(is_archived, changed)) else set()
+    short = {path for path in pages for tree in trees if is_compacted(objects.read(tree.get(path)))}
+    sides = [side | changed_pages(objects, tree, short) for side, tree in zip(sides, trees, strict=True)]
     results, conflicts = (dict(ours), dict(theirs)), []
     for page_id in sorted({page_id for side in sides for page_id, archived in side if archived}):
         places = [[side.get((page_id, archived)) for archived in (False, True)] for side in sides]

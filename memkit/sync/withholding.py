@@ -8,6 +8,7 @@ from functools import cache
 
 from indexer.db.catalog import entries, fields_of, with_id
 from indexer.syntax.page import parse_page
+from memkit.git.history import purge
 from memkit.git.objects import Objects, differing, is_page
 from memkit.merge.tree import changed_pages, page_id
 from memkit.removal.cleaning import Cleaner
@@ -47,10 +48,13 @@ def withhold(change: Change, tip: str | None) -> None:
     if local := _local_text(change, revisions, tip):
         _keep_local(change, Tombstones(frozenset(local)))
     redactor = redactor_of_history(workspace) if (workspace.root / PRIVATE_LINES).exists() else None
-    if local or redactor or Tombstones.in_wiki(workspace.root).lines:
+    forgotten = Tombstones.in_wiki(workspace.root).lines
+    if local or redactor or forgotten:
         rewrite = rewrite_of(change, revisions, redactor, local)
         if rewrite.affected:
             rewrite.apply_after(tip)
+            if forgotten:  # no other clone's `scrub --history` could reach the old commits any more
+                purge(repository)
     if not change.commits.withheld:
         (workspace.root / PRIVATE_LINES).unlink(missing_ok=True)
 
@@ -81,8 +85,9 @@ def _local_text(change: Change, revisions: list[str], tip: str | None) -> set[st
         repository.commit(new, "Leave out pages", removed=new)
         change.workspace.notify(f"Not pushed, as excluded or ignored: {min(new)}, of {len(new):,} in all.")
     shared = {name for name, _ in rows_in(objects.read(theirs.get(RECORD)).decode().splitlines())}
-    shared |= {page.project for page in entries(index) if page.path not in new & excluded}
-    return lines | {project_line(name) for name in {page.project for page in entries(index)} - shared - {""}}
+    shared |= {page.project for page in entries(index) if page.path not in excluded or page.path in theirs}
+    unshared = {page.project for page in entries(index) if page.path in new} - shared - {""}
+    return lines | set(map(project_line, unshared))
 
 
 def _keep_local(change: Change, tombstones: Tombstones) -> None:

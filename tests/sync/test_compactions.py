@@ -33,3 +33,17 @@ def test_a_compaction_loses_nothing_that_another_clone_did(tmp_path, pair, meanw
 
 def test_a_short_simulation_loses_nothing(tmp_path):
     assert Simulation(tmp_path, seed=1).run(25) == []
+
+
+def test_an_older_copy_of_a_page_takes_no_turn_from_its_original(tmp_path, pair):
+    one, two = pair
+    one.take(claude_log(tmp_path, "s1", TEXTS[:4]))
+    converge(one, two)
+    (page,) = two.sessions()
+    one.take(claude_log(tmp_path, "s1", TEXTS))
+    converge(one, two)
+    two.write("A.md", page.text)
+    two.replace(page.path, f"{TEXTS[1]}\n", f"{TEXTS[1]} Edited.\n")
+    compact(one, page.id)
+    converge(two, one)
+    assert TEXTS[5] in one.read(f"archive/{page.id}.original.md")
