@@ -31,8 +31,11 @@ _LANDMARK = re.compile(
            | (?P<rule>---)[ \t]*$ )""",
     re.MULTILINE | re.DOTALL | re.VERBOSE,
 )
-# Before its tags, SpecStory gave each call a section that starts so.
-_CALL = re.compile(r"<tool-use\b|Tool use: \*\*|<details>|Read file: |```(?:diff|bash)\n(?s:.*)(?:```|\d)\Z")
+# Early versions have no tag: a call is a section that starts so, or is only a command and its output.
+_CALL = re.compile(
+    r"<tool-use\b|Tool use: \*\*|<details>\s*<summary>|Read file: "
+    r"|```bash\n(?:(?!```).*\n)*```\s*```\n(?:(?!```).*\n)*```\Z"
+)
 _TOOL = re.compile(r'data-tool-name="([^"]+)"|Tool use: \*\*([^*]+)\*\*')
 _SUBJECT = re.compile(
     r"(?:(?:Run command|Edit file|Read file): |\*\* (?=`))(.+?)(?:</summary>|$)"

@@ -110,3 +110,9 @@ def test_a_chat_whose_own_log_was_imported_gains_no_second_copy_of_a_call(home):
         home, ["Add refunds", f"{call}\n\n---\n\nWhere does the button go?"], "Claude Code Session s1"
     )
     assert imported(home, copy)[1] == before
+
+
+def test_a_reply_that_starts_with_a_command_is_no_call(home):
+    reply = "```bash\nmake\n```\n\nand then\n\n```\nmake test\n```"
+    turns = read(specstory(home, ["How?", f"{reply}\n\n---\n\n```bash\nls\n```\n\n```\na.py\n```"]))[1]
+    assert dialogue(turns)[1:] == [("agent", reply), ("tool", "ls")]
