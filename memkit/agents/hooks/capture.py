@@ -2,6 +2,7 @@
 
 import json
 import sys
+import time
 import zlib
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -18,6 +19,8 @@ from memkit.machine import local_files, places
 from memkit.reading.background_embedding import embed_in_background
 from memkit.workspace.workspace import Workspace
 
+_QWEN_SECONDS = 5  # it writes its last reply to the log about two seconds after the turn's hook
+
 
 def run(job: Job) -> None:
     """Do the job. A failure is not raised: it is logged, and counts toward the warning at the next start."""
@@ -28,6 +31,8 @@ def run(job: Job) -> None:
         workspace.notify_of_wait = lambda message: None
         with _job_lock(job) as is_needed:
             if is_needed and captures:
+                if job.agent == "qwen" and not job.final:
+                    time.sleep(_QWEN_SECONDS)
                 if capture(workspace, job):
                     record_capture(job.agent)
                     if job.final:
