@@ -8,7 +8,7 @@ from typing import NamedTuple
 from indexer.db.catalog import Entry, Scope, by_number
 from indexer.db.index import Index
 from indexer.syntax.reasons import how_of, statement_of
-from indexer.text.subjects import subject_words
+from indexer.text.subjects import rarity, subject_words
 
 _SHORT_RULE = 8  # words; each of a longer rule's counts for less
 _HOW_SHARE = 0.5
@@ -37,7 +37,7 @@ def rules_touched(index: Index, scope: Scope, words: Collection[str], limit: int
     if not (counts := index.rows(held, list(words))):
         return []
     total = max(_FEWEST_RULES, index.rows("SELECT count(DISTINCT page) FROM rule_words")[0][0])
-    worth = {word: math.log(1 + total / count) / math.log(1 + total) for word, count in counts}
+    worth = {word: rarity(count, total) / rarity(1, total) for word, count in counts}
     condition, values = scope.where()
     rows = index.rows(
         "SELECT page, (SELECT json_group_array(word) FROM rule_words AS own WHERE own.page = found.page), "
