@@ -68,7 +68,7 @@ def found_with_facts(viewer: Viewer, ranking: Ranking, limit: int, budget: Budge
     budget = budget._replace(total=int(total), first=int(budget.first * left))
     pages = found_pages(viewer.index, ranking._replace(matches=matches), wanted, budget)
     pages = [_marked(viewer, page, ranking.facts) for page in pages]
-    ahead = int(bool(pages and leading and _is_ahead(viewer, pages[0], leading[0])))
+    ahead = int(bool(pages and leading and _is_ahead(viewer, ranking, pages[0], leading[0])))
     found: dict[Entry, Found] = {}
     for each in [*pages[:ahead], *leading, *pages[ahead:]]:
         found[each.entry] = _joined(found[each.entry], each) if each.entry in found else each
@@ -82,10 +82,20 @@ def _marked(viewer: Viewer, page: Found, matches: Sequence[FactMatch]) -> Found:
     return page._replace(quotes=[replace(q, changed_later=later.get(q.ref, "")) for q in page.quotes])
 
 
-def _is_ahead(viewer: Viewer, page: Found, facts: Found) -> bool:
-    """Tell whether the best page comes before the best facts: a person's note is trusted more."""
+def _is_ahead(viewer: Viewer, ranking: Ranking, page: Found, facts: Found) -> bool:
+    """Tell whether the best page comes before the best facts.
+
+    A person's note is trusted more. Words that are no question find the session that is about them before
+    the fact of another, which may only have mentioned them.
+    """
     is_note = viewer.is_in_force(page.entry) or page.entry.type not in OWN_TYPES
-    return bool(facts.lead.changed_later) or (is_note and page.match.coverage >= facts.match.coverage)
+    is_about = not ranking.query.is_question and facts.source not in (None, page.entry)
+    holds_as_much = page.match.coverage >= facts.match.coverage
+    return (
+        bool(facts.lead.changed_later)
+        or (is_note and holds_as_much)
+        or (is_about and page.match.coverage > 0.99)
+    )
 
 
 def _is_only_named(match: Match, homes: set[Entry]) -> bool:

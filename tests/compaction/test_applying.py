@@ -265,3 +265,11 @@ def test_a_retracted_turn_is_still_marked_and_leaves_no_broken_link(shop):
     assert Wiki(shop.root).search("pool capped 20")[0].correction == "The cap is 50"
     shop.restore(shop.id)
     assert not lint(shop.workspace)
+
+
+def test_a_new_fact_in_passing_does_not_lead_the_session_that_is_about_the_words(shop):
+    chores = " ".join(f"Step {n} renamed helper{n}." for n in range(60))
+    shop.add(chores=["Tidy the jobs", f"I left the zanzibar staging replica alone. {chores}"])
+    first = Wiki(shop.root).search("staging zanzibar replica", track=False)[0].path
+    assert shop.compact("chores").passing and "replica alone" in shop.topics
+    assert Wiki(shop.root).search("staging zanzibar replica", track=False)[0].path == first
