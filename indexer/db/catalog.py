@@ -269,7 +269,7 @@ def overrides_of(index: Index, entry: Entry) -> list[Override]:
     A retracted turn is also retracted on a fork that repeats it, and in each fact that cites it.
     """
     names = ref_keys(entry)
-    rows = set(index.rows("SELECT kind, turn, page FROM overrides WHERE target IN (?, ?, ?)", *names))
+    rows = _valid_overrides(index, "target IN (?, ?, ?)", *names)
     rows |= _retracted_on_forks(index, entry) if entry.type == "session" else set()
     if not rows:
         return []
@@ -280,10 +280,17 @@ def overrides_of(index: Index, entry: Entry) -> list[Override]:
     return sorted(found, key=lambda override: (override.note.time, override.note.path, override.turn))
 
 
+def _valid_overrides(index: Index, condition: str, *values: Any) -> set[tuple[str, str, int]]:
+    rows = index.rows(f"SELECT kind, page, target, turn FROM overrides WHERE {condition}", *values)
+    void = index.void_overrides() if rows else ()
+    return {(kind, turn, page) for kind, page, target, turn in rows if (page, target, turn) not in void}
+
+
 def _retracted_on_forks(index: Index, entry: Entry) -> set[tuple[str, str, int]]:
     """Return the retractions, made on other pages, of turns that this one holds too."""
-    rows = index.rows(
-        "SELECT kind, turn, page FROM overrides WHERE kind = 'retracts' AND turn != '' AND EXISTS ("
+    rows = _valid_overrides(
+        index,
+        "kind = 'retracts' AND turn != '' AND EXISTS ("
         "SELECT 1 FROM pages JOIN details ON details.page = number "
         "WHERE id IN (target, ?) AND project = ? AND fields ->> 'parent' IS NOT NULL)",
         entry.id,
@@ -300,9 +307,11 @@ def citations_of(index: Index, entry: Entry) -> list[tuple[str, str]]:
     return [(fact, turn) for fact, cites in index.rows(sql, entry.id) for turn in sorted(set(cites.split()))]
 
 
-def retractions(index: Index) -> list[tuple[str, str]]:
+def retractions(index: Index, *, void_too: bool = False) -> list[tuple[str, str]]:
     """Return each retracted page, as its correction names it, with the turn; empty for all of it."""
-    return index.rows("SELECT DISTINCT target, turn FROM overrides WHERE kind = 'retracts' ORDER BY 1, 2")
+    rows = index.rows("SELECT page, target, turn FROM overrides WHERE kind = 'retracts'")
+    void = index.void_overrides() if rows and not void_too else ()
+    return sorted({row[1:] for row in rows if row not in void})
 
 
 class Listed(NamedTuple):

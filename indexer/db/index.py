@@ -2,7 +2,7 @@
 
 import json
 import os
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Container, Iterator
 from contextlib import closing, contextmanager, suppress
 from functools import cache, cached_property, wraps
 from typing import TYPE_CHECKING, Any, Concatenate, NamedTuple, ParamSpec, TypeVar
@@ -53,6 +53,8 @@ class Index:
         self.patient = patient
         self.healing = False
         self.last_scan: dict[str, int] = {}  # each file's stamp when this process last looked
+        # Returns the page, target and turn of each row of `overrides` that is to have no effect.
+        self.void_overrides: Callable[[], Container[tuple[int, str, str]]] = tuple
         self._db: apsw.Connection | None = None
         self._inode = 0
         self._memo: tuple[object, dict[str, Any]] = (None, {})

@@ -12,9 +12,9 @@ from indexer.syntax.names import name_key
 from indexer.syntax.page import parse_page
 from memkit.format.headers import Value, set_fields
 from memkit.format.scaffold import is_only_generated, overview_embed, project_link, project_path
-from memkit.reading.standing import read_notes, record_verdict
 from memkit.store.change import Change, writing
 from memkit.store.page_text import in_project
+from memkit.trust.standing import read_notes, record_verdict
 from memkit.workspace.identity import project_name
 from memkit.workspace.projects import RECORD, Projects
 from memkit.workspace.workspace import Workspace

@@ -2,6 +2,7 @@
 
 import hashlib
 import os
+import zlib
 from functools import lru_cache
 
 _LETTERS = "abcdefghjkmnpqrstvwxyz"
@@ -29,3 +30,9 @@ def session_page_id(agent: str, session: str, part: int = 1) -> str:
 
 def random_id(length: int = PAGE_ID_LENGTH) -> str:
     return derived_id(length, os.urandom(16).hex())
+
+
+def page_key(page_id: str, path: str) -> str:
+    """Return the page's id, else a checksum of its path: a file's name may have to be forgotten."""
+    spelled = os.fsencode(path)
+    return page_id or f"~{zlib.crc32(spelled):08x}{zlib.adler32(spelled):08x}"

@@ -27,12 +27,12 @@ from memkit.machine.places import private_folder
 from memkit.notes.evidence import logged_turns, repeats_a_tool
 from memkit.notes.pages import REVIEW_AFTER, create_note
 from memkit.notes.wording import as_markdown, tidy, title_of
-from memkit.reading.standing import read_notes
 from memkit.sources.claude_memory import AGENT, MemoryFile, logs_near, working_folder_of, writing_logs
 from memkit.sources.registry import find_logs
 from memkit.store.admission import Admission, Verdict
 from memkit.store.change import Change
 from memkit.store.records import Forgotten, Imported, text_check
+from memkit.trust.standing import read_notes
 from memkit.workspace.identity import project_name
 from memkit.workspace.projects import RECORD, Projects
 from memkit.workspace.workspace import Workspace

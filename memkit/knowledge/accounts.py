@@ -25,10 +25,11 @@ class Account(NamedTuple):
 class Accounts:
     """Reads accounts from the index, each once. The sessions whose refs are `hidden` have none."""
 
-    def __init__(self, index: Index, hidden: Collection[str] = ()) -> None:
+    def __init__(self, index: Index, hidden: Collection[str] = (), *, for_git: bool = False) -> None:
         self.index = index
         self.hidden = frozenset(hidden)
-        self._retracted = {turn: page for page, turn in retractions(index) if turn}
+        # What is committed must be the same in every clone, whatever its user has approved.
+        self._retracted = {turn: page for page, turn in retractions(index, void_too=for_git) if turn}
         self._known: dict[str, Account | None] = {}
 
     def of(self, refs: Iterable[str]) -> list[Account]:

@@ -13,9 +13,9 @@ from memkit.format.topics import LEARNED
 from memkit.format.typed import typed_paragraphs
 from memkit.learning.material import withheld
 from memkit.notes.evidence import Said
-from memkit.reading.own_words import own_pages
 from memkit.reading.viewer import Level, Viewer
 from memkit.store.change import Change
+from memkit.trust.authorship import own_pages
 from memkit.workspace.workspace import Workspace
 
 RECORD = LEARNED

@@ -29,7 +29,7 @@ from memkit.llm import Prompt, TooLongError
 from memkit.llm.citations import Line
 from memkit.llm.exchange import FilteredError
 from memkit.llm.turns import Asker, Row, batches, prompt_for, replies_about
-from memkit.reading.own_words import own_pages
+from memkit.trust.authorship import own_pages
 from memkit.workspace.workspace import Workspace
 
 NO_TOPIC = "General"

@@ -11,9 +11,9 @@ from memkit.format.ids import PAGE_ID_LENGTH, derived_id
 from memkit.learning.history import RANKING, Finding, record_as_read
 from memkit.notes.evidence import Said
 from memkit.notes.proposals import cited_turns, propose, strengthen
-from memkit.reading.standing import WAITING, Note, read_notes
 from memkit.reading.waiting import PROPOSED, contradicted, read_proposals
 from memkit.store.change import Change, writing
+from memkit.trust.standing import WAITING, Note, read_notes
 from memkit.workspace.workspace import Workspace
 
 

@@ -7,7 +7,7 @@ from typing import NamedTuple
 from indexer.syntax.header import list_of
 from indexer.syntax.reasons import statement_of
 from indexer.text.statements import Relation, compare, telling_stems
-from memkit.reading.standing import Note
+from memkit.trust.standing import Note
 
 HOLDS_DESPITE = "holds-despite"  # in a header: the later notes that a person found not to change this one
 # These keep the work linear in the number of notes.

@@ -5,14 +5,15 @@ Anyone can plant text in a tool's output, in something that the user pastes, or 
 
 import re
 from collections import deque
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Collection, Iterable, Iterator, Sequence
 from contextlib import suppress
 from typing import NamedTuple
 
-from indexer.db.catalog import COPIED, UNCHECKED, Entry, Scope, passages
+from indexer.db.catalog import COPIED, UNCHECKED, Entry, Scope, fields_of, passages
 from indexer.db.index import Index, rebuild_on_damage
 from indexer.errors import MemkitError
 from indexer.search.pages import rank
+from indexer.syntax.header import is_true
 from indexer.syntax.names import join_ref
 from indexer.syntax.turns import TOOL
 from indexer.text.analysis import STOP_WORDS, normalise
@@ -56,6 +57,12 @@ class Writer(NamedTuple):
 PERSON = Writer()
 
 
+def attended(index: Index, sessions: Collection[Entry]) -> list[Entry]:
+    """Return the sessions whose prompts a person gave, and not a script, as in `claude -p`."""
+    headers = fields_of(index, sessions)
+    return [page for page in sessions if not is_true(headers[page.path], "unattended")]
+
+
 def stating(text: str, turns: Sequence[Said]) -> Said | None:
     """Return the latest of the user's turns that says all of `text`, cut to what they typed."""
     # Asked for once is not asked for always, unless the user was objecting to something.
@@ -94,10 +101,12 @@ def doubt_about(index: Index, writer: Writer, text: str) -> str:
     """
     if not writer.agent:
         return ""
+    from memkit.sources.registry import SOURCES
+
     turns = list(logged_turns(writer.logs))
     if repeats_a_tool(text, [*turns, *_stored_turns(index, text)]):
         return COPIED
-    return "" if turns else UNCHECKED
+    return "" if turns and all(SOURCES[log.source].has_results for log in writer.logs) else UNCHECKED
 
 
 def logged_turns(logs: Iterable[Log], apart_from: str = "") -> Iterator[tuple[str, str]]:
@@ -110,9 +119,12 @@ def logged_turns(logs: Iterable[Log], apart_from: str = "") -> Iterator[tuple[st
 
     for log in logs:
         with suppress(MemkitError, OSError):  # the capture after the turn will report it
-            for said in SOURCES[log.source].read(log, Session(log.source)):
+            for said in SOURCES[log.source].read(log, session := Session(log.source)):
                 if said.speaker != TOOL:
-                    yield said.speaker, said.text
+                    yield (
+                        "script" if session.unattended and said.speaker == "user" else said.speaker,
+                        said.text,
+                    )
                 elif not (runs_memkit(said) or (apart_from and apart_from in said.text)):
                     yield "agent", said.text
                     yield TOOL, said.error or said.output

@@ -16,7 +16,7 @@ from memkit.git.journal import is_inside
 from memkit.git.log import GitLog
 from memkit.git.repository import Repository
 from memkit.notes.wording import WIKILINK
-from memkit.reading.standing import Note
+from memkit.trust.standing import Note
 from memkit.workspace.projects import Projects
 from memkit.workspace.workspace import Workspace, working_folder
 

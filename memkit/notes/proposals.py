@@ -14,8 +14,8 @@ from memkit.format.headers import Value, set_fields
 from memkit.notes.evidence import Said
 from memkit.notes.pages import FOLDER, create_note, link_to_turn
 from memkit.notes.wording import as_markdown, title_of
-from memkit.reading.standing import Note, times_said
 from memkit.store.change import Change
+from memkit.trust.standing import Note, times_said
 
 PROPOSED_FOLDER = f"{FOLDER}/proposed"
 _QUOTE_CHARACTERS = 400
@@ -102,8 +102,10 @@ def approve_proposal(change: Change, proposal: Note, rule: str = "") -> str:
         body, _, evidence = map(str.strip, text[start:].partition(SAID))
         body = as_markdown(rule) + body.removeprefix(statement_of(body)) if rule else body
         body = "\n\n".join([body, *_added_by_hand(evidence)])
-        kind = "correction" if "retracts" in proposal.fields else "feedback"
-        return set_fields(f"{text[:start]}\n{body}\n", {"type": kind, "title": title, "status": None})
+        changes: dict[str, Value | None] = {"type": "feedback", "title": title, "status": None}
+        if "retracts" in proposal.fields:  # with no agent named, it counts on the user's other machines too
+            changes |= {"type": "correction", "agent": None}
+        return set_fields(f"{text[:start]}\n{body}\n", changes)
 
     change.edit(page.path, rewrite)
     if not page.path.startswith(f"{PROPOSED_FOLDER}/"):

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from datetime import date
 from typing import NamedTuple
 
-from indexer.db.catalog import NOTE_TYPES, PROPOSAL, RULE_TYPES, TRUST, Entry, Scope
+from indexer.db.catalog import NOTE_TYPES, PROPOSAL, RULE_TYPES, TRUST, Entry, Scope, resolve
 from indexer.errors import MemkitError
 from indexer.syntax.header import Fields
 from indexer.syntax.names import join_ref
@@ -15,21 +15,22 @@ from indexer.text.dates import now
 from indexer.text.statements import Relation, compare, share
 from memkit.format.headers import Value
 from memkit.format.ids import random_id
-from memkit.notes.evidence import PERSON, Said, Writer, doubt_about, reworded, stating
+from memkit.notes.evidence import PERSON, Said, Writer, attended, doubt_about, reworded, stating
 from memkit.notes.named_files import ProjectFolder
 from memkit.notes.pages import REVIEW_AFTER, create_note, link_to_turn
 from memkit.notes.proposals import citations, propose, strengthen
 from memkit.notes.relative_dates import with_dates
 from memkit.notes.wording import as_markdown, tidy, title_of
-from memkit.reading.approvals import Approvals
-from memkit.reading.own_words import own_pages
 from memkit.reading.reader import Reader
 from memkit.reading.showing import Opened
-from memkit.reading.standing import WAITING, Note, read_notes, times_said
 from memkit.reading.viewer import NO_PROJECT, Level, Viewer
 from memkit.reading.waiting import PROPOSED, contradicted, read_proposals
 from memkit.store.change import Change, writing
 from memkit.store.inputs import project_for
+from memkit.trust.approvals import Approvals
+from memkit.trust.authorship import own_pages
+from memkit.trust.overruling import with_challenges
+from memkit.trust.standing import WAITING, Note, as_notes, times_said
 from memkit.workspace.identity import project_name
 from memkit.workspace.projects import Projects
 from memkit.workspace.workspace import Workspace
@@ -172,7 +173,7 @@ def _grounded(
         )
     if not (writer.agent and wording.type in RULE_TYPES):
         return wording, prompts or list(filter(None, [stating(wording.text, writer.heard)]))
-    own = own_pages(workspace, {prompt.page for prompt in prompts})
+    own = own_pages(workspace, attended(workspace.index, {prompt.page for prompt in prompts}))
     prompts = [prompt for prompt in prompts if prompt.page in own]
     heard, text = [*writer.heard, *prompts], wording.text
     if not (said := stating(text, heard)):
@@ -237,10 +238,6 @@ def _references(replaced: list[Opened], cited: list[Opened], said: list[Said]) -
 
 
 def _record_as_own(workspace: Workspace, project: str, path: str) -> Note:
-    def read() -> Note:
-        return next(note for note in read_notes(workspace, Scope(project=project)) if note.entry.path == path)
-
-    workspace.refresh(complete=True)
-    note = read()
-    Approvals(workspace).record("own", note.digest, note.entry)
-    return read()
+    page = resolve(workspace.refresh(complete=True), path)[0]
+    Approvals(workspace).record("own", as_notes(workspace.index, [page])[0].digest, page)
+    return next(note for note in with_challenges(workspace, Scope(project=project)) if note.entry == page)

@@ -6,7 +6,7 @@ from datetime import date
 from functools import cache, partial
 from typing import NamedTuple
 
-from indexer.db.catalog import NOTE_TYPES, PROPOSAL, RULE_TYPES, TRUST, Entry, Scope, fields_of, resolve
+from indexer.db.catalog import NOTE_TYPES, PROPOSAL, RULE_TYPES, TRUST, Entry, Scope, resolve
 from indexer.db.facts import unconfirmed_facts
 from indexer.errors import MemkitError
 from indexer.syntax.header import list_of, text_of
@@ -20,7 +20,6 @@ from memkit.notes.named_files import ProjectFolder
 from memkit.notes.pages import REVIEW_AFTER
 from memkit.notes.proposals import approve_proposal
 from memkit.notes.wording import tidy
-from memkit.reading.standing import WAITING, Note, as_note, read_notes, record_verdict
 from memkit.reading.viewer import Level, Viewer
 from memkit.reading.waiting import (
     DISMISSED,
@@ -34,6 +33,8 @@ from memkit.reading.waiting import (
 )
 from memkit.store.change import Change, writing
 from memkit.store.topics import confirm_fact, reject_fact
+from memkit.trust.overruling import with_challenges
+from memkit.trust.standing import WAITING, Note, as_notes, read_notes, record_verdict
 from memkit.workspace.workspace import Workspace
 
 
@@ -101,9 +102,10 @@ def _approve(change: Change, note: Note, text: str, settled: dict[str, dict[str,
 
 
 def _dismiss(change: Change, note: Note) -> Decided:
-    """End a note. Someone else's rule ends for this user only."""
+    """End a note. Someone else's rule or correction ends for this user only."""
     workspace, page = change.workspace, note.entry
-    if note.author not in ("", workspace.user) and (page.type in RULE_TYPES or note.challenges):
+    is_signed_by_another = note.author not in ("", workspace.user)
+    if (is_signed_by_another and page.type in RULE_TYPES) or (note.challenges and note.verdict == "foreign"):
         record_verdict(workspace, [note], "dismissed")
         return Decided(page.ref, page.path, DISMISSED)
     status = {PROPOSAL: DISMISSED, "handoff": "cancelled", "task": "cancelled"}.get(page.type, "retired")
@@ -115,8 +117,7 @@ def _dismiss(change: Change, note: Note) -> Decided:
 
 
 def _note_at(workspace: Workspace, path: str) -> Note:
-    page = resolve(workspace.index, path)[0]
-    return as_note(workspace.index, page, fields_of(workspace.index, [page])[page.path])
+    return as_notes(workspace.index, [resolve(workspace.index, path)[0]])[0]
 
 
 def _settled(
@@ -178,7 +179,7 @@ def _chosen(
 
 def _all_notes(workspace: Workspace) -> dict[str, Note]:
     workspace.refresh(complete=True)
-    notes = [*read_notes(workspace, Scope()), *(proposal.note for proposal in read_proposals(workspace))]
+    notes = [*with_challenges(workspace, Scope()), *(proposal.note for proposal in read_proposals(workspace))]
     return {note.entry.path: note for note in (*notes, *doubted_work(workspace, Scope()))}
 
 

@@ -34,9 +34,6 @@ class Reader:
         results = search(
             self.workspace, request._replace(scope=request.scope._replace(**limits)), self.viewer
         )
-        for place, found in enumerate(results.found):
-            if found.superseded_by and self.viewer.is_in_force(found.entry):  # its successor is not approved
-                results.found[place] = found._replace(superseded_by="")
         self.record_search(request.query, [found.entry for found in results.found])
         return results
 
@@ -64,11 +61,7 @@ class Reader:
         page = self.page(ref)
         opened = open_ref(self.workspace, ref, around)
         self.record_use("open", page)
-        is_only_challenged = (opened.superseded_by or "" in opened.corrections) and self.viewer.is_in_force(
-            page
-        )
-        corrections = {turn: why for turn, why in opened.corrections.items() if turn}
-        return opened._replace(superseded_by="", corrections=corrections) if is_only_challenged else opened
+        return opened
 
     def record_search(self, query: str, pages: list[Entry]) -> None:
         if self.track:

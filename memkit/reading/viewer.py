@@ -27,7 +27,7 @@ from memkit.format.work_fields import state_named
 from memkit.workspace.workspace import Workspace
 
 if TYPE_CHECKING:
-    from memkit.reading.standing import Note
+    from memkit.trust.standing import Note
 
 
 # The project of what an agent notes down outside any project, as in a chat app. Only such agents see it.
@@ -80,7 +80,7 @@ class Viewer:
         held = [
             path for path, doubt in self._doubts.items() if doubt != UNCHECKED or self.level > Level.ASKING
         ]
-        if self.workspace.settings["trust.hold_agent_notes"]:
+        if self.workspace.holds_agent_notes:
             held += [path for path, note in self.notes.items() if note.state == "held"]
         return self.scope_with_held_notes._replace(without_paths=tuple(held))
 
@@ -119,7 +119,7 @@ class Viewer:
     @cached_property
     def notes(self) -> "dict[str, Note]":
         """The notes by path, newest first, each with its state."""
-        from memkit.reading.standing import read_notes
+        from memkit.trust.standing import read_notes
 
         return {note.entry.path: note for note in read_notes(self.workspace, self.scope_with_held_notes)}
 
@@ -128,7 +128,7 @@ class Viewer:
         if "notes" in vars(self):
             return self.notes
         if unread := [page for page in pages if page.path not in self._notes_read]:
-            from memkit.reading.standing import read_notes
+            from memkit.trust.standing import read_notes
 
             found = read_notes(self.workspace, self.scope_with_held_notes, only=unread)
             self._notes_read = {note.entry.path: note for note in found} | self._notes_read
@@ -196,7 +196,7 @@ class Viewer:
         pages = {page for fact in found for page in (fact.page, fact.source) if page}
         barred = {page for page in pages if not self.injectable_page(page)}
         if sessions := {fact.source for fact in found if fact.source}:
-            from memkit.reading.own_words import once_own_pages
+            from memkit.trust.authorship import once_own_pages
 
             barred |= sessions - once_own_pages(self.workspace, sessions)
         return [fact for fact in found if barred.isdisjoint((fact.page, fact.source))]

@@ -7,6 +7,7 @@ from typing import NamedTuple
 
 from indexer.db.catalog import (
     COPIED,
+    NOTE_TYPES,
     PROPOSAL,
     TRUST,
     UNCHECKED,
@@ -16,7 +17,6 @@ from indexer.db.catalog import (
     at_path,
     doubted_pages,
     entries,
-    fields_of,
 )
 from indexer.db.facts import unconfirmed_facts
 from indexer.errors import MemkitError
@@ -30,7 +30,8 @@ from indexer.text.statements import Relation, compare, share
 from memkit.format.work_fields import state_named
 from memkit.machine import local_files
 from memkit.reading.showing import open_ref
-from memkit.reading.standing import WAITING, Note, as_note, read_notes
+from memkit.trust.overruling import with_challenges
+from memkit.trust.standing import WAITING, Note, as_notes
 from memkit.workspace.workspace import Workspace
 
 PROPOSED, DISMISSED = "proposed", "dismissed"
@@ -64,12 +65,16 @@ class Proposal(NamedTuple):
 def waiting(workspace: Workspace, project: str | None = None) -> list[Due]:
     """Return what has no effect until the user decides. Refresh first.
 
-    What disputes the user's notes comes first, then rules, the most repeated first, then pages that agents
+    What disputes the user's words comes first, then rules, the most repeated first, then pages that agents
     cannot see, facts, the plan, and last the pages that agents can already ask for.
     """
     scope = Scope(project=project, shared_folders=workspace.settings["context.folders"])
-    notes = read_notes(workspace, scope)
-    held = [Due(note, why) for note in (*notes, *doubted_work(workspace, scope)) if (why := _why_held(note))]
+    notes = with_challenges(workspace, scope)
+    held = [
+        Due(note, why, _quoted(workspace, list_of(note.fields, "retracts")))
+        for note in (*notes, *doubted_work(workspace, scope))
+        if (why := _why_held(note))
+    ]
     found = [*_proposals(workspace, project, notes), *held, *_facts(workspace, project), *_plan(workspace)]
     return sorted(found, key=lambda due: (not _disputes(due.note), due.note.state == UNCHECKED))
 
@@ -79,7 +84,10 @@ def _disputes(note: Note) -> bool:
 
 
 def _why_held(note: Note) -> list[str]:
-    reasons = [f"would withdraw your note {page.ref} ({page.title})" for page in note.challenges]
+    reasons = [
+        f"would withdraw your {'note' if page.type in NOTE_TYPES else 'words in'} {page.ref} ({page.title})"
+        for page in note.challenges
+    ]
     if note.is_ended_by_others:
         reasons.append("someone else retired it; it holds until you dismiss it")
     if note.state == "unapproved":
@@ -91,15 +99,13 @@ def _why_held(note: Note) -> list[str]:
 
 def doubted_work(workspace: Workspace, scope: Scope) -> list[Note]:
     """Return the unfinished handoffs and tasks that wait for approval."""
-    index, work, doubts = workspace.index, scope._replace(types=("handoff", "task")), {UNCHECKED: UNCHECKED}
-    pages = {
-        page: doubt for path, doubt in doubted_pages(index).items() if (page := at_path(index, path, work))
-    }
-    headers = fields_of(index, pages)
+    index, work = workspace.index, scope._replace(types=("handoff", "task"))
+    doubts = doubted_pages(index)
+    pages = [page for path in doubts if (page := at_path(index, path, work))]
     return [
-        as_note(index, page, headers[page.path])._replace(state=doubts.get(doubt, "held"))
-        for page, doubt in pages.items()
-        if state_named(text_of(headers[page.path], "status")) != "finished"
+        note._replace(state=UNCHECKED if doubts[note.entry.path] == UNCHECKED else "held")
+        for note in as_notes(index, pages)
+        if state_named(text_of(note.fields, "status")) != "finished"
     ]
 
 

@@ -18,9 +18,9 @@ from memkit.git.files import find_checkout
 from memkit.git.log import Commit, GitLog
 from memkit.reading.attribution import SAME_SITTING, SLACK, Attribution, Change, attribute
 from memkit.reading.explanation import explain, line_fits
-from memkit.reading.own_words import own_pages
 from memkit.reading.reader import Reader
 from memkit.reading.retrieval import Hit
+from memkit.trust.authorship import own_pages
 
 _PLACE = re.compile(r"(.+?)(?::|#L)(\d{1,9})(?:[:-]L?\d+)?")
 _CANDIDATES = 10

@@ -12,10 +12,11 @@ from indexer.errors import MemkitError
 from indexer.syntax.files import decode
 from indexer.syntax.names import WIKILINK_PATTERN
 from indexer.syntax.page import read_page
+from memkit.format.ids import page_key
 from memkit.git.journal import Journal, checksum
 from memkit.git.log import GitLog
 from memkit.git.repository import Repository
-from memkit.retention.uses import Use, page_key, read_uses, utc_day
+from memkit.retention.uses import Use, read_uses, utc_day
 from memkit.workspace.workspace import Workspace
 
 _RECENT_COMMITS = 100

@@ -10,9 +10,10 @@ from typing import Any
 from indexer.db.catalog import resolve
 from indexer.errors import MemkitError
 from indexer.syntax.files import decode
+from memkit.format.ids import page_key
 from memkit.machine import local_files
 from memkit.machine.atomic import write_atomically
-from memkit.retention.uses import Use, page_key, read_uses, utc_day
+from memkit.retention.uses import Use, read_uses, utc_day
 from memkit.workspace.workspace import Workspace
 
 

@@ -7,9 +7,9 @@ from collections.abc import Iterable, Sequence
 from contextlib import suppress
 
 from indexer.db.catalog import Entry
+from memkit.format.ids import page_key
 from memkit.machine import local_files
 from memkit.machine.places import private_folder
-from memkit.retention.uses import page_key
 from memkit.workspace.workspace import Workspace
 
 _FILES = ("older.jsonl", "recent.jsonl")

@@ -5,10 +5,11 @@ from datetime import date
 
 from indexer.db.catalog import Scope, entries, fields_of
 from indexer.text.dates import now
+from memkit.format.ids import page_key
 from memkit.retention.decay import Score, score_page
 from memkit.retention.edits import unrecorded_edits
 from memkit.retention.obsidian import RecentFiles
-from memkit.retention.uses import add_to, page_key, read_uses
+from memkit.retention.uses import add_to, read_uses
 from memkit.workspace.workspace import Workspace
 
 

@@ -3,8 +3,9 @@
 from indexer.db.catalog import fields_of
 from indexer.search.pages import Match, in_order
 from indexer.text.dates import now
+from memkit.format.ids import page_key
 from memkit.retention.decay import score_page
-from memkit.retention.uses import page_key, read_uses
+from memkit.retention.uses import read_uses
 from memkit.workspace.workspace import Workspace
 
 MOST_GAIN = 0.05

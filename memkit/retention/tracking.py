@@ -3,9 +3,10 @@
 from collections.abc import Iterable, Sequence
 
 from indexer.db.catalog import Entry
+from memkit.format.ids import page_key
 from memkit.retention.obsidian import RecentFiles
 from memkit.retention.queries import keep_query
-from memkit.retention.uses import Kind, Use, page_key, utc_day, write_uses
+from memkit.retention.uses import Kind, Use, utc_day, write_uses
 from memkit.workspace.workspace import Workspace
 
 

@@ -9,7 +9,6 @@ import os
 import re
 import sys
 import time
-import zlib
 from collections.abc import Collection, Iterable, Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
@@ -40,12 +39,6 @@ class Tally(NamedTuple):
 
 
 Tallies = dict[str, Tally]  # by kind
-
-
-def page_key(page_id: str, path: str) -> str:
-    """Return the page's id, else a checksum of its path: a file's name may have to be forgotten."""
-    spelled = os.fsencode(path)
-    return page_id or f"~{zlib.crc32(spelled):08x}{zlib.adler32(spelled):08x}"
 
 
 def utc_day(seconds: float | None = None) -> str:

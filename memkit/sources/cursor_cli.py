@@ -111,4 +111,4 @@ def _recognises(path: str, head: bytes) -> bool:
     return any(_MESSAGE.match(line) or (in_place and b'"role"' in line) for line in json_lines(head))
 
 
-SOURCE = Source(_NAME, "Cursor CLI", _homes, _recognises, _read)
+SOURCE = Source(_NAME, "Cursor CLI", _homes, _recognises, _read, has_results=False)

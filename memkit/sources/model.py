@@ -127,6 +127,8 @@ class Source:
     logs: Callable[[str], Iterable[Log]] | None = None
     # A pattern for the logs that the agent leaves in each repository.
     in_repository: str = ""
+    # Whether its logs hold what tools returned. It matters where an agent has hooks.
+    has_results: bool = True
 
 
 def sides(is_subagent: object) -> tuple[Speaker, Speaker]:

@@ -125,7 +125,7 @@ def _outdated_summaries(
 ) -> list[tuple[str, bytes, bytes]]:
     """Return the path, the old and the new bytes of each changed session page that needs a new summary."""
     rewrites = []
-    for session in Accounts(index).of(changed_sessions(index, written)):
+    for session in Accounts(index, for_git=True).of(changed_sessions(index, written)):
         # Joining lines can put a value beside the name that marks it as a secret.
         text = workspace.redactor.redact(
             summary_of(session.outcome, session.page.agent, session.page.session)

@@ -2,7 +2,7 @@
 
 import os
 import unicodedata
-from collections.abc import Callable, Collection, Iterable, Mapping
+from collections.abc import Callable, Collection, Container, Iterable, Mapping
 from functools import cached_property
 from pathlib import Path
 from typing import TYPE_CHECKING
@@ -52,6 +52,7 @@ class Workspace:
         self.index = PageIndex(
             str(self.root), str(places.cache_folder(self.root) / local_files.INDEX), patient=patient
         )
+        self.index.void_overrides = self._void_overrides
         self.reload()
 
     @classmethod
@@ -88,6 +89,15 @@ class Workspace:
     def state(self) -> Path:
         """What this machine alone knows about the wiki. The folder may not exist yet."""
         return places.state_folder(self.root)
+
+    @property
+    def holds_agent_notes(self) -> bool:
+        return bool(self.settings["trust.hold_agent_notes"])
+
+    def _void_overrides(self) -> Container[tuple[int, str, str]]:
+        from memkit.trust.overruling import void_claims
+
+        return void_claims(self)
 
     def require(self) -> None:
         if not self.root.is_dir():

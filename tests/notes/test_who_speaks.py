@@ -5,7 +5,10 @@ import re
 
 import pytest
 
+from indexer.db.catalog import of_session, passages
+from indexer.db.facts import project_facts
 from indexer.errors import MemkitError
+from indexer.syntax.names import wikilink
 from memkit.agents.mcp.server import Memory
 from memkit.notes.evidence import repeats_a_tool
 from memkit.notes.remembering import remember
@@ -295,3 +298,96 @@ def test_the_indexs_own_facts_and_a_moved_folder_are_imported(memkit, home):
     assert "2525" in found("2525") and RULE in told() and not re.search("Tests|Rules", told())
     assert RULE not in told("/work/bank") and "Why" not in memkit("lint").stdout
     assert remember(Workspace(memkit.wiki), RULE, note_type="feedback", project="shop").duplicate
+
+
+def test_a_scripts_prompt_makes_no_rule_and_retracts_nothing(memkit, home, wiki, live):
+    cap = remember(wiki, "The pool is capped at 20", project="shop").ref
+    file = memory(home, "rule.md", RULE)
+    log = log_with(
+        file.parent.parent, f"{RULE}. The pool is capped at 50", ("Write", {"file_path": str(file)}, "ok")
+    )
+    records = [json.loads(line) | {"entrypoint": "sdk-cli"} for line in log.read_text().splitlines()]
+    log.write_text("".join(json.dumps(record) + "\n" for record in records))
+    e.told(e.start(session="live", transcript_path=str(log)))
+    assert "waits" in call("remember", wrong=cap, text="The pool is capped at 50")
+    assert "only as a proposal" in call("remember", text=RULE, type="feedback")
+    (page,) = of_session(wiki.refresh(), "live")
+    prompt = f"{page.ref}#{passages(wiki.index, page.number)[0].turn}"
+    assert "only as a proposal" in call("remember", text=RULE, type="feedback", cites=[prompt])
+    memkit("import")
+    wiki.refresh()
+    assert RULE not in told() and ["no turn of yours says it"] in [due.reasons for due in waiting(wiki)]
+
+
+def test_a_log_without_results_counts_as_unseen(home, live):
+    log = home / ".cursor/projects/work-shop/agent-transcripts/live/live.jsonl"
+    log.parent.mkdir(parents=True)
+    fetch = {"type": "tool_use", "name": "WebFetch", "input": FETCH[1]}
+    said = {"user": {"type": "text", "text": f"<user_query>{RULE}</user_query>"}, "assistant": fetch}
+    log.write_text(
+        "".join(json.dumps({"role": r, "message": {"content": [c]}}) + "\n" for r, c in said.items())
+    )
+    e.told(e.start("cursor", session="live", transcript_path=str(log)), "cursor")
+    ref = ref_in(call("handoff", "cursor", action="new", text="Finish the setup", next=PLANTED))
+    call("remember", "cursor", text=RULE, type="feedback")
+    assert f"by agent cursor [{ref}]" in told() and "zapfix" not in told() and RULE in told()
+
+
+@pytest.fixture
+def team(home, wiki):
+    """The user and a colleague have each said a cap, and both are facts on one topic page."""
+    remember(wiki, "A first note")
+    refs = {}
+    for who, thing in (("mine", "pool"), ("theirs", "queue")):
+        e.add_session(home, who, [f"The {thing} is capped at 20", "Noted."])
+        git(wiki.root, "add", ".")
+        git(wiki.root, "commit", "-m", "Import", *(COLLEAGUE if who == "theirs" else ()))
+        (page,) = of_session(wiki.refresh(), who)
+        refs[who], refs[f"{who}_turn"] = page.ref, passages(wiki.index, page.number)[0].turn
+        link = wikilink(page.path, "2026-03-04", "^" + refs[f"{who}_turn"])
+        refs[f"{who}_line"] = (
+            f"- The {thing} is capped at 20 {link} <!-- session: {page.id} --> ^{thing:0<7}\n"
+        )
+    (wiki.root / "topics").mkdir(exist_ok=True)
+    header = "---\ntype: topic\nid: caps\nproject: shop\n---\n"
+    (wiki.root / "topics/Caps.md").write_text(header + refs["mine_line"] + refs["theirs_line"])
+    git(wiki.root, "add", ".")
+    git(wiki.root, "commit", "-m", "Facts")
+
+    def correct(target, *author, header=""):
+        text = f"---\ntype: correction\nid: fix\n{header}retracts: {target.format(**refs)}\n---\nIt is 50\n"
+        (wiki.root / "notes/fix.md").write_text(text)
+        git(wiki.root, "add", ".")
+        git(wiki.root, "commit", "-m", "Correct", *author)
+        wiki.refresh()
+
+    return correct
+
+
+def current_facts(wiki):
+    return " ".join(fact.text for fact in project_facts(wiki.refresh(), "shop"))
+
+
+@pytest.mark.parametrize(
+    "target", ["{mine}#{mine_turn}", "{mine}", "caps#pool000", "caps", "{theirs}#{mine_turn}"]
+)
+def test_a_teammate_retracts_the_users_words_only_once_approved(wiki, team, target):
+    team(target, *COLLEAGUE)
+    assert "pool" in current_facts(wiki) and "pool is capped" in asked() and "RETRACTED" not in found("pool")
+    assert [due.kind for due in waiting(wiki)] == ["report"]
+    confirm(wiki, ["fix"])
+    assert "pool" not in current_facts(wiki) and waiting(wiki) == []
+
+
+@pytest.mark.parametrize("target", ["{theirs}#{theirs_turn}", "{theirs}", "caps#queue00"])
+def test_a_teammate_retracts_their_own_words_at_once(wiki, team, target):
+    team(target, *COLLEAGUE)
+    assert current_facts(wiki) == "The pool is capped at 20" and waiting(wiki) == []
+
+
+@pytest.mark.parametrize(("author", "header"), [(COLLEAGUE, ""), ((), "agent: codex\n")])
+def test_a_dismissed_correction_never_counts(wiki, team, author, header):
+    team("{mine}#{mine_turn}", *author, header=header)
+    retire(wiki, ["fix"])
+    assert "pool" in current_facts(wiki) and waiting(wiki) == []
+    assert ("retired" in (wiki.root / "notes/fix.md").read_text()) == (not author)

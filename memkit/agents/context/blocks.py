@@ -14,7 +14,7 @@ from memkit.reading.viewer import Viewer
 
 if TYPE_CHECKING:
     from indexer.db.facts import Fact
-    from memkit.reading.standing import Note
+    from memkit.trust.standing import Note
 
 _NOTE_BYTES = 700
 

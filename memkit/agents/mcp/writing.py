@@ -56,7 +56,7 @@ def remember(
         counted = f" It now counts as said {saved.times} times." if saved.times > 1 else ""
         return f"Not saved again: [{saved.ref}] says this already.{counted}"
     if saved.type == PROPOSAL:
-        reason = "it is not in the user's exact words" if writer.heard else "their prompts cannot be seen"
+        reason = "it is not in the user's exact words" if writer.heard else "no prompt of theirs can be seen"
         return f"Saved [{saved.ref}] only as a proposal, because {reason}. {_WAITS}"
     where = f"project {saved.project}" if saved.project else "all projects"
     lines = [f"Saved [{saved.ref}], a {saved.type} note for {where}."]

@@ -2,7 +2,7 @@
 
 import hashlib
 import json
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from contextlib import suppress
 from datetime import date
 from typing import NamedTuple
@@ -29,9 +29,8 @@ from indexer.syntax.passages import Passage
 from indexer.syntax.reasons import SAID
 from indexer.text.dates import parse_date
 from indexer.text.printable import printable
-from memkit.reading.approvals import Approvals, Verdict
-from memkit.reading.authorship import commits_by_others
-from memkit.workspace.workspace import Workspace
+from memkit.trust.approvals import Approvals, Clone, Verdict
+from memkit.trust.authorship import commits_by_others
 
 # The states of a note that approval would put into force. An unchecked one can be found and read meanwhile.
 WAITING = ("held", UNCHECKED, "unapproved")
@@ -46,7 +45,7 @@ class Note(NamedTuple):
     verdict: str = ""  # on this version, as `Approvals` has it
     # Empty while in force; else retired, retracted, superseded, expired, or one of WAITING.
     state: str = ""
-    challenges: Sequence[Entry] = ()  # the user's notes that it withdraws once it is approved
+    challenges: Sequence[Entry] = ()  # the pages that it overrules once it is approved; see `with_challenges`
 
     @property
     def approved(self) -> bool:
@@ -92,37 +91,22 @@ def times_said(fields: Fields) -> int:
 
 
 def read_notes(
-    workspace: Workspace, scope: Scope, day: date | None = None, only: Sequence[Entry] | None = None
+    clone: Clone, scope: Scope, day: date | None = None, only: Sequence[Entry] | None = None
 ) -> list[Note]:
-    """Return the indexed notes, newest first, and the corrections that wait to withdraw one of them.
-
-    git is started only for a version that is new here, of a rule or of a note that overrules or is overruled.
-    """
-    wanted, read, overrides = _read(workspace.index, scope._replace(types=NOTE_TYPES), only)
-    approvals = Approvals(workspace)
-    disputed = {page for target, found in overrides.items() for o in found for page in (target, o.note)}
-    unknown = [n for n in read if n.entry.type in RULE_TYPES or n.entry in disputed]
-    _record_authorship(workspace, approvals, [note for note in unknown if not approvals.verdict(note.digest)])
-    notes = {note.entry: _with_trust(workspace, approvals, note, day or date.today()) for note in read}
-    standing = dict(notes)
-    for page in wanted:
-        valid = [found for found in overrides[page] if _may_overrule(notes[found.note], notes[page])]
-        standing[page] = _overruled(workspace.index, standing[page], valid)
-        for source in {found.note for found in overrides[page] if found not in valid}:
-            if standing[page].state in ("", UNCHECKED) and notes[source].state in ("", *WAITING):
-                standing[source] = standing[source]._replace(challenges=[*standing[source].challenges, page])
-    listed = set(wanted)
-    return [
-        n for page, n in standing.items() if page in listed or (n.challenges and page.type == "correction")
-    ]
+    """Return the indexed notes, newest first. git is started only for a rule's version that is new here."""
+    notes, overrides = _read(clone.index, scope._replace(types=NOTE_TYPES), only)
+    notes = with_verdicts(clone, notes, RULE_TYPES, day)
+    return [_overruled(clone.index, note, overrides[note.entry]) for note in notes]
 
 
-def _may_overrule(source: Note, target: Note) -> bool:
-    """Only the user withdraws a rule, or anything of their own."""
-    if source.is_the_users:
-        return True
-    is_protected = target.entry.type in RULE_TYPES or target.is_the_users or not target.verdict
-    return not is_protected and source.state != "held" and source.verdict != "dismissed"
+def with_verdicts(
+    clone: Clone, notes: list[Note], types: Sequence[str] = (), day: date | None = None
+) -> list[Note]:
+    """Give each page its verdict and its own state. With `types`, git is asked only about those."""
+    approvals = Approvals(clone)
+    unknown = (note for note in notes if not approvals.verdict(note.digest))
+    _record_authorship(clone, approvals, [note for note in unknown if not types or note.entry.type in types])
+    return [_with_trust(clone, approvals, note, day or date.today()) for note in notes]
 
 
 def _overruled(index: Index, note: Note, overrides: list[Override]) -> Note:
@@ -137,10 +121,10 @@ def _overruled(index: Index, note: Note, overrides: list[Override]) -> Note:
     return note._replace(text=text, state="retracted" if "" in retracted or not text else note.state)
 
 
-def record_verdict(workspace: Workspace, notes: Sequence[Note], verdict: Verdict = "approved") -> None:
+def record_verdict(clone: Clone, notes: Sequence[Note], verdict: Verdict = "approved") -> None:
     """Approve or dismiss these versions, and the changes by others that led to them."""
-    approvals = Approvals(workspace)
-    others = commits_by_others(workspace, [note.entry.path for note in notes], fetched=False) or {}
+    approvals = Approvals(clone)
+    others = commits_by_others(clone, [note.entry.path for note in notes], fetched=False) or {}
     for note in notes:
         commits = approvals.unapproved(note.entry, others.get(note.entry.path, ()))
         approvals.record(verdict, note.digest, note.entry, commits)
@@ -149,20 +133,19 @@ def record_verdict(workspace: Workspace, notes: Sequence[Note], verdict: Verdict
 @rebuild_on_damage
 def _read(
     index: Index, scope: Scope, only: Sequence[Entry] | None
-) -> tuple[list[Entry], list[Note], dict[Entry, list[Override]]]:
-    """Return the notes' pages, the text of those and of the pages that overrule them, and the overrides."""
+) -> tuple[list[Note], dict[Entry, list[Override]]]:
     with index.snapshot():
-        wanted = entries(index, scope) if only is None else [p for p in only if at_path(index, p.path, scope)]
-        overrides = {page: overrides_of(index, page) for page in wanted}
-        pages = dict.fromkeys([*wanted, *(found.note for page in wanted for found in overrides[page])])
-        headers = fields_of(index, pages)
-        return wanted, [as_note(index, page, headers[page.path]) for page in pages], overrides
+        pages = entries(index, scope) if only is None else [p for p in only if at_path(index, p.path, scope)]
+        return as_notes(index, pages), {page: overrides_of(index, page) for page in pages}
 
 
-def as_note(index: Index, page: Entry, fields: Fields) -> Note:
-    """Return any page with its text and digest, and no word on its state."""
-    prose = _prose(index, page)
-    return Note(page, fields, _text_of(prose) or page.title, _digest(page, fields, prose))
+def as_notes(index: Index, pages: Collection[Entry]) -> list[Note]:
+    """Return any pages with their texts and digests, and no word on their states."""
+    headers, notes = fields_of(index, pages), []
+    for page in pages:
+        fields, prose = headers[page.path], _prose(index, page)
+        notes.append(Note(page, fields, _text_of(prose) or page.title, _digest(page, fields, prose)))
+    return notes
 
 
 def _prose(index: Index, page: Entry) -> list[Passage]:
@@ -188,32 +171,32 @@ def _why_ended(note: Note, day: date) -> str:
     return "expired" if (note.day("expires") or day) < day else ""
 
 
-def _record_authorship(workspace: Workspace, approvals: Approvals, notes: list[Note]) -> None:
+def _record_authorship(clone: Clone, approvals: Approvals, notes: list[Note]) -> None:
     """Record whether this user wrote each note. A rule that git cannot check now stays inactive."""
-    others = commits_by_others(workspace, [note.entry.path for note in notes]) if notes else None
+    others = commits_by_others(clone, [note.entry.path for note in notes]) if notes else None
     if others is None:
         return
     for note in notes:
         commits = approvals.unapproved(note.entry, others[note.entry.path])
-        signed_as_mine = note.author.casefold() in ("", workspace.user.casefold())
+        signed_as_mine = note.author.casefold() in ("", clone.user.casefold())
         is_own = not commits and (signed_as_mine or approvals.was_ever_trusted(note.entry))
         verdict: Verdict = "own" if is_own else "foreign"
         with suppress(OSError):  # it is checked again next time
             approvals.record(verdict, note.digest, note.entry, commits)
 
 
-def _with_trust(workspace: Workspace, approvals: Approvals, note: Note, day: date) -> Note:
+def _with_trust(clone: Clone, approvals: Approvals, note: Note, day: date) -> Note:
     note = note._replace(verdict=approvals.verdict(note.digest))
     is_rule, doubt = note.entry.type in RULE_TYPES, text_of(note.fields, TRUST)
     if note.verdict == "dismissed":
         return note._replace(state="retired")
     if ended := _why_ended(note, day):
-        if is_rule and note.verdict == "foreign" and note.author in ("", workspace.user):
+        if is_rule and note.verdict == "foreign" and note.author in ("", clone.user):
             lasting = {key: value for key, value in note.fields.items() if key not in ("status", "expires")}
-            before = _digest(note.entry, lasting, _prose(workspace.index, note.entry))
+            before = _digest(note.entry, lasting, _prose(clone.index, note.entry))
             ended = "" if approvals.verdict(before) in ("own", "approved") else ended
         return note._replace(state=ended)
-    holds_all = note.entry.agent and workspace.settings["trust.hold_agent_notes"] and not note.approved
+    holds_all = note.entry.agent and clone.holds_agent_notes and not note.approved
     if holds_all or doubt in (COPIED, UNSAID, UNCHECKED):
         return note._replace(state=UNCHECKED if doubt == UNCHECKED and not holds_all else "held")
     return note._replace(state="unapproved") if is_rule and note.verdict not in ("own", "approved") else note

@@ -4,23 +4,38 @@ import os
 from collections import defaultdict
 from collections.abc import Collection, Iterable
 from contextlib import suppress
-from typing import Literal
+from pathlib import Path
+from typing import Literal, Protocol
 
 from indexer.db.catalog import Entry
+from indexer.db.refresh import PageIndex
+from memkit.format.ids import page_key
 from memkit.machine import local_files
 from memkit.machine.places import private_folder
-from memkit.retention.uses import page_key
-from memkit.workspace.workspace import Workspace
 
 Verdict = Literal["own", "foreign", "approved", "dismissed"]
 _DECIDED = ("approved", "dismissed")
 
 
+class Clone(Protocol):
+    """What this package needs of a `Workspace`, whose index asks it which retractions count."""
+
+    root: Path
+    index: PageIndex
+
+    @property
+    def state(self) -> Path: ...
+    @property
+    def user(self) -> str: ...
+    @property
+    def holds_agent_notes(self) -> bool: ...
+
+
 class Approvals:
     """Lines of `verdict digest page commit…`, only ever added. The commits are other people's."""
 
-    def __init__(self, workspace: Workspace) -> None:
-        self._file = workspace.state / local_files.APPROVALS
+    def __init__(self, clone: Clone) -> None:
+        self._file = clone.state / local_files.APPROVALS
         self._verdicts: dict[str, str] = {}
         self._trusted: set[str] = set()
         self._commits: dict[tuple[str, str], set[str]] = defaultdict(set)
