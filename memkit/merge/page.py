@@ -39,7 +39,7 @@ def merge_page(base: str | None, ours: str, theirs: str) -> Merged:
 def _with_one_block(base: str, ours: str, theirs: str) -> list[str]:
     """Return the texts with the same derived block, but for a summary that a person edited.
 
-    A block with a model's outcome is preferred, since that cannot be made again.
+    A changed block wins, since `forget` may have emptied it; then one with a model's outcome.
     """
     blocks = [(text, derived_in(text)) for text in (theirs, ours, base)]
     present = [(text[block.start : block.end], block) for text, block in blocks if block]
@@ -47,7 +47,7 @@ def _with_one_block(base: str, ours: str, theirs: str) -> list[str]:
         return [base, ours, theirs]
     edited = [row for row in present if row[1].edited and row[1].kind == SUMMARY]
     usable = edited if edited and not base else [row for row in present if row not in edited] or present
-    common = max(usable, key=lambda row: f"({BY_MODEL}):**" in row[0] and row[0] not in base)[0]
+    common = max(usable, key=lambda row: (row[0] not in base, f"({BY_MODEL}):**" in row[0]))[0]
     texts = []
     for text, block in reversed(blocks):
         is_replaced = block and not (block.edited and block.kind == SUMMARY)

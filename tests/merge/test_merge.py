@@ -4,6 +4,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+from indexer.syntax.derived import render_derived
 from indexer.syntax.header import read_header
 from indexer.syntax.turns import Turn, join_blocks, parse_turns, render_turn
 from memkit.merge.files import merge_file
@@ -125,3 +126,8 @@ def test_settings_stay_valid():
     expected = {"format": 1, "decay": {"note_days": 2}, "redact": {"patterns": ["b", "a"]}}
     assert tomllib.loads(merged.data.decode()) == expected
     assert b"decay.note_days = 1" in merged.data
+
+
+def test_a_summary_that_one_side_emptied_stays_empty():
+    base, ours = (f"# A\n\n{render_derived('summary', text)}\n\nSaid.\n" for text in ("- A secret", ""))
+    assert merge_page(base, ours, f"{base}\nMore.\n").text == f"{ours}\nMore.\n"
