@@ -17,6 +17,7 @@ from collections.abc import Sequence
 from evals.harness import RecallSet, Seed, print_table, run, scratch_home
 from evals.recall_sets import imported, questions_in
 from indexer.db.catalog import Scope, entries, fields_of, passages
+from memkit.trust.authorship import own_pages
 from memkit.workspace.workspace import Workspace
 
 _FACTS_A_TOPIC = 25
@@ -49,6 +50,7 @@ def fill(workspace: Workspace, rules: int, facts: int, chance: random.Random) ->
         ]
         write(f"topics/{phrase(2)} {first}.md", f"type: topic\nid: t{first:09}", ["## Decided", *lines])
     workspace.refresh(complete=True)
+    own_pages(workspace, entries(workspace.index, Scope(types=["session"])))  # as `learn` would have asked
     return str(fields_of(workspace.index, sessions[:1])[sessions[0].path]["folder"])
 
 

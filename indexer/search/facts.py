@@ -49,7 +49,9 @@ def rank_facts(
     return matching_facts(index, parse_query(text, operators=operators), Scope(project), wanted)[:wanted]
 
 
-def matching_facts(index: Index, query: Query, scope: Scope, wanted: int) -> list[FactMatch]:
+def matching_facts(
+    index: Index, query: Query, scope: Scope, wanted: int, candidates: int = _CANDIDATES
+) -> list[FactMatch]:
     """Return the `wanted` best facts in `scope`, or more."""
     if not (count := index.rows("SELECT count(*) FROM facts")[0][0]):
         return []
@@ -58,7 +60,7 @@ def matching_facts(index: Index, query: Query, scope: Scope, wanted: int) -> lis
     worth = [_worth(term.word, term.page_weight) for term in terms.known]
     lacking = [_worth(word, rarity(1, count)) for word in terms.unknown if word not in query.date_words]
     keys: dict[int, None] = {}
-    wanted = max(_CANDIDATES, wanted)
+    wanted = max(candidates, wanted)
     for groups in word_groups(terms.known, [[term.word, *term.relatives] for term in terms.known], count):
         keys |= dict.fromkeys(_top_by_bm25(index, match_expression(*groups, query=query), scope, wanted))
         if len(keys) >= wanted:

@@ -61,6 +61,7 @@ def rank(
     scope: Scope = Scope(),  # noqa: B008
     *,
     wanted: int = 0,
+    candidates: int = _CANDIDATES,
     operators: bool = True,
     weights: Weights = _WEIGHTS,
 ) -> Ranking:
@@ -70,7 +71,7 @@ def rank(
     query = query._replace(date_words=tuple(words_in(mention.phrase)) if mention else ())
     period = mention.period if mention and not mention.is_vague else None
     terms = look_up(index, all_pages(index), query, relatives=bool(weights.relatives))
-    wanted = max(_CANDIDATES, 2 * wanted)
+    wanted = max(candidates, 2 * wanted)
     numbers = likely_pages(index, terms.known, query, scope, wanted)
     if period and weights.date and len(numbers) == wanted:
         numbers += likely_pages(

@@ -13,7 +13,7 @@ from memkit.reading.viewer import Viewer
 HEADING = "The user's standing rules that bear on this:"
 _RULE_BYTES = 700
 _MOST_AT_START = 80
-_CANDIDATES = 80
+_CANDIDATES = 30
 _MOST_COMPARED = 300
 _ALIKE = 0.55
 _LEAST_WORTH = 0.45
@@ -53,7 +53,7 @@ class _Kinds:
 
 
 def touched_rules(
-    viewer: Viewer, words: Collection[str], given: Collection[str], cause: str, tokens: int, most: int = 14
+    viewer: Viewer, words: Collection[str], given: Collection[str], cause: str, tokens: int, most: int = 6
 ) -> Block:
     """Return the rules that share a subject with `words` and are not among `given`, closest first."""
     found = rules_touched(viewer.index, viewer.scope, words, _CANDIDATES + len(given))

@@ -19,6 +19,7 @@ from memkit.reading.viewer import Viewer
 # Rules have their own way in, and open work is offered at the start.
 _NEVER_QUOTED = (*RULE_TYPES, "handoff", "task")
 _CROWD = slice(3, 10)  # the places whose mean score is what anything in the project would get
+_CANDIDATES = 20  # fewer than a search weighs, since every prompt waits for this
 _FOLLOW_UP = 1.6  # times `context.bar`: nine follow-ups in ten need nothing
 # What a match needs. Each is multiplied by the bar.
 _LEAD, _FACT_LEAD, _SEQUEL_LEAD = 1.6, 1.8, 0.8  # over the crowd, as a share of its score
@@ -38,7 +39,8 @@ def known_of(
     """Return notes, then facts, then passages of sessions, at most `context.cards` in all."""
     settings = viewer.workspace.settings
     most, bar = settings["context.cards"], settings["context.bar"] * (_FOLLOW_UP if is_follow_up else 1)
-    ranking = rank(viewer.index, query, viewer.scope._replace(without_session=""), operators=False)
+    scope = viewer.scope._replace(without_session="")
+    ranking = rank(viewer.index, query, scope, candidates=_CANDIDATES, operators=False)
     others = [m for m in ranking.matches if not viewer.session or m.entry.session != viewer.session]
     if is_follow_up and others[:1] != ranking.matches[:1]:  # the session itself has most on this subject
         return []
@@ -93,7 +95,7 @@ def _crowd(matches: Sequence[Match | FactMatch]) -> float:
 
 def _facts(viewer: Viewer, ranking: Ranking, bar: float) -> list[Fact]:
     """Return the best current facts. One that was replaced stands for its successor."""
-    matches = matching_facts(viewer.index, ranking.query, viewer.scope, _CROWD.stop)
+    matches = matching_facts(viewer.index, ranking.query, viewer.scope, _CROWD.stop, _CANDIDATES)
     crowd = _crowd(matches)
 
     def stands_out(match: FactMatch) -> bool:
