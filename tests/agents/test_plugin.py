@@ -18,6 +18,7 @@ from memkit.agents.connect.status import wiring_of
 from memkit.agents.context.given import recent_sessions
 from memkit.agents.hooks.log import faults
 from memkit.machine.version import __version__
+from memkit.notes.remembering import remember
 from memkit.workspace.workspace import Workspace
 from tests.kit import events as e
 
@@ -49,7 +50,7 @@ def test_its_hook_injects_until_connect_has_run(home):
     path = os.pathsep.join([os.path.dirname(sys.executable), os.environ["PATH"]])
     assert (start(path), faults()) == ("", [])  # there is no wiki before the first capture
     assert [record.session for _, record in recent_sessions(Workspace.locate())] == ["new"]
-    e.add_session(home, "old", ["what about the pool?", e.POOL])
+    remember(Workspace.locate(), "Never bypass pgbouncer.", note_type="feedback", project="shop")
     assert "pgbouncer" in start(path)
     connect(CLAUDE)
     assert start(path) == ""

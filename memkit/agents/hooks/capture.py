@@ -19,7 +19,7 @@ from memkit.machine import local_files, places
 from memkit.reading.background_embedding import embed_in_background
 from memkit.workspace.workspace import Workspace
 
-_QWEN_SECONDS = 5  # it writes its last reply to the log about two seconds after the turn's hook
+_QWEN_SECONDS = 4
 
 
 def run(job: Job) -> None:
@@ -31,8 +31,8 @@ def run(job: Job) -> None:
         workspace.notify_of_wait = lambda message: None
         with _job_lock(job) as is_needed:
             if is_needed and captures:
-                if job.agent == "qwen" and not job.final:
-                    time.sleep(_QWEN_SECONDS)
+                if not job.final:
+                    wait_for_log(job.agent)
                 if capture(workspace, job):
                     record_capture(job.agent)
                     if job.final:
@@ -45,6 +45,12 @@ def run(job: Job) -> None:
         return
     if job.sync:
         _sync(workspace, job.agent)
+
+
+def wait_for_log(agent: str) -> None:
+    """Give the client time to log what was just said. Qwen Code's log is about two seconds behind."""
+    if agent == "qwen":
+        time.sleep(_QWEN_SECONDS)
 
 
 def capture(workspace: Workspace, job: Job) -> bool:

@@ -11,7 +11,7 @@ from indexer.syntax.page import read_page
 from indexer.syntax.turns import REWOUND, split_damaged_calls
 from memkit.agents.context.given import Injection, recent_sessions
 from memkit.agents.hooks.background import Job
-from memkit.agents.hooks.capture import capture, request_for
+from memkit.agents.hooks.capture import capture, request_for, wait_for_log
 from memkit.machine import pauses
 from memkit.notes.evidence import PERSON, Said, Writer, attended
 from memkit.sources.model import Log
@@ -73,6 +73,8 @@ def _live(workspace: Workspace, agent: str, project: str) -> list[Injection]:
 
 def _writer(workspace: Workspace, agent: str, records: list[Injection], hearing: bool) -> Writer:
     jobs, heard = _jobs(workspace, records)[:_MOST_SESSIONS][::-1], []
+    if jobs:
+        wait_for_log(agent)
     for job in jobs if hearing else ():
         with suppress(MemkitError, OSError):  # the hook after the turn will report it
             capture(workspace, job)

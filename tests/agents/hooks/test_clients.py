@@ -2,6 +2,7 @@
 
 import json
 import subprocess
+from types import SimpleNamespace
 
 import pytest
 
@@ -46,8 +47,10 @@ def test_copilot_gets_a_rule_before_the_call_that_it_concerns(workspace, encoded
 @pytest.mark.parametrize(
     ("agent", "sample"), [("copilot", samples.copilot), ("cursor", samples.cursor), ("qwen", samples.qwen)]
 )
-def test_a_session_is_captured_from_where_its_client_keeps_it(home, agent, sample):
-    log = sample(home, ["first question", "first answer"])
+def test_a_session_is_captured_from_where_its_client_keeps_it(home, agent, sample, monkeypatch):
+    said = ["first question", "first answer"]
+    log = sample(home, said[:1] if agent == "qwen" else said)  # its log is behind
+    monkeypatch.setattr(capture, "time", SimpleNamespace(sleep=lambda seconds: sample(home, said)))
     capture.run(Job(str(home / "memkit"), agent, session=samples.SESSION, log=str(log) * (agent == "qwen")))
     assert "first answer" in e.wiki_text(home / "memkit") and hook_log.captures_of(agent).succeeded
 
