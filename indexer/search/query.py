@@ -14,6 +14,7 @@ _MAX_CHARACTERS = 4000
 _PHRASE = re.compile(r'(?<![^\s(])(-?)["“]([^"“”]+)["”](?!\w)')
 # `-word` leaves pages out; `--force`, `-n` and `-rf` are far more likely a command's flags.
 _EXCLUDED = re.compile(r"(?<!\S)-([^\W\d_][\w./-]{2,}|[^\W\x00-\xff]{2})(?!\S)")
+_IDIOM = r"(?i)\b(?:make sure|kind of|sort of|a lot|a bit)\b"  # their words matter elsewhere
 _QUESTION = r"(?i)[?？]|^\s*(?:who|what|when|where|which|why|how|did|does|is|are|was)\b"
 _EDGE_PUNCTUATION = "\"'`“”‘’()[]{}<>,;:!?."
 
@@ -49,7 +50,7 @@ def parse_query(text: str, *, operators: bool = True) -> Query:
         if words_in(rest := _EXCLUDED.sub("", text)):
             excluded += _EXCLUDED.findall(text)
             text = rest
-    terms = content_words(text) or words_in(text)
+    terms = content_words(re.sub(_IDIOM, " ", text)) or content_words(text) or words_in(text)
     typed = (word.strip(_EDGE_PUNCTUATION) for word in text.split())
     spellings = [word for word in typed if _is_spelled_specially(word)]
     spellings = list(dict.fromkeys(spellings))[:MAX_TERMS]

@@ -166,3 +166,9 @@ def test_output_fits_a_screen_and_says_what_it_leaves_out(vault, memkit):
         assert "\x1b" not in short and "There is more" not in full
     days = [line.split()[0] for line in memkit("ask", question).stdout.splitlines() if " said · " in line]
     assert len(set(days)) > 1 and days == sorted(days)
+
+
+def test_a_passing_fact_does_not_overtake_a_session_that_is_not_learned_yet(vault):
+    said = "agent: The winch brake needs a new winch brake pad."
+    vault.write({"pad.md": session_page("pad", "user: Why does the winch brake slip?", said, day=20)})
+    assert [hit.path for hit in hits(vault, "winch brake")] == ["pad.md", "topics/Winch.md"]
