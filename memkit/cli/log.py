@@ -9,7 +9,7 @@ from indexer.db.catalog import NOTE_TYPES, Scope, entries
 from indexer.syntax.outcome import ASKED, BY_GIT, COMMIT, FAILING, OPEN, PLAN, PULL, RESULT, UNFINISHED
 from indexer.text.dates import iso, local_day
 from indexer.text.periods import parse_moment
-from indexer.text.phrasing import clipped, shortened
+from indexer.text.phrasing import shortened
 from memkit.cli.commands import Json, command
 from memkit.cli.common import refreshed_wiki, say, styled
 from memkit.cli.results import AllOption, FullOption, ProjectOption, chosen_project, chosen_value, screen
@@ -96,7 +96,7 @@ def _lines(row: Done, labels: list[str], *, full: bool) -> list[str]:
     page, width = row.page, screen().columns - 6
     about = "".join(f" · {label}" for key in labels if (label := getattr(page, key)) not in ("", "session"))
     title = page.title if full else shortened(page.title, width - len(row.ref) - 2)
-    about = about if full else clipped(about, max(0, width - len(title + row.ref)))
+    about = about if full or len(title + about + row.ref) <= width else ""
     said = [row.result]
     if full:
         quotes = [quote for quote in row.outcome.all(*_SHOWN) if quote.by != BY_GIT]

@@ -83,7 +83,10 @@ def _print_answer(answer: "Answer", full: bool) -> bool:
     # Current facts stay best first. Of passages a later one may reverse an earlier, so they go by time.
     is_story = not answer.answered or any(quote.speaker != FACT for _, quote in quotes)
     if is_story:
-        quotes.sort(key=lambda pair: pair[0].by_turn.index(pair[1]) + hits.index(pair[0]))
+        # Each page of an answer gets its turn; of the closest passages, the best page gets more.
+        quotes.sort(
+            key=lambda pair: pair[0].by_turn.index(pair[1]) + hits.index(pair[0]) * (not answer.answered)
+        )
     blocks, is_whole = fitted(
         quotes,
         inf if full else max(_LEAST_LINES, screen().lines // 3) - (not answer.answered),

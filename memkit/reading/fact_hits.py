@@ -5,7 +5,7 @@ from dataclasses import replace
 from math import ceil
 
 from indexer.db.catalog import OWN_TYPES, Entry, unique_ref
-from indexer.db.facts import Fact, facts_of, successor_of
+from indexer.db.facts import Fact, successor_of
 from indexer.search.answer_passage import Budget
 from indexer.search.facts import FactMatch, best_first
 from indexer.search.hits import FACT, Found, Quote, found_pages
@@ -18,7 +18,7 @@ from memkit.reading.viewer import Viewer
 _SESSION_WEIGHT = 0.5  # of the best fact's score, for a fact of the best session
 # How much of the query a fact must hold, against the best passage. Words that are no question are to be seen.
 _FOR_A_QUESTION, _FOR_WORDS = 0.3, 0.75
-_NEAR_BEST, _WHOLE = 0.6, 0.9
+_NEAR_BEST = 0.6
 # The most that facts take of the rows, when ranked by words and when by meaning too, and of the text.
 _SHARE_OF_ROWS, _SHARE_WITH_MEANING, _SHARE_OF_TEXT = 0.4, 0.6, 0.7
 _LONGEST_FACT = 800  # characters; a person's line may be of any length
@@ -27,8 +27,9 @@ _LONGEST_FACT = 800  # characters; a person's line may be of any length
 def facts_to_show(viewer: Viewer, ranking: Ranking) -> list[FactMatch]:
     """Return the ranked facts that are near the best and that the viewer may see, best first."""
     pages = ranking.matches
-    covered = pages[0].coverage if pages else 0.0
-    least = covered * (_FOR_A_QUESTION if ranking.query.is_question else _FOR_WORDS)
+    least = (_FOR_A_QUESTION if ranking.query.is_question else _FOR_WORDS) * (
+        pages[0].coverage if pages else 0
+    )
     # A fact's words may not be the asker's where those of its session are.
     support = {page.entry.id: page.score / (pages[0].score or 1) for page in reversed(pages)}
     matches = {}
@@ -52,7 +53,7 @@ def facts_to_show(viewer: Viewer, ranking: Ranking) -> list[FactMatch]:
 
 
 def found_with_facts(viewer: Viewer, ranking: Ranking, limit: int, budget: Budget) -> list[Found]:
-    """Return the best `limit` pages. Those with facts lead, and share the budget with the others."""
+    """Return the best `limit` pages. Those with facts lead, unless a note holds as much of the query."""
     homes = {match.fact.page for match in ranking.facts}
     matches = [match for match in ranking.matches if not _is_only_named(match, homes)]
     share = _SHARE_WITH_MEANING if any(match.closeness for match in ranking.facts) else _SHARE_OF_ROWS
@@ -81,17 +82,21 @@ def _marked(viewer: Viewer, page: Found, matches: Sequence[FactMatch]) -> Found:
     return page._replace(quotes=[replace(q, changed_later=later.get(q.ref, "")) for q in page.quotes])
 
 
-def _is_ahead(viewer: Viewer, page: Found, facts: Found) -> bool:
-    """Tell whether the best page comes before the best facts, if it holds as much of the query.
+def _is_ahead(viewer: Viewer, ranking: Ranking, page: Found, facts: Found) -> bool:
+    """Tell whether the best page comes before the best facts.
 
-    A person's note is trusted more. So is a session with the whole query, while no fact speaks for it.
+    A person's note is trusted more. Words that are no question find the session that is about them before
+    the fact of another, which may only have mentioned them.
     """
-    if page.entry.type == "session":
-        is_trusted = page.match.coverage >= _WHOLE and not facts_of(viewer.index, [page.entry])
-    else:
-        is_trusted = viewer.is_in_force(page.entry) or page.entry.type not in OWN_TYPES
-    is_as_full = round(page.match.coverage, 6) >= round(facts.match.coverage, 6)
-    return bool(facts.lead.changed_later) or (is_trusted and is_as_full)
+    is_note = viewer.is_in_force(page.entry) or page.entry.type not in OWN_TYPES
+    is_spoken_for = any(match.fact.source == page.entry for match in ranking.facts)  # perhaps as replaced
+    is_about = not (ranking.query.is_question or is_spoken_for) and facts.source is not None
+    holds_as_much = page.match.coverage >= facts.match.coverage
+    return (
+        bool(facts.lead.changed_later)
+        or (is_note and holds_as_much)
+        or (is_about and page.match.coverage > 0.99)
+    )
 
 
 def _is_only_named(match: Match, homes: set[Entry]) -> bool:

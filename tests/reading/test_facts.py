@@ -172,3 +172,7 @@ def test_a_passing_fact_does_not_overtake_a_session_that_is_not_learned_yet(vaul
     said = "agent: The winch brake needs a new winch brake pad."
     vault.write({"pad.md": session_page("pad", "user: Why does the winch brake slip?", said, day=20)})
     assert [hit.path for hit in hits(vault, "winch brake")] == ["pad.md", "topics/Winch.md"]
+
+
+def test_a_look_up_leads_with_the_current_fact_and_not_the_session_that_it_replaces(vault):
+    assert hits(vault, "lifts crates")[0].passages[0].text == NEW
