@@ -15,7 +15,7 @@ from indexer.search.pages import rank
 from memkit.format.folders import USES_FOLDER
 from memkit.format.headers import render_header
 from memkit.format.ids import derived_id
-from memkit.retention.tiebreak import break_ties
+from memkit.retention.scores import break_ties
 from memkit.retention.tracking import record_search
 from memkit.workspace.workspace import Workspace
 

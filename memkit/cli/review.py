@@ -16,7 +16,7 @@ from memkit.cli.commands import Json, command
 from memkit.cli.common import read_stdin, refreshed_wiki, require_person, say, styled, warn
 
 if TYPE_CHECKING:
-    from memkit.notes.decisions import Decisions
+    from memkit.notes.reviewing import Decisions
     from memkit.reading.waiting import Due
     from memkit.workspace.workspace import Workspace
 
@@ -46,8 +46,7 @@ def review(
     """
     from indexer.text.periods import parse_moment
     from memkit.cli.results import chosen_project
-    from memkit.notes.decisions import Decisions
-    from memkit.notes.reviewing import notes_to_review
+    from memkit.notes.reviewing import Decisions, notes_to_review
     from memkit.store.change import ensure_overviews
 
     if edit and (approve or dismiss):
@@ -72,7 +71,7 @@ def _refs(values: list[str] | None) -> list[str]:
 
 def _edit(workspace: "Workspace", due: "list[Due]", project: str | None) -> Json:
     from indexer.syntax.reasons import statement_of
-    from memkit.notes.decisions import decision_list, read_decisions
+    from memkit.notes.reviewing import decision_list, read_decisions
 
     rows = [(d.note.entry.ref, statement_of(d.note.text), _remarks(d)) for d in due]
     text = decision_list(rows) if sys.stdin.isatty() else read_stdin()

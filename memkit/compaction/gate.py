@@ -13,7 +13,7 @@ from indexer.text.phrasing import shortened
 from memkit.compaction.questions import Answered, Question, answer, configured_file, read_questions
 from memkit.compaction.selection import FullPage
 from memkit.learning.lessons import Lesson
-from memkit.retention.queries import past_queries
+from memkit.retention.tracking import past_queries
 from memkit.store.originals import full_text, is_compacted, original_path
 from memkit.store.versions import History, Known
 from memkit.workspace.workspace import Workspace

@@ -25,12 +25,12 @@ from memkit.machine import local_files
 from memkit.machine.atomic import write_atomically
 from memkit.machine.places import private_folder
 from memkit.notes.evidence import logged_turns, repeats_a_tool
-from memkit.notes.pages import REVIEW_AFTER, create_note
-from memkit.notes.wording import as_markdown, tidy, title_of
+from memkit.notes.pages import REVIEW_AFTER, as_markdown, create_note, title_of
 from memkit.sources.claude_memory import AGENT, MemoryFile, logs_near, working_folder_of, writing_logs
 from memkit.sources.registry import find_logs
 from memkit.store.admission import Admission, Verdict
 from memkit.store.change import Change
+from memkit.store.inputs import clean
 from memkit.store.records import Forgotten, Imported, text_check
 from memkit.trust.standing import read_notes
 from memkit.workspace.identity import project_name
@@ -166,7 +166,7 @@ class _Import:
 
     def _contents(self, file: MemoryFile) -> tuple[dict[str, Value | None], str]:
         name, description, text = (
-            self._workspace.redactor.redact(tidy(part)) for part in (file.name, file.description, file.text)
+            clean(self._workspace, part) for part in (file.name, file.description, file.text)
         )
         written = datetime.fromtimestamp(file.modified, UTC)
         fields: dict[str, Value | None] = {

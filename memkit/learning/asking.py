@@ -8,6 +8,7 @@ from indexer.db.index import Progress
 from indexer.syntax.reasons import statement_of
 from indexer.syntax.turns import TOOL
 from indexer.text.phrasing import shortened
+from indexer.text.printable import printable
 from indexer.text.subjects import subject_words
 from indexer.text.tokens import estimated_bytes, estimated_tokens
 from memkit.format.typed import typed_sentences
@@ -18,7 +19,6 @@ from memkit.llm import Prompt
 from memkit.llm.citations import Line, holds_quotation
 from memkit.llm.turns import Asker, batches, lines_about, prompt_for
 from memkit.notes.evidence import Said
-from memkit.notes.wording import tidy
 
 INSTRUCTIONS = """\
 You find the standing rules in what a user said to their coding agents, so that they need not say them again.
@@ -112,7 +112,10 @@ def _is_worth_reading(exchange: Exchange) -> bool:
 
 def findings_in(lines: Iterable[Line], exchanges: Mapping[int, Exchange]) -> tuple[list[Finding], int]:
     """Return the rules that rest on the user's words, and the number of those that do not."""
-    rules = [Finding(shortened(tidy(line.text), _RULE_CHARACTERS), _said(line, exchanges)) for line in lines]
+    rules = [
+        Finding(shortened(printable(line.text).strip(), _RULE_CHARACTERS), _said(line, exchanges))
+        for line in lines
+    ]
     kept = [rule for rule in rules if rule.said and rule.text]
     return kept, len(rules) - len(kept)
 

@@ -15,7 +15,7 @@ from memkit.git.files import find_checkout
 from memkit.git.journal import is_inside
 from memkit.git.log import GitLog
 from memkit.git.repository import Repository
-from memkit.notes.wording import WIKILINK
+from memkit.notes.pages import WIKILINK
 from memkit.trust.standing import Note
 from memkit.workspace.projects import Projects
 from memkit.workspace.workspace import Workspace, working_folder

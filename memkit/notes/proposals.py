@@ -12,8 +12,7 @@ from indexer.syntax.reasons import SAID, statement_of
 from indexer.text.phrasing import shortened
 from memkit.format.headers import Value, set_fields
 from memkit.notes.evidence import Said
-from memkit.notes.pages import FOLDER, create_note, link_to_turn
-from memkit.notes.wording import as_markdown, title_of
+from memkit.notes.pages import FOLDER, as_markdown, create_note, link_to_turn, title_of
 from memkit.store.change import Change
 from memkit.trust.standing import Note, times_said
 

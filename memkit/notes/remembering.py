@@ -17,22 +17,25 @@ from memkit.format.headers import Value
 from memkit.format.ids import random_id
 from memkit.notes.evidence import PERSON, Said, Writer, attended, doubt_about, reworded, stating
 from memkit.notes.named_files import ProjectFolder
-from memkit.notes.pages import REVIEW_AFTER, create_note, link_to_turn
+from memkit.notes.pages import (
+    REVIEW_AFTER,
+    as_markdown,
+    create_note,
+    link_to_turn,
+    title_of,
+    with_dates,
+)
 from memkit.notes.proposals import citations, propose, strengthen
-from memkit.notes.relative_dates import with_dates
-from memkit.notes.wording import as_markdown, tidy, title_of
 from memkit.reading.reader import Reader
 from memkit.reading.showing import Opened
 from memkit.reading.viewer import NO_PROJECT, Level, Viewer
 from memkit.reading.waiting import PROPOSED, contradicted, read_proposals
 from memkit.store.change import Change, writing
-from memkit.store.inputs import project_for
+from memkit.store.inputs import clean, project_for, project_named
 from memkit.trust.approvals import Approvals
 from memkit.trust.authorship import own_pages
 from memkit.trust.overruling import with_challenges
 from memkit.trust.standing import WAITING, Note, as_notes, times_said
-from memkit.workspace.identity import project_name
-from memkit.workspace.projects import Projects
 from memkit.workspace.workspace import Workspace
 
 _MOST_CHARACTERS = 200_000
@@ -91,15 +94,15 @@ def remember(
     An agent's note is labelled, and can refer only to pages that the agent may read. Its rule stands in
     the user's own words, or else becomes a proposal.
     """
-    text, why, how = (workspace.redactor.redact(tidy(part)).strip() for part in (text, why, how))
-    _check_input(text, len(text + why + how), note_type, project)
+    text, why, how = (clean(workspace, part) for part in (text, why, how))
+    _check_input(text, len(text + why + how), note_type)
+    agent, named = writer.agent, project_named(workspace, project or "")
     if supersedes or cites:
         workspace.require()
     with writing(workspace, "Remember a note") as change:
         workspace.refresh(complete=True)
-        agent = tidy(writer.agent)
         here = project_for(change, None, cwd) if agent and cwd else workspace.project_at(cwd) or ""
-        here = Projects(workspace.root).current_name(project_name(here if project is None else project))
+        here = here if project is None else named
         replaced, cited = ([_open(workspace, r, here, agent) for r in refs] for refs in (supersedes, cites))
         if agent and any(old.entry.type not in NOTE_TYPES for old in replaced):
             raise MemkitError("An agent's note can supersede only a note. Report anything else as wrong.")
@@ -138,15 +141,13 @@ def remember(
     )
 
 
-def _check_input(text: str, size: int, note_type: str, project: str | None) -> None:
+def _check_input(text: str, size: int, note_type: str) -> None:
     if note_type and note_type.lower() not in NOTE_TYPES:
         raise MemkitError(f"There is no note type `{note_type}`. Use one of: {', '.join(NOTE_TYPES)}.")
     if not text:
         raise MemkitError("The note is empty. Give the text to remember.")
     if size > _MOST_CHARACTERS:
         raise MemkitError(f"The note is over {_MOST_CHARACTERS:,} characters. Save it as a file in the wiki.")
-    if project and not project_name(project):
-        raise MemkitError(f"`{project}` cannot name a project. Use letters or digits; see `memkit project`.")
 
 
 def _open(workspace: Workspace, ref: str, project: str, agent: str) -> Opened:

@@ -15,12 +15,12 @@ from indexer.text.statements import Relation, compare, share, telling_stems
 from memkit.format.headers import Value
 from memkit.format.ids import random_id
 from memkit.notes.evidence import PERSON, Said, Writer, stating
-from memkit.notes.pages import create_note, link_to_turn
+from memkit.notes.pages import as_markdown, create_note, link_to_turn, title_of
 from memkit.notes.proposals import citations, propose
-from memkit.notes.wording import as_markdown, tidy, title_of
 from memkit.reading.showing import Opened, open_ref
 from memkit.reading.waiting import PROPOSED, read_proposals
 from memkit.store.change import writing
+from memkit.store.inputs import clean
 from memkit.workspace.workspace import Workspace
 
 _PAGES_CHECKED = 20
@@ -46,7 +46,7 @@ class Retraction(NamedTuple):
 
 def retract(workspace: Workspace, ref: str, why: str, writer: Writer = PERSON) -> Retraction:
     """Retract what `ref` names. From an agent this is only a report, unless the user's own words say so."""
-    why = workspace.redactor.redact(tidy(why)).strip()
+    why = clean(workspace, why)
     if not why:
         raise MemkitError("The reason is empty. Say with --why what is wrong, or what is true instead.")
     workspace.require()

@@ -1,7 +1,7 @@
-"""Lists the notes that a person should check, and confirms or retires them."""
+"""Lists the notes that a person should check, and carries out their decisions."""
 
-from collections import defaultdict
-from collections.abc import Collection, Sequence
+from collections import Counter, defaultdict
+from collections.abc import Collection, Iterator, Mapping, Sequence
 from datetime import date
 from functools import cache, partial
 from typing import NamedTuple
@@ -13,13 +13,11 @@ from indexer.syntax.header import list_of, text_of
 from indexer.syntax.reasons import statement_of
 from indexer.text.dates import iso, now
 from indexer.text.phrasing import counted
+from indexer.text.statements import Relation, compare, telling_stems
 from memkit.format.headers import Value, set_fields
-from memkit.notes.decisions import Decisions
-from memkit.notes.disagreements import HOLDS_DESPITE, disagreements
 from memkit.notes.named_files import ProjectFolder
 from memkit.notes.pages import REVIEW_AFTER
 from memkit.notes.proposals import approve_proposal
-from memkit.notes.wording import tidy
 from memkit.reading.viewer import Level, Viewer
 from memkit.reading.waiting import (
     DISMISSED,
@@ -32,10 +30,28 @@ from memkit.reading.waiting import (
     waiting,
 )
 from memkit.store.change import Change, writing
+from memkit.store.inputs import clean
 from memkit.store.topics import confirm_fact, reject_fact
 from memkit.trust.overruling import with_challenges
 from memkit.trust.standing import WAITING, Note, as_notes, read_notes, record_verdict
 from memkit.workspace.workspace import Workspace
+
+_LIST_HELP = """\
+# Change `later` to `approve` (a) or `dismiss` (d). To reword a proposal, edit the text after its ref.
+# A line that you leave as `later`, or delete, changes nothing.
+"""
+_VERBS = {"approve": "approve", "dismiss": "dismiss", "later": ""}
+_HOLDS_DESPITE = "holds-despite"  # in a header: the later notes that a person found not to change this one
+# These keep the work linear in the number of notes.
+_COMMON = 100  # notes that share a word, past which it names no subject
+_COMPARED = 8  # later notes for each note, those that share most words with it
+_AT_ODDS = (Relation.OPPOSITE, Relation.DIFFERS)
+
+
+class Decisions(NamedTuple):
+    approve: list[str]
+    dismiss: list[str]
+    wording: Mapping[str, str] = {}  # by ref: the text that a proposal is approved with
 
 
 class Decided(NamedTuple):
@@ -128,8 +144,10 @@ def _settled(
     standing = [n for n in read_notes(workspace, Scope()) if n.entry.path not in leaving] if approved else []
     refs: dict[str, list[str]] = {}
     for earlier, later in disagreements(standing):
-        refs.setdefault(earlier.entry.path, list_of(earlier.fields, HOLDS_DESPITE)[:]).append(later.entry.ref)
-    return {path: {HOLDS_DESPITE: later_refs} for path, later_refs in refs.items()}
+        refs.setdefault(earlier.entry.path, list_of(earlier.fields, _HOLDS_DESPITE)[:]).append(
+            later.entry.ref
+        )
+    return {path: {_HOLDS_DESPITE: later_refs} for path, later_refs in refs.items()}
 
 
 def _as_confirmed(note: Note, notes: list[Note]) -> Decided:
@@ -143,12 +161,12 @@ def _new_wording(workspace: Workspace, note: Note, wording: dict[str, str]) -> s
     path = note.entry.path
     if note.state in ("superseded", "retracted"):
         raise MemkitError(f"{path} is {note.state}. Delete the note that says so first.")
-    text = tidy(wording.get(path, ""))
+    text = clean(workspace, wording.get(path, ""))
     if text.split() in ([], statement_of(note.text).split()):
         return ""
     if note.entry.type != PROPOSAL:
         raise MemkitError(f"{path} is a note, not a proposal. Reword it in its file. Nothing was changed.")
-    return workspace.redactor.redact(text)
+    return text
 
 
 def _chosen(
@@ -207,3 +225,60 @@ def _renewal(workspace: Workspace, note: Note) -> dict[str, Value | None]:
     if folder and note.entry.type in NOTE_TYPES and folder.changes(note):
         changes["seen"] = folder.checksums(note.text) or None
     return changes | {"updated": iso(now())} if changes else {}
+
+
+def decision_list(rows: list[tuple[str, str, list[str]]]) -> str:
+    """Return the list to edit. Each row is a ref, its text, and remarks to show below it."""
+    lines = [_LIST_HELP]
+    for ref, text, remarks in rows:
+        lines.append(f"later {ref if ' ' not in ref else f'[{ref}]'} {' '.join(text.split())}")
+        lines += [f"#   {' '.join(remark.split())}" for remark in remarks]
+        lines.append("")
+    return "\n".join(lines)
+
+
+def read_decisions(text: str) -> Decisions:
+    """Read the whole list before anything is done, so that one bad line changes nothing."""
+    refs: dict[str, list[str]] = {"approve": [], "dismiss": [], "": []}
+    wording = {}
+    for number, line in enumerate(text.splitlines(), 1):
+        word, rest = [*line.split(maxsplit=1), "", ""][:2]
+        if not word or word.startswith("#"):
+            continue
+        verb = next((verb for name, verb in _VERBS.items() if word.lower() in (name, name[0])), None)
+        if verb is None or not rest:
+            raise MemkitError(f"Start line {number} with approve, dismiss or later, then a ref.")
+        ref, rule = [*(rest[1:].split("]", 1) if rest[0] == "[" else rest.split(maxsplit=1)), ""][:2]
+        refs[verb].append(ref)
+        if verb == "approve" and rule.strip():
+            wording[ref] = rule.strip()
+    return Decisions(refs["approve"], refs["dismiss"], wording)
+
+
+def disagreements(notes: Sequence[Note]) -> Iterator[tuple[Note, Note]]:
+    """Yield each earlier and later note that differ, unless a person has approved the earlier one since."""
+    standing = sorted((note for note in notes if not note.state), key=lambda n: (n.entry.time, n.entry.path))
+    statements = [statement_of(note.text) for note in standing]
+    subjects = [sorted(set(telling_stems(statement))) for statement in statements]
+    holders = defaultdict[str, list[int]](list)
+    for place, words in enumerate(subjects):
+        for word in words:
+            holders[word].append(place)
+    for own, (earlier, statement) in enumerate(zip(standing, statements, strict=True)):
+        shared = Counter(
+            place
+            for word in subjects[own]
+            if len(holders[word]) <= _COMMON
+            for place in holders[word]
+            if place > own
+        )
+        for place, _ in shared.most_common(_COMPARED):
+            later = standing[place]
+            if _has_a_say(later, earlier) and compare(statement, statements[place]) in _AT_ODDS:
+                yield earlier, later
+
+
+def _has_a_say(later: Note, earlier: Note) -> bool:
+    """Tell whether one note can change another. A project's note changes nothing outside it."""
+    is_settled = later.entry.ref in list_of(earlier.fields, _HOLDS_DESPITE)
+    return later.entry.project in ("", earlier.entry.project) and not is_settled

@@ -13,7 +13,7 @@ from indexer.search.pages import Ranking, rank
 from indexer.search.times import time_asked
 from memkit.reading.meaning import with_meaning
 from memkit.reading.viewer import Viewer
-from memkit.retention.tiebreak import break_ties
+from memkit.retention.scores import break_ties
 from memkit.workspace.workspace import Workspace
 
 

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable
 from contextlib import suppress
+from datetime import datetime, timedelta
 from typing import TYPE_CHECKING, NamedTuple
 
 from indexer.db.catalog import Scope
@@ -14,16 +15,40 @@ from memkit.git.files import find_checkout
 from memkit.machine.paths import is_same
 from memkit.store.change import writing
 from memkit.store.inputs import one_line
-from memkit.work import pages, steps
+from memkit.work import pages
 from memkit.work.board import Board
 from memkit.work.items import EVERYWHERE, WorkItem, find_item
-from memkit.work.steps import Request, TakenError
 from memkit.workspace.workspace import Workspace
 
 if TYPE_CHECKING:
     from memkit.sync.remote import Remote
 
-Step = Callable[[Request, Lease], Lease]
+
+_LONGEST_MINUTES = 10 * 365 * 24 * 60
+
+
+class TakenError(MemkitError):
+    """The page's state forbids the step: someone else holds it, or it is blocked or finished."""
+
+
+class _Request(NamedTuple):
+    item: WorkItem
+    name: str  # who asks
+    moment: datetime
+    minutes: float = 0  # of a claim or renewal; 0 never runs out
+    force: bool = False
+
+    @property
+    def subject(self) -> str:
+        return f"{self.item.kind.name.capitalize()} {self.item.id}"
+
+    @property
+    def expires(self) -> str:
+        seconds = max(1, 60 * min(self.minutes, _LONGEST_MINUTES))
+        return iso(self.moment + timedelta(seconds=seconds)) if self.minutes else ""
+
+    def command(self, verb: str) -> str:
+        return f"`memkit {self.item.kind.name} {verb} {self.item.id}`"
 
 
 class Asker(NamedTuple):
@@ -53,12 +78,12 @@ def claim_next(workspace: Workspace, asker: Asker, scope: Scope = EVERYWHERE) ->
 
 def renew(workspace: Workspace, kind: Kind, ref: str, asker: Asker, scope: Scope = EVERYWHERE) -> WorkItem:
     item = find_item(workspace.index, kind, ref, scope)
-    return _LeaseChange(workspace, item, asker, "Renew", steps.renew).run()
+    return _LeaseChange(workspace, item, asker, "Renew", _renewed).run()
 
 
 def release(workspace: Workspace, kind: Kind, ref: str, asker: Asker, scope: Scope = EVERYWHERE) -> WorkItem:
     item = find_item(workspace.index, kind, ref, scope)
-    return _LeaseChange(workspace, item, asker, "Release", steps.release).run()
+    return _LeaseChange(workspace, item, asker, "Release", _released).run()
 
 
 def finish(
@@ -67,7 +92,7 @@ def finish(
     """Close a task, or mark a handoff as done. This needs no connection: the work is done either way."""
     item = find_item(workspace.index, kind, ref, scope)
     paragraph = pages.note_by(workspace, kind.finished.capitalize(), note)
-    change = _LeaseChange(workspace, item, asker, "Finish", steps.finish, paragraph)
+    change = _LeaseChange(workspace, item, asker, "Finish", _finished, paragraph)
     # The others must hear of it before the claim runs out, or they would take the work up again.
     if state_named(item.lease.status) == "held" and (remote := change.remote()):
         try:
@@ -80,8 +105,8 @@ def finish(
 
 
 def _claim(workspace: Workspace, item: WorkItem, asker: Asker, scope: Scope) -> WorkItem:
-    def step(request: Request, lease: Lease) -> Lease:
-        claimed = steps.claim(request, lease)
+    def step(request: _Request, lease: Lease) -> Lease:
+        claimed = _claimed(request, lease)
         if item.kind is TASK and not asker.force:
             _refuse_if_blocked(workspace, item, scope)
         return claimed
@@ -115,7 +140,7 @@ class _LeaseChange(NamedTuple):
     item: WorkItem
     asker: Asker
     verb: str
-    step: Step
+    step: Callable[[_Request, Lease], Lease]  # returns the new lease, or raises why it is refused
     note: str = ""
 
     @property
@@ -166,10 +191,72 @@ class _LeaseChange(NamedTuple):
         minutes = self.asker.minutes
         if minutes is None:
             minutes = self.workspace.settings["claims.lease_minutes"]
-        request = Request(self.item, self.name, now(), minutes, self.asker.force)
+        request = _Request(self.item, self.name, now(), minutes, self.asker.force)
         old = Lease.of(read_header(text).fields)
         new = self.step(request, old)
         changes = {key: value or None for key, value in new._asdict().items() if value != getattr(old, key)}
         if changes:
             text = pages.with_fields(self.item.path, text, changes | {"updated": iso(request.moment)})
         return text if self.note in unix_lines(text) else pages.with_note(text, self.note)
+
+
+def _claimed(request: _Request, lease: Lease) -> Lease:
+    """Return the claimed lease. Not even the holder can claim twice: two agents may go by one name."""
+    state = lease.state(iso(request.moment))
+    _refuse_if_finished(request, lease)
+    if state == "held" and not request.force:
+        advice = "Pick other work, or wait until it is released."
+        if lease.belongs_to(request.name):
+            advice = f"If that is you, go on; {request.command('renew')} extends it."
+        raise TakenError(f"{request.subject} is already claimed{_holder(lease)}. {advice}")
+    if state == "paused" and not request.force:
+        raise TakenError(
+            f"{request.subject} has the status `{lease.status}`. Set it to open, or add --force."
+        )
+    return Lease(request.item.kind.held, request.name, iso(request.moment), request.expires)
+
+
+def _renewed(request: _Request, lease: Lease) -> Lease:
+    """Extend the lease, even one that has run out, as long as nobody else has taken it."""
+    _refuse_if_finished(request, lease)
+    if state_named(lease.status) != "held":
+        raise TakenError(f"{request.subject} is not claimed. Run {request.command('claim')}.")
+    if lease.owner and not lease.belongs_to(request.name):
+        raise TakenError(
+            f"{request.subject} was claimed{_holder(lease)}, not by {request.name}. Stop work on it."
+        )
+    return lease._replace(expires=request.expires)
+
+
+def _released(request: _Request, lease: Lease) -> Lease:
+    _refuse_if_finished(request, lease)
+    _refuse_if_anothers(request, lease)
+    return Lease("open") if state_named(lease.status) == "held" else lease
+
+
+def _finished(request: _Request, lease: Lease) -> Lease:
+    """Return the finished lease. The owner stays, as the record of who did the work."""
+    if state_named(lease.status) == "finished":
+        return lease
+    _refuse_if_anothers(request, lease)
+    if lease.owner and not lease.belongs_to(request.name):
+        return Lease(request.item.kind.finished, request.name)
+    return Lease(request.item.kind.finished, lease.owner, lease.claimed)
+
+
+def _holder(lease: Lease) -> str:
+    by = f" by {lease.owner}" if lease.owner else ""
+    return f"{by} until {lease.expires}" if lease.expires else by
+
+
+def _refuse_if_finished(request: _Request, lease: Lease) -> None:
+    if state_named(lease.status) == "finished":
+        kind = request.item.kind
+        by = f" ({lease.owner} had it)" if lease.owner else ""
+        raise TakenError(f"{request.subject} is already {kind.finished}{by}. See `memkit {kind.name} list`.")
+
+
+def _refuse_if_anothers(request: _Request, lease: Lease) -> None:
+    is_held = lease.state(iso(request.moment)) == "held" and lease.owner
+    if is_held and not lease.belongs_to(request.name) and not request.force:
+        raise TakenError(f"{request.subject} is claimed{_holder(lease)}. Leave it to them, or add --force.")

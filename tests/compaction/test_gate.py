@@ -4,7 +4,7 @@ import pytest
 
 from indexer.errors import MemkitError
 from indexer.syntax.turns import Turn, render_turn
-from memkit.retention.queries import keep_query
+from memkit.retention.tracking import keep_query
 from tests.compaction.shop import extracts
 from tests.kit.support import configure, snapshot
 

@@ -6,8 +6,7 @@ from memkit.learning.history import History
 from memkit.learning.ranking import learn_by_ranking
 from memkit.learning.run import learn_rules
 from memkit.llm import configured_model
-from memkit.notes.decisions import Decisions
-from memkit.notes.reviewing import decide
+from memkit.notes.reviewing import Decisions, decide
 from memkit.reading.viewer import Level, Viewer
 
 

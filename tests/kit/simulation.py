@@ -33,8 +33,7 @@ from memkit.retention.uses import read_uses
 from memkit.sync.remote import RefusedError
 from memkit.sync.run import init_from, sync
 from memkit.work.items import find_item
-from memkit.work.leases import Asker, claim
-from memkit.work.steps import TakenError
+from memkit.work.leases import Asker, TakenError, claim
 from memkit.work.tasks import NewTask, add_task
 from memkit.workspace.workspace import Workspace
 from tests.kit.ledger import Ledger, shared_files

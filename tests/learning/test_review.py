@@ -7,9 +7,8 @@ import sys
 import pytest
 
 from indexer.errors import MemkitError
-from memkit.notes.decisions import Decisions, read_decisions
 from memkit.notes.remembering import remember
-from memkit.notes.reviewing import decide, notes_to_review
+from memkit.notes.reviewing import Decisions, decide, notes_to_review, read_decisions
 from tests.kit import events as e
 from tests.kit.rules import confirm, finding, learned, proposed, retire, standing
 from tests.kit.support import git, snapshot

@@ -6,8 +6,7 @@ from hypothesis import strategies as st
 
 from indexer.syntax.escaping import escape
 from indexer.syntax.turns import parse_turns
-from memkit.notes.relative_dates import with_dates
-from memkit.notes.wording import WIKILINK, as_markdown, tidy, title_of
+from memkit.notes.pages import WIKILINK, as_markdown, title_of, with_dates
 
 WEDNESDAY = datetime(2026, 3, 4, 12).astimezone()
 
@@ -59,10 +58,14 @@ def test_typed_links_work_and_the_rest_is_inert():
 
 
 @given(
-    st.lists(st.sampled_from(["[[", "]]", "a", " ", "\n", "`", "```", "## User ", "^abcdefgh", "\\", "<"]))
+    st.lists(
+        st.sampled_from(
+            ["[[", "]]", "a", " ", "\n", "`", "```", "## User ", "^abcdefgh", "\\", "<", "\U000f0000"]
+        )
+    )
 )
 def test_a_notes_text_keeps_its_links_and_never_becomes_a_turn(pieces):
-    text = tidy("".join(pieces))
+    text = "".join(pieces).strip()
     page = as_markdown(text)
     assert all(link in page for link in WIKILINK.findall(text))
     assert {turn.speaker for turn in parse_turns(page)} <= {"page"}

@@ -11,10 +11,15 @@ from indexer.search.pages import rank
 from indexer.text.dates import now
 from memkit.redaction import Redactor
 from memkit.retention.obsidian import newly_opened
-from memkit.retention.queries import is_plain_words, keep_query, past_queries
-from memkit.retention.scores import cold_pages, page_scores
-from memkit.retention.tiebreak import break_ties
-from memkit.retention.tracking import record_outside_uses, record_search, record_use
+from memkit.retention.scores import break_ties, cold_pages, page_scores
+from memkit.retention.tracking import (
+    is_plain_words,
+    keep_query,
+    past_queries,
+    record_outside_uses,
+    record_search,
+    record_use,
+)
 from memkit.store.change import writing
 from memkit.workspace.workspace import Workspace
 from tests.kit.support import Cli, git, snapshot

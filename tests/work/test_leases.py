@@ -7,8 +7,7 @@ from indexer.text.dates import now
 from memkit.format.work_fields import HANDOFF, TASK
 from memkit.sync.remote import OfflineError
 from memkit.work import leases
-from memkit.work.leases import Asker
-from memkit.work.steps import TakenError
+from memkit.work.leases import Asker, TakenError
 from memkit.work.tasks import NewTask, add_task
 from memkit.workspace.workspace import Workspace
 from tests.kit.races import race

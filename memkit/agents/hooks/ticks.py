@@ -10,8 +10,7 @@ from indexer.errors import MemkitError
 from memkit.agents.hooks.live import recent_logs
 from memkit.agents.hooks.log import log_fault
 from memkit.format.folders import OVERVIEWS_FOLDER, REVIEW_PAGE
-from memkit.notes.decisions import Decisions
-from memkit.notes.reviewing import Decided, decide
+from memkit.notes.reviewing import Decided, Decisions, decide
 from memkit.overviews.folder import ticked
 from memkit.overviews.review import APPROVE, DISMISS, key_file, seal
 from memkit.reading.waiting import PLAN, waiting
@@ -28,7 +27,8 @@ def apply_decisions(workspace: Workspace, decisions: Decisions, project: str | N
     from memkit.compaction.plans import Plan
 
     approve, dismiss = ([ref for ref in refs if ref != PLAN] for refs in decisions[:2])
-    done = decide(workspace, decisions._replace(approve=approve, dismiss=dismiss), project)
+    wording = {ref: text for ref, text in decisions.wording.items() if ref != PLAN}
+    done = decide(workspace, Decisions(approve, dismiss, wording), project)
     if PLAN in decisions.dismiss:
         Plan(workspace).discard()
         done.append(Decided(PLAN, "the compaction plan", "dismissed"))

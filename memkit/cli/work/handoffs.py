@@ -8,16 +8,6 @@ from memkit.cli.commands import Json, command, group
 from memkit.cli.common import open_wiki, say
 from memkit.cli.results import AllOption, ProjectOption
 from memkit.cli.work import options as shared
-from memkit.cli.work.options import (
-    AsOption,
-    ForceOption,
-    HolderOption,
-    IdArgument,
-    LocalOption,
-    MinutesOption,
-    NewProjectOption,
-    StatusOption,
-)
 from memkit.format.work_fields import HANDOFF
 from memkit.work.items import EVERYWHERE, find_item, list_handoffs
 
@@ -40,8 +30,8 @@ def new(
     title: Annotated[str, typer.Option(help="Default: the start of the goal.")] = "",
     to: Annotated[str, typer.Option(metavar="NAME", help="The agent or person that it is for.")] = "",
     session: Annotated[str, typer.Option("--from", metavar="REF", help="Draft from this session.")] = "",
-    project: NewProjectOption = None,
-    name: AsOption = "",
+    project: shared.NewProjectOption = None,
+    name: shared.AsOption = "",
 ) -> Json:
     """Write a handoff. With no TEXT, draft one from the project's latest session, without a model.
 
@@ -62,7 +52,7 @@ def new(
 
 @command(commands, "list")
 def list_(
-    statuses: StatusOption = None, project: ProjectOption = None, everywhere: AllOption = False
+    statuses: shared.StatusOption = None, project: ProjectOption = None, everywhere: AllOption = False
 ) -> Json:
     """List the handoffs that are not done, newest first.
 
@@ -79,7 +69,7 @@ def list_(
 
 
 @command(commands)
-def show(ref: IdArgument) -> Json:
+def show(ref: shared.IdArgument) -> Json:
     """Print a handoff without claiming it.
 
     Example: memkit handoff show k3v9x2m7
@@ -94,11 +84,11 @@ def show(ref: IdArgument) -> Json:
 
 @command(commands)
 def claim(
-    ref: IdArgument,
-    name: AsOption = "",
-    minutes: MinutesOption = None,
-    local: LocalOption = False,
-    force: ForceOption = False,
+    ref: shared.IdArgument,
+    name: shared.AsOption = "",
+    minutes: shared.MinutesOption = None,
+    local: shared.LocalOption = False,
+    force: shared.ForceOption = False,
 ) -> Json:
     """Take a handoff and print it. If someone else has it, say who and exit with 1.
 
@@ -117,11 +107,11 @@ shared.add_lease_commands(commands, HANDOFF)
 
 @command(commands)
 def done(
-    ref: IdArgument,
+    ref: shared.IdArgument,
     note: Annotated[str, typer.Option(help="How it ended; added to the page.")] = "",
-    name: HolderOption = "",
-    local: LocalOption = False,
-    force: ForceOption = False,
+    name: shared.HolderOption = "",
+    local: shared.LocalOption = False,
+    force: shared.ForceOption = False,
 ) -> Json:
     """Mark a handoff as done. It is no longer offered.
 

@@ -5,19 +5,12 @@ from typing import Annotated
 
 import typer
 
+from indexer.db.catalog import Scope
+from indexer.text.phrasing import listed
 from memkit.cli.commands import Json, command, group
 from memkit.cli.common import open_wiki, say, warn
 from memkit.cli.results import AllOption, ProjectOption
 from memkit.cli.work import options as shared
-from memkit.cli.work.options import (
-    AsOption,
-    HolderOption,
-    IdArgument,
-    LocalOption,
-    MinutesOption,
-    NewProjectOption,
-    StatusOption,
-)
 from memkit.format.work_fields import DEFAULT_PRIORITY, PRIORITIES, TASK, priority_named
 from memkit.work.board import Board
 from memkit.work.items import EVERYWHERE, WorkItem, pick
@@ -56,16 +49,20 @@ def _ids(values: list[str] | None) -> list[str]:
 
 def _waits(board: Board, task: WorkItem) -> str:
     others = board.waiting.get(task.id, [])
-    more = f" and {len(others) - 3:,} more" if len(others) > 3 else ""
-    return f"waits for {', '.join(others[:3])}{more}" if others else ""
+    return f"waits for {listed(others, 3)}" if others else ""
 
 
-def _warn_of_problems(board: Board) -> None:
+def _checked_board(project: str | None, everywhere: bool) -> tuple[Board, Scope]:
+    """Load the tasks to list, and warn of their broken links."""
+    workspace = shared.open_or_start_wiki()
+    scope = shared.scope_of(workspace, project, everywhere)
+    board = Board.load(workspace.index, scope)
     problems = board.problems()
     for task, problem in problems[:_MOST_WARNINGS]:
         warn(f"{task.path}: {problem}")
     if len(problems) > _MOST_WARNINGS:
         warn(f"{len(problems) - _MOST_WARNINGS:,} more links lead to no task.")
+    return board, scope
 
 
 @command(commands)
@@ -77,8 +74,8 @@ def add(
     priority: PriorityOption = None,
     parent: Annotated[str, typer.Option(metavar="ID", help="The task that it is a part of.")] = "",
     blocked_by: BlockedByOption = None,
-    project: NewProjectOption = None,
-    name: AsOption = "",
+    project: shared.NewProjectOption = None,
+    name: shared.AsOption = "",
 ) -> Json:
     """Add a task.
 
@@ -106,10 +103,7 @@ def ready(
     Example: memkit task ready -n 5
     """
     gc.disable()  # the process is about to end, and with many tasks collecting takes a fifth of its time
-    workspace = shared.open_or_start_wiki()
-    scope = shared.scope_of(workspace, project, everywhere)
-    board = Board.load(workspace.index, scope)
-    _warn_of_problems(board)
+    board, scope = _checked_board(project, everywhere)
     tasks = board.ready()[:limit]
     shared.print_items(tasks, scope)
     shared.print_footer(
@@ -120,7 +114,7 @@ def ready(
 
 @command(commands, "list")
 def list_(
-    statuses: StatusOption = None,
+    statuses: shared.StatusOption = None,
     owner: Annotated[str, typer.Option(metavar="NAME", help="Only this owner's.")] = "",
     project: ProjectOption = None,
     everywhere: AllOption = False,
@@ -129,10 +123,7 @@ def list_(
 
     Example: memkit task list --status in-progress
     """
-    workspace = shared.open_or_start_wiki()
-    scope = shared.scope_of(workspace, project, everywhere)
-    board = Board.load(workspace.index, scope)
-    _warn_of_problems(board)
+    board, scope = _checked_board(project, everywhere)
     tasks = shared.with_status(board.listed(), statuses or ["all"])
     tasks = [task for task in tasks if task.owner.casefold() == owner.casefold()] if owner else tasks
     shown = tasks if statuses else [task for task in tasks if task.state != "finished"]
@@ -143,7 +134,7 @@ def list_(
 
 
 @command(commands)
-def show(ref: IdArgument) -> Json:
+def show(ref: shared.IdArgument) -> Json:
     """Print a task, with the tasks around it.
 
     Example: memkit task show k3v9x2m7
@@ -172,9 +163,9 @@ def claim(
     ref: Annotated[
         str, typer.Argument(metavar="[ID]", help="Default: the most urgent task that is ready.")
     ] = "",
-    name: AsOption = "",
-    minutes: MinutesOption = None,
-    local: LocalOption = False,
+    name: shared.AsOption = "",
+    minutes: shared.MinutesOption = None,
+    local: shared.LocalOption = False,
     force: Annotated[
         bool, typer.Option("--force", help="Even if it is blocked or someone holds it.")
     ] = False,
@@ -200,7 +191,7 @@ shared.add_lease_commands(commands, TASK)
 
 @command(commands)
 def update(
-    ref: IdArgument,
+    ref: shared.IdArgument,
     title: Annotated[str | None, typer.Option(help="A new title.")] = None,
     priority: PriorityOption = None,
     status: Annotated[
@@ -232,10 +223,10 @@ def update(
 
 @command(commands)
 def close(
-    ref: IdArgument,
+    ref: shared.IdArgument,
     note: NoteOption = "",
-    name: HolderOption = "",
-    local: LocalOption = False,
+    name: shared.HolderOption = "",
+    local: shared.LocalOption = False,
     force: shared.ForceOption = False,
 ) -> Json:
     """Close a task, and list those that it makes ready.
@@ -258,7 +249,7 @@ def close(
 @command(commands)
 def graph(
     ref: Annotated[str, typer.Argument(metavar="[ID]", help="Only the tasks linked to this one.")] = "",
-    statuses: StatusOption = None,
+    statuses: shared.StatusOption = None,
     project: ProjectOption = None,
     everywhere: AllOption = False,
 ) -> None:
