@@ -37,7 +37,7 @@ def import_(
     from indexer.text.periods import parse_moment
     from memkit.importing.report import ImportRequest
     from memkit.importing.run import import_everywhere
-    from memkit.reading.background_embedding import embed_in_background
+    from memkit.reading.vectors import embed_in_background
     from memkit.workspace.workspace import Workspace
 
     workspace = open_wiki(must_exist=False)

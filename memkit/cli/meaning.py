@@ -19,9 +19,9 @@ from memkit.cli.results import (
     screen,
 )
 from memkit.reading import vectors
-from memkit.reading.background_embedding import embed_if_behind
 from memkit.reading.reader import Reader
 from memkit.reading.retrieval import as_hit
+from memkit.reading.vectors import embed_if_behind
 from memkit.reading.viewer import Viewer
 
 if TYPE_CHECKING:

@@ -22,9 +22,9 @@ from memkit.cli.results import (
     print_results,
 )
 from memkit.reading import retrieval
-from memkit.reading.background_embedding import embed_if_behind
 from memkit.reading.reader import Reader
 from memkit.reading.staleness import WorkState, changed_files, work_states
+from memkit.reading.vectors import embed_if_behind
 from memkit.reading.viewer import Viewer
 
 app = typer.Typer()

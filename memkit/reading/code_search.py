@@ -61,13 +61,8 @@ class CodeResults(NamedTuple):
     skipped: dict[str, int]  # files, by reason
 
 
-def is_available() -> bool:
-    """Whether the `code` extra is installed. It is not loaded."""
-    return are_installed()
-
-
 def require_extra() -> None:
-    if not is_available():
+    if not are_installed():
         raise MemkitError(
             "Code search needs the `code` extra of memkit-wiki. "
             'In your clone, run: pip install ".[code]" (or `uv tool install`, if you used that)'

@@ -3,6 +3,7 @@
 import re
 
 from indexer.graph.related import Neighbourhood
+from indexer.text.phrasing import clipped
 from indexer.text.printable import printable
 
 _LABEL_CHARACTERS = 60
@@ -11,7 +12,9 @@ _LABEL_CHARACTERS = 60
 def mermaid(around: Neighbourhood) -> str:
     names = {page: f"p{number}" for number, page in enumerate(around.pages)}
     lines = ["graph LR"]
-    lines += [f"  {name}[{mermaid_label(_label(page.title))}]" for page, name in names.items()]
+    lines += [
+        f"  {name}[{mermaid_label(clipped(page.title, _LABEL_CHARACTERS))}]" for page, name in names.items()
+    ]
     lines += [f"  {names[source]} --> {names[target]}" for source, target in around.links]
     return "\n".join([*lines, "  style p0 stroke-width:3px"])
 
@@ -20,14 +23,12 @@ def dot(around: Neighbourhood) -> str:
     lines = ["digraph links {", "  rankdir=LR;", "  node [shape=box];"]
     for page in around.pages:
         bold = ", penwidth=3" if page == around.pages[0] else ""
-        label = _quoted(_label(page.title).replace("&", "&amp;"))  # Graphviz reads entities in a label
+        label = _quoted(
+            clipped(page.title, _LABEL_CHARACTERS).replace("&", "&amp;")
+        )  # Graphviz reads entities in a label
         lines.append(f"  {_quoted(page.path)} [label={label}{bold}];")
     lines += [f"  {_quoted(source.path)} -> {_quoted(target.path)};" for source, target in around.links]
     return "\n".join([*lines, "}"])
-
-
-def _label(title: str) -> str:
-    return title if len(title) <= _LABEL_CHARACTERS else title[: _LABEL_CHARACTERS - 1] + "…"
 
 
 def _quoted(text: str) -> str:

@@ -1,8 +1,10 @@
-"""A wiki's vectors: making them, comparing a text with them, and deleting them."""
+"""A wiki's vectors: making them, also in the background, comparing a text with them, and deleting them."""
 
 import os
+import sys
 from contextlib import suppress
 from importlib.util import find_spec
+from pathlib import Path
 from threading import Lock
 from typing import TYPE_CHECKING, NamedTuple
 
@@ -10,18 +12,21 @@ from indexer.db.catalog import Scope
 from indexer.db.index import Progress
 from indexer.errors import MemkitError
 from memkit.machine import local_files
+from memkit.machine.detached import start_detached
 from memkit.reading.viewer import Level, Viewer
 from memkit.workspace.workspace import Workspace
 
 if TYPE_CHECKING:
+    from subprocess import Popen
+
     from indexer.semantic.nearest import Comparison, Vectors
     from memkit.llm.embedders import Choice
-
 _EXTRA = ("numpy", "onnxruntime", "tokenizers", "huggingface_hub", "threadpoolctl")
 
 # By vector file, with the model and scope that they are of. A server loads them once.
 _loaded: dict[str, tuple[object, "Vectors"]] = {}
 _loading = Lock()
+_NICENESS = 10
 
 
 class Embedded(NamedTuple):
@@ -64,12 +69,6 @@ def compared(workspace: Workspace, text: str, *, asked: bool = False) -> "Compar
             pages = "1 page has" if waiting == 1 else f"{waiting:,} pages have"
             workspace.notify(f"{pages} new text that only words can find. Run `memkit embed`.")
         return vectors.compare(choice.load(download=asked).embed([text], query=True)[0])
-
-
-def met_new_text(workspace: Workspace) -> bool:
-    """Tell whether this process's last comparison met text that has no vector."""
-    loaded = _loaded.get(vector_file(workspace))
-    return bool(loaded and loaded[1].unfinished)
 
 
 def _visible_to(choice: "Choice") -> Scope:
@@ -157,3 +156,25 @@ def clear_vectors(workspace: Workspace) -> None:
 
     discard(vector_file(workspace))
     _loaded.pop(vector_file(workspace), None)
+
+
+def embed_in_background(workspace: Workspace) -> "Popen[bytes] | None":
+    """Embed what is new, if there are vectors already. Nothing is downloaded, or sent to an endpoint."""
+    settings = workspace.settings
+    is_wanted = settings["embed.auto"] and not settings["embed.url"].strip()
+    if is_wanted and os.path.exists(vector_file(workspace)) and has_extra():
+        return start_detached("memkit.reading.vectors", str(workspace.root))
+    return None
+
+
+def embed_if_behind(workspace: Workspace) -> None:
+    """Call this after a search, which may have met text without a vector, such as a note typed by hand."""
+    if (loaded := _loaded.get(vector_file(workspace))) and loaded[1].unfinished:
+        embed_in_background(workspace)
+
+
+if __name__ == "__main__":
+    if sys.platform != "win32":
+        os.nice(_NICENESS)
+    # A fault here goes unseen. The text still lacks its vectors, and `memkit embed` will name the cause.
+    embed_unasked(Workspace(Path(sys.argv[1])))

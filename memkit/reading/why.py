@@ -7,17 +7,25 @@ from datetime import datetime
 from functools import cache, partial
 from typing import NamedTuple
 
-from indexer.db.catalog import Entry, unique_ref
+from indexer.db.catalog import Entry, overrides_of, unique_ref
 from indexer.db.index import Index, rebuild_on_damage
 from indexer.errors import MemkitError, NotFoundError
-from indexer.graph.edits import SessionWork, sessions_changing, sessions_during
-from indexer.search.hits import Quote
+from indexer.graph.edits import SessionWork, Step, sessions_changing, sessions_during
+from indexer.search.exchanges import WEIGHTS, Place
+from indexer.search.extracts import Extract, extracts_at
+from indexer.search.hits import Quote, correction
+from indexer.search.pages import Ranking
+from indexer.search.query import parse_query
+from indexer.search.questions import Question
+from indexer.search.terms import all_pages, look_up
 from indexer.syntax.files import decode
+from indexer.syntax.names import join_ref
+from indexer.syntax.passages import Passage
 from indexer.text.dates import iso, now
+from indexer.text.words import comparable_words
 from memkit.git.files import find_checkout
 from memkit.git.log import Commit, GitLog
 from memkit.reading.attribution import SAME_SITTING, SLACK, Attribution, Change, attribute
-from memkit.reading.explanation import explain, line_fits
 from memkit.reading.reader import Reader
 from memkit.reading.retrieval import Hit
 from memkit.trust.authorship import own_pages
@@ -26,6 +34,8 @@ _PLACE = re.compile(r"(.+?)(?::|#L)(\d{1,9})(?:[:-]L?\d+)?")
 _CANDIDATES = 10
 _RUNNER_UP = 0.5  # of the best score
 _COMMITS_PER_ROW = 4
+_FEWEST_WORDS = 5  # a shorter prompt, such as "yes, do it", carries on the one before
+_MOST_PROMPTS_BACK, _MOST_EXCHANGES = 3, 12
 
 
 class Reason(NamedTuple):
@@ -133,7 +143,7 @@ def _reasons(
         judged.sort(key=lambda row: -row[1].score)
         if change.line and len(authors := [row for row in judged if row[1].changed_file]) > 1:
             # Several sessions changed the file for this commit, as in a squash: the line's words decide.
-            fits = line_fits([(work, attribution.steps) for work, attribution in authors], change.line)
+            fits = _line_fits([(work, attribution.steps) for work, attribution in authors], change.line)
             return (row for _, row in sorted(zip(fits, authors, strict=True), key=lambda row: -row[0]))
         return (row for row in judged if row[1].score > _RUNNER_UP * judged[0][1].score)
 
@@ -144,7 +154,7 @@ def _reasons(
                 if len(reasons) < limit and work.page not in reasons:
                     subject = f"{change.line}\n{change.commit.subject}\n{change.path.rpartition('/')[2]}"
                     ref = unique_ref(index, work.page)
-                    told = explain(index, work, attribution.steps, subject)
+                    told = _explain(index, work, attribution.steps, subject)
                     reasons[work.page] = Reason(
                         work.page, change.commit, attribution, ref, work.is_compacted, told
                     )
@@ -153,3 +163,64 @@ def _reasons(
             if len(reasons) == limit:
                 break
     return list(reasons.values())
+
+
+def _explain(index: Index, work: SessionWork, steps: list[Step], subject: str) -> list[Quote]:
+    """Return the prompt and the reply that best fit `subject`, of the exchanges that hold these steps."""
+    passages, query = work.passages, parse_query(subject, operators=False)
+    question = Question(Ranking(query, look_up(index, all_pages(index), query), [], subject))
+
+    def best(numbers: list[int]) -> list[Extract]:
+        """Pick as a search does. A reply's last message sums it up."""
+        extracts: list[Extract] = []
+        for number in numbers:
+            (page, place), turn = work.sources[number], passages[number].turn
+            closing = WEIGHTS.message * (turn == passages[numbers[-1]].turn) / 2
+            depth = sum(passages[n].turn == turn for n in numbers if n < number)
+            extracts += extracts_at(index, question, page, [Place(place, closing, depth)])
+        return sorted(extracts, key=lambda extract: -extract.score)[:1]
+
+    def exchange(run: range) -> list[Extract]:
+        prompt = [n for n in run if passages[n][:2] == (passages[run[0]].turn, "user")]
+        return best(prompt) + best([n for n in run if passages[n].speaker in ("agent", "plan", "page")])
+
+    runs = _exchanges(passages, steps)[-_MOST_EXCHANGES:]
+    chosen = max(map(exchange, reversed(runs)), key=lambda found: sum(extract.score for extract in found))
+    overrides, ref = overrides_of(index, work.page), unique_ref(index, work.page)
+    return [
+        Quote(join_ref(ref, turn), speaker, time, text, correction(index, overrides, turn))
+        for (turn, speaker, time, _), text in ((extract.source, extract.text) for extract in chosen)
+    ]
+
+
+def _line_fits(sessions: list[tuple[SessionWork, list[Step]]], line: str) -> list[int]:
+    """Count, for each session, the words of a line of code that its exchanges around the steps hold.
+
+    One shared word is chance, and counts for nothing.
+    """
+    wanted, fits = set(comparable_words(line)), []
+    for work, steps in sessions:
+        text = "\n".join(work.passages[n].text for run in _exchanges(work.passages, steps) for n in run)
+        held = len(wanted.intersection(comparable_words(text)))
+        fits.append(held if held > 1 else 0)
+    return fits
+
+
+def _exchanges(passages: list[Passage], steps: list[Step]) -> list[range]:
+    places = [step.place for step in steps if step.place is not None] or [len(passages) - 1]
+    return list(dict.fromkeys(_exchange_around(passages, place) for place in places))
+
+
+def _exchange_around(passages: list[Passage], place: int) -> range:
+    """Return the passages from the last prompt that says something up to the next prompt."""
+    prompts = [
+        number
+        for number, passage in enumerate(passages)
+        if passage.speaker == "user" and (not number or passages[number - 1].turn != passage.turn)
+    ]
+    before = [number for number in prompts if number <= place][-_MOST_PROMPTS_BACK:]
+    telling = [
+        number for number in before if len(re.findall(r"\w{1,12}", passages[number].text)) >= _FEWEST_WORDS
+    ]
+    end = next((number for number in prompts if number > place), len(passages))
+    return range((telling or before or [0])[-1], end)

@@ -4,7 +4,7 @@ import pytest
 
 from indexer.errors import MemkitError
 from memkit.agents.mcp.caller import Caller
-from memkit.agents.mcp.related import related
+from memkit.agents.mcp.reading import related
 from memkit.reading.reader import Reader
 from memkit.reading.viewer import Level, Viewer
 from memkit.reading.why import reasons_for

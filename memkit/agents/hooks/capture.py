@@ -16,7 +16,7 @@ from memkit.agents.hooks.log import describe, log_error, log_fault, record_captu
 from memkit.importing.report import ImportRequest
 from memkit.learning.starting import learn_in_background
 from memkit.machine import local_files, places
-from memkit.reading.background_embedding import embed_in_background
+from memkit.reading.vectors import embed_in_background
 from memkit.workspace.workspace import Workspace
 
 _QWEN_SECONDS = 4

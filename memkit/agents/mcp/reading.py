@@ -1,4 +1,4 @@
-"""The tools that only read: search and read."""
+"""The tools that only read: search, read, related and code."""
 
 import os
 from functools import partial
@@ -6,6 +6,8 @@ from itertools import groupby
 
 from indexer.db.catalog import NOTE_TYPES, Scope, fields_of
 from indexer.errors import MemkitError, NotFoundError
+from indexer.graph import related as graph
+from indexer.graph.mentions import correction_of, mentions
 from indexer.search.answer_passage import Budget
 from indexer.search.hits import Found
 from indexer.syntax.header import list_of
@@ -18,12 +20,13 @@ from indexer.text.tokens import BYTES_PER_TOKEN
 from memkit.agents.mcp.caller import Caller
 from memkit.format.quoting import one_line
 from memkit.overviews.opening import overview_named
-from memkit.reading import retrieval
-from memkit.reading.background_embedding import embed_if_behind
+from memkit.reading import code_search, retrieval
 from memkit.reading.outline import is_long_session, outline
 from memkit.reading.reader import Reader
 from memkit.reading.showing import Opened, labelled
 from memkit.reading.staleness import WorkState, changed_files, work_states
+from memkit.reading.vectors import embed_if_behind
+from memkit.reading.why import Reason, reasons_for, split_place
 
 READ_TOKENS = 2000
 _READ_BYTES = READ_TOKENS * BYTES_PER_TOKEN - 100
@@ -33,6 +36,8 @@ _WEAK_COVERAGE = 0.35
 _NEIGHBOUR_CHARACTERS = 1200
 _CALLS_IN_A_ROW = 6
 _FILES_SHOWN = 30
+_RELATED = 8
+_REASONS = 3
 
 
 def search(caller: Caller, query: str, limit: int = 5, type: str = "", since: str = "") -> str:
@@ -171,3 +176,54 @@ def split_text(text: str, size: int) -> list[str]:
         pieces.append(data[start:end].decode())
         start = end
     return [*pieces, data[start:].decode()]
+
+
+def related(caller: Caller, ref: str) -> str:
+    index, ref = caller.workspace.refresh(), bare_ref(ref)
+    try:
+        page = caller.page(ref)
+    except NotFoundError:
+        return _about_name(caller, ref)
+    caller.record_use("link", page)
+    lines = [
+        f"[{row.ref}] {row.entry.time[:10]} {caller.source_of(row.entry)}: {one_line(row.entry.title, 70)}"
+        f"\n {one_line('; '.join(row.reasons), 160)}"
+        for row in graph.related(index, page, caller.viewer.scope, _RELATED)
+    ]
+    return "\n".join(lines) or "No page is related to that one. Call search with words from it."
+
+
+def _about_name(caller: Caller, place: str) -> str:
+    """List why a file or a line was changed, then the other pages that name it."""
+    try:
+        reasons, miss = reasons_for(caller, place, caller.cwd, _REASONS)
+    except NotFoundError:  # it is a symbol, or no repository is open
+        reasons, miss = [], ""
+    name, line = split_place(place, caller.cwd)
+    lines = [_reason(reason) for reason in reasons] or [one_line(miss, 300)] * bool(line and miss)
+    index, shown = caller.workspace.index, {reason.page for reason in reasons}
+    for row in [] if line and reasons else mentions(index, name, caller.viewer.scope, _RELATED):
+        if row.entry not in shown:
+            head = f"[{row.ref}] {row.time[:10]} {caller.source_of(row.entry)}, {row.action}"
+            why = correction_of(index, row)
+            lines.append(f"{head}: {one_line(row.excerpt, 170)}" + (f"\n RETRACTED: {why}" if why else ""))
+    if not lines:
+        raise NotFoundError(f"No page of this project is called `{place[:200]}` or names it. Call search.")
+    return "\n".join(lines)
+
+
+def _reason(reason: Reason) -> str:
+    head = f"[{reason.ref}] {reason.page.time[:10]} {reason.page.agent or 'session'}, changed"
+    lines = [f"{head}: {one_line(reason.commit.label, 110)} ({reason.attribution.evidence})"]
+    for quote in reason.quotes:
+        lines.append(f"[{quote.ref}] {quote.speaker}: {one_line(quote.text, 420)}")
+        lines += [f"RETRACTED: {one_line(quote.correction, 200)}"] if quote.correction else []
+    return "\n ".join(lines)
+
+
+def code(caller: Caller, query: str, limit: int = 5) -> str:
+    limit = min(max(limit, 1), _MOST_HITS)
+    results = code_search.search_code(
+        caller.workspace, query, cwd=caller.cwd, limit=limit, scope=caller.viewer.scope
+    )
+    return code_search.render(results)

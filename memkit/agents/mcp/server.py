@@ -2,13 +2,16 @@
 
 import os
 import re
+import warnings
 from collections.abc import Sequence
 from contextlib import closing
 from pathlib import Path
 from typing import Any
+from urllib.parse import urlparse
+from urllib.request import url2pathname
 
 import anyio
-from mcp import types
+from mcp import MCPError, types
 from mcp.server.context import ServerRequestContext
 from mcp.server.lowlevel import Server
 from mcp.server.stdio import stdio_server
@@ -20,10 +23,11 @@ from memkit.agents.hooks.log import describe, log_fault
 from memkit.agents.hooks.overlap import is_spare_server
 from memkit.agents.hooks.runs import SERVER, record_run
 from memkit.agents.mcp.caller import Caller
-from memkit.agents.mcp.roots import open_folders
 from memkit.agents.mcp.tools import INSTRUCTIONS, available_tools
 from memkit.format.quoting import inert
+from memkit.git.files import find_checkout
 from memkit.machine import pauses
+from memkit.machine.paths import is_same
 from memkit.machine.version import __version__
 from memkit.workspace.identity import project_name
 from memkit.workspace.projects import Projects, bound_wiki
@@ -38,6 +42,10 @@ _CLIENT_NAMES = {
 }
 # These sign their notes with their own names, and `connect` has others for them.
 _CONNECTED_AS = {"visual-studio-code": "vscode", "claude-ai": "claude-desktop"}
+_ROOTS_SECONDS = 2
+_QUESTION = "roots"
+# From this revision on a server sends no requests. It asks in a result, and the client calls again.
+_ASKS_IN_RESULTS = "2026-07-28"
 
 
 class Memory:
@@ -128,7 +136,7 @@ def build_server(memory: Memory) -> Server[Any]:
     ) -> types.CallToolResult | types.InputRequiredResult:
         agent = _greet(context)
         async with one_at_a_time:
-            folders = [""] if memory.project else await open_folders(context, params)
+            folders = [""] if memory.project else await _open_folders(context, params)
             if isinstance(folders, types.InputRequiredResult):
                 return folders
             text, failed = await anyio.to_thread.run_sync(_answer, memory, params, agent, folders)
@@ -191,7 +199,33 @@ async def _serve_stdio(server: Server[Any]) -> None:
 
 
 def serve(wiki: Path | None = None, project: str = "") -> None:
-    async def run() -> None:
-        await _serve_stdio(build_server(Memory(wiki, project)))
+    anyio.run(_serve_stdio, build_server(Memory(wiki, project)))
 
-    anyio.run(run)
+
+async def _open_folders(
+    context: ServerRequestContext[Any], call: types.CallToolRequestParams
+) -> list[str] | types.InputRequiredResult | None:
+    """Return the client's folders, or the question for them. None: it has roots, and does not give them.
+
+    An editor starts servers anywhere, and names its open folders as roots.
+    """
+    cwd, offers = working_folder(), context.session.client_capabilities
+    in_repository = (checkout := find_checkout(cwd)) and not is_same(checkout.top, "~")
+    if in_repository or not offers or offers.roots is None:
+        return [cwd]
+    answer: object = None
+    if context.protocol_version < _ASKS_IN_RESULTS:
+        try:
+            with anyio.fail_after(_ROOTS_SECONDS), warnings.catch_warnings(action="ignore"):
+                answer = await context.session.list_roots()
+        except (TimeoutError, MCPError, ValueError):
+            pass
+    elif call.input_responses is None and call.request_state is None:
+        question: types.InputRequests = {_QUESTION: types.ListRootsRequest()}
+        return types.InputRequiredResult(input_requests=question, request_state=_QUESTION)
+    else:
+        answer = (call.input_responses or {}).get(_QUESTION)
+    if not isinstance(answer, types.ListRootsResult):
+        return None
+    roots = (urlparse(str(root.uri)) for root in answer.roots)
+    return [url2pathname(root.path).rstrip("/\\") for root in roots if root.scheme == "file"] or [cwd]

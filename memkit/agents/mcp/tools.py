@@ -3,9 +3,10 @@
 from collections.abc import Callable, Mapping
 from typing import Any, NamedTuple
 
+from indexer.code import grammars
 from indexer.db.catalog import NOTE_TYPES
 from indexer.errors import MemkitError
-from memkit.agents.mcp import learning, reading, related, source_code, writing
+from memkit.agents.mcp import reading, writing
 
 INSTRUCTIONS = (
     "Memory of this project's earlier sessions and notes: search it before you redo work, ask the user to "
@@ -90,7 +91,7 @@ _TOOLS = (
     Tool(
         "related",
         "Pages related to a ref or a symbol, or why a file path or FILE:LINE was changed.",
-        related.related,
+        reading.related,
         {"ref": _TEXT},
         read_only=True,
     ),
@@ -111,7 +112,7 @@ _TOOLS = (
     Tool(
         "learn",
         "If asked, learn facts and rules from past sessions.",
-        learning.learn,
+        writing.learn,
         {"rules": _TEXT, "only": _one_of("rules", "facts")},
         needs_argument=False,
     ),
@@ -143,11 +144,11 @@ _TOOLS = (
 _CODE = Tool(
     "code",
     "Find whole definitions in this repository, with the sessions that touched them.",
-    source_code.code,
+    reading.code,
     {"query": _TEXT, "limit": _NUMBER},
     read_only=True,
 )
 
 
 def available_tools() -> dict[str, Tool]:
-    return {tool.name: tool for tool in (*_TOOLS, *([_CODE] if source_code.is_installed() else []))}
+    return {tool.name: tool for tool in (*_TOOLS, *([_CODE] if grammars.are_installed() else []))}

@@ -1,12 +1,13 @@
-"""The tools that can write: remember, handoff and task."""
+"""The tools that can write: remember, learn, handoff and task."""
 
 from collections.abc import Sequence
 
 from indexer.db.catalog import COPIED, PROPOSAL, TRUST
 from indexer.errors import MemkitError
+from indexer.text.phrasing import counted
 from memkit.agents.mcp.caller import Caller
 from memkit.agents.mcp.reading import bare_ref
-from memkit.format.quoting import one_line
+from memkit.format.quoting import inert, one_line
 from memkit.format.work_fields import DEFAULT_PRIORITY, HANDOFF, TASK, Kind
 from memkit.notes import remembering, retracting
 from memkit.work import leases
@@ -17,6 +18,7 @@ from memkit.work.tasks import NewTask, TaskEdit, add_task, update_task
 
 _MOST_LISTED = 20
 _WAITS = "Tell the user that it waits for their approval in `memkit review`."
+_LEARN_ON = "Call learn again with your whole reply as `rules`."
 
 
 def remember(
@@ -31,12 +33,10 @@ def remember(
 ) -> str:
     caller.require_recording(is_about_user=type == "user")
     supersedes, wrong, cites = bare_ref(supersedes), bare_ref(wrong), list(map(bare_ref, cites))
-    if supersedes or cites or wrong:
-        caller.workspace.refresh()
-        for ref in filter(None, (supersedes, wrong, *cites)):
-            caller.page(ref)
     writer = caller.writer(hearing=True)
     if wrong:
+        caller.workspace.refresh()
+        caller.page(wrong)  # refuses what is out of its reach
         done = retracting.retract(caller.workspace, wrong, f"{text}\n\n{why}", writer)
         return f"Reported [{done.retracted}] as wrong. {_WAITS}" if done.waits else f"Retracted [{wrong}]."
     project = "" if type == "user" and not caller.cwd else caller.named_project
@@ -138,3 +138,25 @@ def _line(item: WorkItem, waits_for: Sequence[str] = ()) -> str:
 def _listing(lines: list[str], none: str) -> str:
     more = [f"… and {len(lines) - _MOST_LISTED} more"] if len(lines) > _MOST_LISTED else []
     return "\n".join(lines[:_MOST_LISTED] + more) or none
+
+
+def learn(caller: Caller, rules: str = "", only: str = "") -> str:
+    """Have the calling agent do a model's part: take its reply to the last prompt, and give the next."""
+    from memkit.learning.agent import learn_with_agent
+    from memkit.learning.history import History
+
+    caller.require_recording()
+    caller.workspace.refresh(complete=True)
+    history = History(caller.workspace, caller.project or "")
+    runs, prompt, left = learn_with_agent(history, rules, caller.agent, only)
+    lessons, lines = [lesson for run in runs for lesson in run.lessons], []
+    if lessons or any(run.report.read for run in runs):
+        facts = sum(len(lesson.facts) for lesson in lessons)
+        proposed = sum(len(run.report.outcome.proposed) for run in runs)
+        lines.append(f"Filed {counted(facts, 'fact')}. Proposed {counted(proposed, 'rule')}.")
+    if unsupported := sum(run.report.unsupported for run in runs):
+        lines.append(f"Dropped {unsupported} that quote no words of the user's.")
+    lines += [f"Dropped “{one_line(text, 80)}”: {why}." for each in lessons for text, why in each.dropped[:5]]
+    if prompt is None:
+        return "\n".join([*lines, "All is read. The user approves proposed rules with `memkit review`."])
+    return "\n".join([*lines, f"Sessions left: {left}. {_LEARN_ON}", "", *map(inert, prompt), "", _LEARN_ON])

@@ -11,9 +11,9 @@ from hypothesis import given
 from hypothesis import strategies as st
 from mcp import ClientSession, StdioServerParameters, stdio_client, types
 
+from indexer.code import grammars
 from indexer.errors import MemkitError
 from indexer.text.tokens import tokens_in
-from memkit.agents.mcp import source_code
 from memkit.agents.mcp.reading import READ_TOKENS, split_text
 from memkit.agents.mcp.server import Memory, agent_name
 from memkit.machine import pauses
@@ -84,7 +84,7 @@ def test_piped_requests_are_all_answered_and_the_tool_list_is_short(memkit, work
 
 
 def test_code_is_offered_only_with_its_extra(monkeypatch):
-    monkeypatch.setattr(source_code.code_search, "is_available", lambda: False)
+    monkeypatch.setattr(grammars, "are_installed", lambda: False)
     assert list(Memory().tools) == ["search", "read", "related", "remember", "learn", "handoff", "task"]
 
 

@@ -3,7 +3,7 @@ import pytest
 pytest.importorskip("onnxruntime", reason="needs the semantic extra")
 
 from memkit.reading import vectors
-from memkit.reading.background_embedding import embed_in_background
+from memkit.reading.vectors import embed_in_background
 from tests.kit import events
 from tests.kit.support import claude_log
 from tests.kit.toy_models import configure, embeddings, serving, toy_embedder
