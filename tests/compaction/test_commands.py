@@ -58,3 +58,10 @@ def test_eval_scores_a_question_by_its_answer_where_it_gives_one(shop, memkit, h
     (home / "q.jsonl").write_text(json.dumps(rows))
     scores = memkit.json("eval", "q.jsonl")
     assert (scores["hit@1"], scores["answer@1"], len(scores["missed"])) == (1, 0.75, 1)
+
+
+def test_the_plan_can_be_approved_in_the_edited_list(shop, memkit):
+    memkit("compact", "pool", "--dry-run")
+    (row,) = [row for row in memkit.json("review") if row["ref"] == "plan"]
+    memkit("review", "--edit", stdin=f"approve plan {row['text']}")
+    assert len(shop.file.read_bytes()) < len(shop.original)
