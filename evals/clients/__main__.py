@@ -166,6 +166,7 @@ def main(folder: Path, only: str = "") -> None:
             with scratch_home() as home:
                 machine = Machine(home, folder, model, clients)
                 rows += trial(machine, clients)
+                machine.settle()
                 for found in (found for found in machine.findings() if found["level"] != "ok"):
                     print(f"doctor: {found['check']}: {found['message']}", file=sys.stderr)
         learned = {}

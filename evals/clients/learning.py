@@ -30,12 +30,14 @@ def check(machine: Machine, claude: Setup, codex: Setup) -> dict[str, bool]:
     machine.model.as_memkits_model = _reply
     for setting in (("llm.url", f"{machine.model.url}/memkit"), ("llm.model", "m"), ("learn.auto", "true")):
         machine.run(["memkit", "config", "set", *setting])
+    machine.run(["memkit", "config", "set", "learn.idle_minutes", "1"])  # so that no learner outlasts this
     prompt = f"We have decided. {_DECISION} Mind {_FILE}. {_GOTCHA}"
     machine.session(claude, prompt, (" Read", {"file_path": str(file)}))
     on_page = wait_for(lambda: machine.pages_with(_DECISION, "topics"))
     [asked, *_] = machine.session(codex, "How many rows may a refund batch have for the bank?")
     patch = f"*** Begin Patch\n*** Update File: {_FILE}\n@@\n-ROWS = 500\n+ROWS = 250\n*** End Patch"
     before, *_, after = machine.session(codex, "Go ahead (1)", (" apply_patch", {"input": patch}))
+    machine.settle()
     return {
         "a decision in Claude Code is on a topic page": on_page,
         "it reaches the next session, in Codex": _DECISION in asked,

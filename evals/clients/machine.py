@@ -8,6 +8,8 @@ import time
 from collections.abc import Sequence
 from pathlib import Path
 
+import psutil
+
 from evals.clients.model import REPLY, Json, Model
 from evals.clients.setups import CHOICE, Setup
 from evals.clients.terminal import Terminal, wait_for
@@ -120,6 +122,10 @@ class Machine:
     def pages_with(self, text: str, folder: str = "sessions") -> list[str]:
         pages = (file.read_text(encoding="utf-8") for file in self.wiki.glob(f"{folder}/**/*.md"))
         return [page for page in pages if text in page]
+
+    def settle(self) -> None:
+        """Wait for memkit's background processes, which would write to a home that is being removed."""
+        wait_for(lambda: all(str(self.wiki) not in str(p.info) for p in psutil.process_iter(["cmdline"])))
 
     def findings(self) -> list[Json]:
         return list(json.loads(self.run(["memkit", "doctor", "--json"])))
