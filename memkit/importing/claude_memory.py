@@ -25,7 +25,7 @@ from memkit.machine import local_files
 from memkit.machine.atomic import write_atomically
 from memkit.machine.places import private_folder
 from memkit.notes.evidence import logged_turns, repeats_a_tool
-from memkit.notes.pages import REVIEW_AFTER, as_markdown, create_note, title_of
+from memkit.notes.pages import REVIEW_AFTER, as_markdown, create_note, note_title
 from memkit.sources.claude_memory import AGENT, MemoryFile, logs_near, working_folder_of, writing_logs
 from memkit.sources.registry import find_logs
 from memkit.store.admission import Admission, Verdict
@@ -171,7 +171,7 @@ class _Import:
         written = datetime.fromtimestamp(file.modified, UTC)
         fields: dict[str, Value | None] = {
             "type": file.type,
-            "title": title_of(name),
+            "title": note_title(name),
             "date": iso(written)[:10],
             "updated": iso(written),
             "agent": AGENT,

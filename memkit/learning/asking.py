@@ -18,7 +18,7 @@ from memkit.learning.proposing import Rulebook, merged
 from memkit.llm import Prompt
 from memkit.llm.citations import Line, holds_quotation
 from memkit.llm.turns import Asker, batches, lines_about, prompt_for
-from memkit.notes.evidence import Said
+from memkit.notes.evidence import UserWords
 
 INSTRUCTIONS = """\
 You find the standing rules in what a user said to their coding agents, so that they need not say them again.
@@ -120,7 +120,7 @@ def findings_in(lines: Iterable[Line], exchanges: Mapping[int, Exchange]) -> tup
     return kept, len(rules) - len(kept)
 
 
-def _said(line: Line, exchanges: Mapping[int, Exchange]) -> list[Said]:
+def _said(line: Line, exchanges: Mapping[int, Exchange]) -> list[UserWords]:
     if not line.quotes:
         cited = [exchanges[label] for label in line.labels if label in exchanges]
         return [exchange.said for exchange in cited if not _is_from_context(line.text, exchange)]
@@ -133,7 +133,7 @@ def _said(line: Line, exchanges: Mapping[int, Exchange]) -> list[Said]:
     return list(found.values())
 
 
-def _narrowed(said: Said, words: str) -> Said:
+def _narrowed(said: UserWords, words: str) -> UserWords:
     """Keep the sentence around the quoted words, or a proposal would show only a long prompt's start."""
     around = (text for text in typed_sentences(said.text) if holds_quotation(text, words))
     return said._replace(text=next(around, said.text))

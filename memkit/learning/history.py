@@ -12,7 +12,7 @@ from indexer.syntax.turns import ANSWER, INTERRUPTING, REWOUND, TOOL, Turn, spli
 from memkit.format.topics import LEARNED
 from memkit.format.typed import typed_paragraphs
 from memkit.learning.material import withheld
-from memkit.notes.evidence import Said
+from memkit.notes.evidence import UserWords
 from memkit.reading.viewer import Level, Viewer
 from memkit.store.change import Change
 from memkit.trust.authorship import own_pages
@@ -24,7 +24,7 @@ RANKING, MODEL = "ranking", "model"
 
 
 class Exchange(NamedTuple):
-    said: Said  # what the user typed, without what they pasted
+    said: UserWords  # what the user typed, without what they pasted
     before: Turn | None  # what the agent had just said or done
     interrupting: bool
 
@@ -33,7 +33,7 @@ class Finding(NamedTuple):
     """A rule, and the user's words that state it. All of them are in one project."""
 
     text: str
-    said: list[Said]
+    said: list[UserWords]
     also: tuple[str, ...] = ()  # other words for what it is about
 
     @property
@@ -87,7 +87,7 @@ def exchanges_on(workspace: Workspace, page: Entry) -> Iterable[Exchange]:
         for turn in read_page(workspace.root, source.path).turns:
             if turn.speaker == "user" and turn.mark not in (ANSWER, REWOUND):
                 if typed := "\n\n".join(typed_paragraphs(split_damaged_calls(turn.text)[0])):
-                    said = Said(page, turn.id, turn.time or page.time, typed)
+                    said = UserWords(page, turn.id, turn.time or page.time, typed)
                     yield Exchange(said, before, turn.mark == INTERRUPTING)
                 before = None
             elif turn.speaker in ("agent", TOOL):

@@ -9,7 +9,7 @@ from indexer.text.statements import Relation, compare
 from memkit.format.headers import Value
 from memkit.format.ids import PAGE_ID_LENGTH, derived_id
 from memkit.learning.history import RANKING, Finding, record_as_read
-from memkit.notes.evidence import Said
+from memkit.notes.evidence import UserWords
 from memkit.notes.proposals import cited_turns, propose, strengthen
 from memkit.reading.waiting import PROPOSED, contradicted, read_proposals
 from memkit.store.change import Change, writing
@@ -99,7 +99,7 @@ class Rulebook:
         return outcome._replace(proposed=saved)
 
 
-def _only_quotes(known: Note, said: Iterable[Said]) -> bool:
+def _only_quotes(known: Note, said: Iterable[UserWords]) -> bool:
     """Tell whether this is an open proposal in the bare words of one of `said`, which a model rewords."""
     turns, text = cited_turns(known.fields), " ".join(known.text.split())
     return known.state == PROPOSED and any(s.turn in turns and text in " ".join(s.text.split()) for s in said)

@@ -13,7 +13,7 @@ from indexer.text.words import words_in
 from memkit.format.typed import clauses_of, lasting_part, typed_sentences
 from memkit.learning.history import RANKING, Finding, History, exchanges_on
 from memkit.learning.proposing import Report, Rulebook
-from memkit.notes.evidence import Said
+from memkit.notes.evidence import UserWords
 
 _SEVERAL = 3  # sessions
 _FEWEST_WORDS = 2  # "commit" and "go on" are the steps of any task
@@ -23,7 +23,7 @@ _DESCRIBES = r"\b(?:is|are|was|were)\b"  # and so asks for nothing
 
 class _Demand(NamedTuple):
     text: str  # the part of a sentence that is compared
-    said: Said  # the whole sentence
+    said: UserWords  # the whole sentence
 
 
 def learn_by_ranking(history: History, *, dry_run: bool) -> Report:
@@ -36,7 +36,7 @@ def learn_by_ranking(history: History, *, dry_run: bool) -> Report:
 
 def _stated_rules(history: History) -> list[Finding]:
     """Return a finding for each demand in the user's own words, the most repeated first."""
-    by_project = defaultdict[str, dict[str, Said]](dict)
+    by_project = defaultdict[str, dict[str, UserWords]](dict)
     for page in history.sessions:
         for said, *_ in exchanges_on(history.workspace, page):
             if said.turn not in history.retracted and not said.text.startswith("/"):
@@ -51,7 +51,7 @@ def _stated_rules(history: History) -> list[Finding]:
     return sorted(findings, key=lambda finding: -finding.times)
 
 
-def _lasting(sentences: list[Said]) -> Iterator[Finding]:
+def _lasting(sentences: list[UserWords]) -> Iterator[Finding]:
     """A demand that was made once keeps what leads up to it, which may say where it holds."""
     by_words = defaultdict[frozenset[str], list[list[_Demand]]](list)
     for before, said in pairwise(sentences[:1] + sentences):
@@ -70,7 +70,7 @@ def _lasting(sentences: list[Said]) -> Iterator[Finding]:
         yield _finding(_shortest(group).text if is_repeated else group[0].said.text, group)
 
 
-def _asked_again(sentences: list[Said]) -> Iterator[Finding]:
+def _asked_again(sentences: list[UserWords]) -> Iterator[Finding]:
     """Two sessions must ask in the same words. Others count whose clause opens with those words."""
     exact, opening = (defaultdict[tuple[bool, tuple[str, ...]], list[_Demand]](list) for _ in range(2))
     for said in sentences:

@@ -33,7 +33,7 @@ _COPIED_SHARE, _FEWEST_WORDS, _RUN = 0.8, 4, 7
 _WORD = rf"(?=([{UNSPACED}]{{2}}))|((?:(?![{UNSPACED}])\w)++(?:[-./:]++[A-Za-z0-9_]++)*+)"
 
 
-class Said(NamedTuple):
+class UserWords(NamedTuple):
     """A user's turn, or the words of it that matter."""
 
     page: Entry
@@ -51,7 +51,7 @@ class Writer(NamedTuple):
 
     agent: str = ""
     logs: Sequence[Log] = ()
-    heard: Sequence[Said] = ()  # the user's latest prompts
+    heard: Sequence[UserWords] = ()  # the user's latest prompts
 
 
 PERSON = Writer()
@@ -63,7 +63,7 @@ def attended(index: Index, sessions: Collection[Entry]) -> list[Entry]:
     return [page for page in sessions if not is_true(headers[page.path], "unattended")]
 
 
-def stating(text: str, turns: Sequence[Said]) -> Said | None:
+def stating(text: str, turns: Sequence[UserWords]) -> UserWords | None:
     """Return the latest of the user's turns that says all of `text`, cut to what they typed."""
     # Asked for once is not asked for always, unless the user was objecting to something.
     is_for_good = any(map(lasting_part, sentences(text)))
@@ -74,7 +74,7 @@ def stating(text: str, turns: Sequence[Said]) -> Said | None:
     return None
 
 
-def reworded(rule: str, turns: Sequence[Said]) -> Said | None:
+def reworded(rule: str, turns: Sequence[UserWords]) -> UserWords | None:
     """Return the sentence that `rule` puts into other words, if the user typed it as a rule or a ban."""
     for said in _typed(turns, rule):
         for sentence in sentences(said.text):
@@ -85,7 +85,7 @@ def reworded(rule: str, turns: Sequence[Said]) -> Said | None:
     return None
 
 
-def _typed(turns: Sequence[Said], claim: str) -> Iterator[Said]:
+def _typed(turns: Sequence[UserWords], claim: str) -> Iterator[UserWords]:
     """Yield what the user typed, latest first, back to a turn that says the opposite of `claim`."""
     for said in sorted(turns, key=lambda said: said.time)[::-1]:
         typed = "\n".join(typed_sentences(said.text, closing=False))

@@ -50,7 +50,7 @@ def as_markdown(text: str) -> str:
     return re.sub(_STAND_IN, lambda _: next(links), escape(kept.sub(_STAND_IN, text)))
 
 
-def title_of(text: str) -> str:
+def note_title(text: str) -> str:
     """Return the first sentence, cut at a word if it is long."""
     labelled = WIKILINK.sub(lambda link: parse_wikilink(link[0]).label or link[0][2:-2], text)
     plain = labelled.replace("[[", "[ [")

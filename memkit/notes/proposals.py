@@ -11,8 +11,8 @@ from indexer.syntax.names import wikilink
 from indexer.syntax.reasons import SAID, statement_of
 from indexer.text.phrasing import shortened
 from memkit.format.headers import Value, set_fields
-from memkit.notes.evidence import Said
-from memkit.notes.pages import FOLDER, as_markdown, create_note, link_to_turn, title_of
+from memkit.notes.evidence import UserWords
+from memkit.notes.pages import FOLDER, as_markdown, create_note, link_to_turn, note_title
 from memkit.store.change import Change
 from memkit.trust.standing import Note, times_said
 
@@ -29,7 +29,11 @@ _WRITTEN_EVIDENCE = re.compile(
 
 
 def propose(
-    change: Change, fields: dict[str, Value | None], rule: str, said: Sequence[Said], against: Sequence[Entry]
+    change: Change,
+    fields: dict[str, Value | None],
+    rule: str,
+    said: Sequence[UserWords],
+    against: Sequence[Entry],
 ) -> str:
     """Create a proposal's page and return its path."""
     lines = [_quote_line(words) for words in said] or [_UNSAID]
@@ -40,7 +44,7 @@ def propose(
     return create_note(change, header, body, PROPOSED_FOLDER)
 
 
-def strengthen(change: Change, page: Entry, said: Sequence[Said], *, again: bool = True) -> None:
+def strengthen(change: Change, page: Entry, said: Sequence[UserWords], *, again: bool = True) -> None:
     """Cite more turns that state a note or a proposal, and count their sessions if it was said `again`.
 
     With no turns it counts one more time. A note's text stays as it is, and so does any approval of it.
@@ -63,7 +67,7 @@ def cited_turns(fields: Fields) -> set[str]:
     return {ref.partition("#")[2] for ref in list_of(fields, "cites")}
 
 
-def citations(fields: Fields, said: Sequence[Said], times: int = 0) -> dict[str, Value | None]:
+def citations(fields: Fields, said: Sequence[UserWords], times: int = 0) -> dict[str, Value | None]:
     """Return the keys that cite `said` as well. Each session that is new to `fields` adds to `times`."""
     cites, links = list_of(fields, "cites"), list_of(fields, "related")
     times += len({words.page.ref for words in said} - {ref.partition("#")[0] for ref in cites})
@@ -77,10 +81,10 @@ def citations(fields: Fields, said: Sequence[Said], times: int = 0) -> dict[str,
 
 def _title(rule: str) -> str:
     """The user's own words often open with an answer, as in "Yes. But never…"."""
-    return title_of(re.sub(r"^\w+[.!] +(?=\w)", "", rule))
+    return note_title(re.sub(r"^\w+[.!] +(?=\w)", "", rule))
 
 
-def _quote_line(said: Said) -> str:
+def _quote_line(said: UserWords) -> str:
     words = escape_prose(shortened(" ".join(said.text.split()), _QUOTE_CHARACTERS))
     return f"- {said.time[:10]} “{words}” {wikilink(said.page.path, '↗', f'^{said.turn}')}"
 

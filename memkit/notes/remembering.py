@@ -15,14 +15,14 @@ from indexer.text.dates import now
 from indexer.text.statements import Relation, compare, share
 from memkit.format.headers import Value
 from memkit.format.ids import random_id
-from memkit.notes.evidence import PERSON, Said, Writer, attended, doubt_about, reworded, stating
+from memkit.notes.evidence import PERSON, UserWords, Writer, attended, doubt_about, reworded, stating
 from memkit.notes.named_files import ProjectFolder
 from memkit.notes.pages import (
     REVIEW_AFTER,
     as_markdown,
     create_note,
     link_to_turn,
-    title_of,
+    note_title,
     with_dates,
 )
 from memkit.notes.proposals import citations, propose, strengthen
@@ -49,7 +49,7 @@ class Remembered(NamedTuple):
     duplicate: bool = False  # no note was added: `ref` is the note that says this already
     state: str = ""  # one of WAITING, until the user approves it
     similar: Sequence[Entry] = ()
-    said: Sequence[Said] = ()  # the user's turns that it was tied to
+    said: Sequence[UserWords] = ()  # the user's turns that it was tied to
     times: int = 1
     cut_to: str = ""  # the rule as it was saved, if that is only the user's own words of what was given
     challenges: Sequence[Entry] = ()  # the user's notes that it supersedes once it is approved
@@ -131,14 +131,12 @@ def remember(
         change.message = f"Remember {ref} ({note_type} note)"
         if is_proposal:
             against = contradicted(wording.text, here, _notes_in(workspace, here))
-            return Remembered(
-                ref, propose(change, fields, wording.body, [], against), PROPOSAL, here, False, "held"
-            )
+            path = propose(change, fields, wording.body, [], against)
+            return Remembered(ref, path, PROPOSAL, here, state="held")
         path = create_note(change, fields, as_markdown(wording.body))
         note = _record_as_own(workspace, here, path)
-    return Remembered(
-        ref, path, note_type, here, False, note.state, similar, said, 1, cut_to, note.challenges
-    )
+    saved = Remembered(ref, path, note_type, here, state=note.state, similar=similar, said=said)
+    return saved._replace(cut_to=cut_to, challenges=note.challenges)
 
 
 def _check_input(text: str, size: int, note_type: str) -> None:
@@ -160,13 +158,13 @@ def _dated(wording: _Wording) -> _Wording:
 
 def _grounded(
     workspace: Workspace, wording: _Wording, writer: Writer, cited: list[Opened]
-) -> tuple[_Wording, list[Said]]:
+) -> tuple[_Wording, list[UserWords]]:
     """Return the note with the user's turns that it rests on. Of an agent's rule, only their words are left.
 
     An agent's rule that rests on none comes back whole.
     """
     turns = [(source.entry, source.turns[0]) for source in cited if source.focus]
-    prompts = [Said(page, t.id, t.time, t.text) for page, t in turns if t.speaker == "user"]
+    prompts = [UserWords(page, t.id, t.time, t.text) for page, t in turns if t.speaker == "user"]
     if wording.type in RULE_TYPES and cited and sum(turn.speaker == TOOL for _, turn in turns) == len(cited):
         raise MemkitError(
             "This comes from a tool's output, which never becomes a standing rule. "
@@ -185,7 +183,7 @@ def _grounded(
     return wording._replace(text=text, why=why, how=how), prompts or [said]
 
 
-def _said_again(change: Change, note: Note, said: list[Said], *, counts: bool) -> Remembered:
+def _said_again(change: Change, note: Note, said: list[UserWords], *, counts: bool) -> Remembered:
     """Strengthen a rule of this user's. A change to someone else's would withdraw it from its author."""
     page, times = note.entry, note.times
     if counts and note.author in ("", change.workspace.user):
@@ -222,14 +220,16 @@ def _fields(workspace: Workspace, wording: _Wording, cwd: str) -> dict[str, Valu
     return {
         "type": wording.type,
         "id": random_id(),
-        "title": title_of(wording.text),
+        "title": note_title(wording.text),
         "project": wording.project,
         "review": str(date.today() + REVIEW_AFTER) if wording.type == "project" else None,
         "seen": folder.checksums(wording.body) if folder else None,
     }
 
 
-def _references(replaced: list[Opened], cited: list[Opened], said: list[Said]) -> dict[str, Value | None]:
+def _references(
+    replaced: list[Opened], cited: list[Opened], said: list[UserWords]
+) -> dict[str, Value | None]:
     links = [link_to_turn(old.entry, "") for old in replaced]
     links += [link_to_turn(source.entry, source.focus) for source in cited]
     refs = [join_ref(source.entry.ref, source.focus) for source in cited]

@@ -14,8 +14,8 @@ from indexer.text.sentences import sentences
 from indexer.text.statements import Relation, compare, share, telling_stems
 from memkit.format.headers import Value
 from memkit.format.ids import random_id
-from memkit.notes.evidence import PERSON, Said, Writer, stating
-from memkit.notes.pages import as_markdown, create_note, link_to_turn, title_of
+from memkit.notes.evidence import PERSON, UserWords, Writer, stating
+from memkit.notes.pages import as_markdown, create_note, link_to_turn, note_title
 from memkit.notes.proposals import citations, propose
 from memkit.reading.showing import Opened, open_ref
 from memkit.reading.waiting import PROPOSED, read_proposals
@@ -69,7 +69,7 @@ def retract(workspace: Workspace, ref: str, why: str, writer: Writer = PERSON) -
             "id": page_id,
             "project": wrong.entry.project,
         }
-        fields |= {"title": f"Correction: {title_of(why)}", "retracts": targets}
+        fields |= {"title": f"Correction: {note_title(why)}", "retracts": targets}
         fields |= citations({"related": links}, said)
         if waits:
             path = propose(change, fields | {"agent": writer.agent}, why, [], [])
@@ -82,7 +82,7 @@ def retract(workspace: Workspace, ref: str, why: str, writer: Writer = PERSON) -
     )
 
 
-def _users_word(wrong: Opened, why: str, writer: Writer) -> list[Said]:
+def _users_word(wrong: Opened, why: str, writer: Writer) -> list[UserWords]:
     """Return the turn that says `why`, if that goes against what is retracted or the turn names its ref.
 
     Never for a rule: "push to main" may be meant for this once.

@@ -180,7 +180,7 @@ def _chosen(
         for refs in sides
     ]
     named = {path for side in paths for path in side}
-    for path in sorted(named - notes.keys()):
+    if path := min(named - notes.keys(), default=""):
         kinds = ", ".join(NOTE_TYPES)
         raise MemkitError(
             f"{path} is not a note, nor anything that waits for you. A note's type is one of: {kinds}."
@@ -189,7 +189,7 @@ def _chosen(
     rest = [note.entry.path for note in proposals if note.state == PROPOSED]
     for side, refs in zip(paths, sides, strict=True):
         side += [path for path in rest if PROPOSED in refs and path not in named]
-    for path in sorted({*paths[0], *sides[0]} & {*paths[1], *sides[1]}):
+    if path := min({*paths[0], *sides[0]} & {*paths[1], *sides[1]}, default=""):
         raise MemkitError(f"{path} cannot be both approved and dismissed. Nothing was changed.")
     approved, dismissed = ([notes[path] for path in dict.fromkeys(side)] for side in paths)
     return approved, dismissed

@@ -60,16 +60,20 @@ def _void(clone: Clone) -> dict[Claim, Note]:
     sources = _judged(clone, set(made.values()))
     doubted = {claim: sources[page] for claim, page in made.items() if not sources[page].is_the_users}
     targets = targets_of(clone.index, doubted)
-    sessions = {claim: _sessions_behind(clone.index, pages, claim.turn) for claim, pages in targets.items()}
-    own = once_own_pages(clone, {page for pages in sessions.values() for page in pages})
-    others = _judged(clone, {page for claim in doubted if not sessions[claim] for page in targets[claim]})
+    facts = {claim: fact_sources(clone.index, pages, claim.turn) for claim, pages in targets.items()}
+    named = {page for claim in doubted for page in (*targets[claim], *facts[claim])}
+    own = once_own_pages(clone, [page for page in named if page.type == "session"])
+    others = _judged(clone, [page for page in named if page.type not in ("session", TOPIC)])
+    protected = {page for page, note in others.items() if _is_protected(note)}
 
     def counts(claim: Claim, source: Note) -> bool:
-        if source.state == "held" or source.verdict == "dismissed":
+        pages = targets[claim]
+        if source.state == "held" or source.verdict == "dismissed" or protected.intersection(pages):
             return False
-        if sessions[claim]:  # while git cannot tell whose the correction is, silence is the safer side
-            return own.isdisjoint(sessions[claim]) or not source.verdict
-        return bool(targets[claim]) and not any(_is_protected(others[page]) for page in targets[claim])
+        # A turn is withdrawn wherever it stands, so words whose speaker is unknown may be the user's.
+        is_placed = facts[claim] or any(_holds(clone.index, p, claim.turn) for p in pages if p.type != TOPIC)
+        # While git cannot tell whose the correction is, silence is the safer side.
+        return bool(is_placed) and (own.isdisjoint((*pages, *facts[claim])) or not source.verdict)
 
     return {claim: source for claim, source in doubted.items() if not counts(claim, source)}
 
@@ -78,16 +82,10 @@ def _judged(clone: Clone, pages: Collection[Entry]) -> dict[Entry, Note]:
     return {note.entry: note for note in with_verdicts(clone, as_notes(clone.index, pages))}
 
 
-def _sessions_behind(index: Index, pages: list[Entry], turn: str) -> list[Entry]:
-    """Return the sessions whose words would be withdrawn. A turn or a fact goes wherever it stands."""
-    found = fact_sources(index, pages, turn)
-    for page in (page for page in pages if page.type == "session"):
-        parts = [page, *with_id(index, page.id, archived=True)]
-        if not turn or any(said.turn == turn for part in parts for said in passages(index, part.number)):
-            found.append(page)
-    return found
+def _holds(index: Index, page: Entry, turn: str) -> bool:
+    parts = [page, *with_id(index, page.id, archived=True)]
+    return not turn or any(said.turn == turn for part in parts for said in passages(index, part.number))
 
 
 def _is_protected(target: Note) -> bool:
-    """Tell whether only the user may overrule a page, where no session is behind the words."""
-    return target.entry.type in (*RULE_TYPES, TOPIC, "session") or target.is_the_users or not target.verdict
+    return target.entry.type in RULE_TYPES or target.is_the_users or not target.verdict

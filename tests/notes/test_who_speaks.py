@@ -391,3 +391,10 @@ def test_a_dismissed_correction_never_counts(wiki, team, author, header):
     retire(wiki, ["fix"])
     assert "pool" in current_facts(wiki) and waiting(wiki) == []
     assert ("retired" in (wiki.root / "notes/fix.md").read_text()) == (not author)
+
+
+def test_naming_a_turn_of_their_own_gives_a_teammate_no_say_over_a_rule(wiki, team):
+    rule = remember(wiki, RULE, note_type="user").ref
+    (theirs,) = of_session(wiki.index, "theirs")
+    team("{theirs}", *COLLEAGUE, header=f"supersedes: {rule}#{passages(wiki.index, theirs.number)[0].turn}\n")
+    assert RULE in told()

@@ -6,7 +6,7 @@ from hypothesis import strategies as st
 
 from indexer.syntax.escaping import escape
 from indexer.syntax.turns import parse_turns
-from memkit.notes.pages import WIKILINK, as_markdown, title_of, with_dates
+from memkit.notes.pages import WIKILINK, as_markdown, note_title, with_dates
 
 WEDNESDAY = datetime(2026, 3, 4, 12).astimezone()
 
@@ -69,4 +69,4 @@ def test_a_notes_text_keeps_its_links_and_never_becomes_a_turn(pieces):
     page = as_markdown(text)
     assert all(link in page for link in WIKILINK.findall(text))
     assert {turn.speaker for turn in parse_turns(page)} <= {"page"}
-    assert "\n" not in title_of(text)
+    assert "\n" not in note_title(text)

@@ -13,7 +13,7 @@ from memkit.agents.context.given import Injection, recent_sessions
 from memkit.agents.hooks.background import Job
 from memkit.agents.hooks.capture import capture, request_for, wait_for_log
 from memkit.machine import pauses
-from memkit.notes.evidence import PERSON, Said, Writer, attended
+from memkit.notes.evidence import PERSON, UserWords, Writer, attended
 from memkit.sources.model import Log
 from memkit.workspace.workspace import Workspace
 
@@ -104,12 +104,12 @@ def _logs_of(jobs: list[Job]) -> list[Log]:
     return logs
 
 
-def _prompts_of(workspace: Workspace, session: str) -> list[Said]:
+def _prompts_of(workspace: Workspace, session: str) -> list[UserWords]:
     index = workspace.refresh(complete=True)
     pages = attended(index, of_session(index, session)[-2:])
     turns = [(page, turn) for page in pages for turn in read_page(workspace.root, page.path).turns]
     return [
-        Said(page, turn.id, turn.time, split_damaged_calls(turn.text)[0])
+        UserWords(page, turn.id, turn.time, split_damaged_calls(turn.text)[0])
         for page, turn in turns
         if turn.speaker == "user" and turn.mark != REWOUND
     ][-_LATEST_PROMPTS:]
