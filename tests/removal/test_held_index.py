@@ -1,5 +1,6 @@
 """Removal and `reindex` while another program has the index open, where an open file cannot be deleted."""
 
+import gc
 import os
 import re
 from pathlib import Path
@@ -52,6 +53,7 @@ def test_the_index_is_emptied_in_place(workspace, monkeypatch, command):
 
 def test_the_server_holds_no_index_between_calls(workspace):
     workspace.index.close()
+    gc.collect()  # the fixture's imports opened it too
     memory = Memory()
     assert WORD in memory.call("search", {"query": WORD}, "codex", events.SHOP)
     assert workspace.index.file not in [file.path for file in psutil.Process().open_files()]
