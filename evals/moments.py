@@ -43,6 +43,7 @@ _PROMPTS = 6  # of each session
 _NOT_TYPED = (
     "<command-",
     "<bash-",
+    "<task-notification>",
     "[Request interrupted",
     "[Image",
     "Implement the following plan:",

@@ -23,7 +23,8 @@ _FRAME_BYTES = 300  # of the block, and of its cards' dates and refs
 _FEWEST_WORDS = 3  # that name a subject; "run the tests again" has two
 _SHORT_FOLLOW_UP = 12  # words
 _NEW_WORDS = 0.6
-_COMMAND = r"\A\s*/[\w:-]+(?:\s|$)"
+# A leading command, and the folders of an absolute path, say nothing of the subject.
+_NO_SUBJECT = r"\A\s*/[\w:-]+(?:\s|$)|(?<![\w.:/])~?/(?:[^\s/]+/)+"
 
 
 class Request(NamedTuple):
@@ -41,7 +42,7 @@ class Request(NamedTuple):
 
 
 def analyse(prompt: str) -> Request:
-    text = re.sub(_COMMAND, "", prompt[:4000])
+    text = re.sub(_NO_SUBJECT, "", prompt[:4000])
     words, typed = subject_words(text), text.split()
     # A question, or an identifier, can do with fewer words.
     has_subject = len(words) >= _FEWEST_WORDS or bool(words and re.search(r"[?？]|\w[._]\w|[a-z][A-Z]", text))

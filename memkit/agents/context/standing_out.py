@@ -7,9 +7,10 @@ none is about them. So a match must also lead the crowd. `python -m evals.moment
 from bisect import bisect
 from collections.abc import Collection, Iterable, Iterator, Sequence
 from itertools import islice
+from math import log
 
 from indexer.db.catalog import NOTE_TYPES, RULE_TYPES, passages
-from indexer.db.facts import Fact, successor_of
+from indexer.db.facts import Fact, facts_of, successor_of
 from indexer.search.facts import FactMatch, matching_facts
 from indexer.search.pages import Match, Ranking, rank
 from indexer.text.subjects import rarity
@@ -22,15 +23,16 @@ _CROWD = slice(3, 10)  # the places whose mean score is what anything in the pro
 _CANDIDATES = 20  # fewer than a search weighs, since every prompt waits for this
 _FOLLOW_UP = 1.6  # times `context.bar`: nine follow-ups in ten need nothing
 # What a match needs. Each is multiplied by the bar.
-_LEAD, _FACT_LEAD, _SEQUEL_LEAD = 1.6, 1.8, 0.8  # over the crowd, as a share of its score
+_LEAD, _FACT_LEAD = 1.6, 1.8  # over the crowd, as a share of its score
 _RARE_WORDS, _RARE_WORDS_WHEN_YOUNG = 3.0, 4.0  # that are enough of a long prompt
 _FACT_SCORE, _ANSWERING_SHARE = 14.0, 1.2
 
 _IMAGINED_PASSAGES, _GROWN = 100, 2000  # in a wiki of fewer passages, everyday words are rare too
 _LONG_PAGE = 40  # passages
-_SHORT_LEAD, _COVERED_LEAD = 0.3, 0.4  # of the lead: for the shortest page, and for one with half the prompt
+_SHORT_LEAD, _LEAD_PER_LENGTH = 0.3, 0.17  # of the lead: for one passage, and by the logarithm of more
+_COVERED_LEAD = 0.4  # of the lead, for a passage that holds half of a long prompt
 _SECOND_FACT = 0.6  # of the first one's score
-_SEQUEL_WORDS = 0.5  # of what the best session holds
+_SEQUEL_WORDS, _SEQUEL_LEAD = 0.5, 0.9  # of what the best session holds, and of the score needed
 
 
 def known_of(
@@ -115,23 +117,29 @@ def _facts(viewer: Viewer, ranking: Ranking, bar: float) -> list[Fact]:
 def _sessions(viewer: Viewer, matches: list[Match], least: float, bar: float) -> list[Match]:
     """Return the page that is far ahead of the rest, then the latest one after it on the same subject."""
     crowd, matches = _crowd(matches), matches[: _CROWD.stop]
+    # A young history has no crowd, so there a long page must lead all the others.
+    rest = (
+        sum(m.score for m in matches[1:]) / max(1, len(matches) - 1) if len(matches) < _CROWD.stop else crowd
+    )
 
-    def lead(match: Match) -> float:
+    def lead(match: Match, of_long_pages: float = rest) -> float:
         """Return the score as a share of the one needed. A long page holds more of any prompt by chance."""
-        length = len(match.occurrences.speakers) if match.occurrences else _LONG_PAGE
-        needed = _LEAD * bar * min(1, _SHORT_LEAD + length / _LONG_PAGE)
+        length = max(1, len(match.occurrences.speakers)) if match.occurrences else 1
+        needed = _LEAD * bar * (_SHORT_LEAD + _LEAD_PER_LENGTH * log(length))
         needed *= _COVERED_LEAD if match.coverage >= max(bar, 2 * least) else 1
-        return match.score / ((1 + needed) * crowd or 1e-9)
+        return match.score / ((1 + needed) * (of_long_pages if length >= _LONG_PAGE else crowd) or 1e-9)
 
     leading = sorted((m for m in matches if m.coverage >= least and lead(m) >= 1), key=lead, reverse=True)
-    if not (best := next(_quotable(viewer, leading), None)):
+    best = next(_quotable(viewer, leading), None)
+    # What lasts of a learned session is in its facts, so its passages come only if they answer.
+    if not best or (best.coverage < _FOLLOW_UP * bar and facts_of(viewer.index, [best.entry])):
         return []
     sequels = [
         match
         for match in matches
         if match.entry.time > best.entry.time
         and match.coverage >= _SEQUEL_WORDS * best.coverage
-        and match.score >= (1 + _SEQUEL_LEAD * bar) * crowd
+        and lead(match, crowd) >= _SEQUEL_LEAD
     ]
     sequels.sort(key=lambda match: match.entry.time, reverse=True)
     return [best, *islice(_quotable(viewer, sequels), 1)]

@@ -120,7 +120,7 @@ class _Responder:
         from memkit.agents.context.prompts import analyse, for_request
         from memkit.format.injected import MODEL_CALL, without_injected
 
-        if MODEL_CALL in self._event.text:
+        if MODEL_CALL in self._event.text or self._event.text.startswith("<task-notification>"):
             return ""
         earlier = self._given.injections
         opened = self._opening() if earlier and earlier[-1].event == _PUT_OFF else ""
