@@ -22,7 +22,7 @@ from indexer.db.claims import Claim, claims, fact_sources, targets_of
 from indexer.db.index import Index
 from indexer.syntax.facts import TOPIC
 from memkit.machine import local_files
-from memkit.trust.approvals import Clone
+from memkit.trust.approvals import Approvals, Clone
 from memkit.trust.authorship import once_own_pages
 from memkit.trust.standing import WAITING, Note, as_notes, read_notes, with_verdicts
 
@@ -65,6 +65,7 @@ def _void(clone: Clone) -> dict[Claim, Note]:
     own = once_own_pages(clone, [page for page in named if page.type == "session"])
     others = _judged(clone, [page for page in named if page.type not in ("session", TOPIC)])
     protected = {page for page, note in others.items() if _is_protected(note)}
+    approvals = Approvals(clone)
 
     def counts(claim: Claim, source: Note) -> bool:
         pages = targets[claim]
@@ -72,8 +73,9 @@ def _void(clone: Clone) -> dict[Claim, Note]:
             return False
         # A turn is withdrawn wherever it stands, so words whose speaker is unknown may be the user's.
         is_placed = facts[claim] or any(_holds(clone.index, p, claim.turn) for p in pages if p.type != TOPIC)
-        # While git cannot tell whose the correction is, silence is the safer side.
-        return bool(is_placed) and (own.isdisjoint((*pages, *facts[claim])) or not source.verdict)
+        # Only git tells whose a session is, so only git can tell that its correction is someone else's.
+        is_anothers = source.entry.agent or approvals.unapproved(source.entry, ())
+        return bool(is_placed) and (own.isdisjoint((*pages, *facts[claim])) or not is_anothers)
 
     return {claim: source for claim, source in doubted.items() if not counts(claim, source)}
 
