@@ -42,20 +42,15 @@ def _in_repository(cwd: str, file: str) -> str:
 def _known_of(viewer: Viewer, path: str, given: Collection[str]) -> Section:
     """Return a file's decision notes, gotchas and decisions. A second edit does not bring the next few."""
     why = "about a file that was edited"
-    facts = [fact for fact in facts_about(viewer.index, path) if fact.kind in (GOTCHA, DECIDED)]
-    facts = sorted(
-        viewer.visible_facts(facts), key=lambda fact: (fact.kind == GOTCHA, fact.time), reverse=True
-    )
-    pages = filter(
-        viewer.injectable_page, notes_naming(viewer.index, path, viewer.scope._replace(types=["decision"]))
-    )
+    facts = viewer.visible_facts(f for f in facts_about(viewer.index, path) if f.kind in (GOTCHA, DECIDED))
+    facts.sort(key=lambda fact: (fact.kind == GOTCHA, fact.time), reverse=True)
+    decisions = viewer.scope._replace(types=["decision"])
+    pages = filter(viewer.injectable_page, notes_naming(viewer.index, path, decisions))
     notes = [viewer.notes_among([page])[page.path] for page in pages]
     items = [note_item(viewer, note, why) for note in notes if _names_file(note.text, path)]
     items += [fact_item(viewer, fact, why) for fact in facts[:_MOST_OF_A_FILE]]
     new = [item for item in items if item.ref not in given]
-    return Section(
-        "", new, more="call memkit's related tool with the file", unlisted=len(facts[_MOST_OF_A_FILE:])
-    )
+    return Section("", new, more="use memkit's search tool", unlisted=len(facts[_MOST_OF_A_FILE:]))
 
 
 def _names_file(text: str, path: str) -> bool:

@@ -9,7 +9,7 @@ from collections.abc import Collection, Iterable, Iterator, Sequence
 from itertools import islice
 from math import log
 
-from indexer.db.catalog import NOTE_TYPES, RULE_TYPES, passages
+from indexer.db.catalog import NOTE_TYPES, RULE_TYPES, entries, passages
 from indexer.db.facts import Fact, facts_of, successor_of
 from indexer.search.facts import FactMatch, matching_facts
 from indexer.search.pages import Match, Ranking, rank
@@ -38,10 +38,12 @@ _SEQUEL_WORDS, _SEQUEL_LEAD = 0.5, 0.9  # of what the best session holds, and of
 def known_of(
     viewer: Viewer, query: str, room: int, given: Collection[str], *, is_follow_up: bool
 ) -> list[Item]:
-    """Return notes, then facts, then passages of sessions, at most `context.cards` in all."""
+    """Return at most `context.cards` items. Notes get the places first, then facts, then passages."""
     settings = viewer.workspace.settings
     most, bar = settings["context.cards"], settings["context.bar"] * (_FOLLOW_UP if is_follow_up else 1)
-    scope = viewer.scope._replace(without_session="")
+    # Hundreds of short rules and tasks would take the places of the candidates.
+    unwanted = (page.path for page in entries(viewer.index, viewer.scope._replace(types=_NEVER_QUOTED)))
+    scope = viewer.scope._replace(without_session="", without_paths=[*viewer.scope.without_paths, *unwanted])
     ranking = rank(viewer.index, query, scope, candidates=_CANDIDATES, operators=False)
     others = [m for m in ranking.matches if not viewer.session or m.entry.session != viewer.session]
     if is_follow_up and others[:1] != ranking.matches[:1]:  # the session itself has most on this subject
@@ -102,9 +104,8 @@ def _facts(viewer: Viewer, ranking: Ranking, bar: float) -> list[Fact]:
 
     def stands_out(match: FactMatch) -> bool:
         leads, is_specific = match.score >= (1 + _FACT_LEAD * bar) * crowd, match.score >= _FACT_SCORE * bar
-        return (leads and (is_specific or match.share >= bar)) or (
-            is_specific and match.share >= _ANSWERING_SHARE * bar
-        )
+        answers = is_specific and match.share >= _ANSWERING_SHARE * bar
+        return answers or (leads and (is_specific or match.share >= bar))
 
     if not any(map(stands_out, matches[: _CROWD.start])):
         return []
@@ -118,9 +119,8 @@ def _sessions(viewer: Viewer, matches: list[Match], least: float, bar: float) ->
     """Return the page that is far ahead of the rest, then the latest one after it on the same subject."""
     crowd, matches = _crowd(matches), matches[: _CROWD.stop]
     # A young history has no crowd, so there a long page must lead all the others.
-    rest = (
-        sum(m.score for m in matches[1:]) / max(1, len(matches) - 1) if len(matches) < _CROWD.stop else crowd
-    )
+    rest = sum(match.score for match in matches[1:]) / max(1, len(matches) - 1)
+    rest = rest if len(matches) < _CROWD.stop else crowd
 
     def lead(match: Match, of_long_pages: float = rest) -> float:
         """Return the score as a share of the one needed. A long page holds more of any prompt by chance."""
@@ -148,7 +148,7 @@ def _sessions(viewer: Viewer, matches: list[Match], least: float, bar: float) ->
 def _quotable(viewer: Viewer, matches: Iterable[Match]) -> Iterator[Match]:
     """Yield the matches whose words were said, and still stand: not only in a tool's line."""
     for match in matches:
-        if match.entry.type not in _NEVER_QUOTED and (page := viewer.injectable_page(match.entry)):
+        if page := viewer.injectable_page(match.entry):
             run = passages(viewer.index, match.entry.number, match.first, match.last + 1)
             spoken = [passage for passage in run if passage.speaker != "tool"]
             if spoken and viewer.injectable_passages(page, spoken) == spoken:

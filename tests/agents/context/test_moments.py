@@ -134,6 +134,18 @@ def test_a_long_bug_report_brings_the_chat_that_decided_it(add, shop):
     assert decision in e.told(e.prompt(report, cwd=shop))
 
 
+def test_many_rules_on_a_subject_do_not_hide_its_session(add, shop):
+    workspace = add(
+        "old", ["what about the pool?", f"{e.POOL} {'We also went over the mail templates. ' * 30}"]
+    )
+    (workspace.root / "notes").mkdir(exist_ok=True)
+    for number in range(30):
+        rule = f"Checkout connection pool {number} is capped at twenty."
+        (workspace.root / f"notes/r{number}.md").write_text(f"---\ntype: feedback\n---\n{rule}\n")
+    workspace.refresh(complete=True)
+    assert "pgbouncer" in e.told(e.prompt(e.POOL_PROMPT, cwd=shop))
+
+
 def test_a_current_fact_comes_in_place_of_its_sessions_passages(add, shop):
     workspace = add("old", ["what about the pool?", e.POOL])
     facts = {"Decided": [("The checkout connection pool is capped at fifty.", "")]}
