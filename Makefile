@@ -1,7 +1,7 @@
 PYTHON ?= python3
 UV := .tools/bin/uv
 
-.PHONY: demo test lint
+.PHONY: demo test lint evals
 
 demo: $(UV)
 	$(UV) run --quiet --frozen --inexact --no-dev memkit demo
@@ -16,6 +16,9 @@ lint: $(UV)
 	$(UV) run --quiet --frozen --all-extras lint-imports --no-cache --no-logo
 	$(UV) run --quiet --frozen --all-extras mypy
 	$(UV) run --quiet --frozen --all-extras memkit lint --wiki wiki --strict
+
+evals: $(UV)
+	$(UV) run --quiet --frozen --all-extras --all-groups python -m evals
 
 # uv installs the locked versions; it lives in the checkout so that nothing else is needed.
 $(UV):

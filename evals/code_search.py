@@ -6,9 +6,6 @@ python -m evals.code_search [FOLDER] [--sample N] [--seed S] [--with-tests]
 import ast
 import random
 import re
-import shutil
-import statistics
-import subprocess
 import sys
 import sysconfig
 import time
@@ -22,7 +19,7 @@ import typer
 
 from evals.harness import Seed, print_table, run, scratch_home
 from evals.recall_sets import recall_figures
-from memkit.reading.code_search import CodeResults, render, search_code
+from memkit.reading.code_search import CodeResults, search_code
 from memkit.workspace.workspace import Workspace
 
 _LIBRARY = Path(sysconfig.get_paths()["stdlib"])
@@ -89,18 +86,6 @@ def prepare(library: Path, copy: Path, with_tests: bool) -> list[Definition]:
     return definitions
 
 
-def tokens_in(text: str) -> int:
-    """Words and signs. Both sides of the comparison are counted alike."""
-    return len(re.findall(r"\w+|[^\w\s]", text))
-
-
-def ripgrep_tokens(root: Path, word: str) -> int:
-    """What it prints for the word, plus the first file that it names."""
-    command = ["rg", "--no-config", "--sort=path", "--heading", "-n", "-w", "-F", "--", word, "."]
-    printed = subprocess.run(command, cwd=root, capture_output=True, encoding="utf-8").stdout
-    return tokens_in(printed + (root / printed.partition("\n")[0]).read_text("utf-8"))
-
-
 def rank_of(results: CodeResults, right: list[Definition]) -> int | None:
     places = {(definition.path, definition.line) for definition in right}
     return next((rank for rank, hit in enumerate(results.hits, 1) if (hit.path, hit.line) in places), None)
@@ -111,9 +96,7 @@ def recall_row(label: str, ranks: list[int | None]) -> list[object]:
     return [label, len(ranks), f"{at_1:.1f}", f"{at_5:.1f}"]
 
 
-def report(
-    ask: Callable[[str], CodeResults], root: Path, everything: list[Definition], size: int, seed: int
-) -> None:
+def report(ask: Callable[[str], CodeResults], everything: list[Definition], size: int, seed: int) -> None:
     own = [found for found in everything if not _TEST_FOLDERS & set(found.path.split("/"))]
     documented = [found for found in own if len(found.summary.split()) >= _FEWEST_WORDS]
     described = random.Random(seed).sample(documented, min(size, len(documented)))
@@ -133,12 +116,6 @@ def report(
         "module.Class.name": [rank_of(ask(found.qualified), [found]) for found in named],
     }
     print_table(["question", "asked", "hit@1", "hit@5"], [recall_row(*row) for row in questions.items()])
-    costs = [(tokens_in(render(results)), ripgrep_tokens(root, found.name)) for found, results in answers]
-    ours, theirs = map(statistics.mean, zip(*costs, strict=True))
-    ratios = [mine / other for mine, other in costs]
-    print(f"\nTokens for a name: {ours:,.0f} against {theirs:,.0f} for ripgrep and its first file.")
-    print(f"Ratio of the means {ours / theirs:.3f}; median ratio {statistics.median(ratios):.3f}.")
-    print(f"At most a third for {sum(ratio <= 1 / 3 for ratio in ratios) / len(ratios):.1%} of the names.")
 
 
 def main(
@@ -147,8 +124,6 @@ def main(
     seed: Seed = 0,
     with_tests: Annotated[bool, typer.Option(help="Index its own tests too.")] = False,
 ) -> None:
-    if not shutil.which("rg"):
-        sys.exit("ripgrep is needed for the comparison. Install it.")
     with scratch_home() as home:
         root, workspace = home / "library", Workspace(home / "no-wiki")
         definitions = prepare(folder, root, with_tests)
@@ -161,10 +136,7 @@ def main(
             seconds.append(time.perf_counter() - began)
         print(f"{files:,} files, {len(definitions):,} definitions.")
         print(f"First search {seconds[0]:.1f} s, a later one {seconds[-1] * 1000:.0f} ms.\n")
-        report(
-            lambda query: search_code(workspace, query, root=root),
-            *(root, definitions, sample, seed),
-        )
+        report(lambda query: search_code(workspace, query, root=root), definitions, sample, seed)
 
 
 if __name__ == "__main__":

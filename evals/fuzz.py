@@ -1,7 +1,8 @@
 """Fuzzes the parsers with atheris: python -m evals.fuzz [TARGET…] [--seconds N]. Needs `pip install atheris`.
 
 A finding is an exception other than `MemkitError`, a broken promise, or a second of CPU for one input.
-The search goes on after one, and its input is saved.
+The search goes on after one, and its input is saved. With `--seconds 0`, only the inputs that the search
+starts from are checked, which needs no atheris.
 """
 
 import json
@@ -18,10 +19,9 @@ from contextlib import suppress
 from pathlib import Path
 from typing import Annotated, Any, NamedTuple
 
-import atheris
 import typer
 
-from evals.harness import Parts, chosen, run
+from evals.harness import Parts, chosen, run, scratch_home
 
 ROOT = Path(__file__).parent.parent
 _SLOW_SECONDS = 1.0
@@ -109,6 +109,8 @@ def logs(folder: Path) -> Target:
                 raise AssertionError("a turn cannot be rendered")
 
     def mutate(data: bytes, most: int, seed: int) -> bytes:
+        import atheris
+
         chance, lines = random.Random(seed), data[1:].split(b"\n")
         with suppress(ValueError, RecursionError):
             if chance.random() < 0.7:
@@ -242,6 +244,8 @@ TARGETS = {target.__name__: target for target in (logs, headers, turns, links, q
 
 def _fuzz(name: str, seconds: int, folder: Path) -> None:
     """Never returns: libFuzzer ends the process."""
+    import atheris
+
     with atheris.instrument_imports(include=["memkit", "indexer"]):
         import indexer.syntax.markdown  # noqa: F401  (otherwise loaded later, and not instrumented)
         from indexer.errors import MemkitError
@@ -278,6 +282,17 @@ def _fuzz(name: str, seconds: int, folder: Path) -> None:
     atheris.Fuzz()
 
 
+def _check_seeds(name: str) -> None:
+    from indexer.errors import MemkitError
+
+    with scratch_home() as folder:
+        target = TARGETS[name](folder)
+        for seed in target.seeds:
+            with suppress(MemkitError):
+                target.check(seed)
+    print(f"{name}: {len(target.seeds)} inputs")
+
+
 def _found_nothing(name: str, seconds: int) -> bool:
     with tempfile.TemporaryDirectory(prefix="memkit-fuzz-") as folder:
         command = [sys.executable, "-m", "evals.fuzz", name, f"--seconds={seconds}", f"--inside={folder}"]
@@ -295,6 +310,10 @@ def main(
     inside: Annotated[Path | None, typer.Option(hidden=True)] = None,
 ) -> None:
     targets = chosen(targets, TARGETS)
+    if not seconds:
+        for name in targets:
+            _check_seeds(name)
+        return
     if inside:
         _fuzz(targets[0], seconds, inside)
     outcomes = [_found_nothing(name, seconds) for name in targets]

@@ -26,6 +26,7 @@ Logs = Annotated[list[Path], typer.Argument(exists=True, file_okay=False, help="
 
 _USER = ("user", "dev")  # published logs have the account's name replaced
 _TURN = re.compile(r"^(?:## (User|\w[\w-]*)\b.*|(?:> )?- \*\*.*) \^[a-z0-9]{8}$", re.MULTILINE)
+_FOLD = re.compile(r"^> \[!tools\]- .*$", re.MULTILINE)  # opens the calls that follow a turn
 _NOT_TYPED = re.compile(
     r"\s*(?:<[a-z_-]+>|\[Request interrupted|Operation stopped by hook|Implement the following plan:"
     r"|The user wants to clarify)"
@@ -129,7 +130,7 @@ def pages_in(wiki: Path) -> dict[str, str]:
 
 
 def user_turns(page: str) -> list[str]:
-    pieces = _TURN.split(page)
+    pieces = _TURN.split(_FOLD.sub("", page))
     return [text.strip() for label, text in zip(pieces[1::2], pieces[2::2], strict=True) if label == "User"]
 
 

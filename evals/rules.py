@@ -12,7 +12,9 @@ import random
 import re
 from collections.abc import Callable, Iterator, Sequence
 from pathlib import Path
-from typing import NamedTuple
+from typing import Annotated, NamedTuple
+
+import typer
 
 from evals.harness import Labels, Parts, RecallSet, chosen, print_table, run, scratch_home
 from evals.phrases import holds, plain
@@ -33,7 +35,6 @@ from memkit.workspace.workspace import Workspace
 from tests.kit.loopback import json_api
 from tests.kit.model_server import completion
 
-_CROWD = 200
 _AREAS = """billing exporter, login form, cache layer, release script, webhook receiver, search endpoint,
 admin dashboard, email templates, image uploads, feature flags, nightly job, metrics client, mobile app,
 rate limiter, config loader"""
@@ -72,8 +73,8 @@ def _count(what: str, rules: Sequence[Rule], test: Callable[[Rule], object]) -> 
 
 
 class Bench:
-    def __init__(self, workspace: Workspace, rules: list[Rule]) -> None:
-        self.workspace, self.rules = workspace, rules
+    def __init__(self, workspace: Workspace, rules: list[Rule], most_saved: int) -> None:
+        self.workspace, self.rules, self._most_saved = workspace, rules, most_saved
         self.clear = [rule for rule in rules if rule.is_clear]
         self.sessions = entries(workspace.refresh(), Scope(types=["session"]))
         self._numbers = itertools.count()
@@ -143,7 +144,8 @@ class Bench:
         crowd = [demand.format(area) for area in areas for demand in _DEMANDS]
         random.Random(0).shuffle(crowd)
         own = [rule.text for rule in self.rules]
-        for count, texts in ((len(own), own), (_CROWD, crowd[: _CROWD - len(own)])):
+        others = crowd[: max(0, self._most_saved - len(own))]
+        for count, texts in ((len(own), own), (len(own) + len(others), others)):
             for text in texts:
                 remember(self.workspace, text, note_type="feedback", project=self.sessions[0].project)
             told = {r.text: plain(r.text) in plain("".join(self.told(r.prompt))) for r in self.rules}
@@ -152,11 +154,16 @@ class Bench:
                 yield _count(what, rules, lambda rule, told=told: told[rule.text])
 
 
-def main(coding: RecallSet, labels: Labels, parts: Parts = None) -> None:
+def main(
+    coding: RecallSet,
+    labels: Labels,
+    parts: Parts = None,
+    saved: Annotated[int, typer.Option(help="How many rules are saved in the end, with made-up ones.")] = 200,
+) -> None:
     known = ("ranking", "line", "model", "saved")
     wanted = chosen(parts, known)
     with scratch_home() as home:
-        bench = Bench(Workspace(imported(coding, home / "wiki")), read_rules(labels))
+        bench = Bench(Workspace(imported(coding, home / "wiki")), read_rules(labels), saved)
         rows = [row for part in known if part in wanted for row in getattr(bench, part)()]
     print_table(("", "result"), rows)
 

@@ -8,7 +8,7 @@ import tempfile
 from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
 from functools import partial
-from itertools import count, cycle, islice
+from itertools import cycle, islice
 from pathlib import Path
 from typing import Annotated
 
@@ -36,7 +36,7 @@ def _interrupt(fault: Fault, folder: Path, times: int, seed: int, address: str) 
         return broken
 
     with ThreadPoolExecutor(_AT_ONCE) as pool:
-        return sum(pool.map(failures_of, count(), JOBS))
+        return sum(pool.map(failures_of, range(times), JOBS))
 
 
 def _fails(run: Callable[[random.Random, Tell], None], seed: str) -> bool:

@@ -112,7 +112,7 @@ def seconds(redactor: Redactor, text: str) -> float:
     return time.process_time() - began
 
 
-def linearity(size: int = 25_000) -> bool:
+def linearity(size: int) -> bool:
     redactor, growths, slowest = Redactor(), {}, 0.0
     for name, piece in PIECES.items():
         small, large = (
@@ -159,12 +159,13 @@ def main(
     real_logs: Annotated[list[Path] | None, typer.Argument(help="Files or folders of agents' logs.")] = None,
     seed: Seed = 0,
     rounds: Annotated[int, typer.Option(help="Fakes of each kind in each place.")] = 3,
+    characters: Annotated[int, typer.Option(help="The size of the smaller hostile texts.")] = 25_000,
 ) -> None:
     with tempfile.TemporaryDirectory() as scratch:
         logs, planted_home, real_home = (Path(scratch, name) for name in ("logs", "planted", "real"))
         for folder in (logs, planted_home, real_home):
             folder.mkdir()
-        met = [catch_rate(logs, planted_home, seed, rounds), linearity()]
+        met = [catch_rate(logs, planted_home, seed, rounds), linearity(characters)]
         if real_logs:
             met += [share_of_import(real_logs, real_home), audit(real_home / "wiki")]
         else:

@@ -1,1 +1,0 @@
-"""Links in every form, the speed of the graph commands, and what neighbours add to search."""
