@@ -1,6 +1,9 @@
 """Adds the names that are new to public_surface.json, and never takes one away.
 
-python -m tests.public_surface
+    python -m tests.public_surface
+
+JSON keys are listed by hand, as jq writes their paths, since only those that programs need are promised.
+A name such as `<hit>` stands for the keys of a row that several commands print.
 """
 
 import json
@@ -22,6 +25,18 @@ def add(section, found):
         listed = surface[section].setdefault(name, [])
         listed.extend(sorted(set(parts) - set(listed)))
     FILE.write_text(written(surface) + "\n", encoding="utf-8")
+
+
+def promised_keys():
+    """Each command's JSON paths, with the shared rows spelled out."""
+    listed = read()["json"]
+
+    def spelled_out(path):
+        start, _, last = path.rpartition(".")
+        return [start + key for key in listed[last]] if last.startswith("<") else [path]
+
+    commands = {name: paths for name, paths in listed.items() if not name.startswith("<")}
+    return {name: {key for path in paths for key in spelled_out(path)} for name, paths in commands.items()}
 
 
 def written(value, indent="", key=""):

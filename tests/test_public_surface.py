@@ -1,13 +1,14 @@
 """What a release promises: the API, commands, flags, JSON keys, settings and MCP tools.
 
 Nothing in public_surface.json may be removed or renamed. A new name fails here until the file lists it:
-`python -m tests.public_surface` adds it.
+`python -m tests.public_surface` adds it. Commands may print more JSON keys than the file promises.
 """
 
 import dataclasses
 import inspect
 import os
 import re
+from pathlib import Path
 
 import pytest
 
@@ -20,12 +21,6 @@ from tests.kit.support import snapshot
 from tests.kit.tour import listed_tools, tour
 
 COMMANDS = {context.command_path.partition(" ")[2]: context for context in all_commands()}
-# Objects whose keys are data, such as the names of projects.
-TALLIES = {
-    "import": ("left_out", "skipped_records", "notes", "tasks"),
-    "status": ("types", "projects", "agents"),
-    "search": ("explain",),
-}
 
 
 def assert_kept(section, found):
@@ -39,23 +34,23 @@ def assert_kept(section, found):
     assert not sorted(present - promised), "new: list it in public_surface.json, and it is a promise"
 
 
-def keys_in(value, tallies, path=""):
+def keys_in(value, path=""):
     """Each key's path as jq writes it, such as `.pages[].verdict`."""
     if isinstance(value, list):
         for item in value:
-            yield from keys_in(item, tallies, f"{path}[]")
+            yield from keys_in(item, f"{path}[]")
     elif isinstance(value, dict):
         for key, item in value.items():
             yield f"{path}.{key}"
-            if key not in tallies:
-                yield from keys_in(item, tallies, f"{path}.{key}")
+            yield from keys_in(item, f"{path}.{key}")
 
 
-def json_keys(printed):
-    return {
-        command: {key for value in values for key in keys_in(value, TALLIES.get(command, ()))}
-        for command, values in printed.items()
-    }
+def assert_keys_kept(printed):
+    promised = public_surface.promised_keys()
+    assert promised.keys() == printed.keys(), "list each command's main keys in public_surface.json"
+    present = {name: {key for value in values for key in keys_in(value)} for name, values in printed.items()}
+    missing = {name: sorted(keys - present[name]) for name, keys in promised.items() if keys - present[name]}
+    assert not missing, "removed or renamed, which breaks users"
 
 
 def python_api():
@@ -113,6 +108,19 @@ def test_settings():
     assert_kept("settings", {"names": list(SETTINGS)})
 
 
+def test_the_manual_shows_the_api_and_the_settings():
+    """Commands, JSON keys and MCP tools are in the generated reference."""
+    surface, docs = public_surface.read(), Path(__file__).parent.parent / "docs"
+    python = (docs / "search.md").read_text(encoding="utf-8").partition("## From Python")[2]
+    names = [*surface["api"]["memkit"], *surface["api"]["Wiki"]]
+    words = {word for name in names for word in re.findall(r"(?:^|, )(\w+)(?=[:(]|$)", name)}
+    assert words - {"__init__"} - set(re.findall(r"\w+", python)) == set()
+    hit = {re.match(r"\.(\w+)", path)[1] for path in surface["json"]["<hit>"]}
+    assert hit == {field.partition(":")[0] for field in surface["api"]["Hit"]}
+    settings = re.findall(r"(?m)^\| `([\w.]+)` \|", (docs / "settings.md").read_text(encoding="utf-8"))
+    assert set(settings) == set(surface["settings"]["names"])
+
+
 def test_every_command_has_an_example_and_takes_a_wiki():
     assert not [name for name, context in COMMANDS.items() if "Example: " not in context.command.help]
     assert not [name for name, parts in command_line().items() if "[--wiki VALUE]" not in parts]
@@ -133,7 +141,7 @@ def test_json_keys_and_mcp_tools_in_a_run_of_every_command(home, monkeypatch, pl
         name for name, context in COMMANDS.items() if "[--json]" in parameters_of(context)
     }
     assert not (home / "memkit").exists()
-    assert_kept("json", json_keys(run.values))
+    assert_keys_kept(run.values)
     assert_kept("mcp", mcp_tools(run.printed["mcp"]))
 
 
@@ -141,6 +149,7 @@ def test_json_keys_and_mcp_tools_in_a_run_of_every_command(home, monkeypatch, pl
 def run(home, monkeypatch):
     run = InProcess(home / "named", monkeypatch)
     run("demo")
+    run("review", "--dismiss", "plan")
     return run
 
 

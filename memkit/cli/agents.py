@@ -25,13 +25,13 @@ _COLOURS = {"ok": "green", "warning": "yellow", "error": "red"}
 @command(app)
 def context(
     project: Annotated[str | None, typer.Option(help="This project. Default: the one you are in.")] = None,
-    query: Annotated[str | None, typer.Option(help="What this prompt would get, instead of a start.")] = None,
+    query: Annotated[str | None, typer.Option(help="Print what this prompt would get.")] = None,
     budget: Annotated[int | None, typer.Option(min=0, metavar="TOKENS", help="At most this many.")] = None,
     write: Annotated[
-        Path | None, typer.Option(metavar="FILE", help="Keep it in a marked block of this file.")
+        Path | None, typer.Option(metavar="FILE", help="Write it to a marked block of this file.")
     ] = None,
     last: Annotated[bool, typer.Option("--last", help="What the latest session was given, and why.")] = False,
-    session: Annotated[str, typer.Option(help="With --last, the session whose id starts so.")] = "",
+    session: Annotated[str, typer.Option(help="With --last: a session's id, or its start.")] = "",
 ) -> Json:
     """Print what an agent is told at the start of a session, or on a prompt.
 

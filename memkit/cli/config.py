@@ -82,7 +82,7 @@ def set_value(
     name: NameArgument,
     values: Annotated[
         list[str],
-        typer.Argument(metavar="VALUE...", help="A word per item of a list; - reads a key from stdin."),
+        typer.Argument(metavar="VALUE...", help="The value, or a list's items; - reads a key from stdin."),
     ],
     add: Annotated[bool, typer.Option("--add", help="Add to a list instead of replacing it.")] = False,
     shared: SharedOption = False,

@@ -102,7 +102,7 @@ def disconnect(agents: AgentsArgument = None, dry_run: DryRunOption = False, yes
 
 @command(app)
 def uninstall(
-    keep_settings: Annotated[bool, typer.Option("--keep-settings", help="Spare your config.toml.")] = False,
+    keep_settings: Annotated[bool, typer.Option("--keep-settings", help="Keep your config.toml.")] = False,
     dry_run: DryRunOption = False,
     yes: YesOption = False,
 ) -> None:

@@ -25,7 +25,7 @@ def import_(
     project: Annotated[
         str, typer.Option(help="With a PATH, the project to file it under. Without, only this project.")
     ] = "",
-    since: Annotated[str | None, typer.Option(help="Only sessions since a date, or 7d, 2w.")] = None,
+    since: Annotated[str | None, typer.Option(help="Only since a date or a span, such as 7d.")] = None,
     dry_run: Annotated[bool, typer.Option("--dry-run", help="Count, and write nothing.")] = False,
     again: Annotated[bool, typer.Option("--again", help="Bring back what was deleted by hand.")] = False,
     watch: Annotated[bool, typer.Option("--watch", help="Keep importing as the logs grow.")] = False,

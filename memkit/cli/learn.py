@@ -27,7 +27,7 @@ _LISTED = 10
 @command(app)
 def learn(
     project: Annotated[str | None, typer.Option(help="Default: the one you are in, else every one.")] = None,
-    since: Annotated[str, typer.Option(help="Only sessions since a date, or 7d, 2w.")] = "",
+    since: Annotated[str, typer.Option(help="Only since a date or a span, such as 7d.")] = "",
     only: Annotated[
         Literal["rules", "facts"] | None,
         typer.Option(help="`rules` reads just your prompts, and costs little."),
@@ -39,7 +39,7 @@ def learn(
 ) -> Json:
     """Have your model file the facts of new sessions on topic pages, and propose rules.
 
-    With no model set, it proposes only the rules that you said outright.
+    With no model set, it only proposes rules that you stated as lasting or asked for repeatedly.
 
     Example: memkit learn && memkit review
     """

@@ -26,7 +26,7 @@ _USUAL_LIMIT = 20
 def log(
     project: ProjectOption = None,
     everywhere: AllOption = False,
-    since: Annotated[str | None, typer.Option(help="Only since a date, or 7d, 2w.")] = None,
+    since: Annotated[str | None, typer.Option(help="Only since a date or a span, such as 7d.")] = None,
     branch: Annotated[str, typer.Option(help="Only sessions on this branch.")] = "",
     page_type: Annotated[
         list[str] | None,

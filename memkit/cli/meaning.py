@@ -105,7 +105,7 @@ def embed(
 ) -> Json:
     """Compute vectors for search by meaning, newest text first. Stop it at any time; it resumes.
 
-    For other languages than English, first run: memkit config set embed.model multilingual
+    For languages other than English, first run: memkit config set embed.model multilingual
 
     Example: memkit embed && memkit search "token check goes wrong"
     """

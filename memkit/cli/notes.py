@@ -33,7 +33,8 @@ def remember(
     why: Annotated[str, typer.Option(help="The reason.")] = "",
     how: Annotated[str, typer.Option(help="When and how to apply it.")] = "",
     project: Annotated[
-        str | None, typer.Option(help="Default: the one you are in; none for a user note. '' means none.")
+        str | None,
+        typer.Option(help="'' for none. Default: the one you are in, but none for a user note."),
     ] = None,
     supersedes: Annotated[list[str] | None, typer.Option(metavar="REF", help="A note it replaces.")] = None,
     cite: Annotated[list[str] | None, typer.Option(metavar="REF", help="A turn it rests on.")] = None,

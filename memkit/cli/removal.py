@@ -25,12 +25,12 @@ _LISTED = 20
 @command(app)
 def forget(
     ref: Annotated[
-        str | None, typer.Argument(metavar="[REF]", help="A page, or a turn as PAGE#TURN.")
+        str | None, typer.Argument(metavar="[REF]", help="A page, or a turn or fact as PAGE#ID.")
     ] = None,
     project: Annotated[str, typer.Option("--project", metavar="P", help="Forget a whole project.")] = "",
     yes: YesOption = False,
 ) -> Json:
-    """Remove a page, a turn or a project, and keep it from coming back by import or sync.
+    """Remove a page, a turn, a fact or a project, and keep it from coming back by import or sync.
 
     Git's history keeps the text until `memkit scrub --history`.
 
@@ -73,7 +73,7 @@ def scrub(
     history: Annotated[bool, typer.Option("--history", help="Rewrite git's history too.")] = False,
     stdin: Annotated[
         bool,
-        typer.Option("--stdin", help="Also remove the string on stdin; at a terminal, ask for it unseen."),
+        typer.Option("--stdin", help="Also remove a string, read from stdin or a hidden prompt."),
     ] = False,
     yes: YesOption = False,
 ) -> Json:

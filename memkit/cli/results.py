@@ -27,7 +27,7 @@ ProjectOption = Annotated[
     str | None, typer.Option("--project", help="This project. Default: the one you are in.")
 ]
 AllOption = Annotated[bool, typer.Option("--all", help="Every project.")]
-FullOption = Annotated[bool, typer.Option("--full", help="All of it, not only what fits the screen.")]
+FullOption = Annotated[bool, typer.Option("--full", help="Print more than what fits the screen.")]
 
 _INDENT = "   "
 _LEAST_LINES, _PASSAGE_LINES = 4, 4  # of a hit with its title and ref, and of one passage

@@ -29,18 +29,29 @@ _QUOTES_SHOWN = 5
 def review(
     approve: Annotated[
         list[str] | None,
-        typer.Option(metavar="REF", help="Approve and renew: a,b,c, `proposed` or `plan`."),
+        typer.Option(
+            metavar="REF",
+            help="Approve these.",
+        ),
     ] = None,
     dismiss: Annotated[
-        list[str] | None, typer.Option("--dismiss", "--retire", metavar="REF", help="These do not hold.")
+        list[str] | None,
+        typer.Option(
+            "--dismiss",
+            "--retire",
+            metavar="REF",
+            help="Reject these.",
+        ),
     ] = None,
     edit: Annotated[
         bool, typer.Option("--edit", help="Decide and reword in your editor, or from a list on stdin.")
     ] = False,
     project: Annotated[str | None, typer.Option(help="Only this project's and general notes.")] = None,
-    at: Annotated[str, typer.Option(metavar="DATE", help="As of a date, or of a span such as 2w.")] = "",
+    at: Annotated[str, typer.Option(metavar="DATE", help="As of a date, or a span ahead such as 2w.")] = "",
 ) -> Json:
     """List what waits for your approval, best first, and the notes that are due or disagree.
+
+    Separate refs with commas. `proposed` stands for every other proposal, and `plan` for the compaction plan.
 
     Example: memkit review --approve k3v9x2m7qa,m2xq7c9d4e --dismiss proposed
     """

@@ -22,7 +22,7 @@ def scores(
         typer.Option("-n", "--limit", min=1, help="How many pages. Default: 40; with --json, all."),
     ] = None,
 ) -> Json:
-    """List pages, coldest first, with why.
+    """List pages, coldest first, with the reason for each score.
 
     Example: memkit scores --at 90d
     """

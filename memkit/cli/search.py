@@ -47,7 +47,7 @@ def search(
     page_type: Annotated[list[str] | None, typer.Option("--type", help="Only pages of this type.")] = None,
     agent: Annotated[str, typer.Option(help="Only this agent's sessions.")] = "",
     branch: Annotated[str, typer.Option(help="Only sessions on this branch.")] = "",
-    since: Annotated[str | None, typer.Option(help="Only since a date, or 7d, 2w.")] = None,
+    since: Annotated[str | None, typer.Option(help="Only since a date or a span, such as 7d.")] = None,
     mode: Annotated[Mode | None, typer.Option(help="By words alone, or by words and meaning.")] = None,
     rerank: Annotated[bool, typer.Option("--rerank", help="Reorder the best with a cross-encoder.")] = False,
     explain: Annotated[

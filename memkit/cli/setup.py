@@ -42,7 +42,7 @@ def init(
 
 @command(app)
 def status() -> Json:
-    """Say where the wiki is and what it holds.
+    """Say where the wiki is, what it holds, and what waits for you.
 
     Example: memkit status --json
     """

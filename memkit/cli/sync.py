@@ -17,7 +17,7 @@ def sync(
         bool, typer.Option("--clean", help="First take secrets out of the pages and the unpushed commits.")
     ] = False,
 ) -> Json:
-    """Commit hand edits, merge with the wiki's `origin`, scan for secrets, and push.
+    """Commit hand edits, merge with the wiki's remote, scan for secrets, and push.
 
     Example: memkit sync
     """

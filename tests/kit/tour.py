@@ -38,10 +38,11 @@ def tour(run: Run, wiki: Path, scratch: Path) -> None:
     """`wiki` does not exist yet."""
     run("demo", "--json")
     run("init", "--json")
-    turn = run("search", QUESTION, "--json")[0]["ref"]
+    turn = run("search", QUESTION, "--type", "session", "--json")[0]["ref"]
     page = turn.partition("#")[0]
     _compaction(run, page, scratch)
     _reading(run, turn, wiki, scratch)
+    _learning(run)
     _notes(run, turn)
     _work(run)
     _extras(run, scratch)
@@ -53,10 +54,6 @@ def _compaction(run: Run, page: str, scratch: Path) -> None:
     run("compact", "--yes", "--json")
     run("history", page, "--json")
     run("restore-page", page, "--json")
-    liar = [Path(sys.executable).as_posix(), "-c", "print('- It has 9000 moons. [t1]')"]
-    run("config set", "llm.command", shlex.join(liar))
-    run("compact", page, "--limit", "1", "--dry-run", "--json")
-    run("config unset", "llm.command")
     questions = scratch / "questions.jsonl"
     questions.write_text(
         "".join(json.dumps({"question": q, "refs": [page]}) + "\n" for q in (QUESTION, "zebra"))
@@ -88,6 +85,17 @@ def _reading(run: Run, turn: str, wiki: Path, scratch: Path) -> None:
     run("tidy", "--yes", "--json")
     run("learn", "--dry-run", "--json")
     run("context", "--project", "shop", "--json")
+
+
+def _learning(run: Run) -> None:
+    """A model gives one fact that it is then unsure of, and one that it made up."""
+    facts = '## Flights\n- It flies only by day. > "Never fly it at night" [t1]\n- It has 9000 moons. [t1]'
+    script = f"import sys; print('1: unsure' if 'Claim 1:' in sys.stdin.read() else {facts!r})"
+    run("config set", "llm.command", shlex.join([Path(sys.executable).as_posix(), "-c", script]))
+    page = run("log", "--project", "blog", "--json")[0]["ref"]
+    run("compact", page, "--limit", "1", "--dry-run", "--json")
+    run("learn", "--project", "blog", "--dry-run", "--json")
+    run("config unset", "llm.command")
 
 
 def _notes(run: Run, turn: str) -> None:

@@ -21,7 +21,7 @@ commands = group(
 def new(
     text: Annotated[
         list[str] | None,
-        typer.Argument(metavar="[TEXT]", help="The goal; - reads it. Default: draft from the last session."),
+        typer.Argument(metavar="[TEXT]", help="The goal; - reads stdin. Default: a draft."),
     ] = None,
     tried: Annotated[list[str] | None, typer.Option(help="Something that was tried and failed.")] = None,
     files: Annotated[list[str] | None, typer.Option("--file", help="A file that was touched.")] = None,

@@ -20,10 +20,11 @@ if TYPE_CHECKING:
 IdArgument = Annotated[str, typer.Argument(metavar="ID", help="Its id, the start of its id, or its title.")]
 AsOption = Annotated[str, typer.Option("--as", metavar="NAME", help="Who you are. Default: the user.")]
 HolderOption = Annotated[
-    str, typer.Option("--as", metavar="NAME", help="Who you are: refuse if someone else holds it.")
+    str, typer.Option("--as", metavar="NAME", help="Who you are. Fails if another holds the claim.")
 ]
 MinutesOption = Annotated[
-    float | None, typer.Option(min=0, help="How long it lasts; 0 is for ever. Default: claims.lease_minutes.")
+    float | None,
+    typer.Option(min=0, help="Its length; 0 is for ever. Default: claims.lease_minutes."),
 ]
 LocalOption = Annotated[bool, typer.Option("--local", help="On this machine only, without the remote.")]
 ForceOption = Annotated[bool, typer.Option("--force", help="Even if someone else holds it.")]

@@ -29,7 +29,7 @@ PriorityOption = Annotated[
 BlockedByOption = Annotated[
     list[str] | None, typer.Option("--blocked-by", metavar="ID", help="A task that must be closed first.")
 ]
-NoteOption = Annotated[str, typer.Option("--note", help="A dated paragraph to add to the page; - reads it.")]
+NoteOption = Annotated[str, typer.Option("--note", help="Add a dated paragraph to the page; - reads stdin.")]
 
 
 def _priority(text: str) -> int:
@@ -69,7 +69,7 @@ def _checked_board(project: str | None, everywhere: bool) -> tuple[Board, Scope]
 def add(
     title: Annotated[list[str], typer.Argument(metavar="TITLE", help="What is to be done.")],
     description: Annotated[
-        str, typer.Option("--description", "-d", help="The page's text; - reads it.")
+        str, typer.Option("--description", "-d", help="The page's text; - reads stdin.")
     ] = "",
     priority: PriorityOption = None,
     parent: Annotated[str, typer.Option(metavar="ID", help="The task that it is a part of.")] = "",
@@ -195,7 +195,7 @@ def update(
     title: Annotated[str | None, typer.Option(help="A new title.")] = None,
     priority: PriorityOption = None,
     status: Annotated[
-        str | None, typer.Option(help="open, closed, or a word that parks it: deferred.")
+        str | None, typer.Option(help="open, closed, or another word, such as deferred, to set it aside.")
     ] = None,
     parent: Annotated[str | None, typer.Option(metavar="ID", help='Its parent; "" for none.')] = None,
     blocked_by: BlockedByOption = None,
