@@ -1,9 +1,12 @@
 """Facts between clones, and when what they rest on is removed."""
 
+from pathlib import Path
+
 import pytest
 
 from indexer.db.facts import project_facts
 from memkit.notes.retracting import retract
+from memkit.reading import vectors
 from memkit.removal.forgetting import Target, forget
 from memkit.removal.scrubbing import scrub
 from tests.kit.clones import compact, converge, in_git, long_turns
@@ -209,3 +212,44 @@ def test_edits_hold_against_a_clone_that_learned_the_same_session(pair, first):
     replace_cap(two)
     converge(pair[first], pair[1 - first])
     assert one.facts() == {"Twenty is the cap.": ("Pool", "Earlier"), RAISED: ("Pool", "Decided")}
+
+
+@pytest.mark.parametrize("what", ["session", "turn", "fact", "topic", "scrub"])
+def test_the_vector_of_a_removed_fact_is_overwritten_in_every_clone(home, learned, what):
+    pytest.importorskip("onnxruntime", reason="needs the semantic extra")
+    from indexer.semantic.store import open_store
+    from indexer.semantic.windows import page_windows
+    from tests.kit.toy_models import configure, toy_embedder
+
+    def stored(clone):
+        with open_store(vectors.vector_file(clone.workspace)) as store:
+            return dict(store.db.execute("SELECT key, code FROM vectors"))
+
+    def keys_of(clone, text):
+        windows = page_windows(clone.workspace.refresh(), ref_of(clone, text).page)
+        return {window.key for window in windows if text in window.text}
+
+    def is_on_disk(clone, key):
+        return key.to_bytes(8, "big", signed=True) in Path(vectors.vector_file(clone.workspace)).read_bytes()
+
+    one, two = learned
+    said = "Each invoice for Quibble is slow to ship."
+    configure(one, embed_model=toy_embedder(home.parent / "toy"))
+    learn(one, 5, said, topic="Billing")
+    converge(one, two)
+    going, staying, fact = keys_of(one, said), keys_of(one, CAP), ref_of(one, said)
+    for clone in learned:
+        vectors.embed(clone.workspace)
+        assert going and staying and all(is_on_disk(clone, key) for key in going | staying)
+    before = stored(one)
+
+    refs = {"session": fact.source.ref, "turn": fact.said[0], "fact": fact.ref, "topic": fact.page.ref}
+    if what == "scrub":
+        scrub(one.workspace, "Quibble")
+    else:
+        forget(one.workspace, Target(refs[what]))
+    assert going.isdisjoint(stored(one))
+    converge(one, two)
+    for clone in learned:
+        assert not any(is_on_disk(clone, key) for key in going)
+        assert all(stored(clone)[key] == before[key] for key in staying)
