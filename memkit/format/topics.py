@@ -51,7 +51,11 @@ def without_facts(text: str, facts: Iterable[FactLine]) -> str:
         kept.append(text[done : fact.start])
         done = fact.end
         sections.add(fact.section)
-    text = "".join(kept) + text[done:]
+    return without_empty("".join(kept) + text[done:], sections)
+
+
+def without_empty(text: str, sections: Iterable[str]) -> str:
+    """Return the text without the headings of these sections that have nothing under them."""
     for section in sections:
         text = re.sub(rf"(?m)^## {section}\s*(?=^## )|(?<=\n)\r?\n## {section}\s*\Z", "", text)
     return text

@@ -9,9 +9,16 @@ from indexer.syntax.facts import EARLIER, NO_KIND, SECTIONS, FactLine
 from indexer.syntax.header import read_header
 from indexer.syntax.names import is_archived
 from indexer.syntax.page import Page
-from memkit.format.topics import facts_of_page, with_lines, without_facts, without_successor, wording_hash
+from memkit.format.topics import (
+    facts_of_page,
+    with_lines,
+    without_empty,
+    without_facts,
+    without_successor,
+    wording_hash,
+)
 from memkit.git.objects import is_page
-from memkit.merge.lines import Merged, both_changed, changed_one, merge_lines
+from memkit.merge.lines import DIVIDER, Merged, both_changed, changed_one, merge_lines
 from memkit.merge.page import merge_page
 
 Texts = Mapping[str, str]  # one side's pages, by a key that is the same on every side
@@ -90,7 +97,11 @@ class FactMerge:
         texts = [self._rewritten(side, key, names) for side, names in zip(sides, staying, strict=True)]
         merged = Merged(texts[0])
         if len(texts) > 1:
+            # Or a heading that the sides kept, and the base has just lost, would read as added by both.
+            used = {fact.section for side in sides for fact in self._lines[side][key]}
+            texts = [without_empty(text, used) for text in texts]
             merged = merge_page(texts[0] if len(texts) == 3 else None, *texts[-2:])
+            merged = _with_sections_joined(merged, texts)
         text = merged.text
         for section in SECTIONS:
             lines = [here[name].line for name in loose if (here[name].section or NO_KIND) == section]
@@ -107,6 +118,21 @@ class FactMerge:
                 old = self._sides[side][fact.id].line
                 text = text[: fact.start] + new.line + text[fact.start + len(old) :]
         return text
+
+
+def _with_sections_joined(merged: Merged, sides: Sequence[str]) -> Merged:
+    """Where each side brought the same section, move what is under the second heading to the first."""
+    text = merged.text
+    for section in SECTIONS:
+        whole = re.compile(rf"(?ms)^## {section}[ \t]*\n+(.*?)(?=^##? |\Z)")
+        found = list(whole.finditer(text))
+        if len(found) == 2 and all(len(whole.findall(side)) < 2 for side in sides):
+            first, second = found
+            if DIVIDER not in text[first.start() : second.end()]:  # a conflict shows each side as it is
+                moved = second[1].rstrip("\n") + "\n\n" if second[1] else ""
+                between = text[first.end() : second.start()]
+                text = text[: first.end()] + moved + between + text[second.end() :]
+    return merged._replace(text=text)
 
 
 def may_hold_facts(path: str, data: bytes) -> bool:

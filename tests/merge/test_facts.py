@@ -8,6 +8,7 @@ import pytest
 from indexer.syntax.facts import EARLIER, FactLine, facts_in, render_fact
 from memkit.format.topics import with_lines, without_facts
 from memkit.merge.facts import FactMerge
+from memkit.merge.page import merge_page
 from memkit.store.topics import successor_link, with_replaced
 
 
@@ -58,7 +59,7 @@ class Side:
         return {fact.id: fact for text in self.pages.values() for fact in facts_in(text)}
 
 
-@pytest.mark.parametrize("seed", range(150))
+@pytest.mark.parametrize("seed", [*range(150), 842, 1093, 2154])
 def test_every_fact_ends_up_once(seed):
     chance = Random(seed)
     base = Side(chance, "b", {})
@@ -69,6 +70,8 @@ def test_every_fact_ends_up_once(seed):
         side.edit()
     merge = FactMerge(base.pages, ours.pages, theirs.pages)
     merged = {key: page for key in "ABC" if (page := merge.page(key))}
+    for key in (ours.pages | theirs.pages).keys() - merged.keys():  # left with no fact on any side
+        merged[key] = merge_page(base.pages.get(key), ours.pages.get(key, ""), theirs.pages.get(key, ""))
     whole = "\n".join(page.text for page in merged.values())
     found = [fact for page in merged.values() for fact in facts_in(page.text)]
     twice = ours.words.keys() & theirs.words.keys()
@@ -85,3 +88,16 @@ def test_every_fact_ends_up_once(seed):
         headings = [line for line in page.text.splitlines() if line.startswith("## ")]
         assert len(headings) == len(set(headings))
         assert not page.conflict or twice or (key not in base.pages and ours.remarks and theirs.remarks)
+
+
+@pytest.mark.parametrize("is_in_base", [True, False])
+def test_two_remarks_under_one_heading_stay_under_it(is_in_base):
+    head = "---\ntype: topic\n---\n\n# A\n\n"
+    first, second = (
+        render_fact(FactLine(name, f"{name} holds.", session="s")) for name in ("fact001", "fact002")
+    )
+    tail = f"## Gotcha\n\n{second}\n"
+    base = head + f"## Decided\n\n{first}\n\n" * is_in_base + tail
+    ours, theirs = (f"{head}## Decided\n\n{remark}\n\n{tail}" for remark in ("Ours.", "Theirs."))
+    merged = FactMerge({"A": base}, {"A": ours}, {"A": theirs}).page("A")
+    assert merged == (f"{head}## Decided\n\nTheirs.\n\nOurs.\n\n{tail}", False)
