@@ -79,9 +79,10 @@ class Known:
             self.lapsed.add(fact)
 
     def repeats(self, text: str) -> bool:
-        """Tell whether a current fact says the same. It would hold the rarest word of `text` too."""
+        """Tell whether a current fact says the same. It would hold the rarest words of `text` too."""
         holders = (self._holders.get(word, []) for word in indexed_stems(" ".join(content_words(text))))
-        alike = min(holders, key=len, default=[])[-_MOST_NEAR:]
+        rarest = [set(facts[-_MOST_POSTINGS:]) for facts in nsmallest(3, holders, key=len)]
+        alike = set.intersection(*rarest) if rarest else set()
         return any(compare(self.facts[f].text, text) is Relation.SAME for f in alike if f in self.facts)
 
     def topic_near(self, text: str) -> str:

@@ -35,7 +35,7 @@ from memkit.workspace.workspace import Workspace
 NO_TOPIC = "General"
 # Bytes of a prompt for what is known, or less where the model's context is small.
 _FACTS_BYTES, _TOPICS_BYTES, _RULES_BYTES, _KNOWN_SHARE = 3600, 1200, 500, 0.25
-_FEWEST_FACTS_BYTES, _FACTS_PER_BYTE = 1500, 0.05  # a longer session touches more of them
+_FEWEST_FACTS_BYTES, _FACTS_PER_BYTE = 1800, 0.05  # a longer session touches more of them
 _VERIFYING_SHARE = 0.2  # what checking usually adds to the tokens of a session's turns
 
 

@@ -19,7 +19,7 @@ from memkit.workspace.workspace import Workspace
 _LOOKUP = re.compile(r"(?i)read|grep|glob|list|^ls$|view|find|toolsearch")
 _RULED_LINE = re.compile(r"([-=─━═])\1{3,}")
 # What the user and the agent said goes whole. The rest is bulky, and the agent repeats what mattered of it.
-_MOST_CHARACTERS = {TOOL: 130, "failed": 600, "brief": 200, "subagent": 4000}
+_MOST_CHARACTERS = {TOOL: 130, "failed": 600, "brief": 200, "subagent": 3000}
 
 
 @dataclass
