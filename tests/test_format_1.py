@@ -1,12 +1,12 @@
 """A wiki that release 1.0 wrote must open, whole, in every later release. Never regenerate the fixture."""
 
-import shutil
 from pathlib import Path
 
 import pytest
 
-from tests.kit.in_process import InProcess
-from tests.kit.support import snapshot
+from tests.kit import releases
+from tests.kit.model_server import model_server
+from tests.kit.releases import search, text_of
 
 FIXTURE = Path(__file__).with_name("format_1")
 CLOCK = "sessions/tides/2025-10/2025-10-27 Tide times are an hour out.md"
@@ -16,20 +16,7 @@ RULE = "notes/Never store a local time.md"
 
 @pytest.fixture
 def run(home, monkeypatch):
-    return InProcess(shutil.copytree(FIXTURE / "wiki", home / "tides"), monkeypatch)
-
-
-@pytest.fixture
-def logs(home):
-    return str(shutil.copytree(FIXTURE / "logs", home / "logs"))
-
-
-def search(run, query):
-    return run("search", query, "--no-track", "--json")
-
-
-def text_of(run, ref):
-    return run("show", ref, "--no-track", "--json")["text"]
+    return releases.opened(FIXTURE, home, monkeypatch)
 
 
 def test_every_page_is_read_without_a_warning_or_a_change(run):
@@ -43,11 +30,10 @@ def test_every_page_is_read_without_a_warning_or_a_change(run):
         "hub": 1,
         "template": 6,
     }
-    assert run("lint", "--strict", "--json") == []
     assert [(row["name"], row["folders"]) for row in run("project list", "--json")] == [
         ("tides", ["/demo/tides"])
     ]
-    assert snapshot(run.wiki).items() >= snapshot(FIXTURE / "wiki").items()
+    releases.assert_reads_unchanged(run, FIXTURE)
 
 
 def test_search_finds_each_kind_of_turn_and_page(run):
@@ -117,15 +103,19 @@ def test_a_compacted_page_is_found_by_its_original_and_restored_without_git(run)
     hit = search(run, "barometer")[0]
     assert (hit["path"], hit["ref"], hit["archived"]) == (CACHE, "ngsm9f3qkv#mgvjbjr0", True)
     assert "SQLite for the forecast cache because it needs no server" in text_of(run, "ngsm9f3qkv#ny90evx")
-    assert run("restore-page", "ngsm9f3qkv", "--json") == [{"path": CACHE}]
-    assert (run.wiki / CACHE).read_bytes() == (FIXTURE / "wiki/archive/ngsm9f3qkv.original.md").read_bytes()
+    releases.assert_restores_exactly(run, FIXTURE, "ngsm9f3qkv")
+    assert releases.page_of(run, "ngsm9f3qkv").path == CACHE
 
 
-def test_importing_the_same_logs_only_migrates(run, logs):
-    report = run("import", logs, "--json")
-    assert [report[key] for key in ("new", "updated", "unchanged", "failed")] == [0, 0, 4, 0]
-    files = snapshot(run.wiki)
-    changed = {
-        path.partition("/")[0] for path, data in snapshot(FIXTURE / "wiki").items() if files[path] != data
-    }
+def test_its_facts_join_a_topic_and_the_page_is_still_restored_exactly(run, monkeypatch):
+    with model_server(monkeypatch) as model:
+        model.answer = "none"
+        run("learn", "--yes")
+    assert releases.page_of(run, "ngsm9f3qkv#ny90evx").path.startswith("topics/tides/")
+    releases.assert_restores_exactly(run, FIXTURE, "ngsm9f3qkv")
+
+
+def test_importing_the_same_logs_only_migrates(run):
+    releases.assert_logs_add_nothing(run, FIXTURE, sessions=4)
+    changed = {path.partition("/")[0] for path in releases.changed_files(run, FIXTURE)}
     assert changed == {"memkit.toml", "Home.md", "projects", "views"}
