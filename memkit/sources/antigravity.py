@@ -20,6 +20,7 @@ _FULL, _SHORTENED = "transcript_full.jsonl", "transcript.jsonl"
 _SIGNATURE = re.compile(rb'"source"\s*:\s*"USER_EXPLICIT"|"type"\s*:\s*"PLANNER_RESPONSE"')
 _ADDED = re.compile(r"<(ADDITIONAL_METADATA|USER_SETTINGS_CHANGE)>(.*?)(?:</\1>|\Z)", re.DOTALL)
 _TIMING = re.compile(r"\A(?:(?:Created|Completed) At: .*\n)+")
+_COMPLETED = re.compile(r"(?:Created At: .*\n)?Completed At: (\S+)")
 _FAILURE = re.compile(r"The command (?:exited with code|failed with exit code:?) -?[1-9]")
 
 
@@ -51,7 +52,9 @@ class _Steps(Reader):
             yield from self._start_calls(record, time)
         elif source == "MODEL" or kind == "ERROR_MESSAGE":
             # A tool's step does not name its call, but steps come in the order of the calls.
-            yield from self.calls.finish(next(iter(self.calls.waiting), ""), _error(record, content), content)
+            call, ended = next(iter(self.calls.waiting), ""), _COMPLETED.match(string(record.get("content")))
+            time = (ended and parse_time(ended[1])) or time
+            yield from self.calls.finish(call, _error(record, content), content, time=time)
         elif not source.startswith(("SYSTEM", "USER")):
             self.session.skipped[UNKNOWN_RECORD] += 1
 

@@ -52,7 +52,13 @@ class Calls:
             yield self.waiting.pop(next(iter(self.waiting)))
 
     def finish(
-        self, call_id: str, error: str | None = None, output: str = "", details: Record | None = None
+        self,
+        call_id: str,
+        error: str | None = None,
+        output: str = "",
+        details: Record | None = None,
+        *,
+        time: datetime | None = None,
     ) -> Iterator[Said]:
         """Yield the call with its outcome. The answers of a dialog are in `details`, or else in `output`."""
         if not (call := self.waiting.pop(call_id, None)):
@@ -65,14 +71,14 @@ class Calls:
         else:
             yield call
             for number, choice in enumerate(choices_in(asked, details or decoded(output), output)):
-                yield from turns_of(choice, self.unique(call.key), number, call.time)
+                yield from turns_of(choice, self.unique(call.key), number, call.time, time)
 
-    def refuse(self, call_id: str, reason: str = "") -> Iterator[Said]:
+    def refuse(self, call_id: str, reason: str = "", *, time: datetime | None = None) -> Iterator[Said]:
         """Yield a call that the user did not allow, and then the user's words on it."""
         call = self.waiting.pop(call_id, None)
         yield from (refused(call), STOPPED) if call else (STOPPED,)
         if call and reason:
-            yield Said("user", reason, f"{self.unique(call.key)}:why", call.time)
+            yield Said("user", reason, f"{self.unique(call.key)}:why", time or call.time)
 
     def stop(self) -> Iterator[Said]:
         """Yield the waiting calls of an agent that the user has interrupted."""

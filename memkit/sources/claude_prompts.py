@@ -1,5 +1,6 @@
 """What the user typed, among all that Claude Code logs in the user's name."""
 
+import html
 import re
 from collections.abc import Iterator
 from datetime import datetime
@@ -42,6 +43,8 @@ _LEFT_DIALOG = (
     "The user wants to clarify these questions",
     "The user has indicated they have provided enough",
 )
+# From this version on, all that a `!` command printed is logged as stdout if it worked, else as stderr.
+_STREAMS_JOINED_SINCE = (2, 1, 88)
 _PARTIAL_ANSWER = re.compile(r'^- "(.*)"\n  Answer: (.*)', re.MULTILINE)
 
 
@@ -109,6 +112,19 @@ def error_in(output: str) -> str:
     if output.startswith((*_REJECTIONS, "[Request interrupted")):
         return "Stopped by the user."
     return without_injected(output).removeprefix("<tool_use_error>").removesuffix("</tool_use_error>")
+
+
+def shell_error(record: Record, text: str) -> str | None:
+    """Return the output of a `!` command if its record tells that it failed, else None."""
+    output, errors, code = (between(text, f"bash-{part}") for part in ("stdout", "stderr", "exit-code"))
+    version = tuple(map(int, re.findall(r"\d{1,9}", string(record.get("version")))))
+    if code:
+        has_failed = code != "0"
+    elif version >= _STREAMS_JOINED_SINCE:
+        has_failed = bool(errors) and not output and not errors.startswith("Shell cwd was reset")
+    else:
+        has_failed = errors.startswith("Command failed: ")
+    return html.unescape(f"{output}\n{errors}") if has_failed else None
 
 
 def approved_plan(key: str, draft: str, output: str, time: datetime | None) -> Iterator[Said]:

@@ -27,6 +27,7 @@ _NOISE = """agent-color agent-name agent-setting api-request api-request-blob ap
 _TITLE_RANKS = {"plan": 1, "summary": 2, "ai-title": 3, "custom-title": 4}
 _TITLE_KEYS = {"ai-title": "aiTitle", "custom-title": "customTitle"}
 _DELEGATING_TOOLS = ("Task", "Agent")
+_TYPED_COMMAND = "!"  # in place of a call id: its output is in the next record of the user
 
 
 class Transcript(Reader):
@@ -50,6 +51,10 @@ class Transcript(Reader):
         return super().settled() and not (
             self._queue or self._delegations or self._put_to_user or self._command
         )
+
+    def read(self) -> Iterator[Said]:
+        yield from super().read()
+        yield from self.calls.finish(_TYPED_COMMAND)  # a later read marks it, should it fail
 
     def take(self, record: Record) -> Iterator[Said]:
         kind = string(record.get("type"))
@@ -143,7 +148,9 @@ class Transcript(Reader):
                 yield from self.calls.stop()
             elif whole.startswith("<bash-input>"):
                 said = self._said(record, "tool", claude_prompts.between(whole, "bash-input"))
-                yield replace(said, tool="Shell", typed=True)
+                yield from self.calls.hold(replace(said, tool="Shell", typed=True), _TYPED_COMMAND)
+            if whole.startswith("<bash-") and "<bash-stderr>" in whole:
+                yield from self.calls.finish(_TYPED_COMMAND, claude_prompts.shell_error(record, whole))
             if whole:
                 command = claude_prompts.bare_command(whole)
                 self._command = (command, record) if command else None

@@ -58,7 +58,7 @@ _FLAGS = re.VERBOSE | re.MULTILINE | re.DOTALL
 _TAGS = (
     r"system[-_]instructions?|uploaded_files|tick|cross-session-message|fork-boilerplate|remote-review[\w-]*"
     r"|codex_internal_context|goal_context|recommended_plugins|in-app-browser-context|app-context|heartbeat"
-    r"|external_codex_\w+|user_action"
+    r"|external_codex_\w+|user_action|bash-exit-code"
 )
 _FIRST_BLOCK = re.compile(rf"<({_TAGS})(?: [^<>\n]*)?>.*?</\1>\s*", re.DOTALL)
 _LAST_TAG = re.compile(rf"</({_TAGS})>\Z")

@@ -106,7 +106,7 @@ class _Conversation:
             outcome = outcomes[min(number, len(outcomes) - 1)]
             output = string(outcome.get("result")) or string(outcome.get("error")) or text
             is_failure = result.get("is_error") or outcome.get("success") is False
-            yield from self._calls.finish(key, output if is_failure else None, output)
+            yield from self._calls.finish(key, output if is_failure else None, output, time=time)
 
 
 def _manifest(path: str) -> Path:

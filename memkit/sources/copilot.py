@@ -50,13 +50,12 @@ class _Events(Reader):
         elif kind in ("tool.execution_start", "tool.user_requested"):
             yield from self._start(key, data, time, typed=kind == "tool.user_requested")
         elif kind == "permission.completed" and mapping(data.get("result")).get("kind") == _DENIED:
-            yield from self.calls.refuse(
-                string(data.get("toolCallId")), string(data["result"].get("feedback"))
-            )
+            reason = string(data["result"].get("feedback"))
+            yield from self.calls.refuse(string(data.get("toolCallId")), reason, time=time)
         elif kind == "human_response.recorded":
             yield from self._response(key, data, time)
         elif kind == "tool.execution_complete":
-            yield from self._finish(data)
+            yield from self._finish(data, time)
         elif kind == "session.task_complete":
             yield Said(answerer, string(data.get("summary")), key, time)
         elif kind == "session.compaction_complete":
@@ -96,11 +95,11 @@ class _Events(Reader):
         if event.get("actor") == "host_automation":
             yield from self.calls.finish(call_id)
         elif answers := mapping(response.get("content")):
-            yield from self.calls.finish(call_id, details={"answers": answers})
+            yield from self.calls.finish(call_id, details={"answers": answers}, time=time)
         else:  # on a plan
             yield Said("user", string(response.get("feedback")), key, time)
 
-    def _finish(self, outcome: Record) -> Iterator[Said]:
+    def _finish(self, outcome: Record, time: datetime | None) -> Iterator[Said]:
         key = string(outcome.get("toolCallId"))
         output = _HOOK_TEXT.split(string(mapping(outcome.get("result")).get("content")))[0]
         error = None
@@ -110,7 +109,7 @@ class _Events(Reader):
         changed = tuple(relative(path, self.session.cwd) for path in paths if path)
         if changed and key in self.calls.waiting:
             self.calls.waiting[key] = replace(self.calls.waiting[key], changed=changed)
-        yield from self.calls.finish(key, error, output)
+        yield from self.calls.finish(key, error, output, time=time)
 
 
 def _is_typed(message: Record) -> bool:

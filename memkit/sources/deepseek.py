@@ -57,7 +57,7 @@ class _Events:
             key = self._key(moment, call + name)
             yield from self._calls.start(key, name, decoded(data.get("arguments")), moment, call)
         elif kind == "tool/result":
-            yield from self._result(data)
+            yield from self._result(data, moment)
         elif "/" not in kind and not kind.endswith("-chunks"):  # plugins log events of their own
             self._session.skipped[UNKNOWN_RECORD] += 1
 
@@ -98,7 +98,7 @@ class _Events:
         self._session.model = self._session.model or string(mapping(message.get("source")).get("model"))
         yield self._said(self._speakers[1], text_of(message.get("content")), moment)
 
-    def _result(self, data: Record) -> Iterator[Said]:
+    def _result(self, data: Record, moment: datetime | None) -> Iterator[Said]:
         message = mapping(data.get("message", data))
         # Before format 4, the result is wrapped in a block of its own.
         result = next((b for b in blocks(message.get("content")) if b.get("type") == "tool-result"), message)
@@ -107,7 +107,7 @@ class _Events:
         is_error = (
             result.get("isError") or data.get("error") or re.search(r"\[exit code: [1-9]", output[-200:])
         )
-        return self._calls.finish(call, output if is_error else None, output)
+        return self._calls.finish(call, output if is_error else None, output, time=moment)
 
 
 def _read(log: Log, session: Session) -> Iterator[Said]:

@@ -30,10 +30,13 @@ class Choice(NamedTuple):
     meaning: str  # how the agent had described the options that were chosen
 
 
-def turns_of(choice: Choice, key: str, number: int, time: datetime | None) -> Iterator[Said]:
-    yield Said("agent", choice.question, f"{key}:question:{number}", time)
-    yield Said("agent", choice.meaning, f"{key}:meaning:{number}", time)
-    yield Said("user", choice.answer, f"{key}:answer:{number}", time, mark=ANSWER)
+def turns_of(
+    choice: Choice, key: str, number: int, asked: datetime | None, answered: datetime | None = None
+) -> Iterator[Said]:
+    """Yield a question and its answer. What tells the answer has its time, as a pause goes by that."""
+    yield Said("agent", choice.question, f"{key}:question:{number}", asked)
+    yield Said("agent", choice.meaning, f"{key}:meaning:{number}", answered or asked)
+    yield Said("user", choice.answer, f"{key}:answer:{number}", answered or asked, mark=ANSWER)
 
 
 def choices_in(arguments: Record, result: Record, output: str = "") -> Iterator[Choice]:

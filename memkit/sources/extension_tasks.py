@@ -137,7 +137,8 @@ class _Task:
                 self._session.skipped[UNKNOWN_RECORD] += 1
             elif kind not in _CALLS:
                 if not message.get("partial") or request:  # else it is still being written
-                    yield from self._words(kind, message, key, time)
+                    following = messages[place + 1] if place + 1 < len(messages) else request
+                    yield from self._words(kind, message, key, following or {})
             elif request and not message.get("partial"):
                 result = results.pop(0) if results else ""
                 yield from self._call(message, key, time, messages[place + 1 :], result)
@@ -154,8 +155,9 @@ class _Task:
             results = [_RESULT_HEADING.sub("", text, 1) for text in results] or _results_in(text_of(content))
         return results if len(calls) in (1, len(results)) else []
 
-    def _words(self, kind: str, message: Record, key: str, time: datetime | None) -> Iterator[Said]:
-        text, (asker, answerer) = string(message.get("text")), sides(self._session.parent)
+    def _words(self, kind: str, message: Record, key: str, following: Record) -> Iterator[Said]:
+        text, time = string(message.get("text")), parse_time(message.get("ts"))
+        asker, answerer = sides(self._session.parent)
         if message is self._messages[0]:  # Roo shows the task as plain text
             yield Said(asker, without_injected(text), key, time)
         elif kind == "user_feedback":
@@ -165,11 +167,11 @@ class _Task:
         elif kind in _DIALOGS:
             dialog = decoded(text)
             yield Said(answerer, string(dialog.get(_DIALOGS[kind])) if dialog else text, key, time)
-            yield Said("user", string(dialog.get("selected")), f"{key}:", time, mark=ANSWER)
+            answered = parse_time(following.get("ts")) or time  # the task goes on as soon as one is chosen
+            yield Said("user", string(dialog.get("selected")), f"{key}:", answered, mark=ANSWER)
         elif kind in ("condense", "new_task", "condense_context"):
-            yield Said(
-                "recap", string(mapping(message.get("contextCondense")).get("summary")) or text, key, time
-            )
+            summary = string(mapping(message.get("contextCondense")).get("summary"))
+            yield Said("recap", summary or text, key, time)
 
     def _call(
         self, message: Record, key: str, time: datetime | None, later: list[Record], result: str

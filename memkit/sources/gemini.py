@@ -134,11 +134,12 @@ class _Chat:
             if all(plan.key != key for plan in turns):
                 turns += self._calls.start(key, string(call.get("name")), mapping(call.get("args")), time)
             output, error = _outcome(call)
+            ended = parse_time(call.get("timestamp"))
             feedback = _PLAN_FEEDBACK.match(output) if call.get("name") == "exit_plan_mode" else None
             if feedback or call.get("status") == "cancelled":
-                turns += self._calls.refuse(key, feedback[1] if feedback else "")
+                turns += self._calls.refuse(key, feedback[1] if feedback else "", time=ended)
             elif call.get("status", "success") in ("success", "error"):
-                turns += self._calls.finish(key, error, output)
+                turns += self._calls.finish(key, error, output, time=ended)
         self._unfinished[message] = list(self._calls.abandon())
         return turns
 

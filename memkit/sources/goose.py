@@ -103,7 +103,7 @@ class _Conversation:
             if block.get("type") in ("toolRequest", "frontendToolRequest"):
                 yield from self._start(block, time)
             elif block.get("type") == "toolResponse":
-                yield from self._finish(block)
+                yield from self._finish(block, time)
             elif block.get("type") == "actionRequired":
                 yield from self._dialog(mapping(block.get("data")), time)
 
@@ -127,14 +127,14 @@ class _Conversation:
         if name:
             yield from self._calls.start(self._occurrences.key(time, given), name, arguments, time, given)
 
-    def _finish(self, response: Record) -> Iterator[Said]:
+    def _finish(self, response: Record, time: datetime | None) -> Iterator[Said]:
         result = mapping(response.get("toolResult"))
         value = mapping(result.get("value"))
         output = "\n".join(dict.fromkeys(texts(value.get("content") if value else result.get("value"))))
         error = None
         if result.get("status") == "error" or value.get("isError") or output.startswith(_DECLINED):
             error = string(result.get("error")) or output
-        yield from self._calls.finish(string(response.get("id")), error, output)
+        yield from self._calls.finish(string(response.get("id")), error, output, time=time)
         self._interrupted |= _INTERRUPTED in string(result.get("error"))
         if self._interrupted or output.startswith(_DECLINED):
             yield STOPPED

@@ -100,7 +100,7 @@ class _Updates(Reader):
             yield from self._start(key)
             output, raw = _output(update), mapping(update.get("rawOutput"))
             is_error = update["status"] == "failed" or raw.get("exit_code")
-            yield from self.calls.finish(key, output if is_error else None, output)
+            yield from self.calls.finish(key, output if is_error else None, output, time=time)
 
     def _start(self, key: str) -> Iterator[Said]:
         return self.calls.start(key, **self._running.pop(key))

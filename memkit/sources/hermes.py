@@ -79,7 +79,7 @@ class _Messages:
         if role == "tool":
             answered = string(row.get("tool_call_id")) or next(iter(self._calls.waiting), "")
             output, *steering = _STEERING.split(_content(row))  # typed in mid-turn, and put after a result
-            yield from self._calls.finish(answered, _error(output), output)
+            yield from self._calls.finish(answered, _error(output), output, time=time)
             if steering and (key := self._new_key(f"steering\n{steering[0]}", time)):
                 yield Said(self._speakers[0], steering[0], key, time)
         elif role == "user":

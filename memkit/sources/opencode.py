@@ -100,7 +100,7 @@ class _Conversation:
     def _tool(self, part: Record, time: datetime | None, under_way: bool) -> Iterator[Said]:
         state, key = mapping(part.get("state")), self._key(time, string(part.get("callID")))
         status, details = state.get("status"), mapping(state.get("metadata"))
-        arguments = mapping(state.get("input"))
+        arguments, ended = mapping(state.get("input")), parse_time(mapping(state.get("time")).get("end"))
         if under_way and status in ("pending", "running"):
             return
         yield from self._calls.start(key, string(part.get("tool")), arguments, time)
@@ -108,12 +108,13 @@ class _Conversation:
             self._calls.waiting[key].typed = bool(part.get("typed")) or self._user_runs_next
         error, _, feedback = string(state.get("error")).partition(" with the following feedback: ")
         if error.startswith("The user rejected"):
-            yield from self._calls.refuse(key, feedback)
+            yield from self._calls.refuse(key, feedback, time=ended)
         elif status == "error":
             yield from self._calls.finish(key, error)
         elif status == "completed":
             output = string(state.get("output"))
-            yield from self._calls.finish(key, output if details.get("exit") else None, output, details)
+            failure = output if details.get("exit") else None
+            yield from self._calls.finish(key, failure, output, details, time=ended)
         yield from self._calls.abandon()
 
 
@@ -200,6 +201,7 @@ def _as_tool_part(part: Record) -> Record:
     said = {
         "output": text_of(state.get("content")),
         "error": string(mapping(state.get("error")).get("message")),
+        "time": {"end": mapping(part.get("time")).get("completed")},
     }
     call = {"type": "tool", "tool": part.get("name"), "callID": part.get("id")}
     return {**call, "state": {**state, **said, "status": status}}

@@ -53,7 +53,7 @@ class _Entries(Reader):
         if role == "toolResult":
             output = text_of(content)
             error = output if message.get("isError") else None
-            yield from self.calls.finish(str(message.get("toolCallId")), error, output)
+            yield from self.calls.finish(str(message.get("toolCallId")), error, output, time=time)
         elif role == "bashExecution":
             command = string(message.get("command"))
             call = Said("tool", command, self.key_for(moment, command), time, "Shell", typed=True)

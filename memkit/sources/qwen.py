@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterator
+from datetime import datetime
 from pathlib import Path
 
 from memkit.format.injected import without_injected
@@ -26,45 +27,42 @@ class _Records(Reader):
         session.id = session.id or string(record.get("sessionId"))
         session.cwd = session.cwd or string(record.get("cwd"))
         session.note_branch(string(record.get("gitBranch")))
-        parts = mapping(record.get("message")).get("parts")
+        parts, time = mapping(record.get("message")).get("parts"), parse_time(record.get("timestamp"))
+        payload = mapping(record.get("systemPayload"))
         if kind == "system":
-            session.title = string(mapping(record.get("systemPayload")).get("customTitle")) or session.title
+            session.title = string(payload.get("customTitle")) or session.title
         elif kind not in ("user", "assistant", "tool_result"):
             session.skipped[UNKNOWN_RECORD] += 1
         elif not isinstance(parts, list):
             session.skipped[NO_CONTENT] += 1
         elif kind == "tool_result":
-            yield from self._results(parts, mapping(record.get("toolCallResult")))
+            yield from self._results(parts, mapping(record.get("toolCallResult")), time)
         elif kind == "assistant":
-            yield from self._reply(record, parts)
+            yield from self._reply(record, key, parts, time)
         elif record.get("subtype") == "notification":
-            yield Said("subagent", report_in(text_of(parts))[1], key, parse_time(record.get("timestamp")))
+            yield Said("subagent", report_in(text_of(parts))[1], key, time)
         elif _is_typed(record):
             if record.get("subtype") != _MID_TURN:
                 self.exchanges.begin(key, parent)
                 yield from self.calls.abandon()
             # Later parts are attached files and hooks' text, which older versions do not mark.
-            text = string(mapping(record.get("systemPayload")).get("displayText")) or "".join(
-                texts(parts)[:1]
-            )
+            text = string(payload.get("displayText")) or "".join(texts(parts)[:1])
             speaker = sides(record.get("isSidechain"))[0]
-            yield Said(speaker, without_injected(text), key, parse_time(record.get("timestamp")))
+            yield Said(speaker, without_injected(text), key, time)
         (self.exchanges.reply if kind == "assistant" else self.exchanges.other)(key, parent)
 
-    def _reply(self, record: Record, parts: list[object]) -> Iterator[Said]:
-        time = parse_time(record.get("timestamp"))
+    def _reply(self, record: Record, key: str, parts: list[object], time: datetime | None) -> Iterator[Said]:
         self.session.model = string(record.get("model")) or self.session.model
-        key = string(record.get("uuid"))
         yield from self.calls.abandon()
         yield Said(sides(record.get("isSidechain"))[1], text_of(parts), key, time)
         for part in mappings(parts):
             if call := mapping(part.get("functionCall")):
-                name, arguments = string(call.get("name")), mapping(call.get("args"))
+                call_id, name = str(call.get("id")), string(call.get("name"))
                 yield from self.calls.start(
-                    f"{key}:{call.get('id')}", name, arguments, time, str(call.get("id"))
+                    f"{key}:{call_id}", name, mapping(call.get("args")), time, call_id
                 )
 
-    def _results(self, parts: list[object], outcome: Record) -> Iterator[Said]:
+    def _results(self, parts: list[object], outcome: Record, time: datetime | None) -> Iterator[Said]:
         for result in (mapping(part.get("functionResponse")) for part in mappings(parts)):
             response = mapping(result.get("response"))
             output, error = string(response.get("output")), string(response.get("error"))
@@ -74,7 +72,7 @@ class _Records(Reader):
             call = self.calls.waiting.get(call_id)
             if outcome.get("status") == "cancelled":
                 yield from self.calls.refuse(call_id)
-            yield from self.calls.finish(call_id, error or None, output, shown)
+            yield from self.calls.finish(call_id, error or None, output, shown, time=time)
             if call and shown.get("type") == "task_execution" and shown.get("status") == "completed":
                 yield Said("subagent", output, f"{self.calls.unique(call.key)}:report", call.time)
 

@@ -114,6 +114,28 @@ def test_no_recap_retells_a_pause(wiki, log, monkeypatch):
     assert said(wiki) == [("user", "Go"), ("user", "Back")]
 
 
+def test_a_dialog_answered_during_a_pause_leaves_only_its_question(wiki, home, monkeypatch):
+    monkeypatch.setattr(run, "periods", lambda: ((1772618520.0, 1772618640.0),))  # 10:02 to 10:04
+    answer = {"functionResponse": {"response": {"output": json.dumps({"answers": {"0": outcomes.ANSWER}})}}}
+    dialog = {"name": "ask_user", "args": outcomes.ASKED, "result": [answer], "timestamp": samples.iso(3)}
+    asking = {"id": "m", "type": "gemini", "timestamp": samples.iso(1), "toolCalls": [dialog]}
+    imported(wiki, outcomes.append(samples.gemini(home, ["Go"]), [asking]))
+    assert [turn for turn in said(wiki) if turn[0] != "tool"] == [
+        ("user", "Go"),
+        ("agent", outcomes.QUESTION),
+    ]
+
+
+def test_a_typed_command_is_marked_once_its_failure_is_logged(wiki, log):
+    records = [user("Go"), user("<bash-input>make</bash-input>")]
+    imported(wiki, write(log, records))
+    before = page_of(wiki).turns[-1]
+    output = user("<bash-stdout></bash-stdout><bash-stderr>no rule</bash-stderr>", version="2.1.358")
+    imported(wiki, write(log, [*records, output]))
+    after = page_of(wiki).turns[-1]
+    assert (before.failed, after.failed, after.id) == (False, True, before.id) and "no rule" in after.text
+
+
 def test_the_clients_text_alone_makes_no_page(wiki, log):
     report = imported(wiki, write(log, [user("Operation stopped by hook: frozen")]))
     assert (report.new, report.left_out) == (0, {"nothing was said in them": 1})

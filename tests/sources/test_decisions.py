@@ -73,6 +73,46 @@ def test_copilot_keeps_the_reason_for_a_refusal_and_a_command_that_the_user_ran(
     assert session.unattended and turns[2].mark == "interrupting"
 
 
+def test_what_the_user_enters_in_a_dialog_has_the_time_at_which_it_was_entered(home):
+    span = {"start": samples.millis(1), "end": samples.millis(9)}
+    states = [
+        {"status": "completed", "metadata": {"answers": [[outcomes.ANSWER]]}},
+        {"status": "error", "error": "The user rejected it with the following feedback: Not now"},
+    ]
+    calls = [
+        {
+            "type": "tool",
+            "tool": "question",
+            "callID": str(n),
+            "state": state | {"input": outcomes.ASKED, "time": span},
+        }
+        for n, state in enumerate(states)
+    ]
+    rows = [(f"prt_2{n}", "msg_1", samples.SESSION, 0, 0, part) for n, part in enumerate(calls)]
+    _, turns = read(samples.write_store(samples.opencode(home, ["Go", "On it"]), "", part=rows))
+    late = [said.text for said in turns if said.time.minute == 9]
+    assert late == [f"{outcomes.ANSWER}: {outcomes.MEANING}", outcomes.ANSWER, "Not now"]
+
+
+@pytest.mark.parametrize(
+    ("version", "output", "errors", "code", "error"),
+    [
+        ("2.1.358", "", "a&lt;b", "", "a<b"),
+        ("2.1.358", "moved", "Shell cwd was reset to /shop", "", None),
+        ("2.1.358", "", "", "", None),
+        ("2.1.358", "1 failed", "", "<bash-exit-code>2</bash-exit-code>", "1 failed"),
+        ("2.1.358", "", "a warning", "<bash-exit-code>0</bash-exit-code>", None),
+        ("2.0.14", "", "Everything up-to-date", "", None),
+        ("2.0.14", "", "Command failed: no shell", "", "Command failed: no shell"),
+    ],
+)
+def test_claude_codes_typed_command_is_marked_where_the_log_tells(home, version, output, errors, code, error):
+    printed = f"<bash-stdout>{output}</bash-stdout><bash-stderr>{errors}</bash-stderr>{code}"
+    records = [user("<bash-input>make</bash-input>"), user(printed, version=version), agent("Seen")]
+    turns = [said for said in read(write(home / "s1.jsonl", records))[1] if said.speaker != "client"]
+    assert (dialogue(turns), turns[0].error) == ([("tool", "make"), ("agent", "Seen")], error)
+
+
 def test_gemini_keeps_feedback_on_a_plan_and_a_command_that_the_user_ran(home):
     output = "Plan rejected. User feedback: Keep the column\n\nThe plan is stored at: plan.md"
     plan = {"name": "exit_plan_mode", "result": [{"functionResponse": {"response": {"output": output}}}]}
