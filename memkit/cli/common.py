@@ -37,7 +37,7 @@ def open_wiki(*, must_exist: bool = True) -> "Workspace":
     if must_exist:
         workspace.require()
         if not has_overviews(workspace.root):
-            from memkit.store.change import ensure_overviews
+            from memkit.store.overviews import ensure_overviews
 
             with progress() as report:
                 ensure_overviews(workspace, report)

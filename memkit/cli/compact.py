@@ -76,7 +76,7 @@ def compact(
 
 def _put_on_review_page(workspace: "Workspace") -> None:
     from indexer.db.outcomes import generated_pages
-    from memkit.store.change import ensure_overviews
+    from memkit.store.overviews import ensure_overviews
 
     # Words typed on an overview would move to a page in git, which a dry run must leave alone.
     if not any(page.is_typed_on for page in generated_pages(workspace.refresh(), inside=True)):

@@ -58,7 +58,7 @@ def review(
     from indexer.text.periods import parse_moment
     from memkit.cli.results import chosen_project
     from memkit.notes.reviewing import Decisions, notes_to_review
-    from memkit.store.change import ensure_overviews
+    from memkit.store.overviews import ensure_overviews
 
     if edit and (approve or dismiss):
         raise typer.BadParameter("give --edit, or --approve and --dismiss, not both")

@@ -67,7 +67,7 @@ def status() -> Json:
         say(f"Told      {counted(tokens, 'token')} to {counted(sessions, 'session')} in the last 7 days")
     learning = learning_status(workspace)
     if "compaction plan" in found.needs:  # a dry run writes nothing in the vault, not even the review page
-        from memkit.store.change import ensure_overviews
+        from memkit.store.overviews import ensure_overviews
 
         ensure_overviews(workspace)
     say(f"For you   {_described(found.needs)}")

@@ -2,7 +2,7 @@
 
 import time
 from collections.abc import Collection, Iterator
-from contextlib import contextmanager, suppress
+from contextlib import contextmanager
 
 from indexer.db.index import Progress
 from indexer.errors import MemkitError
@@ -10,12 +10,12 @@ from memkit.format.folders import LOCAL_FOLDER
 from memkit.git.journal import Journal
 from memkit.git.runner import GitError
 from memkit.retention.uses import use_files_to_commit
-from memkit.store.lock import is_locked, locked
+from memkit.store.lock import locked
 from memkit.store.writes import EditedMeanwhileError, Writes
 from memkit.workspace.settings import WIKI_FILE
 from memkit.workspace.workspace import FORMAT, Workspace
 
-__all__ = ["Change", "EditedMeanwhileError", "commit_leftovers", "ensure_overviews", "writing"]
+__all__ = ["Change", "EditedMeanwhileError", "commit_leftovers", "writing"]
 
 _INDEXED_BY_NAME = 300
 _LONG_PAGE_BYTES = 100_000
@@ -42,9 +42,10 @@ def writing(workspace: Workspace, message: str, *, defer: bool = False) -> Itera
             finish_checkout(change.repository)
             workspace.reload()
         if workspace.initialised and workspace.format < FORMAT:
-            from memkit.store.deriving import migrate
+            from memkit.store.migrating import migrate
 
             migrate(change)
+            workspace.reload()
             change.commit(f"Migrate the wiki to format {FORMAT}")
         if not defer:
             change.commit_leftovers()
@@ -59,16 +60,6 @@ def commit_leftovers(workspace: Workspace) -> None:
     if Journal(workspace.root).checksums:
         with writing(workspace, "Save changes"):
             pass
-
-
-def ensure_overviews(workspace: Workspace, progress: Progress | None = None) -> None:
-    """Make the overviews of a wiki that has none, as after a clone. No page changes, and nothing waits."""
-    if workspace.format < FORMAT or is_locked(workspace.root):
-        return
-    from memkit.store.deriving import write_overviews
-
-    with suppress(OSError, MemkitError), locked(workspace):  # a wiki that cannot be written can still be read
-        write_overviews(Writes(workspace), workspace.refresh(progress, complete=True))
 
 
 class Change(Writes):
@@ -105,7 +96,7 @@ class Change(Writes):
         few = len(self.journal.checksums) < _INDEXED_BY_NAME
         written = self.journal.checksums if few else ()
         self.workspace.refresh(progress, complete=True, written=written, growing=growing)
-        self._is_indexed = not growing
+        self.is_indexed = not growing
 
     def commit_everything(self) -> list[str]:
         """Commit this change, hand edits and use counts, or raise. Return the files that hold a secret."""
@@ -136,7 +127,10 @@ class Change(Writes):
             return None
 
     def _commit_journal(self, message: str) -> str | None:
-        self._derive()
+        if self.needs_deriving and self.workspace.initialised:
+            from memkit.store.deriving import derive
+
+            derive(self)
         commit = self.commits.commit_journal(message)
         self.flush()
         self.journal.clear()
@@ -144,19 +138,6 @@ class Change(Writes):
 
     def clear_overviews(self) -> None:
         """Delete the overviews before a removal, which must also see what was typed on them."""
-        from memkit.store.deriving import delete_overviews
+        from memkit.store.overviews import delete_overviews
 
         delete_overviews(self)
-        self.needs_deriving = True
-
-    def _derive(self) -> None:
-        if not self.needs_deriving or not self.workspace.initialised:
-            return
-        from memkit.store.deriving import derive
-
-        try:
-            derive(self, self.workspace.index if self._is_indexed else self.workspace.refresh(complete=True))
-        except MemkitError as error:  # the command's own work is done, and must be committed
-            if not (self.commits.uses_git and isinstance(error, GitError)):  # else the commit names it
-                self.workspace.notify(f"The overviews stay as they are until the next change: {error}")
-        self.needs_deriving = False

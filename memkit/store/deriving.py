@@ -1,64 +1,44 @@
-"""Writes what is derived from the pages: summaries, overviews, and an older wiki's new format."""
+"""Brings the summaries and the overviews up to date before a commit."""
 
-import json
-import os
-from collections.abc import Collection, Iterable
+from collections.abc import Collection
 from contextlib import suppress
 
-from indexer.db.catalog import retractions
 from indexer.db.index import Index, rebuild_on_damage
 from indexer.db.outcomes import (
-    Stale,
     changed_sessions,
     generated_pages,
-    mark_all_stale,
-    mark_fresh,
     mark_summarised,
-    refs_under,
-    stale_keys,
 )
 from indexer.errors import MemkitError
 from indexer.syntax.derived import SUMMARY, checksum_of, derived_in, with_derived
-from indexer.syntax.escaping import escape_prose
 from indexer.syntax.files import decode
-from indexer.syntax.names import page_name
 from indexer.syntax.page import read_bytes
-from memkit.format.folders import OVERVIEWS_FOLDER, OVERVIEWS_IGNORE_FILE
-from memkit.format.scaffold import overview_path
-from memkit.git.repository import Repository
+from memkit.git.runner import GitError
 from memkit.knowledge.accounts import Accounts
 from memkit.knowledge.summaries import summary_of
-from memkit.machine.atomic import write_atomically
-from memkit.migrations import LEAVING_GIT, STEPS, Step
-from memkit.overviews.folder import keep_out_of_git, note_written, typed_on, with_ticks
-from memkit.overviews.updates import Update, updates_for, withdrawn_refs
-from memkit.store.writes import EditedMeanwhileError, Writes
+from memkit.migrations import LEAVING_GIT
+from memkit.store.migrating import migrate
+from memkit.store.overviews import write_overviews
+from memkit.store.writes import Writes
 from memkit.workspace.workspace import Workspace
 
-_LEFT_TO_THE_NEXT_READER = 10  # so few overviews are indexed in no time
+
+def derive(writes: Writes) -> None:
+    """Rewrite what is outdated. A failure is only reported: the command's own work must be committed."""
+    try:
+        index = writes.workspace.index if writes.is_indexed else writes.workspace.refresh(complete=True)
+        if generated_pages(index, inside=False):
+            migrate(writes, LEAVING_GIT)
+            writes.workspace.refresh(complete=True)
+        _write_summaries(writes, index)
+        write_overviews(writes, index)
+    except MemkitError as error:
+        if not (writes.commits.uses_git and isinstance(error, GitError)):  # else the commit names it
+            writes.workspace.notify(f"The overviews stay as they are until the next change: {error}")
+    writes.needs_deriving = False
 
 
-def migrate(writes: Writes) -> None:
-    _take_steps(writes, STEPS)
-    writes.workspace.reload()
-
-
-def _take_steps(writes: Writes, steps: Iterable[Step]) -> None:
-    """Run the steps. Committing a hand edit first would give git the text that is to leave it."""
-    for step in steps:
-        writes.workspace.refresh(complete=True)
-        for path, old, new in [rewrite for rewrite in step(writes.workspace) if rewrite[1] != rewrite[2]]:
-            block = derived_in(decode(old or b"").text)
-            writes.commits.skip_hand_edits([path])
-            writes.skip_backup([] if block and block.edited else [path])
-            writes.replace(path, old, new)
-
-
-def derive(writes: Writes, index: Index) -> None:
-    """Rewrite the outdated summaries and overviews, as each commit does."""
-    if generated_pages(index, inside=False):
-        _take_steps(writes, LEAVING_GIT)
-        writes.workspace.refresh(complete=True)
+def _write_summaries(writes: Writes, index: Index) -> None:
     summaries = _outdated_summaries(index, writes.workspace, writes.journal.checksums.keys() - writes.created)
     summaries = [rewrite for rewrite in summaries if rewrite[0] not in writes.verbatim]
     writes.skip_backup([path for path, _, _ in summaries])
@@ -66,57 +46,6 @@ def derive(writes: Writes, index: Index) -> None:
     for rewrite in summaries:
         writes.replace(*rewrite)
     mark_summarised(index)
-    write_overviews(writes, index)
-
-
-def write_overviews(writes: Writes, index: Index) -> None:
-    """Write the overviews that are due on the index as it is."""
-    updates, stale = _outdated_overviews(index, writes.workspace, writes.commits.existing_repository)
-    own = {page.path for page in generated_pages(index, inside=True)} | {each.path for each in updates}
-    ignore_file = writes.target(writes.names.existing_spelling(OVERVIEWS_IGNORE_FILE))
-    keep_out_of_git(ignore_file, own)
-    written = sum(_put_overview(writes, *update) for update in updates)
-    mark_fresh(index, stale)
-    if written > _LEFT_TO_THE_NEXT_READER:
-        writes.workspace.refresh(complete=True)
-
-
-def delete_overviews(writes: Writes) -> None:
-    index = writes.workspace.refresh(complete=True)
-    for page in generated_pages(index, inside=True):
-        _put_overview(writes, page.path, page.project, None)
-    mark_all_stale(index)
-
-
-def _put_overview(writes: Writes, path: str, project: str, text: str | None) -> bool:
-    """Write or delete an overview, and return whether it changed. Typed words move to a page in git."""
-    path = writes.names.existing_spelling(path)
-    target, old = writes.target(path), writes.read(path)
-    new = None if text is None else writes.workspace.redactor.redact(with_ticks(text, old or b"")).encode()
-    if old not in (None, new):
-        if typed := typed_on(writes.workspace, path, old or b"", new or b""):
-            _keep_typed(writes, path, project, typed)
-        if writes.read(path) != old:
-            raise EditedMeanwhileError(f"{path} was saved by someone else meanwhile.")
-    if new is None:
-        target.unlink(missing_ok=True)
-        with suppress(OSError):
-            os.removedirs(target.parent)  # a folder's name may be that of a forgotten project
-    elif new != old:
-        write_atomically(target, new, durable=False)
-    note_written(writes.workspace, path, new)
-    return new != old
-
-
-def _keep_typed(writes: Writes, overview: str, project: str, typed: str) -> None:
-    path = writes.page_of_project(project) or writes.names.existing_spelling("notes/Typed on overviews.md")
-    old = writes.read(path)
-    file, name = decode(old or b""), page_name(overview)
-    added = f"\n## Typed on {escape_prose(name)}\n\n{typed}\n".replace("\n", file.newline)
-    if not file.text.endswith(added):  # else a killed writer got this far
-        writes.commits.skip_hand_edits([path])  # so the commit looks for secrets in it
-        writes.replace(path, old, file.encode(file.text + added))
-    writes.workspace.notify(f"What was typed on {overview} is now at the end of {path}.")
 
 
 @rebuild_on_damage
@@ -139,26 +68,3 @@ def _outdated_summaries(
                         (session.page.path, old, file.encode(with_derived(file.text, block, text)))
                     )
     return rewrites
-
-
-@rebuild_on_damage
-def _outdated_overviews(
-    index: Index, workspace: Workspace, repository: Repository | None
-) -> tuple[list[Update], Stale]:
-    """Return the overviews that are due, and what to give `mark_fresh` once they are written."""
-    hidden = hidden_refs(workspace, repository)
-    # Either of these can change any overview, and no tie says so.
-    stale = stale_keys(index, json.dumps([hidden, retractions(index)]))
-    with index.snapshot():
-        existing = generated_pages(index, inside=True)
-        updates = list(updates_for(workspace, Accounts(index, hidden), stale, existing))
-    kept = {update.path for update in updates if update.text is not None}  # a topic may change its project
-    return [update for update in updates if update.text is not None or update.path not in kept], stale
-
-
-def hidden_refs(workspace: Workspace, repository: Repository | None) -> list[str]:
-    """Return the pages that no overview may quote: retracted, private to git, or excluded by the wiki."""
-    index = workspace.index
-    places = repository.attributes.private_places([overview_path("any")]) if repository else []
-    refs = set(refs_under(index, [p for p in places if not p.lower().startswith(f"{OVERVIEWS_FOLDER}/")]))
-    return sorted(refs | withdrawn_refs(workspace))

@@ -35,7 +35,7 @@ class Writes:
         self.names = Names(self.root)
         self.journal = Journal(self.root)
         self.needs_deriving = bool(self.journal.checksums)  # may summaries and overviews be out of date?
-        self._is_indexed = False
+        self.is_indexed = False  # does the index hold all that was written?
         self.commits = Commits(workspace, self.journal)
         self._backups = Backups(workspace)
         self._expendable: set[str] = set()  # need no backup
@@ -139,7 +139,7 @@ class Writes:
             self._unsynced |= not durable
             write_atomically(target, new, durable=durable, last_check=check_unchanged)
         self.commits.written.add(path)
-        self.needs_deriving, self._is_indexed = True, False
+        self.needs_deriving, self.is_indexed = True, False
         self._holders[hash(new)] = path
         if old is None:
             self._expendable.add(path)

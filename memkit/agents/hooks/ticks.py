@@ -16,7 +16,7 @@ from memkit.overviews.review import APPROVE, DISMISS, key_file, seal
 from memkit.reading.waiting import PLAN, waiting
 from memkit.sources.model import Session
 from memkit.sources.registry import SOURCES
-from memkit.store.change import ensure_overviews
+from memkit.store.overviews import ensure_overviews
 from memkit.workspace.workspace import Workspace
 
 
