@@ -34,9 +34,9 @@ class OtherFiles:
         lists = [Path(file) for file in files if file.lower().endswith(".jsonl") or file in named]
         self._unknown = {file for file in lists if file.suffix == ".jsonl" and _has_text(file)}
         if lists and request.paths and not request.agent:
-            from memkit.sources.beads_files import beads_files
+            from memkit.sources.beads_files import holds_beads
 
-            self._beads = beads_files(lists)
+            self._beads = list(filter(holds_beads, dict.fromkeys(lists)))
 
     def __bool__(self) -> bool:
         return bool(self._memories or self._beads)

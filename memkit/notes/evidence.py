@@ -114,8 +114,8 @@ def logged_turns(logs: Iterable[Log], apart_from: str = "") -> Iterator[tuple[st
 
     Calls that only read memory back are left out: memkit's own, and those on the file `apart_from`.
     """
+    from memkit.sources.calls import runs_memkit
     from memkit.sources.registry import SOURCES
-    from memkit.sources.tools import runs_memkit
 
     for log in logs:
         with suppress(MemkitError, OSError):  # the capture after the turn will report it

@@ -10,20 +10,18 @@ from bisect import bisect_left
 from collections.abc import Iterator
 from contextlib import suppress
 from datetime import datetime
-from functools import lru_cache
+from functools import lru_cache, partial
 from pathlib import Path
 from typing import BinaryIO
 
 from indexer.syntax.files import lines_of, unix_lines
 from memkit.format.injected import without_injected
 from memkit.sources.bundles import bundle_logs, bundle_parts
+from memkit.sources.calls import failed
 from memkit.sources.json_files import opening
-from memkit.sources.keys import Occurrences, fingerprint
-from memkit.sources.model import STOPPED, Log, Said, Session, Source
-from memkit.sources.times import local_time, parse_time
-from memkit.sources.tools import failed
+from memkit.sources.model import STOPPED, Log, Occurrences, Said, Session, Source, fingerprint
+from memkit.sources.shapes import local_time, parse_time
 
-_NAME = "aider"
 _HISTORY = ".aider.chat.history.md"
 _USER, _CLIENT, _AGENT = "user", "client", "agent"
 _START = re.compile(r"\ufeff?\s*# aider chat started at (\d{4}-\d\d-\d\d \d\d:\d\d:\d\d)")
@@ -196,6 +194,4 @@ def _recognises(_path: str, head: bytes) -> bool:
     return bool(_START.match(opening(head)))
 
 
-SOURCE = Source(
-    _NAME, "Aider", _homes, _recognises, _read, lambda path: bundle_logs(_NAME, path, _sessions), _HISTORY
-)
+SOURCE = Source("aider", "Aider", _homes, _recognises, _read, partial(bundle_logs, _sessions), _HISTORY)

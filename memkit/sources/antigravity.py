@@ -9,13 +9,11 @@ from pathlib import Path
 from indexer.errors import MemkitError
 from memkit.format.injected import without_injected
 from memkit.sources.jsonl import Reader, json_lines
-from memkit.sources.model import UNKNOWN_RECORD, Log, Said, Session, Source, file_log, sides
+from memkit.sources.model import Log, Said, Session, Source, file_log, sides
 from memkit.sources.paths import uri_path
-from memkit.sources.shapes import Record, decoded, mappings, parse_json, string
+from memkit.sources.shapes import Record, decoded, mappings, parse_json, parse_time, string
 from memkit.sources.sqlite_store import first_row, read_only
-from memkit.sources.times import parse_time
 
-_NAME = "antigravity"
 _FULL, _SHORTENED = "transcript_full.jsonl", "transcript.jsonl"
 _SIGNATURE = re.compile(rb'"source"\s*:\s*"USER_EXPLICIT"|"type"\s*:\s*"PLANNER_RESPONSE"')
 _ADDED = re.compile(r"<(ADDITIONAL_METADATA|USER_SETTINGS_CHANGE)>(.*?)(?:</\1>|\Z)", re.DOTALL)
@@ -56,7 +54,7 @@ class _Steps(Reader):
             time = (ended and parse_time(ended[1])) or time
             yield from self.calls.finish(call, _error(record, content), content, time=time)
         elif not source.startswith(("SYSTEM", "USER")):
-            self.session.skipped[UNKNOWN_RECORD] += 1
+            self.session.skip_unknown()
 
     def _key(self, step: Record, text: str) -> str:
         """Make a key from the start of the text, which is the same in both transcripts."""
@@ -113,10 +111,10 @@ def _recognises(path: str, head: bytes) -> bool:
     return path.endswith(".jsonl") and any(_SIGNATURE.search(line) for line in json_lines(head))
 
 
-def _logs(path: str) -> list[Log]:
+def _logs(source: str, path: str) -> list[Log]:
     full = Path(path).with_name(_FULL)
     has_full = Path(path).name == _SHORTENED and full.is_file() and full.stat().st_size
-    return [file_log(_NAME, str(full) if has_full else path)]
+    return [file_log(source, str(full) if has_full else path)]
 
 
-SOURCE = Source(_NAME, "Antigravity", _homes, _recognises, _read, _logs)
+SOURCE = Source("antigravity", "Antigravity", _homes, _recognises, _read, _logs)

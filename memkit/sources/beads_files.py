@@ -1,15 +1,14 @@
 """Finding and reading the JSONL files that the beads issue tracker exports."""
 
 from collections import Counter
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator
 from pathlib import Path
 from typing import NamedTuple
 
 from indexer.syntax.files import decode, unix_lines
 from indexer.text.dates import iso, parse_date
 from memkit.format.work_fields import DEFAULT_PRIORITY, priority_named
-from memkit.sources.shapes import Record, mappings, parse_json, string
-from memkit.sources.times import parse_time
+from memkit.sources.shapes import Record, mappings, parse_json, parse_time, string
 
 _HEAD_BYTES = 1 << 18
 _BLOCKING = ("blocks", "conditional-blocks", "waits-for")
@@ -42,11 +41,6 @@ class Bead(NamedTuple):
     sections: list[tuple[str, str]]  # heading and text
 
 
-def beads_files(files: Iterable[Path]) -> list[Path]:
-    """Return the files that hold beads."""
-    return list(dict.fromkeys(filter(_holds_beads, files)))
-
-
 def read_beads(file: Path, skipped: Counter[str]) -> Iterator[Bead]:
     text = _text(file.read_bytes())
     whole = parse_json(text) if text.startswith("[") else None  # as `bd list --json` prints them
@@ -64,7 +58,7 @@ def _text(data: bytes) -> str:
     return unix_lines(decode(data).text).strip()
 
 
-def _holds_beads(file: Path) -> bool:
+def holds_beads(file: Path) -> bool:
     try:
         if not file.is_file():
             return False

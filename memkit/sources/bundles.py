@@ -31,7 +31,7 @@ class _Parts:
         self.checksum = zlib.crc32(data, self.checksum)
 
 
-def bundle_logs(source: str, path: str, split: Split) -> list[Log]:
+def bundle_logs(split: Split, source: str, path: str) -> list[Log]:
     status = os.stat(path)
     return [
         Log(source, path, f"{parts.size}:{parts.checksum}", status.st_mtime, parts.size, key)

@@ -15,7 +15,6 @@ from memkit.sources.claude_transcript import Transcript
 from memkit.sources.jsonl import json_lines
 from memkit.sources.model import Log, Said, Session, Source, file_log
 
-_NAME = "claude-code"
 _MESSAGE = re.compile(rb'"type"\s*:\s*"(?:user|assistant)"')
 _SIGNATURE = re.compile(rb'"parentUuid"\s*:|"leafUuid"\s*:|"type"\s*:\s*"file-history-snapshot"')
 _SESSION_ID = re.compile(rb'"sessionId"\s*:\s*"([\w.-]+)"')
@@ -118,9 +117,9 @@ def _recognises(path: str, head: bytes) -> bool:
     )
 
 
-def _logs(path: str) -> list[Log]:
+def _logs(source: str, path: str) -> list[Log]:
     main = _main_log(path)
-    return [file_log(_NAME, main, _subagent_logs(main).values())]
+    return [file_log(source, main, _subagent_logs(main).values())]
 
 
-SOURCE = Source(_NAME, "Claude Code", _homes, _recognises, _read, _logs)
+SOURCE = Source("claude-code", "Claude Code", _homes, _recognises, _read, _logs)

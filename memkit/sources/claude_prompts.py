@@ -3,13 +3,15 @@
 import html
 import re
 from collections.abc import Iterator
+from dataclasses import dataclass
 from datetime import datetime
+from typing import Literal
 
 from indexer.syntax.turns import ANSWER
 from memkit.format.injected import without_injected
 from memkit.sources.dialogs import QUOTED_ANSWER, choice_of, turns_of
-from memkit.sources.model import STOPPED, Said
-from memkit.sources.shapes import Record, mapping, mappings, string, texts
+from memkit.sources.model import STOPPED, Said, fingerprint
+from memkit.sources.shapes import Record, decoded, mapping, mappings, parse_time, string, texts
 
 INTERRUPTION = "[Request interrupted by "
 RECAP_OPENING = "This session is being continued from a previous conversation"
@@ -46,6 +48,7 @@ _LEFT_DIALOG = (
 # From this version on, all that a `!` command printed is logged as stdout if it worked, else as stderr.
 _STREAMS_JOINED_SINCE = (2, 1, 88)
 _PARTIAL_ANSWER = re.compile(r'^- "(.*)"\n  Answer: (.*)', re.MULTILINE)
+_MOST_ENTRIES = 100
 
 
 def between(text: str, tag: str) -> str:
@@ -67,7 +70,7 @@ def _typed(text: str) -> str:
     return "" if is_footer or opening.startswith(_CLIENT_TEXT) else words
 
 
-def is_command(text: str) -> bool:
+def _is_command(text: str) -> bool:
     """Whether a line from the queue of prompts is only meant for the client."""
     return bool(_BARE_COMMAND.fullmatch(text.strip()) or _SETTING_COMMAND.match(text))
 
@@ -141,10 +144,8 @@ def dialog(key: str, asked: Record, output: str, details: Record, time: datetime
     if not output.startswith(_REJECTIONS):
         yield from _answers(key, asked or details, _choices(output, details), time)
         return
-    found = _REASON.search(output)
-    reason = (
-        without_injected(found[1]).partition("\n\nNote: The user's next message")[0].strip() if found else ""
-    )
+    reason = without_injected(found[1]) if (found := _REASON.search(output)) else ""
+    reason = reason.partition("\n\nNote: The user's next message")[0].strip()
     if reason.startswith(_LEFT_DIALOG):
         yield Said("client", reason, f"{key}:answer:0", time)
         choices = [(question, answer, "") for question, answer in _PARTIAL_ANSWER.findall(reason)]
@@ -160,9 +161,8 @@ def _answers(
 ) -> Iterator[Said]:
     questions = {string(question.get("question")): question for question in mappings(asked.get("questions"))}
     for number, (question, answer, note) in enumerate(choices):
-        yield from turns_of(
-            choice_of(questions.get(question, {"question": question}), answer), key, number, time
-        )
+        choice = choice_of(questions.get(question, {"question": question}), answer)
+        yield from turns_of(choice, key, number, time)
         yield Said("user", "" if note == answer else note, f"{key}:note:{number}", time)
 
 
@@ -175,3 +175,76 @@ def _choices(output: str, details: Record) -> list[tuple[str, str, str]]:
             for question, answer in answers.items()
         ]
     return QUOTED_ANSWER.findall(output[:20_000]) if output.startswith(_ANSWERED) else []
+
+
+@dataclass(slots=True, eq=False)
+class _Entry:
+    said: Said
+    # "dequeued": about to be logged as an ordinary prompt. "delivered": handed to the model in mid-turn.
+    state: Literal["waiting", "dequeued", "delivered", "yielded"] = "waiting"
+    logged: bool = False  # it has had a record of its own
+
+
+class PromptQueue:
+    """Prompts typed while Claude Code was working, which older versions log nowhere but in their queue.
+
+    The queue's operations seldom say which entry they mean. The client's own entries are not followed:
+    some never leave the queue, and prompts overtake them.
+    """
+
+    def __init__(self) -> None:
+        self._entries: list[_Entry] = []
+
+    def __bool__(self) -> bool:
+        return bool(self._entries)
+
+    def apply(self, record: Record) -> Iterator[Said]:
+        operation, moment, content = record.get("operation"), record.get("timestamp"), record.get("content")
+        text = typed(content)
+        waiting = [entry for entry in self._entries if entry.state == "waiting"]
+        if operation == "enqueue" and text:
+            said = Said("user", text, f"queued:{moment}:{fingerprint(text)}", parse_time(moment))
+            if "task_id" in decoded(text):
+                yield Said("client", text, said.key, said.time)
+            else:
+                self._entries = [*self._entries[-_MOST_ENTRIES:], _Entry(said)]
+        elif operation in ("remove", "dequeue"):
+            named = [entry for entry in waiting if entry.said.text == text]
+            if chosen := named if content else waiting:
+                chosen[0].state = "delivered" if operation == "remove" else "dequeued"
+        elif operation != "enqueue":  # they go back to the editor
+            self._entries = [entry for entry in self._entries if entry.state != "waiting"]
+
+    def note_attachment(self, text: str) -> bool:
+        """Note a prompt's own record in mid-turn. Return whether the prompt has yet to be yielded."""
+        entry = self._find(text)
+        if entry and entry.state == "waiting":  # it stays for the `remove` that is yet to come
+            entry.logged = True
+        elif entry:
+            self._entries.remove(entry)
+        return not entry or entry.state != "yielded"
+
+    def note_prompt(self, text: str) -> Iterator[Said]:
+        """Note an ordinary prompt, and yield those that were delivered before it."""
+        if entry := self._find(text):
+            self._entries.remove(entry)
+        yield from self.delivered()
+        self._entries = [entry for entry in self._entries if entry.state == "waiting"]
+
+    def note_notification(self) -> None:
+        """Undo the last `dequeue`, which was of a notification after all."""
+        for entry in self._entries:
+            if entry.state == "dequeued":
+                entry.state = "waiting"
+
+    def delivered(self) -> Iterator[Said]:
+        for entry in list(self._entries):
+            if entry.state == "delivered":
+                entry.state = "yielded"
+                if entry.logged:
+                    self._entries.remove(entry)
+                elif not _is_command(entry.said.text):
+                    yield entry.said
+
+    def _find(self, text: str) -> _Entry | None:
+        return next((entry for entry in self._entries if entry.said.text == text and not entry.logged), None)

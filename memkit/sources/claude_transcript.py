@@ -11,14 +11,12 @@ from pathlib import Path
 from memkit.format.injected import without_injected
 from memkit.machine.unattended import CLAUDE_ENTRY_POINTS
 from memkit.sources import claude_prompts
-from memkit.sources.claude_queue import PromptQueue
+from memkit.sources.calls import pull_request, typed_command
+from memkit.sources.claude_prompts import PromptQueue
 from memkit.sources.jsonl import Reader, records
-from memkit.sources.keys import fingerprint
-from memkit.sources.model import NO_CONTENT, STOPPED, UNKNOWN_RECORD, Log, Said, Session, Speaker, sides
+from memkit.sources.model import STOPPED, USER_ROLES, Log, Said, Session, Speaker, fingerprint, sides
 from memkit.sources.rewinds import parent_in
-from memkit.sources.shapes import USER_ROLES, Record, blocks, mapping, string, text_of, texts
-from memkit.sources.times import parse_time
-from memkit.sources.tools import pull_request
+from memkit.sources.shapes import Record, blocks, mapping, parse_time, string, text_of, texts
 
 _NOISE = """agent-color agent-name agent-setting api-request api-request-blob api-request-route
     api-request-shape atis-latch attribution-snapshot call-started content-replacement cost-state
@@ -48,9 +46,8 @@ class Transcript(Reader):
         self._warming_up = False
 
     def settled(self) -> bool:
-        return super().settled() and not (
-            self._queue or self._delegations or self._put_to_user or self._command
-        )
+        is_waiting = self._queue or self._delegations or self._put_to_user or self._command
+        return super().settled() and not is_waiting
 
     def read(self) -> Iterator[Said]:
         yield from super().read()
@@ -63,7 +60,7 @@ class Transcript(Reader):
             self._note_session(record)
             content = mapping(record.get("message")).get("content", record.get("message"))
             if not isinstance(content, str | list):
-                self.session.skipped[NO_CONTENT] += 1
+                self.session.skip_empty()
             elif kind == "assistant":
                 yield from self._reply(record, content)
             else:
@@ -77,7 +74,7 @@ class Transcript(Reader):
         elif kind == "pr-link":
             yield from self._pull_request(record)
         elif kind not in self.noise and kind not in _TITLE_RANKS:
-            self.session.skipped[UNKNOWN_RECORD] += 1
+            self.session.skip_unknown()
         if not self._command or record is not self._command[1]:
             note = self.exchanges.reply if kind == "assistant" else self.exchanges.other
             note(string(record.get("uuid")), parent_in(record, "parentUuid"))
@@ -148,7 +145,7 @@ class Transcript(Reader):
                 yield from self.calls.stop()
             elif whole.startswith("<bash-input>"):
                 said = self._said(record, "tool", claude_prompts.between(whole, "bash-input"))
-                yield from self.calls.hold(replace(said, tool="Shell", typed=True), _TYPED_COMMAND)
+                yield from self.calls.hold(typed_command(said.text, said.key, said.time), _TYPED_COMMAND)
             if whole.startswith("<bash-") and "<bash-stderr>" in whole:
                 yield from self.calls.finish(_TYPED_COMMAND, claude_prompts.shell_error(record, whole))
             if whole:
@@ -243,9 +240,8 @@ class Transcript(Reader):
             key, output = string(block.get("tool_use_id")), text_of(block.get("content"))
             # A tool's ordinary output may quote the wording of a dialog.
             may_be_dialog = key not in self.calls.waiting or block.get("is_error")
-            yield from self.calls.finish(
-                key, claude_prompts.error_in(output) if block.get("is_error") else None, output
-            )
+            error = claude_prompts.error_in(output) if block.get("is_error") else None
+            yield from self.calls.finish(key, error, output)
             if key in self._delegations:
                 self._delegations.remove(key)
                 yield from self._delegation(block, details, time)

@@ -13,9 +13,8 @@ from memkit.machine.paths import folder_in
 from memkit.sources import extension_tasks
 from memkit.sources.calls import Calls
 from memkit.sources.json_files import companion, object_in, opening
-from memkit.sources.model import UNKNOWN_RECORD, Log, Said, Session, Source, file_log, sides
-from memkit.sources.shapes import Record, blocks, decoded, mapping, mappings, string, texts
-from memkit.sources.times import parse_time
+from memkit.sources.model import Log, Said, Session, Source, file_log, sides
+from memkit.sources.shapes import Record, blocks, decoded, mapping, mappings, parse_time, string, texts
 
 _NAME = "cline"
 _HEADER = re.compile(
@@ -57,7 +56,7 @@ class _Conversation:
         marks, content = mapping(message.get("metadata")), blocks(message.get("content"))
         self._session.model = string(mapping(message.get("modelInfo")).get("id")) or self._session.model
         if message.get("role") not in ("user", "assistant"):
-            self._session.skipped[UNKNOWN_RECORD] += 1
+            self._session.skip_unknown()
         elif marks.get("kind") == "compaction_summary":
             yield Said("recap", string(marks.get("summary")), key, time)
         elif marks.get("displayRole") in ("system", "status", "error") and marks.get("kind") != "compaction":
@@ -85,9 +84,8 @@ class _Conversation:
         arguments = decoded(given) or {"input": given}
         if name in ("submit_and_exit", "ask_question"):
             self._keys[string(call.get("id"))] = [key]
-            yield Said(
-                self._sides[1], string(arguments.get("summary") or arguments.get("question")), key, time
-            )
+            text = string(arguments.get("summary") or arguments.get("question"))
+            yield Said(self._sides[1], text, key, time)
             return
         field, subject = _BATCHES.get(name, ("", ""))
         items = arguments.get(field)
@@ -134,9 +132,7 @@ def _read(log: Log, session: Session) -> Iterator[Said]:
         session.parent = string(about.get("session_id"))
         session.id += f"__{stem}" if session.id == session.parent else ""
     else:
-        title = " ".join(
-            string(details.get("title")).split()
-        )  # the first prompt, until somebody names the session
+        title = " ".join(string(details.get("title")).split())  # the first prompt, until it is renamed
         session.title = "" if title.rstrip(".…") in " ".join(" ".join(first).split()) else title
         session.started = parse_time(about.get("started_at"))
     session.secondhand = any(text.startswith("<task>\n") for text in first)  # the task may be imported too
@@ -157,10 +153,10 @@ def _recognises(path: str, head: bytes) -> bool:
     return bool(_HEADER.match(opening(head))) or extension_tasks.owner(path, head) == _NAME
 
 
-def _logs(path: str) -> list[Log]:
+def _logs(source: str, path: str) -> list[Log]:
     with suppress(FileNotFoundError):
-        return [file_log(_NAME, path, [os.stat(_manifest(path))])]
-    return [file_log(_NAME, path)]
+        return [file_log(source, path, [os.stat(_manifest(path))])]
+    return [file_log(source, path)]
 
 
 SOURCE = Source(_NAME, "Cline", _homes, _recognises, _read, _logs)

@@ -8,32 +8,19 @@ import re
 from collections import Counter
 from collections.abc import Iterator
 from dataclasses import replace
-from pathlib import Path
+from datetime import datetime
 
 from indexer.syntax.turns import ANSWER
 from memkit.format.injected import without_injected
-from memkit.machine.paths import folder_in
 from memkit.sources import codex_calls, codex_files
-from memkit.sources.compressed import is_compressed, open_log
+from memkit.sources.calls import failed, succeeded, tool_call
 from memkit.sources.dialogs import choices_in
-from memkit.sources.jsonl import Reader, json_lines
-from memkit.sources.keys import fingerprint
-from memkit.sources.model import (
-    NO_CONTENT,
-    STOPPED,
-    UNKNOWN_RECORD,
-    Log,
-    Said,
-    Session,
-    Source,
-    Speaker,
-    sides,
-)
-from memkit.sources.shapes import USER_ROLES, Record, decoded, mapping, mappings, string, text_of, texts
-from memkit.sources.times import parse_time
-from memkit.sources.tools import failed, succeeded, tool_call
+from memkit.sources.homes import homes_in
+from memkit.sources.jsonl import ZSTD_MAGIC, Reader, json_lines, open_log
+from memkit.sources.model import STOPPED, USER_ROLES, Log, Said, Session, Source, fingerprint, sides
+from memkit.sources.shapes import Record, decoded, mapping, mappings, parse_time, string, text_of, texts
 
-_NAME = "codex"
+_HOMES = homes_in("CODEX_HOME", "~/.codex", "sessions", "archived_sessions")
 _RECORD = re.compile(rb'"type": ?"(?:session_meta|response_item|event_msg|turn_context)"')
 _OLDEST_RECORD = re.compile(rb'\{"record_type": ?"state"|\{"id":.{0,100}"timestamp":.{0,50}"instructions":')
 _ID_IN_NAME = re.compile(r"[0-9a-f]{8}(?:-[0-9a-f]{4}){3}-[0-9a-f]{12}")
@@ -64,10 +51,13 @@ class _Rollout(Reader):
         self._script: Said | None = None  # under way, in a log whose items tell what it does
         self._copies = codex_files.Copies(log.path, session)
 
+    @property
+    def _time(self) -> datetime | None:
+        return parse_time(self._written)
+
     def settled(self) -> bool:
-        return super().settled() and not (
-            self._unconfirmed or self._goal or self._script or self._copies.active
-        )
+        is_waiting = self._unconfirmed or self._goal or self._script or self._copies.active
+        return super().settled() and not is_waiting
 
     def take(self, record: Record) -> Iterator[Said]:
         if self.memo.get("chore"):
@@ -102,13 +92,13 @@ class _Rollout(Reader):
         elif kind == "compacted":
             summary = string(payload.get("message"))
             summary = summary.partition("\n")[2] if summary.startswith(_RECAP_OPENING) else summary
-            yield Said("recap", summary, f"{self._written}:recap", parse_time(self._written))
+            yield Said("recap", summary, f"{self._written}:recap", self._time)
         elif kind == "event_msg":
             yield from self._event(payload)
         elif kind in ("response_item", "message", *_CALLS, *_OUTPUTS):
             yield from self._model_item(payload or record)
         elif kind not in self.noise and "record_type" not in record:
-            self.session.skipped[UNKNOWN_RECORD] += 1
+            self.session.skip_unknown()
 
     def _note_session(self, meta: Record) -> None:
         session, git = self.session, mapping(meta.get("git"))
@@ -172,7 +162,7 @@ class _Rollout(Reader):
         self.memo.setdefault("account", account)
         self._unconfirmed.clear()
         if content is None:
-            self.session.skipped[NO_CONTENT] += 1
+            self.session.skip_empty()
         text = _typed(content) if prompt else text_of(content)
         if not text.strip():
             return
@@ -188,8 +178,8 @@ class _Rollout(Reader):
             yield self._said(prompt, text, key)
 
     def _said(self, prompt: bool, text: str, key: str = "") -> Said:
-        speaker: Speaker = "client" if text == _IMPORT_MARK else sides(self.memo.get("subagent"))[not prompt]
-        return Said(speaker, text, key or self.key_for(self._written, text), parse_time(self._written))
+        speaker = "client" if text == _IMPORT_MARK else sides(self.memo.get("subagent"))[not prompt]
+        return Said(speaker, text, key or self.key_for(self._written, text), self._time)
 
     def _item(self, item: Record) -> Iterator[Said]:
         kind, key = item.get("type"), string(item.get("id"))
@@ -202,12 +192,12 @@ class _Rollout(Reader):
             yield from self._held_goal()
             self.calls.waiting.pop(key, None)
             self._script = self._script if call.error is None else None
-            call.key, call.time = key or self.key_for(self._written, call.text), parse_time(self._written)
+            call.key, call.time = key or self.key_for(self._written, call.text), self._time
             yield from succeeded(call, output) if call.error is None else [call]
             if item.get("status") == "declined":
                 yield STOPPED
         elif kind not in (*_QUIET_ITEMS, "SubAgentActivity"):
-            self.session.skipped[UNKNOWN_RECORD] += 1
+            self.session.skip_unknown()
 
     def _model_item(self, item: Record) -> Iterator[Said]:
         kind, key, account = item.get("type"), string(item.get("call_id")), self.memo.get("account")
@@ -223,17 +213,17 @@ class _Rollout(Reader):
             yield from self._confirmed()
             name, arguments = codex_calls.tool_name(item), codex_calls.arguments_of(item)
             self._asked = arguments if name == "request_user_input" else self._asked
-            yield from self.calls.start(key, name, arguments, parse_time(self._written))
+            yield from self.calls.start(key, name, arguments, self._time)
         elif kind in _OUTPUTS:
             yield from self._result(key, text_of(item.get("output")))
         elif kind == "web_search_call" and account != "items":
-            call = tool_call("web_search", mapping(item.get("action")), "", time=parse_time(self._written))
+            call = tool_call("web_search", mapping(item.get("action")), "", time=self._time)
             yield replace(call, key=self.key_for(self._written, call.text))
 
     def _start_script(self, key: str, script: str) -> Iterator[Said]:
         calls = codex_calls.script_calls(script, self.session.cwd)
         for call, own in zip(calls, (key, f"{key}:patch"), strict=False):
-            call.key, call.time = own, parse_time(self._written)
+            call.key, call.time = own, self._time
         if self.memo.get("account") == "items":
             self._script = calls[0]
             return
@@ -242,11 +232,7 @@ class _Rollout(Reader):
             yield from self.calls.hold(call)
 
     def _result(self, key: str, output: str) -> Iterator[Said]:
-        call, error, time = (
-            self.calls.waiting.get(key),
-            codex_calls.error_in(output),
-            parse_time(self._written),
-        )
+        call, error, time = self.calls.waiting.get(key), codex_calls.error_in(output), self._time
         if self._script and self._script.key == key:
             script, self._script = self._script, None
             if output.startswith("Script failed"):  # before any item could tell of it
@@ -271,7 +257,7 @@ class _Rollout(Reader):
         elif item.get("role") in USER_ROLES:
             self.session.cwd = self.session.cwd or text_of(content).partition("<cwd>")[2].partition("<")[0]
             if text := _typed(content):
-                self._unconfirmed.append(Said("user", text, time=parse_time(self._written)))
+                self._unconfirmed.append(Said("user", text, time=self._time))
 
     def _confirmed(self) -> Iterator[Said]:
         yield from self._held_goal(self._unconfirmed[-1].text if self._unconfirmed else "")
@@ -304,13 +290,8 @@ def _read(log: Log, session: Session) -> Iterator[Said]:
         yield said
 
 
-def _homes() -> list[Path]:
-    home = folder_in("CODEX_HOME", "~/.codex")
-    return [home / "sessions", home / "archived_sessions"]
-
-
 def _recognises(path: str, head: bytes) -> bool:
-    if is_compressed(path) and ".jsonl." in path:
+    if head.startswith(ZSTD_MAGIC) and ".jsonl." in path:
         with open_log(path, Counter()) as file:
             head = file.read(_HEAD_BYTES)
     return any(
@@ -319,4 +300,4 @@ def _recognises(path: str, head: bytes) -> bool:
     )
 
 
-SOURCE = Source(_NAME, "Codex", _homes, _recognises, _read)
+SOURCE = Source("codex", "Codex", _HOMES, _recognises, _read)

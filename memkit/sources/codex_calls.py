@@ -2,10 +2,10 @@
 
 import re
 
+from memkit.sources.calls import failed, tool_call
 from memkit.sources.model import Said
 from memkit.sources.paths import relative
 from memkit.sources.shapes import Record, decoded, mapping, mappings, string, text_of
-from memkit.sources.tools import failed, tool_call
 
 _EXIT_CODE = re.compile(r"^(?:Process exited with code|Exit code:) (-?\d+)$", re.MULTILINE)
 _REFUSAL = re.compile(r"apply_patch verification failed|(?:exec command|patch) rejected|failed |aborted")

@@ -13,8 +13,7 @@ from pathlib import Path, PureWindowsPath
 from memkit.sources.json_files import companion
 from memkit.sources.jsonl import records
 from memkit.sources.model import Log, Session, file_log
-from memkit.sources.shapes import Record, mapping, mappings, string
-from memkit.sources.times import parse_time
+from memkit.sources.shapes import Record, mapping, mappings, parse_time, string
 
 _UUID_7 = re.compile(r"[0-9a-f]{8}-[0-9a-f]{4}(?=-7[0-9a-f]{3}-)")  # the part that is its time
 _IMPORTED_TURN = "external-import-turn-"

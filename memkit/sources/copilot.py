@@ -7,14 +7,14 @@ from datetime import datetime
 from pathlib import Path
 
 from memkit.format.injected import without_injected
-from memkit.machine.paths import folder_in
+from memkit.sources.calls import typed_command
+from memkit.sources.homes import homes_in
 from memkit.sources.jsonl import Reader, json_lines
-from memkit.sources.model import NO_CONTENT, UNKNOWN_RECORD, Log, Said, Session, Source, sides
+from memkit.sources.model import Log, Said, Session, Source, sides
 from memkit.sources.paths import relative
-from memkit.sources.shapes import Record, decoded, mapping, mappings, string
-from memkit.sources.times import parse_time
+from memkit.sources.shapes import Record, decoded, mapping, mappings, parse_time, string
 
-_NAME = "copilot"
+_HOMES = homes_in("COPILOT_HOME", "~/.copilot", "session-state/*.jsonl", "session-state/*/events.jsonl")
 _EVENT = re.compile(rb'\{"type": ?"(?:session\.start|user\.message|assistant\.message)", ?"data": ?\{')
 # Of the kinds of event that are not read, the families that hold nothing said.
 _NOISE = re.compile(
@@ -38,7 +38,7 @@ class _Events(Reader):
         if kind == "session.start":
             self._describe(data)
         elif kind in ("user.message", "assistant.message") and not isinstance(data.get("content"), str):
-            session.skipped[NO_CONTENT] += 1
+            session.skip_empty()
         elif kind == "user.message":
             if asker == "brief" or _is_typed(data):
                 yield Said(asker, without_injected(data["content"]), key, time)
@@ -65,7 +65,7 @@ class _Events(Reader):
         elif kind == "session.context_changed":
             session.note_branch(string(data.get("branch")))
         elif not _NOISE.match(kind):
-            session.skipped[UNKNOWN_RECORD] += 1
+            session.skip_unknown()
 
     def _describe(self, start: Record) -> None:
         session, place = self.session, mapping(start.get("context"))
@@ -76,18 +76,10 @@ class _Events(Reader):
             self.memo["editor"] = True
 
     def _start(self, key: str, call: Record, time: datetime | None, typed: bool) -> Iterator[Said]:
-        name, given, call_id = (
-            string(call.get("toolName")),
-            call.get("arguments"),
-            string(call.get("toolCallId")),
-        )
-        arguments = decoded(given) or {"input": given}  # a patch is bare text
+        given, call_id = call.get("arguments"), string(call.get("toolCallId"))
         if typed:
-            yield from self.calls.hold(
-                Said("tool", string(arguments.get("command")), key, time, "Shell", typed=True), call_id
-            )
-        else:
-            yield from self.calls.start(key, name, arguments, time, call_id)
+            return self.calls.hold(typed_command(string(decoded(given).get("command")), key, time), call_id)
+        return self.calls.start(key, string(call.get("toolName")), given, time, call_id)
 
     def _response(self, key: str, event: Record, time: datetime | None) -> Iterator[Said]:
         """Take what was entered in a dialog. A host program may have answered in the user's place."""
@@ -123,13 +115,8 @@ def _read(log: Log, session: Session) -> Iterator[Said]:
     return _Events(log, session).read()
 
 
-def _homes() -> list[Path]:
-    folder = folder_in("COPILOT_HOME", "~/.copilot") / "session-state"
-    return sorted([*folder.glob("*/events.jsonl"), *folder.glob("*.jsonl")])
-
-
 def _recognises(_path: str, head: bytes) -> bool:
     return any(_EVENT.match(line) for line in json_lines(head))
 
 
-SOURCE = Source(_NAME, "Copilot CLI", _homes, _recognises, _read)
+SOURCE = Source("copilot", "Copilot CLI", _HOMES, _recognises, _read)

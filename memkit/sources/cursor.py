@@ -11,15 +11,12 @@ import apsw
 from indexer.errors import MemkitError
 from memkit.format.injected import without_injected
 from memkit.sources.calls import Calls
-from memkit.sources.editors import user_folder
-from memkit.sources.keys import Occurrences, fingerprint
-from memkit.sources.model import UNKNOWN_RECORD, Log, Said, Session, Source, sides
+from memkit.sources.homes import user_folder
+from memkit.sources.model import UNKNOWN_RECORD, Log, Occurrences, Said, Session, Source, fingerprint, sides
 from memkit.sources.paths import uri_path
-from memkit.sources.shapes import Record, decoded, first_string, mapping, mappings, string
+from memkit.sources.shapes import Record, decoded, first_string, mapping, mappings, parse_time, string
 from memkit.sources.sqlite_store import first_row, has_table, is_store_with, read_only, rows, store_logs
-from memkit.sources.times import parse_time
 
-_NAME = "cursor"
 _USER, _ASSISTANT = 1, 2
 
 # A range of keys uses the index, which LIKE would not; ";" is the character after ":".
@@ -157,14 +154,14 @@ def _read(log: Log, session: Session) -> Iterator[Said]:
     session.started = session.started or parse_time(log.modified)
 
 
-def _logs(path: str) -> list[Log]:
+def _logs(source: str, path: str) -> list[Log]:
     with read_only(path) as store:
         sessions = list(rows(store, _BUBBLE_TOTALS))
         with_bubbles = {row["id"] for row in sessions}
         for row in list(rows(store, _CHAT_TOTALS)):
             if row["id"] in with_bubbles or _value(store, f"composerData:{row['id']}").get("conversation"):
                 sessions.append(row)
-    return store_logs(_NAME, path, sessions)
+    return store_logs(source, path, sessions)
 
 
 def _homes() -> list[Path]:
@@ -186,4 +183,4 @@ def _recognises(path: str, head: bytes) -> bool:
     return not path.endswith(".backup") and is_store_with(path, head, "cursorDiskKV")
 
 
-SOURCE = Source(_NAME, "Cursor", _homes, _recognises, _read, _logs)
+SOURCE = Source("cursor", "Cursor", _homes, _recognises, _read, _logs)

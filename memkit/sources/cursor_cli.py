@@ -9,18 +9,17 @@ from datetime import UTC, datetime, timedelta, timezone
 from pathlib import Path
 
 from memkit.format.injected import without_injected
-from memkit.machine.paths import folder_in, folders_called
+from memkit.machine.paths import folders_called
 from memkit.sources.calls import Calls
 from memkit.sources.cursor import editor_has
+from memkit.sources.homes import homes_in
 from memkit.sources.json_files import companion
 from memkit.sources.jsonl import json_lines, records
-from memkit.sources.keys import Occurrences
-from memkit.sources.model import NO_CONTENT, STOPPED, UNKNOWN_RECORD, Log, Said, Session, Source, sides
-from memkit.sources.shapes import blocks, decoded, mapping, string, text_of
-from memkit.sources.times import parse_time
+from memkit.sources.model import STOPPED, Log, Occurrences, Said, Session, Source, sides
+from memkit.sources.shapes import blocks, mapping, parse_time, string, text_of
 
-_NAME = "cursor-cli"
 _TRANSCRIPTS = "agent-transcripts"
+_HOMES = homes_in("CURSOR_CONFIG_DIR", "~/.cursor", f"projects/*/{_TRANSCRIPTS}")
 _MESSAGE = re.compile(rb'\{"role"\s*:\s*"(?:user|assistant)"\s*,\s*"message"\s*:\s*\{\s*"content"')
 _SENT = re.compile(
     r"<timestamp>\w+, (\w{3} \d+, \d{4}, \d+:\d\d [AP]M) \(UTC(?:([+-])(\d\d?)(?::(\d\d))?)?\)</timestamp>"
@@ -79,12 +78,12 @@ def _read(log: Log, session: Session) -> Iterator[Said]:
         role, content = record.get("role"), mapping(record.get("message")).get("content")
         if role not in ("user", "assistant"):
             if record.get("type") != "turn_ended":
-                session.skipped[UNKNOWN_RECORD] += 1
+                session.skip_unknown()
             elif record.get("status") == "aborted":
                 yield STOPPED
             continue
         if not isinstance(content, str | list):
-            session.skipped[NO_CONTENT] += 1
+            session.skip_empty()
         text, speaker = text_of(content), speakers[role == "assistant"]
         if role == "user":
             time, text = _sent(text) or time, _typed(text)
@@ -95,13 +94,8 @@ def _read(log: Log, session: Session) -> Iterator[Said]:
         for call in (block for block in blocks(content) if block.get("type") == "tool_use"):
             name, given = string(call.get("name")), call.get("input")
             key = occurrences.key(name, given)
-            yield from calls.start(key, name, decoded(given) or {"input": given}, time)
+            yield from calls.start(key, name, given, time)
             yield from calls.finish(key)
-
-
-def _homes() -> list[Path]:
-    root = folder_in("CURSOR_CONFIG_DIR", "~/.cursor")
-    return sorted(root.glob(f"projects/*/{_TRANSCRIPTS}"))
 
 
 def _recognises(path: str, head: bytes) -> bool:
@@ -111,4 +105,4 @@ def _recognises(path: str, head: bytes) -> bool:
     return any(_MESSAGE.match(line) or (in_place and b'"role"' in line) for line in json_lines(head))
 
 
-SOURCE = Source(_NAME, "Cursor CLI", _homes, _recognises, _read, has_results=False)
+SOURCE = Source("cursor-cli", "Cursor CLI", _HOMES, _recognises, _read, has_results=False)

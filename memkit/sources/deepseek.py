@@ -9,16 +9,13 @@ from pathlib import Path
 
 from indexer.errors import MemkitError
 from memkit.format.injected import without_injected
-from memkit.machine.paths import folder_in
 from memkit.sources.calls import Calls
-from memkit.sources.compressed import ZSTD_MAGIC
-from memkit.sources.jsonl import records
-from memkit.sources.keys import Occurrences
-from memkit.sources.model import UNKNOWN_RECORD, Log, Said, Session, Source, Speaker, file_log, sides
-from memkit.sources.shapes import Record, blocks, decoded, mapping, string, text_of
-from memkit.sources.times import parse_time
+from memkit.sources.homes import homes_in
+from memkit.sources.jsonl import ZSTD_MAGIC, records
+from memkit.sources.model import Log, Occurrences, Said, Session, Source, Speaker, file_log, sides
+from memkit.sources.shapes import Record, blocks, mapping, parse_time, string, text_of
 
-_NAME = "deepseek"
+_HOMES = homes_in("DSH_HOME", "~/.dsh", "sessions")
 _FILE_NAME = re.compile(r"session(?:\.v(?P<generation>\d+))?\.jsonl(?:\.zstd?)?")
 _HEADER = re.compile(rb'\{(?=.*"type"\s*:\s*"session")(?=.*"createdAt"\s*:\s*\d)')
 _STREAM_SILENCE_SECONDS = 60  # after which a reply that is still open counts as cut off
@@ -55,11 +52,11 @@ class _Events:
         elif kind == "tool/call":
             call, name = string(data.get("callId")), string(data.get("name"))
             key = self._key(moment, call + name)
-            yield from self._calls.start(key, name, decoded(data.get("arguments")), moment, call)
+            yield from self._calls.start(key, name, data.get("arguments"), moment, call)
         elif kind == "tool/result":
             yield from self._result(data, moment)
         elif "/" not in kind and not kind.endswith("-chunks"):  # plugins log events of their own
-            self._session.skipped[UNKNOWN_RECORD] += 1
+            self._session.skip_unknown()
 
     def _note_header(self, header: Record) -> None:
         session = self._session
@@ -104,10 +101,9 @@ class _Events:
         result = next((b for b in blocks(message.get("content")) if b.get("type") == "tool-result"), message)
         call = string(result.get("toolCallId")) or string(mapping(message.get("source")).get("callId"))
         output = text_of(result.get("content"))
-        is_error = (
-            result.get("isError") or data.get("error") or re.search(r"\[exit code: [1-9]", output[-200:])
-        )
-        return self._calls.finish(call, output if is_error else None, output, time=moment)
+        exited = re.search(r"\[exit code: [1-9]", output[-200:])
+        error = output if exited or result.get("isError") or data.get("error") else None
+        return self._calls.finish(call, error, output, time=moment)
 
 
 def _read(log: Log, session: Session) -> Iterator[Said]:
@@ -125,10 +121,6 @@ def _is_recent(seconds: float) -> bool:
     return abs(time.time() - seconds) < _STREAM_SILENCE_SECONDS
 
 
-def _homes() -> list[Path]:
-    return [folder_in("DSH_HOME", "~/.dsh") / "sessions"]
-
-
 def _recognises(path: str, head: bytes) -> bool:
     if head.startswith(ZSTD_MAGIC):
         return bool(_FILE_NAME.fullmatch(os.path.basename(path)))
@@ -140,14 +132,14 @@ def _generation(name: str) -> int:
     return int(found["generation"] or 0) if found else -1
 
 
-def _logs(path: str) -> list[Log]:
+def _logs(source: str, path: str) -> list[Log]:
     """Return the log's newest generation. An upgrade copies the log and leaves the old file."""
     folder, name = os.path.split(path)
     if _generation(name) >= 0:
         name = max([name, *os.listdir(folder)], key=_generation)
-    log = file_log(_NAME, os.path.join(folder, name))
+    log = file_log(source, os.path.join(folder, name))
     # The stamp changes once more when the log falls silent, so that a reply held back is read after all.
     return [log._replace(stamp=log.stamp + _LIVE) if _is_recent(log.modified) else log]
 
 
-SOURCE = Source(_NAME, "DeepSeek Harness", _homes, _recognises, _read, _logs)
+SOURCE = Source("deepseek", "DeepSeek Harness", _HOMES, _recognises, _read, _logs)

@@ -15,15 +15,13 @@ from pathlib import Path
 from indexer.errors import MemkitError
 from indexer.syntax.turns import ANSWER
 from memkit.format.injected import without_injected
-from memkit.sources.editors import extension_folders
+from memkit.sources.calls import failed, refused, succeeded, tool_call
+from memkit.sources.homes import extension_folders
 from memkit.sources.json_files import companion, items_in, opening
-from memkit.sources.keys import Occurrences
-from memkit.sources.model import STOPPED, UNKNOWN_RECORD, Log, Said, Session, Source, sides
+from memkit.sources.model import STOPPED, Log, Occurrences, Said, Session, Source, sides
 from memkit.sources.paths import relative
-from memkit.sources.shapes import Record, blocks, decoded, mapping, mappings, string, text_of
+from memkit.sources.shapes import Record, blocks, decoded, mapping, mappings, parse_time, string, text_of
 from memkit.sources.sqlite_store import first_row, read_only
-from memkit.sources.times import parse_time
-from memkit.sources.tools import failed, refused, succeeded, tool_call
 
 CHAT = "ui_messages.json"
 _EXTENSIONS = {
@@ -134,7 +132,7 @@ class _Task:
             model = string(mapping(message.get("modelInfo")).get("modelId"))
             self._session.model = model or self._session.model
             if not kind:
-                self._session.skipped[UNKNOWN_RECORD] += 1
+                self._session.skip_unknown()
             elif kind not in _CALLS:
                 if not message.get("partial") or request:  # else it is still being written
                     following = messages[place + 1] if place + 1 < len(messages) else request

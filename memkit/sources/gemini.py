@@ -12,15 +12,13 @@ from pathlib import Path
 
 from indexer.errors import MemkitError
 from memkit.format.injected import without_injected
-from memkit.machine.paths import folder_in
-from memkit.sources.calls import Calls
+from memkit.sources.calls import Calls, failed, typed_command
+from memkit.sources.homes import homes_in
 from memkit.sources.jsonl import json_lines, records
-from memkit.sources.model import NO_CONTENT, STOPPED, UNKNOWN_RECORD, Log, Said, Session, Source, sides
-from memkit.sources.shapes import USER_ROLES, Record, decoded, mapping, mappings, string, text_of, texts
-from memkit.sources.times import parse_time
-from memkit.sources.tools import failed
+from memkit.sources.model import STOPPED, USER_ROLES, Log, Said, Session, Source, sides
+from memkit.sources.shapes import Record, decoded, mapping, mappings, parse_time, string, text_of, texts
 
-_NAME = "gemini"
+_HOMES = homes_in("GEMINI_CLI_HOME", "~", ".gemini/tmp/*/chats")
 _HEADER = re.compile(rb'\s*\{.*(?:"projectHash"\s*:\s*"|"type"\s*:\s*"gemini")', re.DOTALL)
 _JOURNAL_LINE = re.compile(rb'\{"\$set": ?\{"lastUpdated"|\{"id":.{0,200}"type": ?"gemini"')
 _WHOLE_OBJECT = re.compile(rb'\s*\{\s*\n|[^\n]{0,2000}"messages"\s*:\s*\[')
@@ -69,7 +67,7 @@ class _Chat:
                 taken_back = dropwhile(lambda key: key != first, self._turns)
                 self._session.rewound.update(said.key for key in taken_back for said in self._turns[key])
         else:
-            self._session.skipped[UNKNOWN_RECORD] += 1
+            self._session.skip_unknown()
 
     def _header(self, header: Record) -> None:
         session = self._session
@@ -90,12 +88,12 @@ class _Chat:
         kind, own_id = message.get("type"), string(message.get("id"))
         if kind != "gemini" and kind not in USER_ROLES:
             if kind not in ("info", "warning", "error"):
-                self._session.skipped[UNKNOWN_RECORD] += 1
+                self._session.skip_unknown()
             elif self._turns and text_of(message.get("content")) == "Request cancelled.":
                 next(reversed(self._turns.values())).append(STOPPED)
             return
         if message.get("content") is None and "toolCalls" not in message:
-            self._session.skipped[NO_CONTENT] += 1
+            self._session.skip_empty()
         key, time = own_id or f"#{len(self._turns)}", parse_time(message.get("timestamp"))
         text = text_of(message.get("content")) if kind == "gemini" else _typed(message)
         if kind == "gemini" and text == _AFTER_SUMMARY:
@@ -106,17 +104,9 @@ class _Chat:
             self._session.model = string(message.get("model")) or self._session.model
             said = [Said(self._speakers[kind == "gemini"], text, own_id, time)] if text.strip() else []
             if shell := _SHELL_COMMAND.match(text) if kind != "gemini" else None:
-                call = Said(
-                    "tool",
-                    shell[1].replace("\\`", "`"),
-                    f"{self._calls.unique(key)}:shell",
-                    time,
-                    "Shell",
-                    typed=True,
-                )
-                said.append(
-                    failed(call, shell[2]) if shell[2].startswith("Command exited with code") else call
-                )
+                call = typed_command(shell[1].replace("\\`", "`"), f"{self._calls.unique(key)}:shell", time)
+                has_failed = shell[2].startswith("Command exited with code")
+                said.append(failed(call, shell[2]) if has_failed else call)
             self._turns[key] = said + self._tool_calls(key, mappings(message.get("toolCalls")), time)
 
     def _drop_summary(self, acknowledgement: str) -> None:
@@ -132,7 +122,7 @@ class _Chat:
         for number, call in enumerate(calls):
             key = f"{message}:{call.get('id') or number}"
             if all(plan.key != key for plan in turns):
-                turns += self._calls.start(key, string(call.get("name")), mapping(call.get("args")), time)
+                turns += self._calls.start(key, string(call.get("name")), call.get("args"), time)
             output, error = _outcome(call)
             ended = parse_time(call.get("timestamp"))
             feedback = _PLAN_FEEDBACK.match(output) if call.get("name") == "exit_plan_mode" else None
@@ -196,11 +186,6 @@ def _read(log: Log, session: Session) -> Iterator[Said]:
     yield from chat.turns()
 
 
-def _homes() -> list[Path]:
-    home = folder_in("GEMINI_CLI_HOME", "~")
-    return sorted(home.glob(".gemini/tmp/*/chats"))
-
-
 def _recognises(_path: str, head: bytes) -> bool:
     named = b'"sessionId"' in head or b'"messages"' in head
     if named and _HEADER.match(head.removeprefix(codecs.BOM_UTF8)):
@@ -208,4 +193,4 @@ def _recognises(_path: str, head: bytes) -> bool:
     return any(_JOURNAL_LINE.match(line) for line in json_lines(head))
 
 
-SOURCE = Source(_NAME, "Gemini CLI", _homes, _recognises, _read)
+SOURCE = Source("gemini", "Gemini CLI", _HOMES, _recognises, _read)

@@ -14,23 +14,10 @@ from memkit.format.injected import without_injected
 from memkit.machine.paths import folder_in
 from memkit.sources.calls import Calls
 from memkit.sources.dialogs import choices_in, turns_of
-from memkit.sources.keys import Occurrences
-from memkit.sources.model import (
-    NO_CONTENT,
-    STOPPED,
-    UNKNOWN_RECORD,
-    Log,
-    Said,
-    Session,
-    Source,
-    Speaker,
-    sides,
-)
-from memkit.sources.shapes import Record, decoded, mapping, mappings, parse_json, string, texts
+from memkit.sources.model import STOPPED, Log, Occurrences, Said, Session, Source, Speaker, sides
+from memkit.sources.shapes import Record, decoded, mapping, mappings, parse_json, parse_time, string, texts
 from memkit.sources.sqlite_store import first_row, is_store_with, read_only, rows, store_logs
-from memkit.sources.times import parse_time
 
-_NAME = "goose"
 _SESSIONS = """
     SELECT s.*, count(*), total(octet_length(m.content_json)) AS size, max(m.created_timestamp) AS time
     FROM sessions s JOIN messages m ON m.session_id = s.id GROUP BY s.id"""
@@ -88,8 +75,10 @@ class _Conversation:
         role, time = message.get("role"), parse_time(message.get("created_timestamp"))
         text = _shown(message["content"])
         interrupted, self._interrupted = self._interrupted, False
-        if role not in ("user", "assistant") or not message["content"]:
-            self._session.skipped[NO_CONTENT if role in ("user", "assistant") else UNKNOWN_RECORD] += 1
+        if role not in ("user", "assistant"):
+            self._session.skip_unknown()
+        elif not message["content"]:
+            self._session.skip_empty()
         elif message["hidden"]:
             if role == "user" and following.get("hidden") and following.get("role") == "assistant":
                 yield self._said("recap", text, time)
@@ -161,11 +150,10 @@ def _read(log: Log, session: Session) -> Iterator[Said]:
             yield from conversation.take(message, following)
 
 
-def _logs(path: str) -> list[Log]:
+def _logs(source: str, path: str) -> list[Log]:
     with read_only(path) as store:  # a run with `--no-session` is hidden
-        return store_logs(
-            _NAME, path, (r for r in rows(store, _SESSIONS) if r.get("session_type") != "hidden")
-        )
+        shown = (row for row in rows(store, _SESSIONS) if row.get("session_type") != "hidden")
+        return store_logs(source, path, shown)
 
 
 def _homes() -> list[Path]:
@@ -182,4 +170,4 @@ def _recognises(path: str, head: bytes) -> bool:
     return is_store_with(path, head, "messages", "session_id", "content_json", "created_timestamp")
 
 
-SOURCE = Source(_NAME, "Goose", _homes, _recognises, _read, _logs)
+SOURCE = Source("goose", "Goose", _homes, _recognises, _read, _logs)

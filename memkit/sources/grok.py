@@ -9,14 +9,13 @@ from pathlib import Path
 from urllib.parse import unquote
 
 from memkit.format.injected import without_injected
-from memkit.machine.paths import folder_in
-from memkit.sources.json_files import companion
+from memkit.sources.homes import homes_in
+from memkit.sources.json_files import companion, text_beside
 from memkit.sources.jsonl import Reader
-from memkit.sources.model import UNKNOWN_RECORD, Log, Said, Session, Source, Speaker, file_log, sides
-from memkit.sources.shapes import Record, blocks, decoded, mapping, mappings, string, text_of, texts
-from memkit.sources.times import parse_time
+from memkit.sources.model import Log, Said, Session, Source, Speaker, file_log, sides
+from memkit.sources.shapes import Record, blocks, decoded, mapping, mappings, parse_time, string, text_of
 
-_NAME = "grok"
+_HOMES = homes_in("GROK_HOME", "~/.grok", "sessions")
 _CHUNKS: dict[str, Speaker] = {"user_message_chunk": "user", "agent_message_chunk": "agent"}
 _NOISE = ("agent_thought_chunk", "available_commands_update", "current_mode_update", "usage_update")
 _ENDINGS = ("turn_completed", "rewind_marker")
@@ -59,7 +58,7 @@ class _Updates(Reader):
         elif kind in _ENDINGS:
             yield from self.end_message()
         elif kind not in _NOISE and not string(record.get("method")).startswith("_x.ai/"):
-            self.session.skipped[UNKNOWN_RECORD] += 1
+            self.session.skip_unknown()
 
     def _chunk(
         self, speaker: Speaker, content: object, meta: Record, time: datetime | None
@@ -77,7 +76,7 @@ class _Updates(Reader):
                 return
         self._message = self._message or _Message(speaker, prompt, time)
         for block in blocks(content):  # `displayText` is what was typed, before a skill was expanded
-            self._message.chunks += texts(mapping(block.get("_meta")).get("displayText") or block)
+            self._message.chunks.append(text_of(mapping(block.get("_meta")).get("displayText") or block))
 
     def end_message(self) -> Iterator[Said]:
         message, self._message = self._message, None
@@ -92,10 +91,10 @@ class _Updates(Reader):
         if update["sessionUpdate"] == "tool_call":
             yield from self.end_message()
             name = mapping(meta.get("x.ai/tool")).get("name") or update.get("title") or update.get("kind")
-            self._running[key] = {"name": string(name) or "tool", "time": time, "arguments": {}}
+            self._running[key] = {"name": string(name) or "tool", "time": time, "given": {}}
         if key not in self._running:
             return
-        self._running[key]["arguments"] |= decoded(update.get("rawInput"))
+        self._running[key]["given"] |= decoded(update.get("rawInput"))
         if update.get("status") in ("completed", "failed"):
             yield from self._start(key)
             output, raw = _output(update), mapping(update.get("rawOutput"))
@@ -112,20 +111,13 @@ def _output(update: Record) -> str:
     return shown or string(output.get("output_for_prompt")) or string(update.get("rawOutput"))
 
 
-def _optional_text(path: Path) -> str:
-    try:
-        return path.read_text(encoding="utf-8", errors="replace").strip()
-    except OSError:
-        return ""
-
-
 def _read(log: Log, session: Session) -> Iterator[Said]:
     folder = Path(log.path).parent
     summary = mapping(companion(folder / "summary.json"))
     info = mapping(summary.get("info"))
     session.id = string(info.get("id")) or folder.name
     from_name = unquote(folder.parent.name) if "%" in folder.parent.name else ""
-    session.cwd = string(info.get("cwd")) or _optional_text(folder.parent / ".cwd") or from_name
+    session.cwd = string(info.get("cwd")) or text_beside(folder.parent / ".cwd").strip() or from_name
     session.title = string(summary.get("generated_title")) or string(summary.get("session_summary"))
     session.started = parse_time(summary.get("created_at"))
     session.model = string(summary.get("current_model_id"))
@@ -135,19 +127,15 @@ def _read(log: Log, session: Session) -> Iterator[Said]:
     yield from updates.end_message()
 
 
-def _homes() -> list[Path]:
-    return [folder_in("GROK_HOME", "~/.grok") / "sessions"]
-
-
 def _recognises(path: str, head: bytes) -> bool:
     return os.path.basename(path) == "updates.jsonl" and b'"sessionUpdate"' in head
 
 
-def _logs(path: str) -> list[Log]:
+def _logs(source: str, path: str) -> list[Log]:
     summary = []
     with suppress(OSError):
         summary.append(Path(path).with_name("summary.json").stat())
-    return [file_log(_NAME, path, summary)]
+    return [file_log(source, path, summary)]
 
 
-SOURCE = Source(_NAME, "Grok Build", _homes, _recognises, _read, _logs)
+SOURCE = Source("grok", "Grok Build", _HOMES, _recognises, _read, _logs)

@@ -10,13 +10,10 @@ from pathlib import Path
 from memkit.format.injected import without_injected
 from memkit.machine.paths import absolute
 from memkit.sources.calls import Calls
-from memkit.sources.keys import Occurrences, fingerprint
-from memkit.sources.model import UNKNOWN_RECORD, Log, Said, Session, Source, Speaker, sides
-from memkit.sources.shapes import Record, decoded, mappings, parse_json, string, text_of
+from memkit.sources.model import Log, Occurrences, Said, Session, Source, Speaker, fingerprint, sides
+from memkit.sources.shapes import Record, decoded, mappings, parse_json, parse_time, string, text_of
 from memkit.sources.sqlite_store import first_row, has_table, is_store_with, read_only, rows, store_logs
-from memkit.sources.times import parse_time
 
-_NAME = "hermes"
 _STRUCTURED = "\x00json:"
 _SUMMARIES = ("[CONTEXT COMPACTION", "[CONTEXT SUMMARY]", "[PRIOR CONTEXT")
 _SUMMARY_END = "not the summary above ---"
@@ -90,7 +87,7 @@ class _Messages:
             for call in mappings(parse_json(string(row.get("tool_calls")))):
                 yield from self._call(call, time)
         elif role not in ("system", "session_meta"):
-            self._session.skipped[UNKNOWN_RECORD] += 1
+            self._session.skip_unknown()
 
     def _new_key(self, content: str, time: datetime | None) -> str:
         """Return the turn's key, or "" for a copy: compaction inserts the messages that it keeps again."""
@@ -109,7 +106,7 @@ class _Messages:
 
     def _call(self, call: Record, time: datetime | None) -> Iterator[Said]:
         function = decoded(call.get("function")) or call
-        name, arguments = string(function.get("name")), decoded(function.get("arguments"))
+        name, arguments = string(function.get("name")), function.get("arguments")
         if key := self._new_key(f"{call.get('id')} {name}", time):
             yield from self._calls.start(key, name, arguments, time, string(call.get("id")))
 
@@ -135,10 +132,10 @@ def _read(log: Log, session: Session) -> Iterator[Said]:
             yield from messages.take(row)
 
 
-def _logs(path: str) -> list[Log]:
+def _logs(source: str, path: str) -> list[Log]:
     with read_only(path) as store:
         titles = rows(store, _TITLES) if has_table(store, "sessions", "id", "title") else ()
-        return store_logs(_NAME, path, [*rows(store, _SESSIONS), *titles])
+        return store_logs(source, path, [*rows(store, _SESSIONS), *titles])
 
 
 def _homes() -> list[Path]:
@@ -154,4 +151,4 @@ def _recognises(path: str, head: bytes) -> bool:
     return is_store_with(path, head, "messages", "session_id", "role", "content", "tool_calls", "timestamp")
 
 
-SOURCE = Source(_NAME, "Hermes", _homes, _recognises, _read, _logs)
+SOURCE = Source("hermes", "Hermes", _homes, _recognises, _read, _logs)

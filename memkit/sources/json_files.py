@@ -20,11 +20,16 @@ def text_in(path: str | Path) -> str:
     return decode(Path(path).read_bytes()).text
 
 
+def text_beside(path: Path) -> str:
+    """Return the text of a file that describes a log. It is empty if the file is missing."""
+    with suppress(OSError):
+        return text_in(path)
+    return ""
+
+
 def companion(path: Path) -> Any:
     """Return the value in a file that describes a log, or None if it is missing or broken."""
-    with suppress(OSError):
-        return parse_json(text_in(path))
-    return None
+    return parse_json(text_beside(path))
 
 
 def items_in(path: str) -> list[Any]:

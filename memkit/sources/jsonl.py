@@ -1,4 +1,4 @@
-"""Streaming a JSON Lines log in bounded memory, and going on where the last read stopped."""
+"""Streaming a JSON Lines log, compressed or not, in bounded memory, from where the last read stopped."""
 
 import codecs
 import io
@@ -7,20 +7,19 @@ import re
 import zlib
 from collections import Counter
 from collections.abc import Container, Iterable, Iterator
-from contextlib import suppress
+from contextlib import contextmanager, suppress
 from itertools import islice
-from typing import BinaryIO, ClassVar
+from typing import Any, BinaryIO, ClassVar
 
 import msgspec
 
 from memkit.sources.calls import Calls
-from memkit.sources.compressed import open_log
-from memkit.sources.keys import fingerprint
-from memkit.sources.model import Log, Said, Session, mark_interruptions
+from memkit.sources.model import Log, Said, Session, fingerprint, is_compressed, mark_interruptions
 from memkit.sources.rewinds import Exchanges
-from memkit.sources.shapes import Record, decode_at, mapping, parse_json, string
-from memkit.sources.times import parse_time
+from memkit.sources.shapes import Record, decode_at, mapping, parse_json, parse_time, string
 
+ZSTD_MAGIC = b"\x28\xb5\x2f\xfd"
+_BUFFER_BYTES = 64 * 1024
 MAX_LINE_BYTES = 64 * 1024 * 1024
 _MAX_VALUES = 1_000_000  # decoded, a value of two bytes takes seventy
 _CHUNK_BYTES = 1024 * 1024
@@ -30,6 +29,41 @@ _TOP_LEVEL_TYPE = re.compile(rb'\{(?:"\w+":(?:"[^"\\]*"|[\w.]+),)*"type":"([\w-]
 _STRING_OR_VALUE = re.compile(rb'"(?:[^"\\]++|\\.)*+"?|(?P<value>[,\[{])')
 _RECORD_START = re.compile(r'\{"(?:parentUuid|type|timestamp|id)":')
 _GAP = re.compile(r"[\s\0\ufeff]*")
+
+
+class _Frames(io.RawIOBase):
+    """A zstd file's content. A torn last frame gives what it has; a damaged frame ends the log."""
+
+    def __init__(self, file: BinaryIO) -> None:
+        import zstandard
+
+        self._reader = zstandard.ZstdDecompressor().stream_reader(file, read_across_frames=True)
+        self._damage = zstandard.ZstdError
+        self.is_damaged = False
+
+    def readable(self) -> bool:
+        return True
+
+    def readinto(self, buffer: Any) -> int:
+        try:
+            data = b"" if self.is_damaged else self._reader.read1(len(buffer))
+        except self._damage:
+            data, self.is_damaged = b"", True
+        buffer[: len(data)] = data
+        return len(data)
+
+
+@contextmanager
+def open_log(path: str, skipped: Counter[str]) -> Iterator[BinaryIO]:
+    """Open a log's content for reading. That of a compressed one is not seekable."""
+    with open(path, "rb", buffering=_BUFFER_BYTES) as file:
+        if not is_compressed(path):
+            yield file
+            return
+        with _Frames(file) as frames:
+            yield io.BufferedReader(frames, _BUFFER_BYTES)
+        if frames.is_damaged:
+            skipped["damaged zstd frame, and all after it"] += 1
 
 
 def json_lines(head: bytes) -> Iterator[bytes]:

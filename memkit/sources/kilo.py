@@ -19,8 +19,8 @@ def _recognises(path: str, head: bytes) -> bool:
     return opencode.owner(path, head) == _NAME or extension_tasks.owner(path, head) == _NAME
 
 
-def _logs(path: str) -> list[Log]:
-    return [file_log(_NAME, path)] if path.endswith(".json") else opencode.logs(path, _NAME)
+def _logs(source: str, path: str) -> list[Log]:
+    return [file_log(source, path)] if path.endswith(".json") else opencode.logs(source, path)
 
 
 def _migrated_id(task: str) -> str:

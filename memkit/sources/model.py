@@ -1,6 +1,7 @@
-"""What every source produces: a cheap list of logs, and a stream of turns from each."""
+"""What every source produces: a cheap list of logs, and from each a stream of turns with keys that last."""
 
 import os
+import zlib
 from collections import Counter
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass, field
@@ -9,11 +10,13 @@ from pathlib import Path
 from typing import Any, Literal, NamedTuple
 
 from indexer.syntax.turns import INTERRUPTING
-from memkit.sources.compressed import is_compressed
 
 # "brief" is what an agent asked of its sub-agent, which must never pass for the user's words.
 # "client" is text that an earlier release took for the user's: it only relabels a turn that a page has.
 Speaker = Literal["user", "agent", "brief", "subagent", "plan", "tool", "recap", "client"]
+
+# Published logs often have the account name replaced throughout, and `user` is a common account name.
+USER_ROLES = ("user", "human", "dev")
 
 # Why a record was skipped.
 UNKNOWN_RECORD = "unknown record type"
@@ -35,6 +38,10 @@ class Log(NamedTuple):
     @property
     def name(self) -> str:
         return f"{self.path}\n{self.key}" if self.key else self.path
+
+
+def is_compressed(path: str) -> bool:
+    return path.endswith((".zst", ".zstd"))
 
 
 def file_log(source: str, path: str, companions: Iterable[os.stat_result] = ()) -> Log:
@@ -111,6 +118,12 @@ class Session:
             self.branches.append(branch)
             self.branch = self.branches[0]
 
+    def skip_unknown(self) -> None:
+        self.skipped[UNKNOWN_RECORD] += 1
+
+    def skip_empty(self) -> None:
+        self.skipped[NO_CONTENT] += 1
+
 
 @dataclass(frozen=True, slots=True)
 class Source:
@@ -123,8 +136,8 @@ class Source:
     # From a file's path and first bytes: is it in this format?
     recognises: Callable[[str, bytes], bool]
     read: Callable[[Log, Session], Iterator[Said]]
-    # The sessions in a file that was recognised, unless it is simply one session.
-    logs: Callable[[str], Iterable[Log]] | None = None
+    # From the source's name and a file that it recognised: the sessions in that file.
+    logs: Callable[[str, str], Iterable[Log]] = lambda source, path: [file_log(source, path)]
     # A pattern for the logs that the agent leaves in each repository.
     in_repository: str = ""
     # Whether its logs hold what tools returned. It matters where an agent has hooks.
@@ -134,3 +147,21 @@ class Source:
 def sides(is_subagent: object) -> tuple[Speaker, Speaker]:
     """Return who asks and who answers. In a sub-agent's log, the "user" is another agent."""
     return ("brief", "subagent") if is_subagent else ("user", "agent")
+
+
+def fingerprint(text: str) -> str:
+    data = text.encode("utf-8", "surrogatepass")
+    return f"{zlib.crc32(data):08x}{zlib.adler32(data):08x}"
+
+
+class Occurrences:
+    """Names a turn by its content and by how often that came before, so the whole log must be read."""
+
+    def __init__(self) -> None:
+        self._seen: Counter[str] = Counter()
+
+    def key(self, *content: object) -> str:
+        """Return the next key for this content. It is short: the importer takes a long one as global."""
+        name = fingerprint("\n".join(map(str, content)))
+        self._seen[name] += 1
+        return fingerprint(f"{name}:{self._seen[name]}")

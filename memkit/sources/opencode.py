@@ -15,11 +15,9 @@ from indexer.errors import MemkitError
 from memkit.format.injected import without_injected
 from memkit.machine.paths import folder_in
 from memkit.sources.calls import Calls
-from memkit.sources.keys import fingerprint
-from memkit.sources.model import STOPPED, UNKNOWN_RECORD, Log, Said, Session, Source, sides
-from memkit.sources.shapes import Record, decoded, mapping, mappings, string, text_of
+from memkit.sources.model import STOPPED, Log, Said, Session, Source, fingerprint, sides
+from memkit.sources.shapes import Record, decoded, mapping, mappings, parse_time, string, text_of
 from memkit.sources.sqlite_store import first_row, has_table, is_store_with, read_only, rows, store_logs
-from memkit.sources.times import parse_time
 
 _NAME = "opencode"
 _NOISE = re.compile("agent|compaction|file|patch|reasoning|retry|snapshot|step-(?:start|finish)|subtask")
@@ -79,7 +77,7 @@ class _Conversation:
             elif kind == "subtask" and (command := string(part.get("command"))):
                 yield self._text(f"/{command}", from_agent, time)
             elif not _NOISE.fullmatch(string(kind)):
-                self._session.skipped[UNKNOWN_RECORD] += 1
+                self._session.skip_unknown()
         if mapping(message.get("error")).get("name") == "MessageAbortedError":
             yield STOPPED
 
@@ -228,14 +226,10 @@ def owner(path: str, head: bytes) -> str:
     return "kilo" if Path(path).name.startswith("kilo") or is_store_with(path, head, "kilo_board") else _NAME
 
 
-def _recognises(path: str, head: bytes) -> bool:
-    return owner(path, head) == _NAME
-
-
-def logs(path: str, agent: str = _NAME) -> list[Log]:
+def logs(source: str, path: str) -> list[Log]:
     with read_only(path) as store:
         versions = [tables for tables in (_VERSION_1, _VERSION_2) if has_table(store, tables[0])]
-        return store_logs(agent, path, (row for v in versions for row in rows(store, _SESSIONS.format(*v))))
+        return store_logs(source, path, (row for v in versions for row in rows(store, _SESSIONS.format(*v))))
 
 
-SOURCE = Source(_NAME, "OpenCode", stores, _recognises, read, logs)
+SOURCE = Source(_NAME, "OpenCode", stores, lambda path, head: owner(path, head) == _NAME, read, logs)

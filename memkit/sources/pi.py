@@ -6,14 +6,12 @@ from collections.abc import Iterator
 from pathlib import Path, PureWindowsPath
 
 from memkit.format.injected import without_injected
+from memkit.sources.calls import failed, succeeded, typed_command
 from memkit.sources.jsonl import Reader, json_lines
-from memkit.sources.model import NO_CONTENT, UNKNOWN_RECORD, Said, Source
+from memkit.sources.model import USER_ROLES, Said, Source
 from memkit.sources.rewinds import parent_in
-from memkit.sources.shapes import USER_ROLES, Record, blocks, mapping, string, text_of
-from memkit.sources.times import parse_time
-from memkit.sources.tools import failed, succeeded
+from memkit.sources.shapes import Record, blocks, mapping, parse_time, string, text_of
 
-_NAME = "pi"
 _HEADER = re.compile(rb'(?=.*"type": ?"session")(?=.*"cwd")(?=.*"id")(?!.*"createdAt")')
 _ENTRY = re.compile(rb'\{"type": ?"message",(?=.*"timestamp").{0,200}"message": ?\{"role"')
 _NOISE_ROLES = ("system", "custom", "hookMessage", "branchSummary", "compactionSummary")
@@ -45,7 +43,7 @@ class _Entries(Reader):
             session.id = session.id or _id_in(self.log.path)
             yield from self._message(mapping(record.get("message")), record.get("timestamp"))
         elif kind not in self.noise:
-            session.skipped[UNKNOWN_RECORD] += 1
+            session.skip_unknown()
         (self.exchanges.reply if role == "assistant" else self.exchanges.other)(entry, parent)
 
     def _message(self, message: Record, moment: object) -> Iterator[Said]:
@@ -56,15 +54,15 @@ class _Entries(Reader):
             yield from self.calls.finish(str(message.get("toolCallId")), error, output, time=time)
         elif role == "bashExecution":
             command = string(message.get("command"))
-            call = Said("tool", command, self.key_for(moment, command), time, "Shell", typed=True)
+            call = typed_command(command, self.key_for(moment, command), time)
             output = string(message.get("output"))
             is_error = message.get("exitCode") or message.get("cancelled")
             yield from [failed(call, output)] if is_error else succeeded(call, output)
         elif role != "assistant" and role not in USER_ROLES:
             if role not in _NOISE_ROLES:
-                self.session.skipped[UNKNOWN_RECORD] += 1
+                self.session.skip_unknown()
         elif not isinstance(content, str | list):
-            self.session.skipped[NO_CONTENT] += 1
+            self.session.skip_empty()
         else:
             yield from self.calls.abandon()
             text = text_of(content) if role == "assistant" else _typed(text_of(content))
@@ -80,9 +78,7 @@ class _Entries(Reader):
         for block in blocks(message.get("content")):
             if block.get("type") == "toolCall":
                 call, name, time = str(block.get("id")), string(block.get("name")), parse_time(moment)
-                yield from self.calls.start(
-                    f"{moment}:{call}", name, mapping(block.get("arguments")), time, call
-                )
+                yield from self.calls.start(f"{moment}:{call}", name, block.get("arguments"), time, call)
 
 
 def _typed(text: str) -> str:
@@ -107,4 +103,4 @@ def _recognises(_path: str, head: bytes) -> bool:
     return any(_HEADER.match(line) or _ENTRY.match(line) for line in json_lines(head))
 
 
-SOURCE = Source(_NAME, "pi", _homes, _recognises, _Entries.turns)
+SOURCE = Source("pi", "pi", _homes, _recognises, _Entries.turns)

@@ -3,6 +3,7 @@
 import re
 import unicodedata
 from collections.abc import Iterator
+from functools import partial
 from typing import BinaryIO
 
 from indexer.errors import MemkitError
@@ -10,12 +11,9 @@ from indexer.syntax.files import decode
 from memkit.format.injected import without_injected
 from memkit.sources.bundles import bundle_logs, bundle_parts
 from memkit.sources.jsonl import MAX_LINE_BYTES
-from memkit.sources.keys import fingerprint
-from memkit.sources.model import NO_CONTENT, Log, Said, Session, Source, Speaker
-from memkit.sources.shapes import Record, decoded, parse_json, string
-from memkit.sources.times import parse_time
+from memkit.sources.model import Log, Said, Session, Source, Speaker, fingerprint
+from memkit.sources.shapes import Record, decoded, parse_json, parse_time, string
 
-_NAME = "plain"
 _REQUIRED = re.compile(r'"(agent|session|role|text)"\s*:')
 _SESSION_FIELDS = ("cwd", "remote", "commit", "model", "parent")
 _SPEAKERS: dict[str, Speaker] = {
@@ -79,7 +77,7 @@ def _read(log: Log, session: Session) -> Iterator[Said]:
         if not (speaker := _SPEAKERS.get(string(record.get("role")).lower())):
             session.skipped[f"role that is none of {', '.join(_SPEAKERS)}"] += 1
         elif not isinstance(record.get("text"), str):
-            session.skipped[NO_CONTENT] += 1
+            session.skip_empty()
         else:
             said = _turn(record, speaker)
             if not said.time and record.get("time"):
@@ -100,4 +98,4 @@ def _recognises(path: str, head: bytes) -> bool:
     return False
 
 
-SOURCE = Source(_NAME, "Plain JSONL", list, _recognises, _read, lambda path: bundle_logs(_NAME, path, _lines))
+SOURCE = Source("plain", "Plain JSONL", list, _recognises, _read, partial(bundle_logs, _lines))

@@ -9,12 +9,10 @@ from memkit.format.injected import without_injected
 from memkit.machine.paths import folder_in
 from memkit.sources.claude_prompts import report_in
 from memkit.sources.jsonl import Reader, json_lines
-from memkit.sources.model import NO_CONTENT, UNKNOWN_RECORD, Said, Source, sides
+from memkit.sources.model import Said, Source, sides
 from memkit.sources.rewinds import parent_in
-from memkit.sources.shapes import Record, mapping, mappings, string, text_of, texts
-from memkit.sources.times import parse_time
+from memkit.sources.shapes import Record, mapping, mappings, parse_time, string, text_of, texts
 
-_NAME = "qwen"
 _PARTS = re.compile(rb'\s*\{\s*(?:"role":\s*"\w+",\s*)?"parts":')
 _FAILED = re.compile(r"^Exit Code: [1-9]", re.MULTILINE)
 _MID_TURN = "mid_turn_user_message"
@@ -32,9 +30,9 @@ class _Records(Reader):
         if kind == "system":
             session.title = string(payload.get("customTitle")) or session.title
         elif kind not in ("user", "assistant", "tool_result"):
-            session.skipped[UNKNOWN_RECORD] += 1
+            session.skip_unknown()
         elif not isinstance(parts, list):
-            session.skipped[NO_CONTENT] += 1
+            session.skip_empty()
         elif kind == "tool_result":
             yield from self._results(parts, mapping(record.get("toolCallResult")), time)
         elif kind == "assistant":
@@ -58,9 +56,7 @@ class _Records(Reader):
         for part in mappings(parts):
             if call := mapping(part.get("functionCall")):
                 call_id, name = str(call.get("id")), string(call.get("name"))
-                yield from self.calls.start(
-                    f"{key}:{call_id}", name, mapping(call.get("args")), time, call_id
-                )
+                yield from self.calls.start(f"{key}:{call_id}", name, call.get("args"), time, call_id)
 
     def _results(self, parts: list[object], outcome: Record, time: datetime | None) -> Iterator[Said]:
         for result in (mapping(part.get("functionResponse")) for part in mappings(parts)):
@@ -93,4 +89,4 @@ def recognises(_path: str, head: bytes) -> bool:
     return any(_PARTS.match(line.partition(b'"message":')[2]) for line in lines)
 
 
-SOURCE = Source(_NAME, "Qwen Code", _homes, recognises, _Records.turns)
+SOURCE = Source("qwen", "Qwen Code", _homes, recognises, _Records.turns)

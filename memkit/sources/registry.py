@@ -36,9 +36,9 @@ from memkit.sources import (
     specstory,
     vscode,
 )
+from memkit.sources.calls import runs_memkit
 from memkit.sources.client_text import without_client_text
-from memkit.sources.model import Log, Said, Session, Source, file_log, mark_interruptions
-from memkit.sources.tools import runs_memkit
+from memkit.sources.model import Log, Said, Session, Source, mark_interruptions
 
 # The first to recognise a file reads it.
 _FORMATS = (
@@ -134,7 +134,7 @@ def find_logs(
         try:
             source = SOURCES.get(known.get(file, "") if known else "") or _recognise(file)
             if source and source.name in wanted:
-                for log in source.logs(file) if source.logs else [file_log(source.name, file)]:
+                for log in source.logs(source.name, file):
                     found[log.path, log.key] = log
             elif not source:
                 others.append(file)
@@ -161,9 +161,8 @@ def _in_repositories(sources: Iterable[Source], folders: Iterable[Path]) -> Iter
     for folder in folders if names else ():
         for name in names:
             if found := sorted(folder.glob(name)):
-                tracked = (ask_git(str(folder), "ls-files", "-z", "--", name.partition("/*")[0]) or "").split(
-                    "\0"
-                )
+                listed = ask_git(str(folder), "ls-files", "-z", "--", name.partition("/*")[0]) or ""
+                tracked = listed.split("\0")
                 yield from (file for file in found if file.relative_to(folder).as_posix() not in tracked)
 
 

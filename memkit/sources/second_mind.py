@@ -2,17 +2,15 @@
 
 import re
 from collections.abc import Iterator
+from functools import partial
 from typing import BinaryIO
 
 from indexer.syntax.files import decode
 from memkit.format.injected import without_injected
 from memkit.sources.bundles import bundle_logs, bundle_parts
-from memkit.sources.keys import Occurrences, fingerprint
-from memkit.sources.model import NO_CONTENT, UNKNOWN_RECORD, Log, Said, Session, Source
-from memkit.sources.shapes import Record, decoded, mapping, string, text_of
-from memkit.sources.times import parse_time
+from memkit.sources.model import Log, Occurrences, Said, Session, Source, fingerprint
+from memkit.sources.shapes import Record, decoded, mapping, parse_time, string, text_of
 
-_NAME = "second-mind"
 _CHUNK_BYTES = 1024 * 1024
 _BRACE_OR_STRING = re.compile(rb'[{}]|"(?:[^"\\]++|\\.)*+(?P<closed>")?', re.DOTALL)
 
@@ -77,9 +75,9 @@ def _turns(messages: list[object], session: Session) -> Iterator[Said]:
         time = parse_time(message.get("created_at")) or session.started
         if role not in ("user", "assistant"):
             if role != "system":
-                session.skipped[UNKNOWN_RECORD] += 1
+                session.skip_unknown()
         elif not text:
-            session.skipped[NO_CONTENT] += 1
+            session.skip_empty()
         elif role == "user":
             yield Said("user", without_injected(text), occurrences.key("user", text.strip()), time)
         else:
@@ -92,6 +90,4 @@ def _recognises(path: str, head: bytes) -> bool:
     return named and text.startswith("[") and '"messages"' in text
 
 
-SOURCE = Source(
-    _NAME, "Second Mind", list, _recognises, _read, lambda path: bundle_logs(_NAME, path, _conversations)
-)
+SOURCE = Source("second-mind", "Second Mind", list, _recognises, _read, partial(bundle_logs, _conversations))

@@ -43,10 +43,8 @@ class SeenLogs:
             saved = msgspec.msgpack.decode(self._file.read_bytes(), type=_Saved)
         except (OSError, ValueError, msgspec.DecodeError):
             return
-        if (saved.wiki, saved.rules) == (
-            self._wiki(),
-            self._rules,
-        ) and saved.recorded_bytes <= recorded_bytes:
+        is_same = saved.wiki == self._wiki() and saved.rules == self._rules
+        if is_same and saved.recorded_bytes <= recorded_bytes:
             self.logs = saved.logs
 
     def get(self, log: Log) -> SeenLog | None:

@@ -8,13 +8,10 @@ from pathlib import Path
 from indexer.errors import MemkitError
 from indexer.syntax.files import decode, unix_lines
 from memkit.format.injected import without_injected
-from memkit.sources.keys import Occurrences
-from memkit.sources.model import Log, Said, Session, Source, Speaker
+from memkit.sources.model import Log, Occurrences, Said, Session, Source, Speaker
 from memkit.sources.plain import agent_name
-from memkit.sources.shapes import parse_json, string
-from memkit.sources.times import parse_time
+from memkit.sources.shapes import parse_json, parse_time, string
 
-_NAME = "session-export"
 _AGENTS = {"cursor-cli": "cursor", "dsh": "deepseek", "gemini-cli": "gemini"}
 _HEADER = re.compile(r"---[ \t]*\n(.*?\n)---[ \t]*\n", re.DOTALL)
 _FIELD = re.compile(r"^(\w+):[ \t]*(.*)$", re.MULTILINE)
@@ -92,4 +89,4 @@ def _recognises(path: str, head: bytes) -> bool:
     return named and any(found["role"] for found in _LANDMARK.finditer(body))
 
 
-SOURCE = Source(_NAME, "ai_session_export", list, _recognises, _read)
+SOURCE = Source("session-export", "ai_session_export", list, _recognises, _read)

@@ -1,19 +1,19 @@
-"""Taking values out of decoded JSON whose shape nobody promises."""
+"""Taking texts, objects and times out of decoded JSON whose shape nobody promises."""
 
 import json
 from collections.abc import Iterable
+from contextlib import suppress
+from datetime import UTC, datetime
 from typing import Any
 
 import msgspec
 
 Record = dict[str, Any]
 
-# Published logs often have the account name replaced throughout, and `user` is a common account name.
-USER_ROLES = ("user", "human", "dev")
-
 _TEXT_BLOCKS = ("text", "Text", "input_text", "output_text", None)
 _decode = msgspec.json.Decoder().decode
 decode_at = json.JSONDecoder(strict=False).raw_decode  # gives the value at a place in a text, and its end
+_YEAR_5000 = 1e11  # in seconds; a larger number counts in a smaller unit
 
 
 def parse_json(data: bytes | str) -> Any:
@@ -64,3 +64,26 @@ def texts(content: object) -> list[str]:
 
 def text_of(content: object) -> str:
     return "\n\n".join(texts(content))
+
+
+def parse_time(value: object) -> datetime | None:
+    """ISO 8601, or seconds, milliseconds or finer since the epoch, as UTC. Anything else is None."""
+    try:
+        if isinstance(value, str):
+            moment = datetime.fromisoformat(value)
+            return moment.astimezone(UTC) if moment.tzinfo else moment.replace(tzinfo=UTC)
+        if isinstance(value, int | float) and not isinstance(value, bool) and 0 < value < 1e20:
+            seconds = float(value)
+            while seconds > _YEAR_5000:
+                seconds /= 1000
+            return datetime.fromtimestamp(seconds, UTC)
+    except (ValueError, OverflowError, OSError):
+        pass
+    return None
+
+
+def local_time(text: str) -> datetime | None:
+    """ISO 8601 that is on this machine's clock unless it names a zone, as UTC."""
+    with suppress(ValueError, OverflowError, OSError):
+        return datetime.fromisoformat(text).astimezone(UTC)
+    return None

@@ -8,10 +8,8 @@ from pathlib import Path
 import apsw
 
 from indexer.errors import MemkitError
-from memkit.sources.keys import fingerprint
-from memkit.sources.model import Log
-from memkit.sources.shapes import Record
-from memkit.sources.times import parse_time
+from memkit.sources.model import Log, fingerprint
+from memkit.sources.shapes import Record, parse_time
 
 _HEADER = b"SQLite format 3\0"
 _BUSY_MILLISECONDS = 5000

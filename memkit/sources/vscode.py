@@ -8,19 +8,15 @@ from typing import Any
 
 from indexer.syntax.turns import ANSWER
 from memkit.format.injected import without_injected
-from memkit.sources.calls import Calls
+from memkit.sources.calls import Calls, failed, refused, succeeded, tool_call
 from memkit.sources.dialogs import choice_of
-from memkit.sources.editors import VS_CODE, user_folder
+from memkit.sources.homes import VS_CODE, user_folder
 from memkit.sources.json_files import companion, object_in, opening
 from memkit.sources.jsonl import records
-from memkit.sources.keys import Occurrences
-from memkit.sources.model import NO_CONTENT, STOPPED, UNKNOWN_RECORD, Log, Said, Session, Source
+from memkit.sources.model import STOPPED, Log, Occurrences, Said, Session, Source
 from memkit.sources.paths import relative, uri_path
-from memkit.sources.shapes import Record, decoded, mapping, mappings, string
-from memkit.sources.times import parse_time
-from memkit.sources.tools import failed, refused, succeeded, tool_call
+from memkit.sources.shapes import Record, decoded, mapping, mappings, parse_time, string
 
-_NAME = "vscode"
 _WHOLE, _SET, _APPEND, _DELETE = range(4)  # kinds of change
 _PENDING, _CANCELLED, _NEEDS_INPUT = 0, 2, 4  # states of a response
 _REFUSED = (False, {"type": 0}, {"type": 5})  # a call that the user denied or skipped
@@ -58,7 +54,7 @@ def _replay(path: str, session: Session) -> tuple[Record, list[Record]]:
         if change.get("kind") == _WHOLE:
             state = mapping(change.get("v"))
         elif change.get("kind") not in (_SET, _APPEND, _DELETE):
-            session.skipped[UNKNOWN_RECORD] += 1
+            session.skip_unknown()
         else:
             try:
                 _change(state, change)
@@ -169,7 +165,7 @@ def _exchange(request: Record, session: Session, calls: Calls, is_last: bool) ->
     text, key = string(message) or string(mapping(message).get("text")), string(request.get("requestId"))
     session.model = string(request.get("modelId")) or session.model
     if not message:
-        session.skipped[NO_CONTENT] += 1
+        session.skip_empty()
     elif not (request.get("isSystemInitiated") or request.get("confirmation")):  # a notice, or a button
         yield Said("user", without_injected(text), key, time)
     state, result = mapping(request.get("modelState")).get("value"), mapping(request.get("result"))
@@ -225,4 +221,4 @@ def _recognises(_path: str, head: bytes) -> bool:
     return bool(_STATE.match(text) or (_CHANGES.match(text) and '"version"' in text))
 
 
-SOURCE = Source(_NAME, "VS Code", _homes, _recognises, _read)
+SOURCE = Source("vscode", "VS Code", _homes, _recognises, _read)

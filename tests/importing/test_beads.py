@@ -3,7 +3,7 @@ import json
 import pytest
 
 from memkit.importing.beads import RECORD, import_beads
-from memkit.sources.beads_files import beads_files
+from memkit.sources.beads_files import holds_beads
 from memkit.store.change import writing
 from tests.kit.beads import expected_ready, generated, import_records
 from tests.kit.support import claude_log, git, snapshot
@@ -102,6 +102,6 @@ def test_files_are_known_by_content_and_a_dry_run_writes_nothing(wiki, home, enc
     claude_log(file.parent, "one", ['{"id": "x", "title": "y", "priority": 1}'])
     lines = ["<<<<<<< HEAD", json.dumps(bead(1, "Café")), json.dumps(bead(2, None, dependencies=3, labels=7))]
     file.write_bytes("\r\n".join(lines).encode(encoding))
-    assert beads_files(sorted(home.rglob("*.jsonl"))) == [file]
+    assert list(filter(holds_beads, home.rglob("*.jsonl"))) == [file]
     report = import_beads(wiki, [file], None)
     assert (report.new, report.skipped_records.total(), wiki.root.exists()) == (2, 1, False)

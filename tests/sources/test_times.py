@@ -2,7 +2,7 @@ from datetime import UTC, datetime
 
 import pytest
 
-from memkit.sources.times import parse_time
+from memkit.sources.shapes import parse_time
 
 
 @pytest.mark.parametrize(

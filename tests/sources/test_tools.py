@@ -1,7 +1,7 @@
 import pytest
 
+from memkit.sources.calls import failed, runs_memkit, tool_call
 from memkit.sources.model import Said
-from memkit.sources.tools import failed, runs_memkit, tool_call
 
 
 @pytest.mark.parametrize(
