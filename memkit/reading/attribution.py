@@ -19,15 +19,16 @@ from memkit.git.log import Commit
 
 # A call has the time of the message before it, and two machines' clocks differ.
 SLACK = timedelta(minutes=2)
-_LONGEST_WAIT = timedelta(days=21)
+LONGEST_WAIT = timedelta(days=21)
 _HALF_WORTH_AFTER = timedelta(hours=2)
 SAME_SITTING = timedelta(hours=6)
 _AMENDED_WITHIN, _AMENDED = timedelta(hours=1), 0.05
 # A commit this soon after an edit holds it, whatever its subject. A later one must share its words.
 _AT_ONCE, _ON_THE_SUBJECT = timedelta(minutes=20), 0.5
 _FEWEST_SUBJECT_WORDS = 3  # "fix tests" or "wip" cannot speak against a session
-# For a session that shows no edit of the file.
-_HALF_SURE_AFTER, _LEAST_SURE = timedelta(minutes=30), 0.35
+_TELLING_FILES = 3  # anyone changes a file together with its test
+# For a session that shows no edit of the file. Naming the files tells less than the subject's words.
+_HALF_SURE_AFTER, _LEAST_SURE, _NAMING_SHARE = timedelta(minutes=30), 0.4, 0.3
 _TELLING_SUBJECT = 4  # words
 _PULL_REQUEST = re.compile(r" \([#!]\d+\)$")
 _MOST_FILES, _MOST_LINES = 50, 200
@@ -46,7 +47,7 @@ class Change(NamedTuple):
 
     commit: Commit
     path: str  # as the file was called then
-    previous: datetime | None  # when it had last been committed before
+    previous: dict[str, datetime]  # when each of the commit's files had last been committed before
     line: str = ""  # the text of the line that was asked about
 
 
@@ -55,10 +56,8 @@ _UNKNOWN = Attribution(0.0, "", [])
 
 def attribute(work: SessionWork, change: Change, *, by_another: bool = False) -> Attribution:
     """Score a session for a change. `by_another` says that the commit's author is not the session's user."""
-    commit, path, previous, _ = change
-    own = _edits_in(commit, work, path)
-    # An edit from before the file's previous commit is in that one.
-    fresh = [step for step in own if not previous or step.time > previous - SLACK / 4]
+    commit, path, _, _ = change
+    own, fresh = _edits_in(commit, work, path), _fresh_edits(work, change, path)
     edited, changed = _recency(fresh, commit), any(step.time <= commit.authored for step in fresh)
     if not commit.hash:
         return Attribution(edited, "it edited the file since its last commit", fresh, changed)
@@ -73,7 +72,23 @@ def attribute(work: SessionWork, change: Change, *, by_another: bool = False) ->
     if fresh and _may_hold(work, commit, fresh[-1], change.line):
         evidence = f"it edited the file {_when(fresh[-1], commit)}"
         return Attribution(1 + edited + share, evidence, fresh, changed)
-    return _UNKNOWN if own != _edits_in(commit, work, path, undone=True) else _without_edit(work, commit)
+    last, said = _said_before(work, commit.authored, since=commit.authored - SAME_SITTING)
+    if not last or own != _edits_in(commit, work, path, undone=True):
+        return _UNKNOWN
+    latest = [edits[-1] for file in files if (edits := _fresh_edits(work, change, file))]
+    if len(latest) >= _TELLING_FILES and 2 * len(latest) > len(files):
+        evidence = f"it edited {len(latest)} of the commit's {len(commit.files)} files"
+        evidence += "" if fresh else ", but shows no edit of this one"
+        steps = fresh or sorted(latest, key=lambda step: step.time)
+        return Attribution(1 + edited + share if fresh else 1.0, evidence, steps, changed)
+    return _without_edit(commit, last, said)
+
+
+def _fresh_edits(work: SessionWork, change: Change, path: str) -> list[Step]:
+    """Return a file's edits since its previous commit, which took the earlier ones."""
+    previous = change.previous.get(path)
+    edits = _edits_in(change.commit, work, path)
+    return [step for step in edits if not previous or step.time > previous - SLACK / 4]
 
 
 def _may_hold(work: SessionWork, commit: Commit, edit: Step, line: str = "") -> bool:
@@ -87,18 +102,18 @@ def _may_hold(work: SessionWork, commit: Commit, edit: Step, line: str = "") -> 
     return waited <= _AT_ONCE or _fit(said, commit.subject, subjects) >= _ON_THE_SUBJECT
 
 
-def _without_edit(work: SessionWork, commit: Commit) -> Attribution:
+def _without_edit(commit: Commit, last: Step, said: str) -> Attribution:
     """Score a session that was on the commit's subject and files just before it.
 
     A shell command, or a sub-agent whose log is gone, changes a file without leaving an edit on the page.
     """
-    last, said = _said_before(work, commit.authored, since=commit.authored - SAME_SITTING)
     fit = _fit(said, commit.subject)
-    if not last or fit < _ON_THE_SUBJECT:
+    if fit < _ON_THE_SUBJECT:
         return _UNKNOWN
     names, text = [file.rpartition("/")[2].lower() for file in commit.files], said.lower()
     named = sum(name in text for name in names[:_MOST_FILES]) / max(1, len(names[:_MOST_FILES]))
-    sure = (fit + named) / 2 / (1 + abs(commit.authored - last.time) / _HALF_SURE_AFTER)
+    shared = (1 - _NAMING_SHARE) * fit + _NAMING_SHARE * named
+    sure = shared / (1 + abs(commit.authored - last.time) / _HALF_SURE_AFTER)
     evidence = f"it shows no edit for this commit, but was on its subject {_when(last, commit)}"
     return Attribution(sure, evidence, [last]) if sure >= _LEAST_SURE else _UNKNOWN
 
@@ -136,7 +151,7 @@ def _has_subject(made: MadeCommit, subject: str, waited: timedelta) -> bool:
     """Many commits are called "fix tests", so a short subject counts only at once."""
     if len(subject.split()) < _TELLING_SUBJECT:
         return bool(subject) and made.subject == subject and waited < _HALF_WORTH_AFTER
-    return made.message.startswith(subject) and waited < 3 * _LONGEST_WAIT
+    return made.message.startswith(subject) and waited < 3 * LONGEST_WAIT
 
 
 def held_edits(work: SessionWork, commit: Commit, within: timedelta) -> list[Step]:
@@ -147,9 +162,13 @@ def held_edits(work: SessionWork, commit: Commit, within: timedelta) -> list[Ste
 
 
 def _edits_in(commit: Commit, work: SessionWork, path: str, *, undone: bool = False) -> list[Step]:
-    """Return the file's edits that the commit can hold. Amending it moves only the committer's date."""
-    start = commit.authored - _LONGEST_WAIT if commit.hash else datetime.min.replace(tzinfo=UTC)
-    end = min(commit.committed, commit.authored + _AMENDED_WITHIN) + SLACK / 4
+    """Return the file's edits that the commit can hold.
+
+    Amending moves only the committer's date. So does a rebase, so a date long after shows no amending.
+    """
+    start = commit.authored - LONGEST_WAIT if commit.hash else datetime.min.replace(tzinfo=UTC)
+    is_amended = commit.authored < commit.committed <= commit.authored + _AMENDED_WITHIN
+    end = (commit.committed if is_amended else commit.authored) + SLACK / 4
     edits = work.edits_of(path) if undone else work.standing_edits(path, commit.authored)
     return [step for step in edits if start <= step.time <= end]
 

@@ -25,7 +25,7 @@ from indexer.text.dates import iso, now
 from indexer.text.words import comparable_words
 from memkit.git.files import find_checkout
 from memkit.git.log import Commit, GitLog
-from memkit.reading.attribution import SAME_SITTING, SLACK, Attribution, Change, attribute
+from memkit.reading.attribution import LONGEST_WAIT, SAME_SITTING, SLACK, Attribution, Change, attribute
 from memkit.reading.reader import Reader
 from memkit.reading.retrieval import Hit
 from memkit.trust.authorship import own_pages
@@ -105,13 +105,24 @@ def _changes(name: str, line: int | None, folder: str, limit: int) -> tuple[GitL
         commits, is_committed = history.changes_to(blame.path, 2, blame.hash or "HEAD"), bool(blame.hash)
     if not is_committed or not commits:
         commits.insert(0, (Commit("", now(), now(), "", {path: ""}, {}), path))
-    earlier: list[datetime | None] = [commit.authored for commit, _ in commits[1:]]
-    changes = [
-        # A rebase can put an older commit on top of a newer one.
-        Change(commit, then, before if before and before < commit.authored else None, text)
-        for (commit, then), before in zip(commits, [*earlier, None], strict=True)
+    earlier: list[Commit | None] = [commit for commit, _ in commits[1:]]
+    wanted = commits[: 1 if line else _COMMITS_PER_ROW * limit]
+    return history, [
+        Change(commit, then, _previous(history, commit, then, before), text)
+        for (commit, then), before in zip(wanted, [*earlier, None], strict=False)
     ]
-    return history, changes[: 1 if line else _COMMITS_PER_ROW * limit]
+
+
+def _previous(history: GitLog, commit: Commit, path: str, before: Commit | None) -> dict[str, datetime]:
+    """Return when a commit's files were last committed. `before` changed `path`, perhaps by another name."""
+    changes = [(before.authored, path)] if before else []
+    if others := [file for file in commit.files if file != path]:
+        recent = history.commits(
+            f"--since={iso(commit.authored - LONGEST_WAIT)}", f"{commit.hash}^", paths=others
+        )
+        changes += [(each.authored, file) for each in recent for file in each.files]
+    # A rebase can put an older commit on top of a newer one.
+    return {file: time for time, file in sorted(changes) if time < commit.authored}
 
 
 def _line_of(file: str, name: str, line: int) -> str:

@@ -200,3 +200,30 @@ def test_namesakes_in_other_folders_neither_hide_the_session_nor_pass_for_it(vau
         one_session(vault, "Edit: `tax.py`", name=f"n{number}", files=[f"x{number}/tax.py"], folder="/shop/x")
     code.commit("Save work", 12, {"db/tax.py": "X = 2\n"})
     assert [reason.page.id for reason in why(vault, code, "db/tax.py:1")] == ["solo"]
+
+
+@pytest.mark.parametrize(
+    ("committed", "is_named"), [("2026-03-12T10:05:00Z", True), ("2026-03-20T10:00:00Z", False)]
+)
+def test_an_edit_after_a_commit_counts_if_it_was_amended_but_not_if_rebased(
+    vault, code, monkeypatch, committed, is_named
+):
+    one_session(vault, "Edit: `db/tax.py`")
+    code.commit("Exempt books from customs duty", 12, {"db/tax.py": "X = 2\n"})
+    monkeypatch.setenv("GIT_COMMITTER_DATE", committed)
+    git(code.root, "commit", "--amend", "--no-edit", "--date=2026-03-12T09:30:00Z")
+    assert bool(why(vault, code, "db/tax.py:1")) == is_named
+
+
+@pytest.mark.parametrize("was_taken", [False, True])
+def test_edits_of_most_of_a_commits_files_count_unless_an_earlier_commit_took_them(vault, code, was_taken):
+    files = ["db/tax.py", "db/cart.py", "db/bill.py"]
+    one_session(vault, *(f"Edit: `{file}`" for file in files), files=files)
+    if was_taken:
+        code.commit("Round the sales tax to cents", 12, dict.fromkeys(files, "X = 1\n"))
+    code.commit("Tidy leftover odds and ends", 12, dict.fromkeys([*files, "deps.lock"], "X = 2\n"))
+    git(code.root, "commit", "--amend", "--no-edit", "--date=2026-03-12T12:00:00Z")
+    told = "it edited 3 of the commit's 4 files, but shows no edit of this one"
+    assert [reason.attribution.evidence for reason in why(vault, code, "deps.lock:1")] == [told] * (
+        not was_taken
+    )
