@@ -10,7 +10,7 @@ from indexer.db.catalog import Entry, Scope, fields_of, passages, select, select
 from indexer.db.index import AMONG, Index, rebuild_on_damage
 from indexer.graph.links import Links, tags_of
 from indexer.graph.mentions import Spelling, pages_with
-from indexer.syntax.derived import OVERVIEW_TYPES
+from indexer.syntax.derived import OVERVIEW, OVERVIEW_TYPES
 from indexer.syntax.entities import Entity, entities_in, same_file
 from indexer.syntax.header import list_of
 from indexer.syntax.names import name_key, page_name
@@ -66,7 +66,7 @@ def related(index: Index, entry: Entry, scope: Scope = Scope(), limit: int = 10)
         targets, sources = map(set, links.around(centre))
         graph = networkx.Graph(_edges(links, centre, targets | sources))
         others = [node.number for node in graph if isinstance(node, Entry) and node != centre]
-        pages = select_in(index, scope, f"number {AMONG} AND type != 'template'", others)
+        pages = select_in(index, scope, f"number {AMONG} AND type NOT IN ('template', '{OVERVIEW}')", others)
         candidates = []
         for _, page, shared in networkx.resource_allocation_index(graph, [(centre, page) for page in pages]):
             weight, how = _DIRECT[page in targets, page in sources]
@@ -212,9 +212,8 @@ def neighbourhood(index: Index, entry: Entry, depth: int = 1, limit: int = 60) -
         frontier, seen = pages[:], set(pages)
         for _ in range(depth):
             sides = [links.around(page) for page in frontier]
-            reached = [
-                page for way in (0, 1) for page in _newest({p for side in sides for p in side[way]} - seen)
-            ]
+            ways = ({p for side in sides for p in side[way] if p.type != OVERVIEW} for way in (0, 1))
+            reached = [page for pages_of_way in ways for page in _newest(pages_of_way - seen)]
             seen.update(reached)
             added = list(dict.fromkeys(reached))[: limit - len(pages)]
             pages += added

@@ -82,7 +82,8 @@ def _run(history: "History", only: str | None, *, dry_run: bool, yes: bool) -> "
     if model is None:
         warn(
             "With no model, only rules that you stated to last or asked for in several sessions are found. "
-            "For facts and the other rules, set `llm.model`, or ask your agent to call memkit's learn tool."
+            "For facts and the other rules, set `llm.command` or `llm.url`, or ask your agent to call "
+            "memkit's learn tool."
         )
         return Run(learn_by_ranking(history, dry_run=dry_run))
 

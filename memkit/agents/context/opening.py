@@ -53,7 +53,8 @@ def _topics(viewer: Viewer) -> Section:
             break
         names.append(page.title)
     more = f" and {len(pages) - len(names)} more" if size > _TOPICS_BYTES else ""
-    line = f"Topics that read opens by name: {quote_prose(viewer, '; '.join(names), _TOPICS_BYTES)}{more}"
+    quoted = quote_prose(viewer, "; ".join(names), _TOPICS_BYTES)
+    line = f"Topics (the read tool opens one by name): {quoted}{more}"
     return Section("", [Item(TOPICS, line, "the names of the project's topics")] if names else [], 0.15)
 
 

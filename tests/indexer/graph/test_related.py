@@ -61,6 +61,12 @@ def test_a_page_outside_the_scope_is_neither_listed_nor_named(vault):
     assert why(vault, "Alone") == {}
 
 
+def test_an_embedded_overview_is_neither_related_nor_drawn(vault):
+    vault.write({"A.md": "![[List]] [[B]]", "B.md": "", "overviews/List.md": "---\ntype: overview\n---\n"})
+    assert list(why(vault, "A")) == ["B"]
+    assert [page.title for page in neighbourhood(vault.index, vault.entry("A")).pages] == ["A", "B"]
+
+
 def test_a_neighbourhood_grows_by_depth_up_to_its_limit(vault):
     vault.write({"A.md": "[[B]]", "B.md": "[[C]]", "C.md": "[[A]] [[D]]", "D.md": ""})
     near, far = (neighbourhood(vault.index, vault.entry("A"), depth) for depth in (1, 2))
