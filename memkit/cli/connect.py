@@ -12,9 +12,8 @@ import typer
 from indexer.errors import MemkitError
 from memkit.agents.connect import changes, launch, ledger
 from memkit.agents.connect import uninstall as removal
-from memkit.agents.connect.changes import Change
+from memkit.agents.connect.changes import Change, wiring_of
 from memkit.agents.connect.clients import CLIENTS, Client, any_client, client_named
-from memkit.agents.connect.status import wiring_of
 from memkit.agents.hooks.events import AGENTS
 from memkit.cli.commands import command, named_wiki
 from memkit.cli.common import YesOption, confirm, progress, say, short_path, warn

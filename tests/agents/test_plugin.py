@@ -12,9 +12,8 @@ import anyio
 import pytest
 from mcp import ClientSession, StdioServerParameters, stdio_client
 
-from memkit.agents.connect.changes import connect
+from memkit.agents.connect.changes import connect, wiring_of
 from memkit.agents.connect.clients import CLIENTS
-from memkit.agents.connect.status import wiring_of
 from memkit.agents.context.given import recent_sessions
 from memkit.agents.hooks.log import faults
 from memkit.machine.version import __version__

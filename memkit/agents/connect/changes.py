@@ -1,15 +1,21 @@
-"""Connects and disconnects a client. If one of its files cannot be edited, none of them is."""
+"""Connects and disconnects a client, and tells whether it is wired up.
+
+If one of its files cannot be edited, none of them is.
+"""
 
 import os
+import re
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass, replace
 from pathlib import Path
+from typing import Any
 
 from indexer.errors import MemkitError
 from memkit.agents.connect import ledger
 from memkit.agents.connect.clients import Client
-from memkit.agents.connect.targets import Target
+from memkit.agents.connect.formats.keys import value_at
+from memkit.agents.connect.targets import Hook, SettingsFile, Target
 from memkit.agents.hooks.runs import forget_runs
 from memkit.machine.atomic import write_atomically
 
@@ -27,7 +33,7 @@ class Change:
 
 
 @contextmanager
-def errors_naming(path: Path) -> Iterator[None]:
+def _errors_naming(path: Path) -> Iterator[None]:
     """Turn whatever is wrong with a client's file into a line that names it."""
     try:
         yield
@@ -68,7 +74,7 @@ def is_connected(client: Client) -> bool:
 def plan_connect(client: Client) -> list[Change]:
     changes = []
     for role, target in enumerate(client.targets()):
-        with errors_naming(target.path):
+        with _errors_naming(target.path):
             before = ledger.read_if_present(target.path)
             changes.append(Change(target, role, before, target.with_memkit(before)))
     return _changed(changes)
@@ -78,7 +84,7 @@ def plan_disconnect(client: Client) -> list[Change]:
     records = ledger.records(client.name)
     changes = []
     for role, target in _targets_of(client):
-        with errors_naming(target.path):
+        with _errors_naming(target.path):
             before = ledger.read_if_present(target.path)
             if before is None or b"memkit" not in before.replace(b"\0", b""):  # NULs: UTF-16
                 continue
@@ -131,8 +137,70 @@ def disconnect(client: Client) -> list[Change]:
 
 def _write(change: Change) -> None:
     path = Path(os.path.realpath(change.target.path))  # a link into a dotfiles repository stays a link
-    with errors_naming(change.target.path):
+    with _errors_naming(change.target.path):
         if change.after is None:
             path.unlink()
         else:
             write_atomically(path, change.after, new_mode=0o600)
+
+
+@dataclass(frozen=True)
+class Wiring:
+    """A client that was never connected has no `problem`, but a `fix` if it is installed."""
+
+    agent: str
+    installed: bool
+    wired: bool
+    problem: str = ""
+    fix: str = ""
+
+
+def wiring_of(client: Client) -> Wiring:
+    installed, reconnect = client.is_installed(), f"Run `memkit connect {client.name}`."
+    wired, stale = False, []
+    for target in client.targets():
+        try:
+            with _errors_naming(target.path):
+                content = ledger.read_if_present(target.path)
+                current = target.is_current(content)
+                wired = wired or current or target.holds_memkit(content)
+        except MemkitError as error:
+            problem = f"{target.path} cannot be used: {error.__context__}"
+            return Wiring(client.name, installed, False, problem, f"Fix that file. {reconnect}")
+        if not current:
+            stale.append(target)
+    if not (wired or (client.name == "claude-code" and _has_plugin(client))):
+        return Wiring(client.name, installed, False, fix=reconnect if installed else "")
+    if wired and stale:
+        problem = f"{stale[0].path} lacks memkit's entries, or they run another installation"
+        return Wiring(client.name, installed, True, problem, reconnect)
+    return Wiring(client.name, installed, True, *_why_hooks_are_off(client))
+
+
+def _has_plugin(client: Client) -> bool:
+    plugins = _saved_in(SettingsFile(client.folder() / "settings.json", ())).get("enabledPlugins")
+    names = [name for name, is_on in plugins.items() if is_on] if isinstance(plugins, dict) else []
+    return any(name.startswith("memkit@") for name in names)
+
+
+def _saved_in(file: SettingsFile) -> Any:
+    return file.read(ledger.read_if_present(file.path)).data
+
+
+def _why_hooks_are_off(client: Client) -> tuple[str, str]:
+    """Return what stops hooks that are in place from running, and the fix."""
+    files = [target for target in client.targets() if isinstance(target, SettingsFile)]
+    data = list(map(_saved_in, files))
+    if client.name in ("claude-code", "qwen") and data[0].get("disableAllHooks") is True:
+        return "all hooks are turned off", f"Remove `disableAllHooks` from {files[0].path}."
+    if client.name == "gemini" and value_at(data[0], ("hooksConfig", "enabled")) is False:
+        return "all hooks are turned off", f"Remove `hooksConfig.enabled` from {files[0].path}."
+    if client.name == "codex":
+        for hook in files[0].entries:
+            if isinstance(hook, Hook) and (keys := hook.find(data[0])):
+                event = re.sub(r"(?<=.)(?=[A-Z])", "_", hook.event).lower()
+                paths = (files[0].path, files[0].path.resolve())
+                names = (f"{path}:{event}:{keys[2]}:{keys[4]}" for path in paths)
+                if not any(value_at(data[1], ("hooks", "state", name, "trusted_hash")) for name in names):
+                    return "the hooks are not trusted yet", client.next_step
+    return "", ""

@@ -10,8 +10,17 @@ from typing import Any
 
 from indexer.errors import MemkitError
 from memkit.agents.connect import launch
-from memkit.agents.connect.entries import SERVER_NAME, Entry, Hook, HooksVersion, Permission, Server
-from memkit.agents.connect.targets import Script, SettingsFile, Target
+from memkit.agents.connect.targets import (
+    SERVER_NAME,
+    Entry,
+    Hook,
+    HooksVersion,
+    Permission,
+    Script,
+    Server,
+    SettingsFile,
+    Target,
+)
 from memkit.machine.paths import app_data, folder_in
 
 _HOOK_SECONDS = 10

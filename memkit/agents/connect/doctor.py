@@ -15,8 +15,8 @@ from indexer.db.injection import is_sound
 from indexer.errors import MemkitError
 from indexer.text.phrasing import counted
 from memkit.agents.connect import ledger
+from memkit.agents.connect.changes import wiring_of
 from memkit.agents.connect.clients import CLIENTS
-from memkit.agents.connect.status import wiring_of
 from memkit.agents.hooks import log as hook_log
 from memkit.agents.hooks import runs
 from memkit.agents.hooks.events import AGENTS

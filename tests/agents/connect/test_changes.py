@@ -9,10 +9,9 @@ import yaml
 
 from indexer.errors import MemkitError
 from memkit.agents.connect import launch, ledger
-from memkit.agents.connect.changes import connect, disconnect
+from memkit.agents.connect.changes import connect, disconnect, wiring_of
 from memkit.agents.connect.clients import CLIENTS
 from memkit.agents.connect.formats import json_text
-from memkit.agents.connect.status import wiring_of
 from memkit.agents.connect.targets import SettingsFile
 from tests.kit.support import snapshot
 
