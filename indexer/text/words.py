@@ -5,8 +5,7 @@ import unicodedata
 
 from indexer.text.analysis import STOP_WORDS, identifier_parts, normalise
 from indexer.text.folding import UNSPACED, snowball
-from indexer.text.function_words import FUNCTION_WORDS, IN_OTHER_SCRIPTS
-from indexer.text.languages import languages_of
+from indexer.text.languages import FUNCTION_WORDS, IN_OTHER_SCRIPTS, languages_of
 from indexer.text.stemming import stem
 
 _ONLY_WORDS = bytes(code if bytes([code]).isalnum() else ord(" ") for code in range(256))
