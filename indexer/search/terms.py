@@ -7,9 +7,9 @@ from typing import NamedTuple
 from indexer.db.index import Index
 from indexer.search.query import MAX_TERMS, Query, match_expression
 from indexer.text.languages import LANGUAGE_PREFIX, languages_named, marked_stems
+from indexer.text.stemming import other_forms
 from indexer.text.stemming import stem as stem_of
 from indexer.text.subjects import rarity
-from indexer.text.word_forms import other_forms
 
 _MOST_RELATIVES = 3
 _SLOW_TO_COUNT = 100  # rows
