@@ -8,8 +8,7 @@ from indexer.db.index import Index
 from indexer.search.excerpts import EXCERPT_CHARACTERS, excerpt
 from indexer.search.exchanges import WEIGHTS, Place, likely_places
 from indexer.search.extracts import Allowed, Extract, Sentence, extracts_at
-from indexer.search.pages import Match
-from indexer.search.questions import Question
+from indexer.search.pages import Match, Question
 from indexer.syntax.passages import Passage
 
 _READ_FIRST, _READ_ANYWHERE, _READ_FOR_A_CARD = 6, 10, 9  # passages

@@ -9,8 +9,7 @@ from math import log
 from typing import NamedTuple
 
 from indexer.search.candidates import Occurrences
-from indexer.search.pages import Match
-from indexer.search.questions import Question
+from indexer.search.pages import Match, Question
 
 _EXCHANGE = re.compile("u+[^u]*|[^u]+")  # a prompt and all that follows it
 _MESSAGE = re.compile(r"u+|a+|p+|s+|b+|n")  # each block of a note stands alone; a tool's line answers nothing

@@ -9,7 +9,7 @@ from indexer.db.catalog import Entry, passages_at
 from indexer.db.index import Index
 from indexer.search.excerpts import excerpt
 from indexer.search.exchanges import WEIGHTS, Place
-from indexer.search.questions import Question
+from indexer.search.pages import Question
 from indexer.syntax.passages import Passage
 from indexer.text.sentences import quotable_pieces
 

@@ -6,8 +6,7 @@ from typing import NamedTuple
 from indexer.db.catalog import Entry, Override, overrides_of, passages, unique_ref, with_id
 from indexer.db.index import Index
 from indexer.search.answer_passage import Budget, pick_passages
-from indexer.search.pages import Match, Ranking
-from indexer.search.questions import Question
+from indexer.search.pages import Match, Question, Ranking
 from indexer.syntax.names import join_ref
 from indexer.syntax.passages import Passage
 from indexer.text.phrasing import shortened

@@ -1,4 +1,4 @@
-"""Ranking pages for a query."""
+"""Ranks pages for a query, and tells how much of that query a text holds."""
 
 import re
 from collections.abc import Iterable, Sequence
@@ -12,7 +12,7 @@ from indexer.search.ranking import Weights, score_all
 from indexer.search.terms import Terms, all_pages, look_up
 from indexer.search.times import closeness, likely_days
 from indexer.text.periods import mention_in
-from indexer.text.stemming import indexed_stems
+from indexer.text.stemming import indexed_stems, stem
 from indexer.text.words import words_in
 
 if TYPE_CHECKING:
@@ -139,3 +139,32 @@ def spelled_in(index: Index, page: Entry, names: Iterable[str], *span: int) -> l
     """Return the `names` that the page's title, or its passages in `span`, spell exactly as typed."""
     text = "\n".join([page.title, *(passage.text for passage in passages(index, page.number, *span))])
     return [name for name in names if re.search(rf"(?<!\w){re.escape(name)}(?!\w)", text, re.ASCII)]
+
+
+class Question:
+    """A ranked query. A set of its terms is a number with a bit for each of `terms.known`."""
+
+    def __init__(self, ranking: Ranking) -> None:
+        terms = ranking.terms.known
+        self.is_asked = ranking.query.is_question
+        self.is_look_up = not self.is_asked and len(ranking.text.split()) < 3
+        self.worth = {term.stem: term.passage_weight for term in terms}
+        self._bits = {stem(word): 1 << n for n, term in enumerate(terms) for word in term.relatives}
+        self._bits |= {term.stem: 1 << n for n, term in enumerate(terms)}
+        self._pairs = [pair for pair in self._bits if " " in pair]  # of an unspaced script
+        self._shares = {0: 0.0}
+
+    def terms_in(self, text: str) -> int:
+        stems, held = indexed_stems(text), 0
+        for found in self._bits.keys() & stems:
+            held |= self._bits[found]
+        for pair in self._pairs:
+            held |= self._bits[pair] * (pair.replace(" ", "") in text)
+        return held
+
+    def share(self, held: int) -> float:
+        """Return the share of the query's weight that these terms have."""
+        if held not in self._shares:
+            weights = self.worth.values()
+            self._shares[held] = sum(w for n, w in enumerate(weights) if held >> n & 1) / sum(weights)
+        return self._shares[held]

@@ -10,8 +10,7 @@ from indexer.db.index import Index, rebuild_on_damage
 from indexer.db.injection import retracted_turns
 from indexer.search.answer_passage import Budget
 from indexer.search.hits import FACT, Found, Quote
-from indexer.search.pages import Ranking
-from indexer.search.questions import Question
+from indexer.search.pages import Question, Ranking
 from indexer.search.times import time_asked
 from indexer.syntax.names import split_ref
 from indexer.text.stemming import indexed_stems, stem

@@ -14,9 +14,8 @@ from indexer.graph.edits import SessionWork, Step, sessions_changing, sessions_d
 from indexer.search.exchanges import WEIGHTS, Place
 from indexer.search.extracts import Extract, extracts_at
 from indexer.search.hits import Quote, correction
-from indexer.search.pages import Ranking
+from indexer.search.pages import Question, Ranking
 from indexer.search.query import parse_query
-from indexer.search.questions import Question
 from indexer.search.terms import all_pages, look_up
 from indexer.syntax.files import decode
 from indexer.syntax.names import join_ref

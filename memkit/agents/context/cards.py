@@ -6,8 +6,7 @@ from indexer.db.catalog import Entry, live_page, unique_ref
 from indexer.db.facts import facts_of
 from indexer.search.answer_passage import card_passages
 from indexer.search.extracts import Extract
-from indexer.search.pages import Match, Ranking
-from indexer.search.questions import Question
+from indexer.search.pages import Match, Question, Ranking
 from indexer.syntax.names import join_ref
 from indexer.syntax.passages import Passage
 from memkit.agents.context.blocks import Item, is_unattended, label

@@ -8,8 +8,7 @@ from typing import NamedTuple
 from indexer.db.catalog import NOTE_TYPES, Entry, passages, unique_ref
 from indexer.db.facts import facts_of
 from indexer.search.facts import rank_facts
-from indexer.search.pages import Match, rank
-from indexer.search.questions import Question
+from indexer.search.pages import Match, Question, rank
 from indexer.syntax.facts import CAUSE, GOTCHA
 from indexer.syntax.names import join_ref
 from indexer.syntax.passages import Passage
