@@ -1,14 +1,22 @@
-"""Meaning as a minority vote in a ranking by words. Scores are added: fusing ranks made results worse."""
+"""Meaning and a cross-encoder as minority votes in a ranking by words.
+
+Scores are added: fusing ranks made results worse.
+"""
 
 import re
+from collections.abc import Sequence
 from heapq import nlargest
+from typing import Protocol
 
-from indexer.db.catalog import Scope, by_number
+from indexer.db.catalog import Scope, by_number, passages
 from indexer.db.facts import facts_with_keys
 from indexer.db.index import Index
 from indexer.search.facts import FactMatch, allowed_facts, best_first
 from indexer.search.pages import Match, Ranking, in_order, spelled_in
+from indexer.search.query import is_question
 from indexer.semantic.nearest import Comparison, Near
+from indexer.text.dates import MONTHS, parse_date
+from indexer.text.periods import mention_in
 
 _MEANING_WEIGHT = 0.35
 # Words count for less the less of the query they hold: a quarter of it gives an eighth.
@@ -45,8 +53,8 @@ def fused(
             # Text without a vector must not sink for it: it gets the vote that its words suggest.
             closeness = max(closeness, closest * match.score / (ranking.matches[0].score or 1))
         elif match.coverage < _STRAY_WORDS and closeness >= floor:
-            match = pointing_at(match, window)
-        matches.append(with_signal(match, "meaning", weight * max(0.0, closeness)))
+            match = _pointing_at(match, window)
+        matches.append(_with_signal(match, "meaning", weight * max(0.0, closeness)))
     nominated = comparison.nearest_pages(index, ranking.query, scope, max(_NOMINATED, 2 * wanted))
     for number, entry in by_number(index, (page for page in nominated if page not in near)).items():
         if (window := comparison.best_window(number)) and window.closeness >= floor:
@@ -77,11 +85,11 @@ def fused_facts(
     return best_first(fused)
 
 
-def with_signal(match: Match, name: str, value: float) -> Match:
+def _with_signal(match: Match, name: str, value: float) -> Match:
     return match._replace(signals={**match.signals, name: value})
 
 
-def pointing_at(match: Match, window: Near) -> Match:
+def _pointing_at(match: Match, window: Near) -> Match:
     is_inside = window.first <= match.passage <= window.last
     passage = match.passage if is_inside else window.longest
     return match._replace(passage=passage, first=window.first, last=window.last)
@@ -99,3 +107,63 @@ def exact_first(index: Index, text: str, by_words: list[Match], matches: list[Ma
     lift = matches[0].score * 1.1 - passed.score  # clear of the tie-breaks that follow
     first = leader._replace(signals={**passed.signals, "exact": lift})
     return [first, *(match for match in matches if match is not passed)]
+
+
+_RERANKED = 5
+# Per logit. Cross-encoders learn from questions; on keywords and titles they do worse than words do.
+_QUESTION_WEIGHT, _KEYWORD_WEIGHT = 0.12, 0.005
+_MOST_CHARACTERS = 1000
+
+
+class Reranker(Protocol):
+    def relevance(self, question: str, texts: Sequence[str]) -> list[float]:
+        """Return the log-odds that each text answers `question`."""
+
+
+def reranked(
+    index: Index,
+    question: str,
+    matches: list[Match],
+    reranker: Reranker,
+    comparison: Comparison | None,
+    unit: float,
+) -> list[Match]:
+    """Reorder the best pages. Each is judged and cited by words' stretch or meaning's, the better one."""
+    is_dated = mention_in(question) is not None
+    stretches = [
+        {_text(index, stretch, is_dated): stretch for stretch in reversed(_stretches(match, comparison))}
+        for match in matches[:_RERANKED]
+    ]
+    texts = list(dict.fromkeys(text for of_page in stretches for text in of_page))
+    logits = dict(zip(texts, reranker.relevance(question, texts), strict=True))
+    best = [max(of_page, key=logits.__getitem__) for of_page in stretches]
+    weight = unit * (_QUESTION_WEIGHT if is_question(question) else _KEYWORD_WEIGHT)
+    # Counted from the worst, so that no page that was judged falls behind one that was not.
+    worst = min(logits[text] for text in best)
+    judged = [
+        _with_signal(of_page[text], "rerank", weight * (logits[text] - worst))
+        for of_page, text in zip(stretches, best, strict=True)
+    ]
+    return [*in_order(judged), *matches[_RERANKED:]]
+
+
+def _stretches(match: Match, comparison: Comparison | None) -> list[Match]:
+    # What follows the best passage is often its answer.
+    by_words = match._replace(last=max(match.last, match.passage + 1))
+    near = comparison.best_window(match.entry.number) if comparison else None
+    return [by_words, _pointing_at(match, near)] if near else [by_words]
+
+
+def _text(index: Index, match: Match, is_dated: bool) -> str:
+    """Join the match's passages, less those farthest from its best one while they are too long."""
+    page, first = match.entry, match.first
+    texts = [passage.text for passage in passages(index, page.number, first, match.last + 1)]
+    while len(texts) > 1 and sum(map(len, texts)) > _MOST_CHARACTERS:
+        if match.passage - first >= first + len(texts) - 1 - match.passage:
+            texts, first = texts[1:], first + 1
+        else:
+            texts.pop()
+    text = "\n".join(texts if page.session else [page.title, *texts])
+    if is_dated and (day := parse_date(page.time)):  # or the model would overrule the question's date
+        return f"{day.day} {MONTHS[day.month - 1].title()} {day.year}: {text}"
+    return text

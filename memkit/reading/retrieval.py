@@ -147,7 +147,7 @@ def _words_are_weak(ranking: Ranking) -> bool:
 def _improved(
     workspace: Workspace, ranking: Ranking, scope: Scope, wanted: int, mode: str | None, rerank: bool
 ) -> Ranking:
-    from indexer.semantic import fusion, reranking
+    from indexer.semantic import fusion
     from memkit.llm.embedders import reranker
 
     index, matches, facts, meant = workspace.index, ranking.matches, ranking.facts, _meant(ranking)
@@ -159,7 +159,7 @@ def _improved(
         facts = fusion.fused_facts(index, ranking, comparison, scope, floor=floor)
     if rerank and len(matches) > 1:
         unit = fusion.score_unit(ranking.matches)
-        matches = reranking.reranked(index, meant, matches, reranker(workspace), comparison, unit)
+        matches = fusion.reranked(index, meant, matches, reranker(workspace), comparison, unit)
     return ranking._replace(
         matches=fusion.exact_first(index, ranking.text, ranking.matches, matches), facts=facts
     )
