@@ -7,7 +7,7 @@ from typing import NamedTuple
 from indexer.db.catalog import Entry, select
 from indexer.db.index import AMONG, Index, rebuild_on_damage
 from indexer.syntax.names import DERIVED
-from indexer.syntax.outcome import Outcome, Quote
+from indexer.syntax.outcome import Outcome, OutcomeQuote
 
 _STATE = "derived"  # the key in `meta` without which `stale` records nothing
 
@@ -15,7 +15,7 @@ _STATE = "derived"  # the key in `meta` without which `stale` records nothing
 class Tie(NamedTuple):
     key: str
     session: str  # its page's ref
-    quotes: list[Quote]
+    quotes: list[OutcomeQuote]
 
 
 class Stale(NamedTuple):
@@ -34,8 +34,8 @@ class Generated(NamedTuple):
     is_typed_on: bool
 
 
-def _quotes(packed: str) -> list[Quote]:
-    return list(map(Quote._make, json.loads(packed))) if packed else []
+def _quotes(packed: str) -> list[OutcomeQuote]:
+    return list(map(OutcomeQuote._make, json.loads(packed))) if packed else []
 
 
 def outcomes_of(index: Index, pages: Iterable[Entry]) -> dict[int, tuple[Outcome, int | None]]:

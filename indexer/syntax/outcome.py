@@ -31,7 +31,7 @@ _PULL_ADDRESS = re.compile(r"https?://[\w.:/-]{1,200}/(?:pull|merge_requests|pul
 _EDITS = re.compile(r"(?i)(?!todo).*(?:edit|write|patch|replace)")
 
 
-class Quote(NamedTuple):
+class OutcomeQuote(NamedTuple):
     kind: str
     turn: str
     time: str
@@ -40,21 +40,21 @@ class Quote(NamedTuple):
 
 
 class Outcome(NamedTuple):
-    quotes: Sequence[Quote] = ()
+    quotes: Sequence[OutcomeQuote] = ()
     is_short: bool = False  # one brief exchange, which a summary would only repeat
 
-    def all(self, *kinds: str) -> list[Quote]:
+    def all(self, *kinds: str) -> list[OutcomeQuote]:
         return [quote for quote in self.quotes if quote.kind in kinds]
 
-    def first(self, *kinds: str) -> Quote | None:
+    def first(self, *kinds: str) -> OutcomeQuote | None:
         return next(iter(self.all(*kinds)), None)
 
     def text(self, *kinds: str) -> str:
         return quote.text if (quote := self.first(*kinds)) else ""
 
 
-def quote_of(kind: str, turn: Turn, text: str, by: str = "") -> Quote:
-    return Quote(kind, turn.id, turn.time, printable(text), by)
+def quote_of(kind: str, turn: Turn, text: str, by: str = "") -> OutcomeQuote:
+    return OutcomeQuote(kind, turn.id, turn.time, printable(text), by)
 
 
 def standing(turns: Sequence[Turn]) -> list[Turn]:
@@ -91,14 +91,14 @@ def complaint_of(call: Turn) -> str:
     return next((" ".join(line.split()) for line in complaints_in(output, surely_failed=False)), "")
 
 
-def commits_of(turns: Sequence[Turn]) -> list[Quote]:
+def commits_of(turns: Sequence[Turn]) -> list[OutcomeQuote]:
     """Return each commit's subject, after its hash if the log has that."""
     calls = (turn for turn in turns if is_command(turn) and not turn.failed)
     made = {c.subject: (call, c.hash[:7]) for call in calls for c in commits_in(call.text) if c.subject}
     return [quote_of(COMMIT, call, f"{short} {subject}".lstrip()) for subject, (call, short) in made.items()]
 
 
-def made_in(turns: Sequence[Turn]) -> list[Quote]:
+def made_in(turns: Sequence[Turn]) -> list[OutcomeQuote]:
     """Return the titles of the pull requests, then the commits' subjects, as the agent itself wrote them."""
     calls = [
         t for t in turns if ("commit" in t.text or " create" in t.text) and is_command(t) and not t.failed
@@ -109,7 +109,7 @@ def made_in(turns: Sequence[Turn]) -> list[Quote]:
     return pulls + commits_of(commands)
 
 
-def outcome_of(turns: Sequence[Turn], written: Quote | None = None) -> Outcome:
+def outcome_of(turns: Sequence[Turn], written: OutcomeQuote | None = None) -> Outcome:
     """Return a session's account. An outcome that a model or a person has `written` comes before others."""
     turns = standing(turns)
     exchanges: list[list[Turn]] = [[]]
@@ -136,7 +136,7 @@ def lasting_failures(turns: Sequence[Turn]) -> list[Turn]:
     return sorted((turn for turn in last.values() if turn.failed), key=turns.index)
 
 
-def _beginning(turns: list[Turn]) -> Iterator[Quote]:
+def _beginning(turns: list[Turn]) -> Iterator[OutcomeQuote]:
     """Yield the plan that the session was handed, if it opens with one, else its first request."""
     if turns and turns[0].speaker == "plan":
         heading = turns[0].text.lstrip("# \n").partition("\n")[0]
@@ -145,7 +145,7 @@ def _beginning(turns: list[Turn]) -> Iterator[Quote]:
         yield quote_of(ASKED, request, opening_of(request.text, _REQUEST_SIZE))
 
 
-def written_outcome(page: Page) -> Quote | None:
+def written_outcome(page: Page) -> OutcomeQuote | None:
     """Return the outcome that a model or a person wrote in the page's summary."""
     summary, turns = page.derived, page.turns
     if not summary or not (summary.edited or f"({BY_MODEL})" in summary.text):
@@ -160,7 +160,7 @@ def written_outcome(page: Page) -> Quote | None:
     return None
 
 
-def _made_outcome(turns: list[Turn]) -> Quote | None:
+def _made_outcome(turns: list[Turn]) -> OutcomeQuote | None:
     """Name the session's pull requests, else its commits."""
     made = made_in(turns)
     same = [quote for quote in made if quote.kind == made[0].kind]
@@ -170,7 +170,7 @@ def _made_outcome(turns: list[Turn]) -> Quote | None:
     return same[-1]._replace(kind=RESULT, text="; ".join(quote.text for quote in same[:3]) + more, by=BY_GIT)
 
 
-def _results(exchanges: list[list[Turn]], known: Quote | None) -> Iterator[Quote]:
+def _results(exchanges: list[list[Turn]], known: OutcomeQuote | None) -> Iterator[OutcomeQuote]:
     """Yield the `known` outcome, else the reply after the most edits; then the last reply, if another."""
     answered = [(exchange, reply) for exchange in exchanges if (reply := _closing_reply(exchange))]
     shown = {LAST_REPLY: answered[-1]} if answered else {}
@@ -183,7 +183,7 @@ def _results(exchanges: list[list[Turn]], known: Quote | None) -> Iterator[Quote
         yield quote_of(kind, reply, gist_of(reply.text, _RESULT_SIZE, exchange[0].text))
 
 
-def _loose_ends(exchanges: list[list[Turn]]) -> Iterator[Quote]:
+def _loose_ends(exchanges: list[list[Turn]]) -> Iterator[OutcomeQuote]:
     """Yield what the last exchange left open, unanswered or failing."""
     last = exchanges[-1]
     reply = _closing_reply(last)
@@ -209,7 +209,7 @@ def _closing_reply(exchange: list[Turn]) -> Turn | None:
     return None if len(reply.text) < _READ_AT_A_GLANCE and (goes_on or reply.text.endswith(":")) else reply
 
 
-def _names(turns: list[Turn]) -> Iterator[Quote]:
+def _names(turns: list[Turn]) -> Iterator[OutcomeQuote]:
     """Yield the pull requests that the session opened or was given, and the tickets that it was given."""
     pulls: dict[str, Turn] = {}
     tickets: dict[str, Turn] = {}

@@ -12,7 +12,7 @@ from indexer.syntax.outcome import (
     PULL,
     TICKET,
     Outcome,
-    Quote,
+    OutcomeQuote,
     complaint_of,
     is_command,
     quote_of,
@@ -37,7 +37,7 @@ _PLAN_LETTERS = 200
 _QUOTE_SIZE = 160
 _CALLS_UNTIL_FIXED = 60
 
-Ties = dict[str, list[Quote]]  # by key: the turns that show the tie, where overviews quote them
+Ties = dict[str, list[OutcomeQuote]]  # by key: the turns that show the tie, where overviews quote them
 
 
 def is_feature_branch(branch: str) -> bool:
@@ -115,9 +115,9 @@ def _errors(turns: Sequence[Turn]) -> Ties:
     return ties
 
 
-def _fix(call: Turn, later: Sequence[Turn]) -> list[Quote]:
+def _fix(call: Turn, later: Sequence[Turn]) -> list[OutcomeQuote]:
     program = subject_of(call).split()[:2]
-    said: list[Quote] = []
+    said: list[OutcomeQuote] = []
     for turn in later:
         if turn.speaker == "agent" and not said and names_a_subject(gist := gist_of(turn.text, _QUOTE_SIZE)):
             said = [quote_of(FIX, turn, gist)]

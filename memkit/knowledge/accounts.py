@@ -6,7 +6,7 @@ from typing import NamedTuple
 from indexer.db.catalog import Entry, retractions
 from indexer.db.index import Index
 from indexer.db.outcomes import keys_of, outcomes_of, sessions_named
-from indexer.syntax.outcome import BY_MODEL, ENDING, Outcome, Quote
+from indexer.syntax.outcome import BY_MODEL, ENDING, Outcome, OutcomeQuote
 from indexer.syntax.ties import BRANCH, kind_of
 
 
@@ -17,7 +17,7 @@ class Account(NamedTuple):
     summary: int | None = None  # the checksum of its summary, if that is memkit's to rewrite
     branches: tuple[str, ...] = ()  # those that it worked on, other than the shared ones such as main
 
-    def page_of(self, quote: Quote) -> Entry:
+    def page_of(self, quote: OutcomeQuote) -> Entry:
         """Return the page on which the quoted turn stands."""
         return self.original if self.original and quote.time <= self.original.ended else self.page
 
@@ -43,7 +43,7 @@ class Accounts:
         """Let go of the accounts read so far. Those of a whole wiki would take much memory."""
         self._known = {}
 
-    def standing(self, quotes: Iterable[Quote]) -> list[Quote]:
+    def standing(self, quotes: Iterable[OutcomeQuote]) -> list[OutcomeQuote]:
         return [quote for quote in quotes if quote.turn not in self._retracted]
 
     def _read(self, refs: Collection[str]) -> dict[str, Account]:

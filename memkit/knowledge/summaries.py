@@ -15,7 +15,7 @@ from indexer.syntax.outcome import (
     RESULT,
     TICKET,
     Outcome,
-    Quote,
+    OutcomeQuote,
     outcome_of,
     quote_of,
     standing,
@@ -40,12 +40,12 @@ def code(text: str) -> str:
     return plain(text if "`" in text else f"`{text}`")
 
 
-def label_of(quote: Quote) -> str:
+def label_of(quote: OutcomeQuote) -> str:
     label = "The client's recap" if quote.kind == RECAP else quote.kind.capitalize()
     return f"{label} ({BY_MODEL})" if quote.by == BY_MODEL else label
 
 
-def words_of(quote: Quote, size: int = 1000) -> str:
+def words_of(quote: OutcomeQuote, size: int = 1000) -> str:
     text = shortened(quote.text, size, " …")
     if quote.kind in (COMMIT, FAILING, ERROR):
         return code(text)

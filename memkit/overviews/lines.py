@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 from indexer.db.catalog import Entry
 from indexer.syntax.names import join_ref
-from indexer.syntax.outcome import Quote
+from indexer.syntax.outcome import OutcomeQuote
 from memkit.knowledge.accounts import Account
 from memkit.knowledge.summaries import label_of, plain, words_of
 
@@ -60,7 +60,7 @@ class Linker(NamedTuple):
         """Return the last day that a page tells of, its linked title, and the notes."""
         return dotted(f"{page.ended[:10]} {self.page(page)}".lstrip(), *notes)
 
-    def quote(self, session: Account, quote: Quote | None, size: int, label: str = "") -> str:
+    def quote(self, session: Account, quote: OutcomeQuote | None, size: int, label: str = "") -> str:
         """Return the quotation, labelled and with a link to its turn; empty if there is none."""
         if quote is None:
             return ""
