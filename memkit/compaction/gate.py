@@ -10,7 +10,7 @@ from indexer.db.refresh import on_trial
 from indexer.syntax.page import parse_page
 from indexer.syntax.turns import PAGE
 from indexer.text.phrasing import shortened
-from memkit.compaction.questions import Answered, Question, answer, configured_file, read_questions
+from memkit.compaction.questions import Answered, Probe, answer, configured_file, read_questions
 from memkit.compaction.selection import FullPage
 from memkit.learning.lessons import Lesson
 from memkit.retention.tracking import past_queries
@@ -78,7 +78,7 @@ def judge(workspace: Workspace, verdicts: Sequence[Verdict], progress: Progress)
     return Recall(next(shares), next(shares), len(probes))
 
 
-def _probes(workspace: Workspace, verdicts: Sequence[Verdict]) -> dict[Question, str]:
+def _probes(workspace: Workspace, verdicts: Sequence[Verdict]) -> dict[Probe, str]:
     """Return the searches that must go on finding their pages, each with where it is from."""
     probes = {}
     searches = past_queries(workspace, [verdict.full.entry for verdict in verdicts], _SEARCHES_PER_PAGE)
@@ -86,10 +86,8 @@ def _probes(workspace: Workspace, verdicts: Sequence[Verdict]) -> dict[Question,
         page = frozenset([verdict.ref])
         prompts = [turn.text for turn in verdict.full.folded if turn.speaker in ("user", PAGE)]
         for prompt in sorted(prompts, key=len)[-_PROMPTS_PER_PAGE:]:
-            probes[Question(shortened(" ".join(prompt.split()), _PROBE_CHARACTERS, ""), page)] = (
-                "its own prompt"
-            )
-        probes |= {Question(query, page): "a past search" for query in searches[verdict.full.entry.path]}
+            probes[Probe(shortened(" ".join(prompt.split()), _PROBE_CHARACTERS, ""), page)] = "its own prompt"
+        probes |= {Probe(query, page): "a past search" for query in searches[verdict.full.entry.path]}
     if file := configured_file(workspace):
         probes |= {each: "your question" for each in read_questions(workspace, file) if each.answers}
     return probes

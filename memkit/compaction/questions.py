@@ -19,7 +19,9 @@ _BETWEEN_ROWS = re.compile(r"[\s,]*")
 _EXAMPLE = '{"question": "why is the pool capped", "refs": ["REF"]}'
 
 
-class Question(NamedTuple):
+class Probe(NamedTuple):
+    """A question whose right pages are known."""
+
     text: str
     answers: frozenset[str]  # the refs of the right pages; empty if the wiki has none of them
     wordings: tuple[tuple[str, ...], ...] = ()  # of its answer, each as the phrases that make it
@@ -29,7 +31,7 @@ class Question(NamedTuple):
 
 
 class Answered(NamedTuple):
-    question: Question
+    question: Probe
     rank: int | None  # of the first right page
     answer_rank: int | None  # of the first hit that shows the answer
     refs: list[str]  # of the pages that were found
@@ -45,7 +47,7 @@ def configured_file(workspace: Workspace) -> Path | None:
     return workspace.root / Path(named).expanduser() if named else None
 
 
-def read_questions(workspace: Workspace, file: Path) -> list[Question]:
+def read_questions(workspace: Workspace, file: Path) -> list[Probe]:
     try:
         text = decode(file.read_bytes()).text
     except OSError as error:
@@ -61,7 +63,7 @@ def read_questions(workspace: Workspace, file: Path) -> list[Question]:
             raise MemkitError(f"{file}:{line} needs a question and its pages. Write it like {_EXAMPLE}.")
         pages = frozenset(page.ref for name in names for page in _pages(workspace, str(name)))
         questions.append(
-            Question(asked.encode(errors="replace").decode(), pages, _wordings(fields.get("answer")))
+            Probe(asked.encode(errors="replace").decode(), pages, _wordings(fields.get("answer")))
         )
     return questions
 
@@ -97,7 +99,7 @@ def _pages(workspace: Workspace, name: str) -> list[Entry]:
     return []
 
 
-def answer(workspace: Workspace, question: Question, depth: int = 5) -> Answered:
+def answer(workspace: Workspace, question: Probe, depth: int = 5) -> Answered:
     """Search for the question as a user would, without counting a use."""
     found = search(
         workspace, SearchRequest(question.text, limit=depth, mode="lexical", operators=False)
