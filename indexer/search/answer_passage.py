@@ -3,13 +3,12 @@
 from heapq import nlargest
 from typing import NamedTuple
 
-from indexer.db.catalog import Entry, passages
+from indexer.db.catalog import Entry
 from indexer.db.index import Index
 from indexer.search.excerpts import EXCERPT_CHARACTERS, excerpt
 from indexer.search.exchanges import WEIGHTS, Place, likely_places
 from indexer.search.extracts import Allowed, Extract, Sentence, extracts_at
 from indexer.search.pages import Match, Question
-from indexer.syntax.passages import Passage
 
 _READ_FIRST, _READ_ANYWHERE, _READ_FOR_A_CARD = 6, 10, 9  # passages
 _CONTENDING = 0.55  # of the first page's score
@@ -87,8 +86,7 @@ def _places(question: Question, matches: list[Match]) -> dict[Entry, list[Place]
 
 def _matched(index: Index, question: Question, match: Match, size: int) -> Extract:
     """Return the part of the page that holds most of the query's words."""
-    found = passages(index, match.entry.number, match.passage, match.passage + 1)
-    source = found[0] if found else Passage("", "page", "", match.entry.title)
+    source = match.best_passage(index)
     text = excerpt(source.text, question.worth, size)
     sentence = Sentence((match.entry.number, match.passage, -2), text, 0, len(text.encode()))
     return Extract(match.entry, source, [sentence], 0.0)

@@ -1,6 +1,5 @@
 """The first stage of a search: a few dozen likely pages, and where each holds the terms."""
 
-import json
 from bisect import bisect_right
 from collections.abc import Iterator
 from itertools import accumulate, chain
@@ -11,7 +10,7 @@ import apsw
 
 from indexer.db.catalog import Scope
 from indexer.db.facts import PLACE_BITS
-from indexer.db.index import Index
+from indexer.db.index import AMONG, Index
 from indexer.search.query import Query, match_expression, phrase_expression
 from indexer.search.terms import Term
 from indexer.text.analysis import PASSAGE_END, page_word
@@ -95,13 +94,9 @@ def occurrences(index: Index, terms: list[Term], numbers: list[int]) -> list[Occ
     expression = match_expression(words, map(page_word, numbers))
     collect = "SELECT collect_positions(words, ?, ?) FROM words WHERE words MATCH ?"
     index.rows(collect, apsw.pyobject(found), len(words), expression)
-    rows = index.rows(
-        "SELECT number, length, speakers FROM pages JOIN details ON page = number "
-        "WHERE number IN (SELECT value FROM json_each(?))",
-        json.dumps(numbers),
-    )
+    sql = f"SELECT number, length, speakers FROM pages JOIN details ON page = number WHERE number {AMONG}"
     pages = []
-    for number, length, speakers in rows:
+    for number, length, speakers in index.rows(sql, numbers):
         if number in found:
             (_, ends), *places = found[number]
             own = places[: len(terms)]

@@ -1,13 +1,12 @@
 """Ranks facts for a query, by their text, topic, `also` words and files."""
 
-import json
 from typing import NamedTuple
 
 import apsw
 
 from indexer.db.catalog import Scope
 from indexer.db.facts import PLACE_BITS, Fact, facts_with_keys
-from indexer.db.index import Index
+from indexer.db.index import AMONG, Index
 from indexer.search.candidates import word_groups
 from indexer.search.query import Query, match_expression, parse_query, phrase_expression
 from indexer.search.terms import Corpus, Term, look_up
@@ -112,11 +111,8 @@ def _counts(index: Index, terms: list[Term], keys: list[int]) -> dict[int, list[
     """Return how often each of these facts holds each term, in any of its forms."""
     forms = [(place, word) for place, term in enumerate(terms) for word in (term.word, *term.relatives)]
     found: dict[int, list[list[list[int]]]] = {}
-    index.rows(
-        "SELECT collect_positions(fact_words, ?, ?) FROM fact_words(?) "
-        "WHERE +rowid IN (SELECT value FROM json_each(?))",
-        *(apsw.pyobject(found), len(forms), match_expression(word for _, word in forms), json.dumps(keys)),
-    )
+    collect = f"SELECT collect_positions(fact_words, ?, ?) FROM fact_words(?) WHERE +rowid {AMONG}"
+    index.rows(collect, apsw.pyobject(found), len(forms), match_expression(word for _, word in forms), keys)
     counts = {key: [0.0] * len(terms) for key in keys}
     for key, places in found.items():
         for (term, _), (text, topic, also, files) in zip(forms, places, strict=True):

@@ -141,8 +141,7 @@ def _distinct(index: Index, matches: list[Match], limit: int) -> list[_Row]:
         if len(rows) >= limit + sum(bool(row.overrides) for row in rows):
             break
         live = with_id(index, match.entry.id) if match.entry.archived else [match.entry]
-        best = passages(index, match.entry.number, match.passage, match.passage + 1)
-        passage = best[0] if best else Passage("", "page", "", match.entry.title)
+        passage = match.best_passage(index)
         if not live or live[0].path in seen or (passage.turn and passage.time and passage in seen):
             continue
         seen.update((live[0].path, passage))

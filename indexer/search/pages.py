@@ -11,6 +11,7 @@ from indexer.search.query import Query, parse_query
 from indexer.search.ranking import Weights, score_all
 from indexer.search.terms import Terms, all_pages, look_up
 from indexer.search.times import closeness, likely_days
+from indexer.syntax.passages import Passage
 from indexer.text.periods import mention_in
 from indexer.text.stemming import indexed_stems, stem
 from indexer.text.words import words_in
@@ -39,6 +40,11 @@ class Match(NamedTuple):
     @property
     def score(self) -> float:
         return sum(self.signals.values())
+
+    def best_passage(self, index: Index) -> Passage:
+        """Return the best passage, or the title of a page that has no text."""
+        found = passages(index, self.entry.number, self.passage, self.passage + 1)
+        return found[0] if found else Passage("", "page", "", self.entry.title)
 
 
 class Ranking(NamedTuple):

@@ -90,9 +90,8 @@ class _Vocabulary:
         if " " not in stem:
             return self.between(stem, stem).get(stem, (0, 0))
         # A pair of characters, which the vocabulary does not list.
-        holding = self._index.rows(f"SELECT count(*) FROM {self._corpus.table}(?)", match_expression([word]))[
-            0
-        ][0]
+        sql = f"SELECT count(*) FROM {self._corpus.table}(?)"
+        [(holding,)] = self._index.rows(sql, match_expression([word]))
         return holding, 2 * holding
 
     def between(self, first: str, last: str) -> dict[str, tuple[int, int]]:

@@ -29,6 +29,10 @@ _LEAST_COVERAGE = 0.05
 _TOKEN = re.compile(r"[A-Za-z0-9_][A-Za-z0-9_./:-]*[A-Za-z0-9_]")
 # Such as `get_user`, `getUser`, `db/pool.py`, `E4021` or a commit's hash.
 _IDENTIFIER = re.compile(r"_|[a-z][A-Z]|\w\w[./]\w|\w::\w|[A-Za-z]-?\d{2}|\d[A-Za-z]+\d")
+_RERANKED = 5
+# Per logit. Cross-encoders learn from questions; on keywords and titles they do worse than words do.
+_QUESTION_WEIGHT, _KEYWORD_WEIGHT = 0.12, 0.005
+_MOST_CHARACTERS = 1000
 
 
 def score_unit(by_words: list[Match]) -> float:
@@ -107,12 +111,6 @@ def exact_first(index: Index, text: str, by_words: list[Match], matches: list[Ma
     lift = matches[0].score * 1.1 - passed.score  # clear of the tie-breaks that follow
     first = leader._replace(signals={**passed.signals, "exact": lift})
     return [first, *(match for match in matches if match is not passed)]
-
-
-_RERANKED = 5
-# Per logit. Cross-encoders learn from questions; on keywords and titles they do worse than words do.
-_QUESTION_WEIGHT, _KEYWORD_WEIGHT = 0.12, 0.005
-_MOST_CHARACTERS = 1000
 
 
 class Reranker(Protocol):

@@ -17,6 +17,12 @@ from indexer.semantic.model_files import ONNX_FILES, SAFETENSORS, ModelError, fi
 
 _MAX_TOKENS = 256
 _MAX_THREADS = 8
+_POOLINGS: dict[str, Callable[[Floats], Any]] = {
+    "mean": lambda states: states.mean(0),
+    "cls": lambda states: states[0],
+    "lasttoken": lambda states: states[-1],
+}
+_PLAIN_MODULES = ("Transformer", "Pooling", "Normalize")
 
 Input = str | tuple[str, str]
 # For each text, or pair of texts: a state per token, one pooled state, or logits.
@@ -97,14 +103,6 @@ def _onnx(file: Path) -> _OnTokens:
         return np.asarray(session.run([output], feed)[0][0], np.float32)
 
     return run
-
-
-_POOLINGS: dict[str, Callable[[Floats], Any]] = {
-    "mean": lambda states: states.mean(0),
-    "cls": lambda states: states[0],
-    "lasttoken": lambda states: states[-1],
-}
-_PLAIN_MODULES = ("Transformer", "Pooling", "Normalize")
 
 
 class LocalEmbedder:

@@ -7,7 +7,7 @@ pytest.importorskip("onnxruntime", reason="needs the semantic extra")
 import numpy as np
 
 from indexer.errors import MemkitError
-from indexer.semantic import model_files, networks
+from indexer.semantic import local_models, model_files
 from indexer.semantic.bert import Bert
 from indexer.semantic.embedding import quantised
 from indexer.semantic.local_models import CrossEncoder, LocalEmbedder
@@ -103,7 +103,7 @@ def test_stated_pooling_and_prompts_are_followed(tmp_path):
 
 
 def test_a_model_that_needs_pytorch_says_what_to_install(tmp_path, monkeypatch):
-    monkeypatch.setattr(networks, "find_spec", lambda name: None)
+    monkeypatch.setattr(local_models, "find_spec", lambda name: None)
     folder = model_folder(tmp_path / "model", {"model_type": "mpnet"}, {"model.safetensors": safetensors({})})
     with pytest.raises(MemkitError, match="Install sentence-transformers"):
         LocalEmbedder(folder, "toy")
