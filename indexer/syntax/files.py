@@ -39,6 +39,10 @@ class Decoded(NamedTuple):
         except UnicodeEncodeError:
             return text.encode("utf-8", "replace")
 
+    def encode_lines(self, text: str) -> bytes:
+        """Encode a text that has Unix line ends, giving it the file's."""
+        return self.encode(text.replace("\n", self.newline))
+
 
 def decode(data: bytes) -> Decoded:
     """Decode a person's file: as UTF-8 if it is that, else as chardet reads it."""

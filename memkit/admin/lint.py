@@ -25,7 +25,7 @@ from memkit.format.work_fields import BLOCKER_KEYS
 from memkit.merge.header import CONFLICTS
 from memkit.merge.lines import OPENING
 from memkit.redaction import Redactor
-from memkit.store.records import Forgotten
+from memkit.store.tombstones import Tombstones
 from memkit.work.board import Board
 from memkit.workspace.workspace import Workspace
 
@@ -69,7 +69,7 @@ def lint(workspace: Workspace, progress: Progress | None = None) -> list[Problem
         problems += _secrets(page, workspace.redactor)
         if progress:
             progress("Checking", done, len(paths))
-    problems += _link_problems(index, everything, Forgotten(workspace.root))
+    problems += _link_problems(index, everything, Tombstones.in_wiki(workspace.root))
     problems += _duplicate_ids(workspace.root, everything)
     problems += _conflict_copies(index, everything)
     problems += _leftover_originals(originals(index), everything)
@@ -152,7 +152,7 @@ def _blocker_line(page: Page, message: str) -> int:
 
 
 @rebuild_on_damage
-def _link_problems(index: Index, pages: list[Entry], forgotten: Forgotten) -> list[Problem]:
+def _link_problems(index: Index, pages: list[Entry], forgotten: Tombstones) -> list[Problem]:
     links = Links(index, derived=True)
 
     @lru_cache(maxsize=512)
@@ -165,7 +165,7 @@ def _link_problems(index: Index, pages: list[Entry], forgotten: Forgotten) -> li
         return [problem for edge in live for problem in _problems_of_link(links, edge, anchors)]
 
 
-def _cites_forgotten(edge: Edge, forgotten: Forgotten) -> bool:
+def _cites_forgotten(edge: Edge, forgotten: Tombstones) -> bool:
     """Tell whether a link names the id of a forgotten page or turn. That gives nothing away, so it stays."""
     return edge.written in forgotten.pages or edge.anchor.removeprefix("^") in forgotten.turns
 

@@ -11,9 +11,10 @@ from memkit.compaction.gate import Verdict, archived_text
 from memkit.compaction.rendering import short_page
 from memkit.compaction.selection import Selector
 from memkit.learning.filing import Filing
-from memkit.store.change import Change, EditedMeanwhileError
+from memkit.store.change import Change
 from memkit.store.originals import original_path
 from memkit.store.versions import History
+from memkit.store.writes import EditedMeanwhileError
 
 CHANGED = "the page changed after the plan was made"
 

@@ -11,13 +11,12 @@ from indexer.syntax.files import decode
 from indexer.syntax.names import page_name
 from indexer.syntax.page import parse_page, read_bytes
 from memkit.compaction.selection import first_page_id
-from memkit.removal.tombstones import Tombstones, version_line
 from memkit.retention.tracking import record_use
 from memkit.store.backups import drops_text
 from memkit.store.change import Change, commit_leftovers, writing
 from memkit.store.originals import full_text, is_compacted, original_path
 from memkit.store.page_text import in_project, without_turns
-from memkit.store.records import Forgotten
+from memkit.store.tombstones import Tombstones
 from memkit.store.versions import History, Known
 from memkit.workspace.projects import Projects
 from memkit.workspace.workspace import Workspace
@@ -154,10 +153,8 @@ def _was_compacted(workspace: Workspace, page: Known, current: bytes) -> bool:
 
 def _without_removed(workspace: Workspace, known: Known, data: bytes) -> bytes:
     """Remove forgotten turns and secrets, which git may still hold."""
-    forgotten, page, decoded = Forgotten(workspace.root), parse_page(known.path, data), decode(data)
-    is_forgotten_file = not known.exists and version_line(known.path, data) in Tombstones.in_wiki(
-        workspace.root
-    )
+    forgotten, page, decoded = Tombstones.in_wiki(workspace.root), parse_page(known.path, data), decode(data)
+    is_forgotten_file = not known.exists and forgotten.has_version(known.path, data)
     if (
         is_forgotten_file
         or {known.id, first_page_id(page)} & forgotten.pages
@@ -203,8 +200,9 @@ def _settle_original(change: Change, step: _Step) -> None:
     if any(is_compacted(change.read(holder.path) or b"") for holder in holders):
         return  # a copy of the page still needs it
     present = {turn.id for turn in parse_page("", step.data).turns}
+    forgotten = Tombstones.in_wiki(change.root).turns
     for original in with_id(change.workspace.index, step.page.id, archived=True):
         data = change.read(original.path)
-        wanted = {turn.id for turn in parse_page("", data or b"").turns} - Forgotten(change.root).turns
+        wanted = {turn.id for turn in parse_page("", data or b"").turns} - forgotten
         if not is_compacted(step.data) and wanted <= present:
             change.replace(original.path, data, None)

@@ -4,11 +4,12 @@ import os
 import re
 import tempfile
 from collections import defaultdict
-from collections.abc import Collection, Iterable, Iterator, Sequence
+from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
 from functools import lru_cache
 from pathlib import Path
 from typing import NamedTuple
 
+from indexer.syntax.files import decode, unix_lines
 from memkit.git.attributes import is_attributes_file
 from memkit.git.repository import Repository, blob_id
 
@@ -45,6 +46,11 @@ def is_page(path: str) -> bool:
 
 def differing(one: Tree, other: Tree) -> set[str]:
     return {path for path, _ in one.items() ^ other.items()}
+
+
+def beyond(commit: str, tip: str | None) -> list[str]:
+    """Return the revisions that name what `commit` has and `tip` lacks."""
+    return [commit, f"^{tip}"] if tip else [commit]
 
 
 def _rules_in(tree: Tree) -> _Rules:
@@ -126,6 +132,20 @@ class Objects:
             return b""
         self.load([file])
         return self._contents[file.blob]
+
+    def text(self, file: File | None) -> str:
+        """Return a file's text with Unix line ends; empty if there is no file."""
+        return unix_lines(decode(self.read(file)).text)
+
+    def edited(self, file: File, rewrite: Callable[[str], str]) -> File:
+        """Add the file as `rewrite` changes its text, in the same encoding."""
+        old = decode(self.read(file))
+        new = rewrite(old.text)
+        return file if new == old.text else self.add(old.encode(new), file.mode)
+
+    def with_text(self, file: File, text: str) -> File:
+        """Add a text with Unix line ends, saved as `file` is."""
+        return self.add(decode(self.read(file)).encode_lines(text), file.mode)
 
     def load(self, files: Iterable[File | None]) -> None:
         """Fetch many contents with few processes, ahead of `read`."""

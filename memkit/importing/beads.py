@@ -19,7 +19,7 @@ from memkit.sources.beads_files import Bead, read_beads
 from memkit.store.admission import Admission
 from memkit.store.change import Change
 from memkit.store.inputs import clean, one_line
-from memkit.store.records import Forgotten
+from memkit.store.tombstones import Tombstones
 from memkit.work import pages
 from memkit.work.board import Board
 from memkit.workspace.projects import RECORD as PROJECTS_RECORD
@@ -103,7 +103,7 @@ class _Import:
         self.report = report
         self.again = again
         self.record = _read_record(workspace.root)
-        self.forgotten = Forgotten(workspace.root).pages
+        self.forgotten = Tombstones.in_wiki(workspace.root).pages
         self.done: set[str] = set()  # origins, since beads keeps copies of its file during a merge
         self.board = Board([])
         self.places: dict[str, tuple[str, str]] = {}  # page id and path, by the bead's id

@@ -31,7 +31,8 @@ from memkit.sources.registry import find_logs
 from memkit.store.admission import Admission, Verdict
 from memkit.store.change import Change
 from memkit.store.inputs import clean
-from memkit.store.records import Forgotten, Imported, text_check
+from memkit.store.records import Imported, text_check
+from memkit.store.tombstones import Tombstones
 from memkit.trust.standing import read_notes
 from memkit.workspace.identity import project_name
 from memkit.workspace.projects import RECORD, Projects
@@ -90,7 +91,7 @@ class _Import:
         self._again = again
         self._admission = Admission(workspace, file_under)
         self._imported = Imported(workspace.root)
-        self._forgotten = Forgotten(workspace.root)
+        self._forgotten = Tombstones.in_wiki(workspace.root)
         self._known = _known_places(workspace)
         self._folders: dict[str, str] = {}
         self._taken: set[str] = set()

@@ -27,8 +27,9 @@ from memkit.importing.rereading import may_differ, reread
 from memkit.sources.model import Session
 from memkit.store.change import Change
 from memkit.store.page_text import with_fields
-from memkit.store.records import Forgotten, Imported, text_check
+from memkit.store.records import Imported, text_check
 from memkit.store.retitling import rename_after_title
+from memkit.store.tombstones import Tombstones
 from memkit.workspace.workspace import Workspace
 
 Outcome = Literal["new", "updated", "unchanged", "deleted"]
@@ -62,7 +63,7 @@ class SessionPages:
         self._had_pages = workspace.root.is_dir() and has_sessions(workspace.index)
         self.intake = Intake(workspace.index)
         self.imported = Imported(workspace.root)
-        self.forgotten = Forgotten(workspace.root)
+        self.forgotten = Tombstones.in_wiki(workspace.root)
 
     def path_of(self, page_id: str) -> str | None:
         if page_id in self._paths or not self._had_pages:

@@ -25,7 +25,7 @@ from memkit.learning.material import withheld
 from memkit.learning.proposing import Outcome, Rulebook, merged
 from memkit.learning.record import FACTS, FILED, TRIED, Record
 from memkit.store.change import Change
-from memkit.store.records import Forgotten
+from memkit.store.tombstones import Tombstones
 from memkit.store.topics import successor_link, with_replaced
 from memkit.workspace.workspace import Workspace
 
@@ -53,7 +53,7 @@ class Filing:
     def _still_valid(self, lessons: Sequence[Lesson]) -> list[Lesson]:
         """Leave out what was moved out of reach, removed or learned while the model was reading."""
         index, redact = self._index, self._workspace.redactor.redact
-        gone = retracted_turns(index) | Forgotten(self._workspace.root).turns
+        gone = retracted_turns(index) | Tombstones.in_wiki(self._workspace.root).turns
         moved = ((each, with_id(index, each.page.id)) for each in lessons)
         found = ((each, pages[0] if pages else at_path(index, each.page.path)) for each, pages in moved)
         live = [replace(lesson, page=page) for lesson, page in found if page]

@@ -37,7 +37,7 @@ def merge_file(path: str, base: bytes | None, ours: bytes, theirs: bytes) -> Mer
         merged = _merge_settings(old or "", mine, other)
     elif "\0" in mine + other or old is None or (merged := merge_lines(old, mine, other)).conflict:
         return None  # markers would break a file that a program reads
-    return MergedFile(local.encode(merged.text.replace("\n", local.newline)), merged.conflict)
+    return MergedFile(local.encode_lines(merged.text), merged.conflict)
 
 
 def _merge_settings(base: str, ours: str, theirs: str) -> Merged:

@@ -1,11 +1,11 @@
 """Merging two states of a wiki in memory. Pages are paired by id, wherever each side keeps them."""
 
 from collections import Counter, defaultdict
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass, field
+from functools import partial
 from typing import NamedTuple
 
-from indexer.syntax.files import decode, unix_lines
 from indexer.syntax.header import read_header
 from indexer.syntax.names import is_archived, name_key, page_name
 from indexer.syntax.page import Page
@@ -43,7 +43,7 @@ def merge_trees(objects: Objects, base: Tree, ours: Tree, theirs: Tree) -> Merge
 def page_id(objects: Objects, path: str, file: File) -> str:
     if not is_page(path):
         return ""
-    text = unix_lines(decode(objects.read(file)).text)
+    text = objects.text(file)
     return Page(path, text, read_header(text), []).id
 
 
@@ -136,8 +136,8 @@ class _Merge:
         texts: list[dict[str, str]] = [{}, {}, {}]
         for key, versions in enumerate(pages):
             for side, at in zip(texts, versions, strict=True):
-                side |= {str(key): unix_lines(decode(read(at.file)).text)} if at else {}
-        records = [decode(read(side.get(LEARNED))).text if pages else "" for side in self._sides]
+                side |= {str(key): self._objects.text(at.file)} if at else {}
+        records = [self._objects.text(side.get(LEARNED)) if pages else "" for side in self._sides]
         merge = FactMerge(texts[0], texts[1], texts[2], records)
         return {versions: merge.page(str(key)) for key, versions in enumerate(pages)}
 
@@ -150,9 +150,7 @@ class _Merge:
             return [], False
         path = changed_one(base and base.path, only.path, (theirs or only).path) or only.path
         if with_facts:
-            local = decode(self._objects.read(only.file))
-            data = local.encode(with_facts.text.replace("\n", local.newline))
-            return [Placed(path, self._objects.add(data, only.file.mode))], with_facts.conflict
+            return [Placed(path, self._objects.with_text(only.file, with_facts.text))], with_facts.conflict
         if ours is None or theirs is None:
             return [only], False
         old = base.file if base else None
@@ -187,16 +185,16 @@ class _Merge:
         if not self._moves:
             return
         relink, tree = Relinker(self._moves, set()), self._result.tree
-        base, ours, _ = self._sides
+        base, ours, theirs = self._sides
         for old in differing(base, ours) & self._changed & ours.keys():
             path = self._moves.get(old) or old
             if is_page(path) and path in tree and tree[path].is_regular:
-                decoded = decode(self._objects.read(tree[path]))
-                known = decode(self._objects.read(self._sides[2].get(path))).text.split("\n")
-                shared, lines = set(known), decoded.text.split("\n")
-                text = "\n".join(line if line in shared else relink(line) for line in lines)
-                if text != decoded.text:
-                    tree[path] = self._objects.add(decoded.encode(text), tree[path].mode)
+                shared = set(self._objects.text(theirs.get(path)).split("\n"))
+                tree[path] = self._objects.edited(tree[path], partial(_with_own_lines, relink, shared))
+
+
+def _with_own_lines(rewrite: Callable[[str], str], shared: set[str], text: str) -> str:
+    return "\n".join(line if line.rstrip("\r") in shared else rewrite(line) for line in text.split("\n"))
 
 
 def _folders_of(paths: list[str]) -> set[str]:

@@ -25,7 +25,7 @@ from memkit.format.ids import derived_id
 from memkit.format.relinking import Relinker, link_key, split_suffix, with_tag
 from memkit.format.scaffold import is_only_generated
 from memkit.format.titles import TITLED_BY
-from memkit.git.objects import File, Objects, Tree, is_page
+from memkit.git.objects import Objects, Tree, is_page
 from memkit.redaction import Redactor
 from memkit.redaction.marks import mark
 from memkit.removal.derived import (
@@ -38,7 +38,6 @@ from memkit.removal.derived import (
 )
 from memkit.removal.facts import FactCleaner
 from memkit.removal.titles import Titles, session_of
-from memkit.removal.tombstones import Tombstones, page_line, project_line, turn_line, version_line
 from memkit.store.page_text import (
     FORGOTTEN_MARK,
     said_in,
@@ -48,6 +47,7 @@ from memkit.store.page_text import (
     with_values,
 )
 from memkit.store.secrets import PRIVATE, holds_only_ids, is_binary, secrets_in
+from memkit.store.tombstones import Tombstones
 from memkit.workspace.identity import project_name
 from memkit.workspace.projects import RECORD as PROJECTS
 
@@ -58,7 +58,9 @@ _IDS = ("id", "session", "commit")
 _DISTINCT_LETTERS = 12
 
 
-class Version(NamedTuple):
+class Content(NamedTuple):
+    """What one file holds, on the disk or in some commit."""
+
     path: str
     data: bytes
 
@@ -82,6 +84,7 @@ class Cleaner:
         sees_all: bool = True,
     ) -> None:
         self._tombstones = tombstones
+        self._gone = Gone(tombstones.turns, tombstones.pages.__contains__)  # as known before any survey
         self._redactor = redactor
         self._unmoved = unmoved
         self._spared = spared
@@ -93,7 +96,7 @@ class Cleaner:
         self._facts = FactCleaner(self._rests_on_gone, sees_all=sees_all)
         self._removed: dict[str, set[str]] = {}  # by path: the names that it went by
 
-    def survey(self, versions: Iterable[Version]) -> None:
+    def survey(self, versions: Iterable[Content]) -> None:
         """Learn which titles and names came from text that goes. Give a file's newest version first."""
         for version in versions:
             if not is_page(version.path):
@@ -101,7 +104,7 @@ class Cleaner:
                 continue
             page = parse_page(version.path, version.data)
             if self._is_forgotten(page, version.data):
-                project = page.project if project_line(page.project) in self._tombstones else ""
+                project = page.project if self._tombstones.has_project(page.project) else ""
                 self._removed.setdefault(page.path, set()).update([page.title, page_name(page.path), project])
                 self._titles.note_removed(page)
                 continue
@@ -124,7 +127,7 @@ class Cleaner:
         paths = {path: self._path_for(path) for path in self._pages if path not in self._unmoved}
         return {old: new for old, new in paths.items() if new != old}
 
-    def cleaned(self, version: Version) -> bytes | None:
+    def cleaned(self, version: Content) -> bytes | None:
         """Return the cleaned bytes, or None if the file goes. A binary file with a secret goes whole."""
         path, data = version.path, version.data
         if holds_only_ids(path):
@@ -134,7 +137,7 @@ class Cleaner:
         decoded = decode(data)
         if is_page(path):
             page = parse_page(path, data)
-            if self._is_forgotten(page, version.data) or self._is_spent(page):
+            if self._is_forgotten(page, data) or self._is_spent(page):
                 return None
             text = self._page_text(page, decoded.text)
         elif path == PROJECTS:
@@ -162,17 +165,15 @@ class Cleaner:
         return result
 
     def _is_forgotten(self, page: Page, data: bytes) -> bool:
-        if page.id and page_line(page.id) in self._tombstones:
-            return True
-        if self._tombstones.lines and version_line(page.path, data) in self._tombstones:
+        if page.id in self._tombstones.pages or self._tombstones.has_version(page.path, data):
             return True
         if is_left_without_source(page, self._gone):
             return True
         is_spared = (page.id or page.path) in self._spared
-        return bool(page.project) and project_line(page.project) in self._tombstones and not is_spared
+        return bool(page.project) and self._tombstones.has_project(page.project) and not is_spared
 
     def _keeps_project(self, line: str) -> bool:
-        return project_line(project_name(line.partition("\t")[0])) not in self._tombstones
+        return not self._tombstones.has_project(project_name(line.partition("\t")[0]))
 
     def _is_spent(self, page: Page) -> bool:
         """Tell whether only memkit wrote the page, which may be named after something that goes."""
@@ -182,12 +183,7 @@ class Cleaner:
 
     def _rests_on_gone(self, fact: FactLine) -> bool:
         turns = (fact.id, *(turn for _, turn in fact.cites))
-        return page_line(fact.session) in self._tombstones or any(map(self._is_forgotten_turn, turns))
-
-    @cached_property
-    def _gone(self) -> Gone:
-        """What the tombstones tell, before any survey."""
-        return Gone(self._is_forgotten_turn, lambda page_id: page_line(page_id) in self._tombstones)
+        return fact.session in self._tombstones.pages or not self._tombstones.turns.isdisjoint(turns)
 
     def _without_derived(self, page: Page, text: str, gone: Gone) -> str:
         return without_derived(page, text, gone) if self._tombstones.lines else text
@@ -197,9 +193,6 @@ class Cleaner:
 
     def _lost_by(self, target: str) -> set[str]:
         return self._lost.get(_name(target), set())
-
-    def _is_forgotten_turn(self, turn_id: str) -> bool:
-        return turn_line(turn_id) in self._tombstones
 
     def _only_in_forgotten_turns(self, page: Page, text: str) -> bool:
         """Did only forgotten turns of the page, or of its original, say this?"""
@@ -226,7 +219,7 @@ class Cleaner:
 
     def _note_lost_text(self, page: Page, cleaned: str) -> None:
         before, after = (squeezed("".join(said_in(text))) for text in (page.text, cleaned))
-        if COMPACTED not in page.fields and any(self._is_forgotten_turn(turn.id) for turn in page.turns):
+        if COMPACTED not in page.fields and any(turn.id in self._gone.turns for turn in page.turns):
             self._letters.setdefault(page.id, (before, after))
         is_private = cleaned.count(_PRIVATE_MARK) > page.text.count(_PRIVATE_MARK)
         if (is_private or page.id in self._letters) and COMPACTED not in page.fields:
@@ -243,9 +236,8 @@ class Cleaner:
         *folders, file = split_suffix(path)[0].split("/")
         date, name = _NAME.fullmatch(file).groups("")  # type: ignore[union-attr]
         new_title = self._titles.title_for(session, title)
-        is_unsaid = not self._facts.lost.get(page_id, set()).isdisjoint(
-            words_in(name)
-        )  # as an earlier title was
+        # The name may come from an earlier title.
+        is_unsaid = not self._facts.lost.get(page_id, set()).isdisjoint(words_in(name))
         if is_unsaid or (new_title != title and squeezed(name) in squeezed(title)):
             file = safe_name(date + new_title)
         elif self._redact(file) != file:
@@ -291,7 +283,7 @@ class Cleaner:
         if (new_title := self._titles.title_for(session, title)) != title:
             text = with_title(text, title, new_title)
             text = with_fields(text, {TITLED_BY: None}) if self._titles.replaces(session, title) else text
-        gone = Gone(self._is_forgotten_turn, self._is_removed, partial(self._only_in_forgotten_turns, page))
+        gone = Gone(self._gone.turns, self._is_removed, partial(self._only_in_forgotten_turns, page))
         # An old commit's overview may quote any page.
         if self._lost or self._removed or COMPACTED in page.fields:
             text = without_stale_block(page, text, gone, self._lost_by)
@@ -320,12 +312,10 @@ class Cleaner:
         }
 
 
-def versions_in(objects: Objects, tree: Tree, paths: Iterable[str]) -> list[Version]:
-    files: dict[str, File] = {
-        path: tree[path] for path in sorted(paths) if path in tree and tree[path].is_regular
-    }
+def versions_in(objects: Objects, tree: Tree, paths: Iterable[str]) -> list[Content]:
+    files = {path: tree[path] for path in sorted(paths) if path in tree and tree[path].is_regular}
     objects.load(files.values())
-    return [Version(path, objects.read(file)) for path, file in files.items()]
+    return [Content(path, objects.read(file)) for path, file in files.items()]
 
 
 def _title_of(page: Page) -> str:

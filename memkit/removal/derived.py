@@ -12,7 +12,7 @@ New derived text joins by citing its turn with a `↗` link, or by standing in a
 """
 
 import re
-from collections.abc import Callable, Iterable
+from collections.abc import Callable
 from typing import NamedTuple
 
 from indexer.syntax.compacted import COMPACTED, OUTCOME, without_successors
@@ -21,7 +21,7 @@ from indexer.syntax.header import list_of, read_header
 from indexer.syntax.names import WIKILINK_PATTERN, Wikilink, is_archived, parse_wikilink, split_ref
 from indexer.syntax.outcome import BY_MODEL
 from indexer.syntax.page import Page
-from indexer.syntax.turns import RECAP, Turn, parse_turns
+from indexer.syntax.turns import RECAP, parse_turns
 from indexer.text.words import content_words, words_in
 from memkit.store.page_text import FORGOTTEN_MARK, said_in, squeezed, without_turns
 
@@ -37,39 +37,29 @@ _BLOCK_PART = re.compile(r"(?m)^(?=[-*+#<]|\r?$)")
 _RULE_LETTERS = 40
 
 
-def _never(text: str) -> bool:
-    return False
-
-
 class Gone(NamedTuple):
     """Tells what is being removed."""
 
-    turn: Callable[[str], bool]  # by its id
-    page: Callable[[str], bool] = _never  # by its id, or by a link's target
-    text: Callable[[str], bool] = _never  # that only this page's removed turns said
+    turns: set[str]  # ids
+    page: Callable[[str], bool]  # by its id, or by a link's target
+    text: Callable[[str], bool] = lambda _: False  # that only this page's removed turns said
 
     def is_cited_by(self, link: Wikilink) -> bool:
-        return link.anchor.startswith("^") and (self.turn(link.anchor[1:]) or self.page(link.target))
+        return link.anchor.startswith("^") and (link.anchor[1:] in self.turns or self.page(link.target))
 
 
 def without_derived(page: Page, text: str, gone: Gone) -> str:
     """Return a page's text without the turns that go, and without what was derived from them."""
     turns = parse_turns(text, read_header(text).body)
-    going = turns_that_go(turns, gone.turn)
+    going: set[str] = set()
+    for turn in turns:
+        if turn.id in gone.turns or (going and turn.id and turn.speaker == RECAP):
+            going.add(turn.id)
     for turn in reversed(turns):
         if not turn.id:
             kept = _without_citing_lines(page, text[turn.start : turn.end], gone)
             text = text[: turn.start] + kept + text[turn.end :]
     return without_turns(text, going.__contains__) if going else text
-
-
-def turns_that_go(turns: Iterable[Turn], is_gone: Callable[[str], bool]) -> set[str]:
-    """Return the ids of the turns that are gone, and of the recaps that follow one."""
-    going: set[str] = set()
-    for turn in turns:
-        if turn.id and (is_gone(turn.id) or (going and turn.speaker == RECAP)):
-            going.add(turn.id)
-    return going
 
 
 def is_drafted(page: Page) -> bool:
@@ -80,7 +70,7 @@ def _without_citing_lines(page: Page, text: str, gone: Gone) -> str:
     is_compacted = COMPACTED in page.fields
     text = without_successors(text, gone.is_cited_by) if is_compacted else text
     if page.type == "session" and not page.derived:  # a summary that has lost its marks
-        text = SUMMARY_LINE.sub(lambda line: "" if gone.turn(line["turn"]) else line[0], text)
+        text = SUMMARY_LINE.sub(lambda line: "" if line["turn"] in gone.turns else line[0], text)
 
     def rewrite(found: re.Match[str]) -> str:
         item, ending = found[0].rstrip("\r\n"), found[0][len(found[0].rstrip("\r\n")) :]
@@ -90,7 +80,7 @@ def _without_citing_lines(page: Page, text: str, gone: Gone) -> str:
         if any(map(gone.is_cited_by, citations)):
             return FORGOTTEN_MARK + ending if is_drafted(page) else ""
         if not is_compacted or (fact := _FACT_ID.search(item)) or links:
-            return "" if is_compacted and fact and gone.turn(fact[1]) else found[0]
+            return "" if is_compacted and fact and fact[1] in gone.turns else found[0]
         words = " ".join(item[2:].split())
         names = words.split(", ") if _NAMES.fullmatch(words) else [words]
         staying = [name for name in names if not gone.text(name)]
@@ -116,14 +106,14 @@ def without_stale_block(page: Page, text: str, gone: Gone, lost: Callable[[str],
 
     def cites_gone(part: str) -> bool:
         targets = (target for target, _, _ in block._replace(text=part).links)
-        return any(map(gone.turn, _TURN_ANCHOR.findall(part))) or any(map(gone.page, targets))
+        return not gone.turns.isdisjoint(_TURN_ANCHOR.findall(part)) or any(map(gone.page, targets))
 
     if block.kind == SHORT:
         words = set().union(*map(lost, {page.path, *(to for to, _, _ in block.links if is_archived(to))}))
         kept = _without_short_items(text[block.start : block.end], gone, words)
         return text[: block.start] + kept + text[block.end :]
     # A model's outcome rests on every turn, whichever it cites.
-    is_retold = any(gone.turn(turn.id) for turn in page.turns if turn.id)
+    is_retold = any(turn.id in gone.turns for turn in page.turns)
     if block.edited and block.kind == SUMMARY:
         parts = _BLOCK_PART.split(text[block.start : block.end])
         kept = "".join(p for p in parts if not cites_gone(p) and not (is_retold and f"({BY_MODEL}):" in p))
@@ -137,9 +127,8 @@ def _without_short_items(block: str, gone: Gone, lost: set[str]) -> str:
     """Return a short page's lists without the items that draw on what goes. Its outcome draws on all."""
 
     def goes(item: str) -> bool:
-        return any(map(gone.turn, _BLOCK_IDS.findall(item))) or not lost.isdisjoint(
-            words_in(item.split("](<")[0])
-        )
+        words = words_in(item.split("](<")[0])
+        return bool(gone.turns.intersection(_BLOCK_IDS.findall(item)) or lost.intersection(words))
 
     kept = _NESTED_ITEM.sub(lambda item: "" if goes(item[0]) else item[0], block)
     outcome = rf"(?m)^## {OUTCOME}\s+(?:{_NESTED_ITEM.pattern})?\s*"
@@ -156,7 +145,7 @@ def with_block_unedited(page: Page, cleaned: str) -> str:
 def is_left_without_source(page: Page, gone: Gone) -> bool:
     """Tell whether this is a proposed rule whose every quotation goes, or the one that gave it its words."""
     cites = list(map(split_ref, list_of(page.fields, "cites"))) if page.type == "proposed-rule" else []
-    going = {turn for source, turn in cites if gone.page(source) or gone.turn(turn)}
+    going = {turn for source, turn in cites if gone.page(source) or turn in gone.turns}
     if not going:
         return False
     quotes = [(item, any(f"#^{turn}" in item for turn in going)) for item in _ITEM.findall(page.body)]

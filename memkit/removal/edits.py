@@ -13,7 +13,7 @@ from memkit.format.relinking import with_tag
 from memkit.git.objects import is_page
 from memkit.git.repository import Repository
 from memkit.machine.atomic import write_atomically
-from memkit.removal.cleaning import Cleaner, Version
+from memkit.removal.cleaning import Cleaner, Content
 from memkit.store.change import Change
 
 _VISITED_DOT_FOLDERS = frozenset({".trash", ".obsidian"})
@@ -35,7 +35,7 @@ def is_editable(path: str) -> bool:
     return is_page(path) or path.endswith((".canvas", ".base")) or path.startswith("records/")
 
 
-def working_files(root: Path, start: str = "") -> Iterator[Version]:
+def working_files(root: Path, start: str = "") -> Iterator[Content]:
     """Yield the files that a removal may edit, in the wiki or in one of its folders."""
     for folder, folders, names in os.walk(root / start):
         folders[:] = sorted(
@@ -48,10 +48,10 @@ def working_files(root: Path, start: str = "") -> Iterator[Version]:
             path, file = name if prefix == "." else f"{prefix}/{name}", Path(folder, name)
             is_plain = is_editable(path) and file.is_file() and not file.is_symlink()
             if is_plain and file.stat().st_size <= MAX_PAGE_BYTES:
-                yield Version(path, file.read_bytes())
+                yield Content(path, file.read_bytes())
 
 
-def planned_edits(root: Path, cleaner: Cleaner, also_survey: Iterable[Version] = ()) -> list[Edit]:
+def planned_edits(root: Path, cleaner: Cleaner, also_survey: Iterable[Content] = ()) -> list[Edit]:
     cleaner.survey(chain(working_files(root), also_survey, working_files(root, BACKUPS_FOLDER)))
     return _edits_of(cleaner, chain(working_files(root), working_files(root, BACKUPS_FOLDER)))
 
@@ -64,7 +64,7 @@ def clean_backups(root: Path, cleaner: Cleaner) -> None:
         _remove_empty_folders(root, edit.path)
 
 
-def _edits_of(cleaner: Cleaner, versions: Iterable[Version]) -> list[Edit]:
+def _edits_of(cleaner: Cleaner, versions: Iterable[Content]) -> list[Edit]:
     edits = []
     for version in versions:
         new, new_path = cleaner.cleaned(version), cleaner.moves.get(version.path, version.path)

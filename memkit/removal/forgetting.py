@@ -18,14 +18,14 @@ from indexer.syntax.page import Page, parse_page, read_bytes, read_page
 from memkit.format.folders import OVERVIEWS_FOLDER
 from memkit.git.objects import is_page
 from memkit.removal import traces
-from memkit.removal.cleaning import Cleaner, Version
+from memkit.removal.cleaning import Cleaner, Content
 from memkit.removal.edits import Edit, apply_edits, planned_edits, working_files
-from memkit.removal.tombstones import Tombstones, page_line, project_line, turn_line, version_line
 from memkit.store.backups import backups_of
 from memkit.store.change import writing
 from memkit.store.originals import full_text, is_compacted
+from memkit.store.overviews import delete_overviews
 from memkit.store.page_text import squeezed
-from memkit.store.records import FORGOTTEN, Forgotten
+from memkit.store.tombstones import FORGOTTEN, Tombstones, page_line, project_line, turn_line, version_line
 from memkit.store.versions import History, Known
 from memkit.workspace.identity import project_name
 from memkit.workspace.projects import RECORD as PROJECTS
@@ -34,6 +34,7 @@ from memkit.workspace.workspace import Workspace
 
 # A text with fewer letters is repeated by chance.
 _QUOTED_LETTERS = 24
+_ID = re.compile(r"[\w-]+")
 
 
 class Target(NamedTuple):
@@ -59,10 +60,10 @@ def plan_forgetting(workspace: Workspace, target: Target) -> Forgetting:
 def forget(workspace: Workspace, target: Target) -> Forgetting:
     workspace.require()
     with writing(workspace, "Forget") as change:
-        change.clear_overviews()
+        delete_overviews(change)
         plan = _Plan(workspace, target)
         change.message = f"Forget {plan.what}"
-        change.append_lines(FORGOTTEN, sorted(plan.lines - set(lines_of(workspace.root / FORGOTTEN))))
+        change.append_lines(FORGOTTEN, sorted(plan.lines - Tombstones.in_wiki(workspace.root).lines))
         apply_edits(change, plan.edits)
         traces.erase(workspace)
     return plan.outcome
@@ -76,7 +77,7 @@ class _Plan:
         self._pages: list[Entry] = []
         self._turn = ""
         self._texts: list[str] = []
-        self._originals: list[Version] = []
+        self._originals: list[Content] = []
         self._twins: set[str] = set()  # stay, though they share an id with a file that goes
         self._spared: set[str] = set()
         self.lines: set[str] = set()
@@ -85,9 +86,8 @@ class _Plan:
         else:
             self._add_ref(target.ref)
         self.what = "a project" if target.project else "a turn" if self._turn else "a page"
-        self.edits = planned_edits(
-            workspace.root, Cleaner(Tombstones(frozenset(self.lines)), spared=self._spared), self._originals
-        )
+        cleaner = Cleaner(Tombstones(self.lines), spared=self._spared)
+        self.edits = planned_edits(workspace.root, cleaner, self._originals)
         self.outcome = self._outcome(self.edits)
 
     def _add_ref(self, ref: str) -> None:
@@ -128,7 +128,7 @@ class _Plan:
                 turn_line(fact.id) for fact in fact_lines(last) if not facts_with_ids(self._index, [fact.id])
             }
             self.lines |= facts if last.type == TOPIC else {page_line(page.id)} if page.id else set()
-        self._originals += [Version(version.path, data) for version, data in versions[:1]]
+        self._originals += [Content(version.path, data) for version, data in versions[:1]]
 
     def _add_copy(self, page_id: str, path: str) -> None:
         """Add one file alone. Its id and its turns belong to another page too."""
@@ -187,7 +187,7 @@ class _Plan:
         everything = entries(self._index, Scope())
         pages = [entry for entry in everything if entry.project in names]
         # A killed run may have left only originals and caches, so a forgotten name is taken again.
-        if not name or not (pages or own or Forgotten(self._workspace.root).has_project(name)):
+        if not name or not (pages or own or Tombstones.in_wiki(self._workspace.root).has_project(name)):
             raise NotFoundError(f"No project is called `{name}`. `memkit status` lists them.")
         # Once its lines are gone, a later session would be filed under the name of its folder or remote.
         taken = projects.names | {entry.project for entry in everything}
@@ -206,7 +206,7 @@ class _Plan:
         data = read_bytes(self._workspace.root, entry.path)
         if entry.id and is_compacted(data):
             data = full_text(self._workspace, self._history, Known(entry.id, entry.path, True), data) or data
-            self._originals.append(Version(entry.path, data))
+            self._originals.append(Content(entry.path, data))
         return parse_page(entry.path, data)
 
     def _ancestors(self, pages: list[Entry]) -> list[Entry]:
@@ -234,7 +234,7 @@ class _Plan:
         own = {page.path for page in self._pages}
         links = Links(self._index)  # without those of overviews, which are made again
         linking = {edge.source.path for page in self._pages for edge in links.incoming(links.live(page))}
-        refs = [page.id for page in self._pages if page.id][:100]
+        ids = {page.id for page in self._pages}
         found = set()
         for path, data in working_files(self._workspace.root):
             text = parse_page(path, data).text if is_page(path) and not is_archived(path) else ""
@@ -242,7 +242,7 @@ class _Plan:
             if self._turn:
                 cites = f"#^{self._turn}" in text or f"#{self._turn}" in text
             else:
-                cites = path in linking or any(ref in text for ref in refs)
+                cites = path in linking or not ids.isdisjoint(_ID.findall(text))
             found |= {path} if cites else set()
         return found - own
 

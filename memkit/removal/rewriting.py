@@ -13,7 +13,7 @@ from memkit.git.repository import Repository
 from memkit.git.rewrite import rewrite_commits, rewrite_tip
 from memkit.git.runner import GitError
 from memkit.machine.atomic import write_atomically
-from memkit.removal.cleaning import Cleaner, Version
+from memkit.removal.cleaning import Cleaner, Content
 from memkit.removal.epochs import epoch_in, plain_message, replacing, with_epoch
 from memkit.workspace.settings import WIKI_FILE
 
@@ -66,10 +66,10 @@ class Rewrite:
             or any(self._is_changed(path, file) for path, file in commit.files.items())
         }
 
-    def _versions(self) -> Iterator[tuple[str, Version]]:
+    def _versions(self) -> Iterator[tuple[str, Content]]:
         for blob, data in self._objects.stream(list(self._paths)):
             for path in sorted(self._paths[blob]):
-                yield blob, Version(path, data)
+                yield blob, Content(path, data)
 
     def _is_changed(self, path: str, file: File | None) -> bool:
         return file is not None and ((file.blob, path) in self._blobs or path in self._cleaner.moves)

@@ -14,7 +14,7 @@ from indexer.syntax.files import decode, lines_of, unix_lines
 from memkit.format.filenames import safe_name
 from memkit.format.folders import OVERVIEWS_FOLDER
 from memkit.git.history import history_lock, purge, refs_of
-from memkit.git.objects import Objects
+from memkit.git.objects import Objects, beyond
 from memkit.git.repository import Repository
 from memkit.redaction import Redactor
 from memkit.redaction.scrubbed import SHORTEST, Scrubbed, record_of
@@ -22,9 +22,10 @@ from memkit.removal import traces
 from memkit.removal.cleaning import Cleaner
 from memkit.removal.edits import Edit, apply_edits, is_editable, planned_edits
 from memkit.removal.rewriting import Rewrite, check_rewritable
-from memkit.removal.tombstones import Tombstones
 from memkit.store.change import Change, writing
+from memkit.store.overviews import delete_overviews
 from memkit.store.secrets import PRIVATE_LINES, note_private_lines, secrets_in
+from memkit.store.tombstones import Tombstones
 from memkit.workspace.identity import project_name
 from memkit.workspace.workspace import SCRUBBED, Workspace
 
@@ -65,7 +66,7 @@ def scrub(workspace: Workspace, text: str = "", *, history: bool = False) -> Scr
         history_lock(repository) if repository else nullcontext(),
         writing(workspace, "Scrub pages") as change,
     ):
-        change.clear_overviews()
+        delete_overviews(change)
         change.append_lines(SCRUBBED, records)
         workspace.reload()
         edits = _scrub_pages(change, private=True)
@@ -85,8 +86,7 @@ def clean_unpushed(change: Change, pushed: str | None) -> Scrubbing:
     change.message = "Scrub pages"
     done = Scrubbing([edit.new_path for edit in _scrub_pages(change, private=False)])
     change.commit_everything()
-    revisions = ["HEAD", *([f"^{pushed}"] if pushed else [])]
-    rewrite = rewrite_of(change, revisions, redactor_of_history(workspace))
+    rewrite = rewrite_of(change, beyond("HEAD", pushed), redactor_of_history(workspace))
     if rewrite.affected:
         rewrite.apply_after(pushed)
         purge(repository)

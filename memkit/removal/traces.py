@@ -17,7 +17,8 @@ from memkit.reading.vectors import vector_file
 from memkit.sources.registry import find_logs
 from memkit.sources.seen import SeenLogs
 from memkit.store.admission import Admission
-from memkit.store.records import Forgotten, Imported
+from memkit.store.records import Imported
+from memkit.store.tombstones import Tombstones
 from memkit.workspace.workspace import Workspace
 
 _CHUNK_BYTES = 8 << 20
@@ -49,7 +50,7 @@ def _former_caches(workspace: Workspace) -> list[Path]:
     others = [file for file in own.parent.glob(f"*/{local_files.INDEX}") if file.parent != own]
     if not others:
         return []
-    pages = indexed_in(workspace.ensure_index().file).paths.keys() | Forgotten(workspace.root).pages
+    pages = indexed_in(workspace.ensure_index().file).paths.keys() | Tombstones.in_wiki(workspace.root).pages
     former = []
     for file in others:
         root, paths = indexed_in(str(file))
@@ -87,7 +88,7 @@ def imported_logs(workspace: Workspace) -> dict[str, set[str]]:
 
 def _save_log_paths(workspace: Workspace) -> None:
     """Save the imported logs' paths, for a later `scrub` to name. Their bookmarks can hold text, and go."""
-    forgotten = Forgotten(workspace.root).pages
+    forgotten = Tombstones.in_wiki(workspace.root).pages
     rows = [
         f"{page_id} {path}\n"
         for path, pages in imported_logs(workspace).items()

@@ -7,7 +7,7 @@ from typing import NamedTuple
 from indexer.syntax.files import lines_of
 from memkit.git.repository import Repository
 from memkit.machine.paths import is_same, real
-from memkit.store.records import Forgotten
+from memkit.store.tombstones import Tombstones
 from memkit.workspace.identity import project_name
 from memkit.workspace.projects import Projects, bound_wiki, is_excluded_folder, is_excluded_project
 from memkit.workspace.settings import Settings
@@ -34,7 +34,7 @@ class Admission:
         self._workspace = workspace
         self._settings = workspace.settings
         self._chosen = chosen_project
-        self._forgotten = Forgotten(workspace.root)
+        self._forgotten = Tombstones.in_wiki(workspace.root)
         self._verdicts: dict[tuple[str, str], Verdict] = {}
 
     @property

@@ -11,11 +11,9 @@ from memkit.git.journal import Journal
 from memkit.git.runner import GitError
 from memkit.retention.uses import use_files_to_commit
 from memkit.store.lock import locked
-from memkit.store.writes import EditedMeanwhileError, Writes
+from memkit.store.writes import Writes
 from memkit.workspace.settings import WIKI_FILE
 from memkit.workspace.workspace import FORMAT, Workspace
-
-__all__ = ["Change", "EditedMeanwhileError", "commit_leftovers", "writing"]
 
 _INDEXED_BY_NAME = 300
 _LONG_PAGE_BYTES = 100_000
@@ -135,9 +133,3 @@ class Change(Writes):
         self.flush()
         self.journal.clear()
         return commit
-
-    def clear_overviews(self) -> None:
-        """Delete the overviews before a removal, which must also see what was typed on them."""
-        from memkit.store.overviews import delete_overviews
-
-        delete_overviews(self)

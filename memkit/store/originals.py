@@ -87,7 +87,7 @@ def _with_header_of(compacted: bytes, original: bytes) -> bytes:
         return original
     decoded = decode(original)
     text = set_fields(new.text[: new.header.body], {COMPACTED: None}) + old.text[old.header.body :]
-    return decoded.encode(text.replace("\n", decoded.newline))
+    return decoded.encode_lines(text)
 
 
 def _with_hand_edits(original: bytes, compacted: bytes) -> bytes:
@@ -115,4 +115,4 @@ def _with_hand_edits(original: bytes, compacted: bytes) -> bytes:
         place = next((turn.start for turn in old.turns if turn.id), len(text))
         text = text[:place] + "\n".join(remarks) + "\n\n" + text[place:]
     decoded = decode(original)
-    return original if text == old.text else decoded.encode(text.replace("\n", decoded.newline))
+    return original if text == old.text else decoded.encode_lines(text)

@@ -1,4 +1,4 @@
-"""What the wiki remembers of imports and of `forget`, so that deleted text stays deleted.
+"""Records which turns were imported, so that one which a person deleted stays deleted.
 
 Lines are only ever added and their order means nothing, so two machines' files merge as a union.
 """
@@ -12,10 +12,7 @@ from pathlib import Path
 
 from indexer.syntax.files import lines_of
 from memkit.format.folders import IMPORTED_FOLDER
-from memkit.format.ids import derived_id
 from memkit.store.change import Change
-
-FORGOTTEN = "records/forgotten.txt"
 
 
 def text_check(text: str) -> str:
@@ -71,22 +68,3 @@ class Imported:
                 page, _, words = line.partition(" ")
                 pages[page] = f"{pages.get(page, '')} {words}"
         return self._files[name]
-
-
-def project_tombstone(name: str) -> str:
-    """Return a hash of a project's name, since the name itself may be what has to go."""
-    return derived_id(16, "project", name)
-
-
-class Forgotten:
-    """Tombstones: lines of `page ID`, `turn ID` or `project HASH`."""
-
-    def __init__(self, root: Path) -> None:
-        rows = [line.split() for line in lines_of(root / FORGOTTEN)]
-        self.pages, self.turns, self._projects = (
-            {row[1] for row in rows if len(row) > 1 and row[0] == kind}
-            for kind in ("page", "turn", "project")
-        )
-
-    def has_project(self, name: str) -> bool:
-        return bool(self._projects) and project_tombstone(name) in self._projects

@@ -109,7 +109,7 @@ class SettingsDocument:
             text.encode()
         except ValueError:
             raise MemkitError(f"{self.path} cannot hold that change. Make it in an editor.") from None
-        return self._decoded.encode(text.replace("\n", self._decoded.newline))
+        return self._decoded.encode_lines(text)
 
     @property
     def is_changed(self) -> bool:

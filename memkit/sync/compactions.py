@@ -7,7 +7,6 @@ of both sides, and the page stays compacted, showing the turns that its summary 
 from typing import NamedTuple
 
 from indexer.syntax.compacted import COMPACTED
-from indexer.syntax.files import decode, unix_lines
 from indexer.syntax.header import read_header, text_of
 from indexer.syntax.names import is_archived
 from indexer.syntax.page import parse_page
@@ -52,14 +51,10 @@ def with_compactions_settled(
     results, conflicts = (dict(ours), dict(theirs)), []
     for page_id in sorted({page_id for side in sides for page_id, archived in side if archived}):
         places = [[side.get((page_id, archived)) for archived in (False, True)] for side in sides]
-        texts = (
-            [unix_lines(decode(objects.read(at.file if at else None)).text) for at in pair] for pair in places
-        )
-        merged = _merged(*(_State(*pair) for pair in texts))
+        merged = _merged(*(_State(*(objects.text(at.file) if at else "" for at in pair)) for pair in places))
         for kind, text in enumerate(merged or ()):
             present = [at for pair in places[1:] if (at := pair[kind])]
-            decoded = decode(objects.read(present[0].file))
-            file = objects.add(decoded.encode(text.text.replace("\n", decoded.newline)))
+            file = objects.with_text(present[0].file, text.text)
             conflicts += [present[-1].path] if text.conflict else []
             for result, pair in zip(results, places[1:], strict=True):
                 result[(pair[kind] or present[0]).path] = file

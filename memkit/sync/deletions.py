@@ -5,18 +5,18 @@ of imports tells one that a person deleted from a new one.
 """
 
 from collections import defaultdict
+from functools import partial
 from itertools import pairwise
 
-from indexer.syntax.files import decode
 from indexer.syntax.names import is_archived
 from indexer.syntax.page import Page, parse_page
 from memkit.format.folders import IMPORTED_FOLDER
 from memkit.git.objects import Objects, Tree, differing, is_page
 from memkit.merge.tree import changed_pages, page_id
 from memkit.removal.cleaning import versions_in
-from memkit.removal.tombstones import Tombstones, page_line, version_line
 from memkit.store.page_text import with_fields, without_turns
 from memkit.store.records import text_check
+from memkit.store.tombstones import Tombstones
 
 # Well below the size at which a session goes on over several pages, which two machines may cut differently.
 _WHOLE_SESSION_CHARACTERS = 1 << 20
@@ -25,7 +25,7 @@ _WHOLE_SESSION_CHARACTERS = 1 << 20
 def without_forgotten(objects: Objects, side: Tree, base: Tree, other: Tree, binding: Tombstones) -> Tree:
     """Leave out the files that were forgotten by path, and keep copies from going with a forgotten id."""
     changed = differing(base, side)
-    gone = {each.path for each in versions_in(objects, base, changed) if version_line(*each) in binding}
+    gone = {each.path for each in versions_in(objects, base, changed) if binding.has_version(*each)}
     moved = {base[path] for path in gone - side.keys()}
     gone |= {path for path in changed - base.keys() if side[path] in moved}
     side = {path: file for path, file in side.items() if path not in gone}
@@ -39,7 +39,7 @@ def _copies_without_id(objects: Objects, side: Tree, base: Tree, other: Tree, bi
     objects.load(side[path] for path in paths)
     holders = defaultdict(list)
     for path in paths:
-        if page_line(known := page_id(objects, path, side[path])) in binding:
+        if (known := page_id(objects, path, side[path])) in binding.pages:
             holders[known].append(path)
     originals = changed_pages(objects, base, touched) if holders else {}
     copies = {}
@@ -47,10 +47,7 @@ def _copies_without_id(objects: Objects, side: Tree, base: Tree, other: Tree, bi
         was = originals.get((known, False))
         original = was and next((path for path in group if path == was.path or side[path] == was.file), None)
         for path in set(group) - {original} if original else ():
-            decoded = decode(objects.read(side[path]))
-            copies[path] = objects.add(
-                decoded.encode(with_fields(decoded.text, {"id": None})), side[path].mode
-            )
+            copies[path] = objects.edited(side[path], lambda text: with_fields(text, {"id": None}))
     return copies
 
 
@@ -75,9 +72,7 @@ def _less_deletions(objects: Objects, base: Tree, side: Tree, other: Tree) -> Tr
             remaining = parse_page(there.path, objects.read(there.file))
             deleted -= {turn.id for turn in remaining.turns}
             if deleted and _is_whole_session(remaining):
-                decoded = decode(objects.read(file))
-                text = without_turns(decoded.text, deleted.__contains__)
-                result[path] = objects.add(decoded.encode(text), file.mode)
+                result[path] = objects.edited(file, partial(without_turns, goes=deleted.__contains__))
         elif _holds_only(page, deleted) and not _has_page(objects, other, differing(base, other), known):
             del result[path]
     return result
@@ -89,7 +84,7 @@ def _newly_imported(objects: Objects, base: Tree, side: Tree) -> dict[str, set[s
     objects.load(tree.get(path) for tree in (base, side) for path in paths)
     imported: dict[str, set[str]] = defaultdict(set)
     for path in paths:
-        old, new = (decode(objects.read(tree.get(path))).text.splitlines() for tree in (base, side))
+        old, new = (objects.text(tree.get(path)).splitlines() for tree in (base, side))
         before = {(line.partition(" ")[0], word) for line in old for word in line.split()[1:]}
         for known, *words in filter(None, map(str.split, set(new) - set(old))):
             imported[known].update(word for word in words if (known, word) not in before)

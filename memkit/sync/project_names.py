@@ -6,9 +6,9 @@ The remote's names stay, since other clones already have them.
 
 from collections import defaultdict
 from contextlib import suppress
+from functools import partial
 
 from indexer.errors import MemkitError
-from indexer.syntax.files import decode
 from indexer.syntax.page import parse_page
 from memkit.format.scaffold import project_page, project_path
 from memkit.git.objects import Objects, Tree, differing, is_page
@@ -25,7 +25,7 @@ def with_projects_renamed(
     """Return `ours` with the new names, and the new name for each old one."""
     if base.get(RECORD) in (ours.get(RECORD), theirs.get(RECORD)):
         return ours, {}
-    texts = [decode(objects.read(side.get(RECORD))).text for side in (base, ours, theirs)]
+    texts = [objects.text(side.get(RECORD)) for side in (base, ours, theirs)]
     renames = _renames(*(rows_in(text.splitlines()) for text in texts))
     if not renames:
         return ours, {}
@@ -35,12 +35,10 @@ def with_projects_renamed(
     pages = [path for path in differing(base, ours) if is_page(path) and path in ours]
     objects.load(ours[path] for path in pages)
     for path in pages:
-        data = objects.read(ours[path])
-        if (old := parse_page(path, data).project) in renames and path != project_path(old):
+        old = parse_page(path, objects.read(ours[path])).project
+        if old in renames and path != project_path(old):
             with suppress(MemkitError):  # a header that a person broke stays as it is
-                decoded = decode(data)
-                text = in_project(decoded.text, old, renames[old])
-                tree[path] = objects.add(decoded.encode(text), ours[path].mode)
+                tree[path] = objects.edited(ours[path], partial(in_project, old=old, new=renames[old]))
     for old in renames:
         if objects.read(ours.get(project_path(old))) == project_page(old).encode():
             del tree[project_path(old)]

@@ -6,7 +6,7 @@ import time
 from collections.abc import Callable, Iterator
 
 from indexer.errors import MemkitError
-from indexer.syntax.files import Decoded, decode, unix_lines
+from indexer.syntax.files import Decoded, unix_lines
 from indexer.syntax.names import is_archived
 from memkit.git.attributes import is_attributes_file
 from memkit.git.history import history_lock
@@ -89,16 +89,15 @@ class _Page:
         local, path = self._path_in(ours), self._path_in(theirs)
         if local is None:
             raise MemkitError(f"{self._path} was deleted on another machine. Nothing was changed.")
-        text = unix_lines(decode(objects.read(ours[local])).text)
-        decoded = decode(objects.read(theirs[path] if path else ours[local]))
+        file = theirs[path] if path else ours[local]
         # After the pull the local page has the merged claim, so a release made here counts.
-        current = _with_claim_of(text, unix_lines(decoded.text))
-        self._had_own_claim = path is None or current != unix_lines(decoded.text)
+        current = _with_claim_of(objects.text(ours[local]), objects.text(file))
+        self._had_own_claim = path is None or current != objects.text(file)
         self._published, self._local_path = rewrite(current), local
-        data = decoded.encode(self._published.replace("\n", decoded.newline))
-        if path and data == objects.read(theirs[path]):
+        new = objects.with_text(file, self._published)
+        if path and objects.read(new) == objects.read(file):
             return None
-        tree = theirs | {path or local: objects.add(data)}
+        tree = theirs | {path or local: new}
         if tip is None and WIKI_FILE in ours:  # an empty remote must learn the format and the epoch
             tree[WIKI_FILE] = ours[WIKI_FILE]
         if objects.repository.attributes.filters([local]):  # the remote may not have heard of the filter

@@ -3,7 +3,6 @@
 from dataclasses import dataclass, field
 
 from indexer.errors import MemkitError
-from indexer.syntax.files import decode
 from memkit.format.folders import LOCAL_FOLDER
 from memkit.format.relinking import with_tag
 from memkit.git.attributes import FilterError
@@ -16,11 +15,11 @@ from memkit.removal.cleaning import Cleaner, versions_in
 from memkit.removal.edits import clean_backups
 from memkit.removal.epochs import epoch_in, held_by, plain_message, replacing
 from memkit.removal.scrubbing import page_cleaner
-from memkit.removal.tombstones import Tombstones
 from memkit.store.backups import Backups
 from memkit.store.change import Change
 from memkit.store.checkout import check_out
-from memkit.store.records import FORGOTTEN
+from memkit.store.overviews import delete_overviews
+from memkit.store.tombstones import FORGOTTEN, Tombstones
 from memkit.sync.compactions import with_compactions_settled
 from memkit.sync.deletions import without_deleted, without_forgotten
 from memkit.sync.incoming import shared_settings, unsafe_paths
@@ -57,7 +56,7 @@ def pull(workspace: Workspace, remote: Remote, tip: str | None, change: Change |
     workspace.reload()
     if due.exists() or {FORGOTTEN, SCRUBBED} & set(pulled.changed):
         if change:
-            change.clear_overviews()
+            delete_overviews(change)
         clean_backups(workspace.root, page_cleaner(workspace, workspace.redactor, private=False))
         traces.erase(workspace)
         due.unlink(missing_ok=True)
@@ -92,13 +91,9 @@ class _Pull:
             )
         else:
             merged = self._combined(objects.tree(base), ours, theirs)[0]
-            parents = [tip] if base == head else [head, tip]
+            parents = [head, tip] if head and base != head else [tip]
             is_theirs = base == head and merged.tree == theirs and not unsafe
-            new = (
-                tip
-                if is_theirs
-                else objects.commit(merged.tree, list(filter(None, parents)), "Merge the remote")
-            )
+            new = tip if is_theirs else objects.commit(merged.tree, parents, "Merge the remote")
         if replayed and unsafe and new == tip:
             new = objects.commit(theirs, [tip], "Leave out unsafe paths")
         if renamed := self._kept_apart(ours, merged.tree):
@@ -156,11 +151,11 @@ class _Pull:
     ) -> tuple[MergedTree, Cleaner]:
         """Merge two trees, each cleaned first so that no conflict keeps removed text."""
         objects = self._objects
-        known = [Tombstones.read(objects.read(side.get(FORGOTTEN))) for side in (ours, theirs)]
+        known = [Tombstones(objects.text(side.get(FORGOTTEN)).splitlines()) for side in (ours, theirs)]
         tombstones = Tombstones(known[0].lines | known[1].lines)
         on_ours, on_theirs = map(tombstones.binding_on, known)
         local = Cleaner(on_ours, redactor, sees_all=False)
-        if redactor or tombstones != known[0]:
+        if redactor or tombstones.lines != known[0].lines:
             mine = differing(base, ours)
             ours = self._cleaned(local, without_forgotten(objects, ours, base, theirs, on_ours), base, theirs)
             base = local.clean_tree(objects, base, mine) if redactor else base
@@ -205,7 +200,7 @@ class _Pull:
         """Return a redactor with today's rules and those that arrive in this pull."""
         patterns, allow, scrubbed = self._workspace.redaction_rules
         shared = shared_settings(self._objects.read(theirs.get(WIKI_FILE))).get("redact.patterns", ())
-        arriving = decode(self._objects.read(theirs.get(SCRUBBED))).text.splitlines()
+        arriving = self._objects.text(theirs.get(SCRUBBED)).splitlines()
         return Redactor([*patterns, *shared], allow, {*scrubbed, *arriving})
 
 

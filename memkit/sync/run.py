@@ -9,7 +9,7 @@ from indexer.errors import MemkitError
 from indexer.syntax.files import decode
 from memkit.format.scaffold import starting_files
 from memkit.git.history import history_lock
-from memkit.git.objects import Objects, differing
+from memkit.git.objects import Objects, beyond, differing
 from memkit.git.repository import Repository
 from memkit.machine.deleting import delete
 from memkit.merge.tree import case_twins
@@ -170,7 +170,7 @@ def _without_remote(workspace: Workspace) -> SyncReport:
 
 
 def _commits_beyond(repository: Repository, commit: str, tip: str | None) -> int:
-    return int(repository.run("rev-list", "--count", commit, *([f"^{tip}"] if tip else []), "--"))
+    return int(repository.run("rev-list", "--count", *beyond(commit, tip), "--"))
 
 
 def unpushed(workspace: Workspace) -> int | None:
@@ -222,7 +222,7 @@ def init_from(workspace: Workspace, address: str) -> SyncReport:
 def _check_nothing_of_its_own(workspace: Workspace, objects: Objects, tip: str) -> None:
     """Refuse to join a wiki with pages that the next sync would hand to its readers."""
     tree = objects.tree(tip)
-    shared = {name for name, _ in rows_in(decode(objects.read(tree.get(RECORD))).text.splitlines())}
+    shared = {name for name, _ in rows_in(objects.text(tree.get(RECORD)).splitlines())}
     pages = {page.path for page in entries(workspace.refresh(complete=True)) if page.project not in shared}
     pages -= tree.keys() | starting_files().keys()
     if own := pages - objects.repository.attributes.ignored(pages):

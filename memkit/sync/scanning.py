@@ -9,7 +9,7 @@ from pathlib import Path
 
 from indexer.errors import MemkitError
 from memkit.git.journal import is_inside
-from memkit.git.objects import Commit, Objects
+from memkit.git.objects import Commit, Objects, beyond
 from memkit.machine.paths import command_words
 from memkit.removal.epochs import plain_message
 from memkit.store.secrets import PRIVATE, secrets_in
@@ -36,7 +36,7 @@ class SecretFoundError(MemkitError):
 
 def scan(workspace: Workspace, objects: Objects, commit: str, tip: str | None) -> None:
     """Raise unless all that `commit` adds to the remote's `tip` may leave."""
-    revisions = [commit, *([f"^{tip}"] if tip else [])]
+    revisions = beyond(commit, tip)
     commits = objects.commits(*revisions)
     leaving = set(objects.repository.run("rev-list", "--objects", "--no-object-names", *revisions).split())
     paths: dict[str, set[str]] = defaultdict(set)

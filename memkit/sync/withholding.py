@@ -9,15 +9,15 @@ from functools import cache
 from indexer.db.catalog import entries, fields_of, with_id
 from indexer.syntax.page import parse_page
 from memkit.git.history import purge
-from memkit.git.objects import Objects, differing, is_page
+from memkit.git.objects import Objects, beyond, differing, is_page
 from memkit.merge.tree import changed_pages, page_id
 from memkit.removal.cleaning import Cleaner
 from memkit.removal.edits import apply_edits, planned_edits
 from memkit.removal.scrubbing import redactor_of_history, rewrite_of
-from memkit.removal.tombstones import Tombstones, page_line, project_line, turn_line, version_line
 from memkit.store.backups import Backups
 from memkit.store.change import Change
 from memkit.store.secrets import PRIVATE_LINES
+from memkit.store.tombstones import Tombstones, page_line, project_line, turn_line, version_line
 from memkit.workspace.projects import RECORD, rows_in
 
 
@@ -44,9 +44,9 @@ def withhold(change: Change, tip: str | None) -> None:
     workspace, repository = change.workspace, change.repository
     if repository.head() in (None, tip):
         return
-    revisions = ["HEAD", *([f"^{tip}"] if tip else [])]
+    revisions = beyond("HEAD", tip)
     if local := _local_text(change, revisions, tip):
-        _keep_local(change, Tombstones(frozenset(local)))
+        _keep_local(change, Tombstones(local))
     redactor = redactor_of_history(workspace) if (workspace.root / PRIVATE_LINES).exists() else None
     forgotten = Tombstones.in_wiki(workspace.root).lines
     if local or redactor or forgotten:
@@ -84,7 +84,7 @@ def _local_text(change: Change, revisions: list[str], tip: str | None) -> set[st
     if new & ours.keys():
         repository.commit(new, "Leave out pages", removed=new)
         change.workspace.notify(f"Not pushed, as excluded or ignored: {min(new)}, of {len(new):,} in all.")
-    shared = {name for name, _ in rows_in(objects.read(theirs.get(RECORD)).decode().splitlines())}
+    shared = {name for name, _ in rows_in(objects.text(theirs.get(RECORD)).splitlines())}
     shared |= {page.project for page in entries(index) if page.path not in excluded or page.path in theirs}
     unshared = {page.project for page in entries(index) if page.path in new} - shared - {""}
     return lines | set(map(project_line, unshared))

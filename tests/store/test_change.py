@@ -6,7 +6,8 @@ import subprocess
 import pytest
 
 from indexer.errors import MemkitError
-from memkit.store.change import EditedMeanwhileError, writing
+from memkit.store.change import writing
+from memkit.store.writes import EditedMeanwhileError
 from memkit.workspace.workspace import Workspace
 from tests.kit.support import configure, git, snapshot
 

@@ -1,12 +1,13 @@
 """Makes and reads the lines of `records/forgotten.txt`. None holds forgotten text."""
 
 import hashlib
-from dataclasses import dataclass
+from collections.abc import Iterable
 from pathlib import Path
 
-from indexer.syntax.files import decode, lines_of
+from indexer.syntax.files import lines_of
 from memkit.format.ids import derived_id
-from memkit.store.records import FORGOTTEN, project_tombstone
+
+FORGOTTEN = "records/forgotten.txt"
 
 
 def page_line(page_id: str) -> str:
@@ -18,7 +19,8 @@ def turn_line(turn_id: str) -> str:
 
 
 def project_line(name: str) -> str:
-    return f"project {project_tombstone(name)}"
+    """Return the tombstone of a project: a hash, since the name itself may be what has to go."""
+    return f"project {derived_id(16, 'project', name)}"
 
 
 def version_line(path: str, data: bytes) -> str:
@@ -26,21 +28,24 @@ def version_line(path: str, data: bytes) -> str:
     return f"version {derived_id(16, path, hashlib.sha256(data).hexdigest())}"
 
 
-@dataclass(frozen=True)
 class Tombstones:
-    lines: frozenset[str] = frozenset()
+    """A set of such lines, with the ids of the `pages` and `turns` that they name."""
 
-    @classmethod
-    def read(cls, *records: bytes | None) -> "Tombstones":
-        rows = (line.split() for record in records for line in decode(record or b"").text.splitlines())
-        return cls(frozenset(" ".join(row[:2]) for row in rows if len(row) > 1))
+    def __init__(self, lines: Iterable[str] = ()) -> None:
+        rows = [words[:2] for words in map(str.split, lines) if len(words) > 1]
+        self.lines = set(map(" ".join, rows))
+        self.pages = {name for kind, name in rows if kind == "page"}
+        self.turns = {name for kind, name in rows if kind == "turn"}
 
     @classmethod
     def in_wiki(cls, root: Path) -> "Tombstones":
-        return cls.read("\n".join(lines_of(root / FORGOTTEN)).encode())
+        return cls(lines_of(root / FORGOTTEN))
 
-    def __contains__(self, line: str) -> bool:
-        return line in self.lines
+    def has_project(self, name: str) -> bool:
+        return bool(self.lines) and project_line(name) in self.lines
+
+    def has_version(self, path: str, data: bytes) -> bool:
+        return bool(self.lines) and version_line(path, data) in self.lines
 
     def binding_on(self, side: "Tombstones") -> "Tombstones":
         """Drop the project and version lines that `side` has: it reused those names on purpose."""
