@@ -99,10 +99,8 @@ def _print_last(workspace: "Workspace", session: str) -> Json:
     first, cost = injections[0], sum(done.tokens for done in injections)
     print(styled(f"Session {first.session} of {first.agent}: about {cost:,} tokens", bold=True))
     for done, given in zip(injections, rows, strict=True):
-        say(
-            f"\n{done.event}, {ago(done.time)}: "
-            + (f"about {done.tokens:,} tokens" if done.tokens else "nothing")
-        )
+        size = f"about {done.tokens:,} tokens" if done.tokens else "nothing"
+        say(f"\n{done.event}, {ago(done.time)}: {size}")
         for row in given:
             print(f"  {styled(row['ref'], fg='cyan')}  {styled(row['why'], dim=True)}")
             say(f"    {row['text']}")

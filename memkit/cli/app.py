@@ -5,23 +5,21 @@ import importlib
 import io
 import os
 import sys
-from typing import Annotated
+from typing import Annotated, Any
 
 import typer
+from typer.core import TyperGroup
 
 from indexer.errors import MemkitError
 from memkit.cli.commands import WikiOption
 from memkit.cli.common import warn
-from memkit.cli.help_groups import GroupedCommands
 from memkit.machine.version import __version__
 
 # Module under memkit.cli -> the commands that its `app` defines.
 COMMANDS = {
-    "demo": ("demo",),
-    "setup": ("init", "status", "reindex"),
+    "setup": ("init", "status", "reindex", "sync", "demo"),
     "connect": ("connect", "disconnect", "uninstall"),
     "importing": ("import",),
-    "tidy": ("tidy",),
     "projects": ("project",),
     "search": ("search", "show"),
     "meaning": ("ask", "embed"),
@@ -33,15 +31,34 @@ COMMANDS = {
     "review": ("review",),
     "learn": ("learn",),
     "work": ("handoff", "task"),
-    "sync": ("sync",),
-    "scores": ("scores",),
     "compact": ("compact",),
-    "history": ("restore-page", "history"),
-    "evaluate": ("eval",),
+    "upkeep": ("restore-page", "history", "scores", "tidy", "eval"),
     "removal": ("forget", "scrub"),
     "config": ("config",),
     "agents": ("context", "hook", "mcp", "pause", "resume", "doctor"),
 }
+# How `--help` lists them, the everyday ones first.
+_HELP_GROUPS = {
+    "Start here": "import ask connect learn",
+    "Every day": "search show log why remember review",
+    "Setting up": "demo init disconnect doctor status config project uninstall",
+    "Exploring": "related entity links history code context",
+    "Sharing work": "sync handoff task",
+    "Upkeep": "compact restore-page scores tidy lint eval embed reindex",
+    "Correcting and removing": "retract forget scrub pause resume",
+    "Run by agents": "hook mcp",
+}
+
+
+class _GroupedCommands(TyperGroup):
+    def format_commands(self, ctx: Any, formatter: Any) -> None:
+        width = max(map(len, self.commands))
+        for heading, names in _HELP_GROUPS.items():
+            with formatter.section(heading):
+                listed = [name for name in names.split() if name in self.commands]
+                formatter.write_dl(
+                    [(n.ljust(width), self.commands[n].get_short_help_str(200)) for n in listed]
+                )
 
 
 def _print_version(wanted: bool) -> None:
@@ -71,7 +88,7 @@ def build(command: str | None = None) -> typer.Typer:
     """Build the whole command tree, or only the module that holds `command`, which starts faster."""
     app = typer.Typer(
         name="memkit",
-        cls=GroupedCommands,
+        cls=_GroupedCommands,
         invoke_without_command=True,
         pretty_exceptions_enable=False,
         rich_markup_mode=None,

@@ -11,10 +11,12 @@ from typing import TYPE_CHECKING, Annotated, Any
 import typer
 
 from indexer.errors import MemkitError
+from indexer.text.phrasing import counted
 from indexer.text.printable import printable
 from memkit.cli.commands import named_wiki
 
 if TYPE_CHECKING:
+    from memkit.llm.model import Model
     from memkit.workspace.workspace import Workspace
 
 _MAX_STDIN_BYTES = 4 << 20
@@ -108,6 +110,13 @@ def confirm(question: str, *, yes: bool) -> None:
         raise MemkitError("Nothing was changed: there is no terminal to ask at. Add --yes to go ahead.")
     if not typer.confirm(question, err=True):
         raise MemkitError("Nothing was changed.")
+
+
+def ask_to_send(model: "Model", calls: int, tokens: int, *, yes: bool) -> None:
+    """Say what goes to a model and, at a terminal, ask first."""
+    warn(f"About {tokens:,} tokens of redacted text go to {model.destination} in {counted(calls, 'call')}.")
+    if sys.stdin.isatty():
+        confirm("Send them?", yes=yes)
 
 
 @contextmanager

@@ -2,13 +2,24 @@
 
 import sys
 from collections.abc import Iterator
+from functools import partial
 from typing import TYPE_CHECKING, Annotated
 
 import typer
 
 from indexer.text.phrasing import counted
 from memkit.cli.commands import Json, command, fail_if, wants_json
-from memkit.cli.common import RefsArgument, YesOption, confirm, open_wiki, progress, say, styled, warn
+from memkit.cli.common import (
+    RefsArgument,
+    YesOption,
+    ask_to_send,
+    confirm,
+    open_wiki,
+    progress,
+    say,
+    styled,
+    warn,
+)
 
 if TYPE_CHECKING:
     from memkit.compaction.gate import Verdict
@@ -90,22 +101,14 @@ def _new_plan(
     from memkit.llm import HOW_TO_SET_UP, configured_model
 
     model = configured_model(workspace)
-
-    def announce(calls: int, tokens: int) -> None:
-        assert model is not None
-        warn(
-            f"About {tokens:,} tokens of redacted text go to {model.destination} in {counted(calls, 'call')}."
-        )
-        if sys.stdin.isatty():
-            confirm("Send them?", yes=yes)
-
+    announce = partial(ask_to_send, model, yes=yes) if model else None
     with progress() as step:
         report = make_plan(workspace, model, refs, limit, project, announce=announce, progress=step)
     if any(NO_MODEL in verdict.reasons for verdict in report.verdicts):
         warn(HOW_TO_SET_UP)
     if report.failure:
         warn(report.failure)
-    fail_if(bool(report.failure))
+    fail_if(report.failure)
     return report
 
 

@@ -18,7 +18,7 @@ from memkit.agents.hooks.events import AGENTS
 from memkit.cli.commands import command, named_wiki
 from memkit.cli.common import YesOption, confirm, progress, say, short_path, warn
 from memkit.cli.guide import print_next_step
-from memkit.cli.unasked_learning import offer_learning
+from memkit.cli.learn import offer_learning
 
 if TYPE_CHECKING:
     from memkit.workspace.workspace import Workspace
@@ -195,9 +195,8 @@ def _apply(clients: list[Client], act: Callable[[Client], list[Change]], verb: s
 def _ask_which(what: str, names: Sequence[str]) -> list[str]:
     while names:
         question = f"{what} to leave out, by name (Enter for none)"
-        words = (
-            typer.prompt(question, default="", show_default=False, err=True).replace(",", " ").lower().split()
-        )
+        answer = typer.prompt(question, default="", show_default=False, err=True)
+        words = answer.replace(",", " ").lower().split()
         if not (unknown := [word for word in words if word not in names]):
             return list(dict.fromkeys(words))
         warn(f"`{unknown[0]}` is not in the list above.")

@@ -59,17 +59,14 @@ def _steps(workspace: Workspace) -> list[Step]:
     pages = counts_by(workspace.ensure_index(), "type") if workspace.root.is_dir() else {}
     sessions, topics = (counted(pages[kind], kind) if kind in pages else "" for kind in ("session", "topic"))
     has_model = any(workspace.settings[f"llm.{part}"] for part in ("command", "model"))
-    choosing = (
-        "" if has_model else '\n      It needs a model, such as: memkit config set llm.command "claude -p"'
-    )
+    needs_model = '\n      It needs a model, such as: memkit config set llm.command "claude -p"'
+    imported, agents = sessions and f"{sessions} in {place}", ", ".join(agents_in_use())
     return [
-        Step(
-            "import", f"turns your agents' logs into pages in {place}.", sessions and f"{sessions} in {place}"
-        ),
+        Step("import", f"turns your agents' logs into pages in {place}.", imported),
         Step("ask", "finds the answer in those pages, with the evidence.", arguments=' "why did we …"'),
+        Step("connect", "lets your agents use the wiki, and keeps it up to date.", agents),
         Step(
-            "connect", "lets your agents use the wiki, and keeps it up to date.", ", ".join(agents_in_use())
+            "learn", "files what was decided on topic pages.", topics, first="" if has_model else needs_model
         ),
-        Step("learn", "files what was decided on topic pages.", topics, first=choosing),
         Step("open", f"{place} in Obsidian or any editor, starting at Home.md."),
     ]

@@ -38,12 +38,10 @@ def import_(
     from memkit.importing.report import ImportRequest
     from memkit.importing.run import import_everywhere
     from memkit.reading.vectors import embed_in_background
-    from memkit.workspace.workspace import Workspace
 
     workspace = open_wiki(must_exist=False)
-    request = ImportRequest(
-        paths or (), agent, project, parse_moment(since) if since else None, dry_run, again
-    )
+    start = parse_moment(since) if since else None
+    request = ImportRequest(paths or (), agent, project, start, dry_run, again)
     if watch:
         from memkit.importing.watch import watch_logs
 
@@ -57,7 +55,7 @@ def import_(
     render_reports(reports, dry_run=dry_run)
     for root, report in reports.items():
         if (report.new or report.updated) and not dry_run:
-            embed_in_background(workspace if root == workspace.root else Workspace(root))
+            embed_in_background(workspace if root == workspace.root else workspace.at(root))
     if dry_run:
         say("Next: run it without --dry-run.")
     elif any(vars(report := reports[workspace.root]).values()):

@@ -1,16 +1,18 @@
-"""`learn`."""
+"""`learn`, and learning in the background: `connect`'s one offer of it, and what `status` says of it."""
 
-import sys
+import shutil
 import textwrap
+import time
 from collections import Counter
-from typing import TYPE_CHECKING, Annotated, Literal
+from functools import partial
+from typing import TYPE_CHECKING, Annotated, Any, Literal
 
 import typer
 
 from indexer.errors import MemkitError
 from indexer.text.phrasing import counted, shortened
 from memkit.cli.commands import Json, command, fail_if, tell
-from memkit.cli.common import YesOption, confirm, progress, refreshed_wiki, say, styled, warn
+from memkit.cli.common import YesOption, ask_to_send, progress, refreshed_wiki, say, styled, warn
 from memkit.cli.guide import print_next_step
 
 if TYPE_CHECKING:
@@ -18,10 +20,14 @@ if TYPE_CHECKING:
     from memkit.learning.lessons import Lesson, NewFact
     from memkit.learning.proposing import Proposed
     from memkit.learning.run import Run
+    from memkit.workspace.workspace import Workspace
 
 app = typer.Typer()
 
 _LISTED = 10
+_MODEL_COMMANDS = ("claude -p", "codex exec")
+_SESSIONS_SAMPLED = 20
+_USUAL_TOKENS = 10_000  # for a session, where there is none to go by
 
 
 @command(app)
@@ -87,13 +93,7 @@ def _run(history: "History", only: str | None, *, dry_run: bool, yes: bool) -> "
         )
         return Run(learn_by_ranking(history, dry_run=dry_run))
 
-    def announce(calls: int, tokens: int) -> None:
-        warn(
-            f"About {tokens:,} tokens of redacted text go to {model.destination} in {counted(calls, 'call')}."
-        )
-        if sys.stdin.isatty():
-            confirm("Send them?", yes=yes)
-
+    announce = partial(ask_to_send, model, yes=yes)
     with progress() as step:
         if only == "rules":
             return learn_rules(history, model, dry_run=dry_run, announce=announce, progress=step)
@@ -186,3 +186,63 @@ def _summary(run: "Run", *, dry_run: bool) -> str:
     cost = f" It took about {run.tokens:,} tokens." * bool(run.tokens)
     waits = (outcome.proposed or counts["unconfirmed"]) and not dry_run
     return f"{'; '.join(parts)}.{cost}" + " To decide on what waits for you: memkit review" * bool(waits)
+
+
+def offer_learning(workspace: "Workspace") -> None:
+    """Ask whether to turn `learn.auto` on, if there is a model for it. Either answer is saved, and final."""
+    from memkit.learning.history import History
+    from memkit.learning.lessons import Study
+    from memkit.learning.starting import learn_in_background
+    from memkit.llm.command import CommandBackend
+    from memkit.llm.model import Model, configured_backend
+    from memkit.store.settings_edit import SettingsDocument, editing_own
+
+    workspace.reload()
+    if "learn.auto" in SettingsDocument().values() or workspace.settings["learn.auto"]:
+        return
+    try:
+        backend = configured_backend(workspace)
+    except MemkitError:  # half set up; `memkit learn` says how
+        return
+    found = "" if backend else next((each for each in _MODEL_COMMANDS if shutil.which(each.split()[0])), "")
+    if not (backend or found):
+        return
+    model = Model(workspace, backend or CommandBackend(found, 0))
+    workspace.refresh(complete=True)
+    study = Study(workspace, model)
+    waiting = study.record.changed(History(workspace, None).sessions)
+    sample = waiting[-_SESSIONS_SAMPLED:]
+    each = (study.cost(sample)[1] // len(sample) if sample else 0) or _USUAL_TOKENS
+    past = f" The {counted(len(waiting), 'session')} that you have would take about {each * len(waiting):,}."
+    say(
+        "\nmemkit can learn each session's decisions and causes in the background, once it has ended.\n"
+        f"Its redacted text then goes to {model.destination}: about {each:,} tokens a session, and at most "
+        f"{workspace.settings['learn.daily_tokens']:,} a day.{past * bool(waiting)}"
+    )
+    is_wanted = typer.confirm("Learn in the background?", default=False, err=True)
+    with editing_own() as settings:
+        settings.set("learn.auto", is_wanted)
+        if is_wanted and found:
+            settings.set("llm.command", found)
+    workspace.reload()
+    learn_in_background(workspace)
+    say(f"To change that: memkit config set learn.auto {str(not is_wanted).lower()}")
+
+
+def learning_status(workspace: "Workspace") -> dict[str, Any]:
+    """Print what learning in the background has spent, and whether it fails. Return the same as data."""
+    from memkit.learning.budget import Attempts, spent_by_day, today
+
+    is_on, budget = (workspace.settings[f"learn.{name}"] for name in ("auto", "daily_tokens"))
+    spent, attempts = spent_by_day(), Attempts.of(workspace)
+    day, error = spent.get(today(), 0), attempts.error if is_on else ""
+    if is_on or spent:
+        total = f"{sum(spent.values()):,} since {min(spent, default=today())}"
+        say(f"Learning  {'on' if is_on else 'off'}; {day:,} of {budget:,} tokens spent today, {total}")
+    if error:
+        again = time.strftime("%Y-%m-%d %H:%M", time.localtime(attempts.retry_at))
+        say(f"          It failed {counted(attempts.failures, 'time')}, and pauses until {again}: {error}")
+    if is_on and attempts.too_long:
+        sessions = counted(attempts.too_long, "session")
+        say(f"          Too long for a day's budget: {sessions}. Run `memkit learn`.")
+    return {"auto": is_on, "spent_today": day, "daily_tokens": budget, "spent": spent, "error": error}

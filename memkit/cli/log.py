@@ -1,5 +1,6 @@
 """`log`."""
 
+from collections.abc import Sequence
 from math import inf
 from typing import Annotated, Any
 
@@ -14,6 +15,7 @@ from memkit.cli.commands import Json, command
 from memkit.cli.common import refreshed_wiki, say, styled
 from memkit.cli.results import AllOption, FullOption, ProjectOption, chosen_project, chosen_value, screen
 from memkit.reading.timeline import Done, timeline
+from memkit.workspace.workspace import Workspace
 
 app = typer.Typer()
 
@@ -42,13 +44,7 @@ def log(
     Example: memkit log --since 7d
     """
     workspace = refreshed_wiki()
-    types = [
-        name
-        for typed in page_type or ()
-        for name in (
-            NOTE_TYPES if typed.lower() in ("note", "notes") else [chosen_value(workspace, "type", typed)]
-        )
-    ]
+    types = [name for typed in page_type or () for name in _types_called(workspace, typed)]
     start = iso(parse_moment(since)) if since else ""
     scope = Scope(chosen_project(workspace, project, everywhere), types, branch=branch, since=start)
     rows = timeline(workspace.index, scope, limit or (-1 if since else _USUAL_LIMIT))
@@ -64,17 +60,17 @@ def log(
         print("\n".join(lines))
         shown += 1
     if more := len(entries(workspace.index, scope._replace(types=types or ["session"]))) - shown:
-        print(
-            styled(
-                f"{more:,} more: -n {shown + more} lists all." + " --full tells more of each." * (not full),
-                dim=True,
-            )
-        )
+        hint = "" if full else " --full tells more of each."
+        print(styled(f"{more:,} more: -n {shown + more} lists all.{hint}", dim=True))
     if not rows:
         say("Nothing to list. Try it with no options; `memkit import` brings in new sessions.")
     if scope.project:
         print(styled(f"Project {scope.project}; --all lists every one.", dim=True))
     return [_as_json(row) for row in rows]
+
+
+def _types_called(workspace: Workspace, typed: str) -> Sequence[str]:
+    return NOTE_TYPES if typed.lower() in ("note", "notes") else [chosen_value(workspace, "type", typed)]
 
 
 def _as_json(row: Done) -> dict[str, Any]:

@@ -21,7 +21,6 @@ from memkit.cli.results import (
 from memkit.reading import vectors
 from memkit.reading.reader import Reader
 from memkit.reading.retrieval import as_hit
-from memkit.reading.vectors import embed_if_behind
 from memkit.reading.viewer import Viewer
 
 if TYPE_CHECKING:
@@ -56,7 +55,7 @@ def ask(
     viewer = Viewer(workspace, project=chosen_project(workspace, project, everywhere))
     model = None if no_model else configured_model(workspace)
     answer = asking.ask(Reader(viewer, track=not no_track), text, model=model, limit=limit)
-    embed_if_behind(workspace)
+    vectors.embed_if_behind(workspace)
     print_footer(viewer.project, is_cut=not _print_answer(answer, full))
     return {
         "answered": answer.answered,
@@ -87,11 +86,8 @@ def _print_answer(answer: "Answer", full: bool) -> bool:
         quotes.sort(
             key=lambda pair: pair[0].by_turn.index(pair[1]) + hits.index(pair[0]) * (not answer.answered)
         )
-    blocks, is_whole = fitted(
-        quotes,
-        inf if full else max(_LEAST_LINES, screen().lines // 3) - (not answer.answered),
-        titled=True,
-    )
+    room = inf if full else max(_LEAST_LINES, screen().lines // 3) - (not answer.answered)
+    blocks, is_whole = fitted(quotes, room, titled=True)
     for _, lines in sorted(blocks, key=lambda block: block[0].time) if is_story else blocks:
         print("\n".join(lines))
     return is_whole

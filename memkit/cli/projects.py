@@ -50,8 +50,6 @@ def merge(
     from memkit.admin.projects import merge_projects
 
     done = merge_projects(open_wiki(), source, target)
-    if done.renamed:
-        say(f"Renamed {done.source} to {done.target}. Pages changed: {done.pages:,}.")
-    else:
-        say(f"Merged {done.source} into {done.target}. Pages changed: {done.pages:,}.")
+    deed = f"Renamed {done.source} to" if done.renamed else f"Merged {done.source} into"
+    say(f"{deed} {done.target}. Pages changed: {done.pages:,}.")
     return done._asdict()

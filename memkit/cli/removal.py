@@ -122,10 +122,8 @@ def _read_string() -> str:
 def _next_steps(workspace: "Workspace", done: "Scrubbing", *, history: bool, named: bool) -> list[str]:
     rotate = ["If it was a key or a password, rotate it: removal cannot recall a copy."]
     if not history:
-        found = done.changed or named
-        return (
-            ["Git history still has the text; `memkit scrub --history` removes it.", *rotate] if found else []
-        )
+        remains = "Git history still has the text; `memkit scrub --history` removes it."
+        return [remains, *rotate] if done.changed or named else []
     if not done.commits:
         return ["No commit held removed text.", *(rotate if done.changed else [])]
     if done.epoch is None:

@@ -87,11 +87,7 @@ def print_results(
 
 
 def print_found(
-    number: int,
-    found: Found,
-    stems: set[str],
-    room: float = inf,
-    notes: Sequence[str] = (),
+    number: int, found: Found, stems: set[str], room: float = inf, notes: Sequence[str] = ()
 ) -> tuple[int, bool]:
     """Print a hit in about `room` lines. Return how many it took, and whether that was all of it."""
     page = found.entry
@@ -114,11 +110,7 @@ def print_footer(project: str | None, is_cut: bool) -> None:
 
 
 def fitted(
-    quotes: list[tuple[Found, Quote]],
-    room: float,
-    stems: Collection[str] = (),
-    *,
-    titled: bool = False,
+    quotes: list[tuple[Found, Quote]], room: float, stems: Collection[str] = (), *, titled: bool = False
 ) -> tuple[list[tuple[Quote, list[str]]], bool]:
     """Return the lines of as many quotes as fit in `room` lines, and whether that is all of them."""
     blocks: list[tuple[Quote, list[str]]] = []

@@ -5,7 +5,7 @@ from datetime import UTC, datetime, timedelta
 
 import pytest
 
-from memkit.cli.unasked_learning import offer_learning
+from memkit.cli.learn import offer_learning
 from memkit.learning.budget import Attempts
 from memkit.learning.starting import learn_in_background
 from memkit.learning.unasked import learn_what_is_due
