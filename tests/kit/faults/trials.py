@@ -74,7 +74,7 @@ class Trial:
         pages = self.site.pages()
         expect(not note or pages.pop(note, None), "the next command's note is gone")
         found, wanted = ({p: _TIME.sub(b"", data) for p, data in s.items()} for s in (pages, self.after))
-        listing = {"Home.md"} if note else set()
+        listing = {"overviews/Home overview.md"} if note else set()
         differing = sorted({path for path, _ in found.items() ^ wanted.items()} - listing)
         expect(not differing, f"not as after an undisturbed run: {differing[:3]}")
         check_repository(self.site)
