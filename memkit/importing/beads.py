@@ -3,7 +3,6 @@
 import re
 from collections import Counter
 from collections.abc import Sequence
-from dataclasses import dataclass, field
 from pathlib import Path
 from typing import NamedTuple
 
@@ -15,6 +14,7 @@ from indexer.syntax.header import list_of, read_header, text_of
 from memkit.format.headers import Value, render_header
 from memkit.format.ids import derived_id
 from memkit.format.work_fields import TASK, Lease, links_in, state_named
+from memkit.importing.report import ImportReport, ImportRequest
 from memkit.sources.beads_files import Bead, read_beads
 from memkit.store.admission import Admission
 from memkit.store.change import Change
@@ -32,19 +32,6 @@ _LINK_KEYS = ("parent", "blocked-by", "related")
 _PARTS = ("title", "status", "priority", "category", "tags", *_LINK_KEYS, "body")
 
 
-@dataclass
-class BeadsReport:
-    """What an import of beads did, counted in tasks."""
-
-    files: list[Path]
-    new: int = 0
-    updated: int = 0
-    unchanged: int = 0
-    left_out: Counter[str] = field(default_factory=Counter)  # by reason
-    skipped_records: Counter[str] = field(default_factory=Counter)  # by reason
-    failures: list[str] = field(default_factory=list)
-
-
 class _Imported(NamedTuple):
     """A line of the record: a bead as it was last imported, with a check for each of `_PARTS`."""
 
@@ -60,23 +47,18 @@ class _Imported(NamedTuple):
 
 def import_beads(
     workspace: Workspace,
-    files: Sequence[Path],
     change: Change | None,
-    *,
-    project: str = "",
-    again: bool = False,
+    files: Sequence[Path],
+    request: ImportRequest,
+    report: ImportReport,
     progress: Progress | None = None,
-) -> BeadsReport:
-    """Import these beads files. Without a `change`, only count.
-
-    `again` brings back tasks that were deleted by hand, but never those that were forgotten.
-    """
-    report = BeadsReport(list(files))
-    if report.files:
-        job = _Import(workspace, change, report, again)
-        for file in report.files:
-            job.run(file, project, progress)
-    return report
+) -> None:
+    """Import these beads files, and count their tasks in `report`. Without a `change`, only count."""
+    report.tasks.update(new=0, updated=0, unchanged=0)  # the order in which they are told
+    job = _Import(workspace, change, report, request.again)
+    for file in files:
+        job.run(file, request.project, progress)
+    report.tasks = +report.tasks
 
 
 def _origin(bead: Bead) -> str:
@@ -97,7 +79,9 @@ def _read_record(root: Path) -> dict[str, _Imported]:
 
 
 class _Import:
-    def __init__(self, workspace: Workspace, change: Change | None, report: BeadsReport, again: bool) -> None:
+    def __init__(
+        self, workspace: Workspace, change: Change | None, report: ImportReport, again: bool
+    ) -> None:
         self.workspace = workspace
         self.change = change
         self.report = report
@@ -141,7 +125,7 @@ class _Import:
         admission = Admission(self.workspace, chosen or ("" if cwd else clean(self.workspace, prefix)))
         verdict = admission.judge(cwd, "")
         if verdict.refusal:
-            self.report.left_out[verdict.refusal] += len(beads)
+            self.report.tasks[verdict.refusal] += len(beads)
             return None
         if self.change:
             self.change.append_lines(PROJECTS_RECORD, admission.lines_to_record())
@@ -152,12 +136,11 @@ class _Import:
         page_id = last.page_id if last else self._new_id(bead)
         existing = self._path_of(page_id)
         if page_id in self.forgotten or (last and not existing and not self.again):
-            self.report.left_out["deleted"] += 1
+            self.report.tasks["deleted"] += 1
             return None
-        title = self._title(bead)
-        return page_id, existing or (
-            pages.free_path(self.change, TASK, title, page_id) if self.change else ""
-        )
+        if existing or not self.change:
+            return page_id, existing
+        return page_id, pages.free_path(self.change, TASK, self._title(bead), page_id)
 
     def _path_of(self, page_id: str) -> str:
         found = with_id(self.workspace.index, page_id) if self.workspace.root.is_dir() else []
@@ -213,17 +196,16 @@ class _Import:
         if not self._path_of(page_id):
             if self.change:
                 self.change.create(path, text)
-            self.report.new += 1
+            self.report.tasks["new"] += 1
         elif last and not is_current and self._update(path, text, last):
-            self.report.updated += 1
+            self.report.tasks["updated"] += 1
         else:
-            self.report.unchanged += 1
+            self.report.tasks["unchanged"] += 1
         self.done.add(origin)
         if is_current:
             return []
-        self.record[origin] = _Imported(
-            origin, page_id, bead.updated, last.version + 1 if last else 1, checks
-        )
+        version = last.version + 1 if last else 1
+        self.record[origin] = _Imported(origin, page_id, bead.updated, version, checks)
         return [self.record[origin].line()]
 
     def _checks(self, text: str) -> list[str]:

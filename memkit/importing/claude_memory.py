@@ -5,10 +5,8 @@ import os
 from collections import Counter
 from collections.abc import Sequence
 from contextlib import suppress
-from dataclasses import dataclass, field
 from datetime import UTC, datetime
 from functools import partial
-from pathlib import Path
 
 from indexer.db.catalog import COPIED, RULE_TYPES, TRUST, UNSAID, Scope, with_id
 from indexer.errors import MemkitError
@@ -21,8 +19,10 @@ from indexer.text.statements import Relation, compare, share
 from memkit.format.headers import Value, set_fields
 from memkit.format.ids import PAGE_ID_LENGTH, TURN_ID_LENGTH, derived_id
 from memkit.format.typed import typed_paragraphs
+from memkit.importing.report import ImportReport, ImportRequest
 from memkit.machine import local_files
 from memkit.machine.atomic import write_atomically
+from memkit.machine.pauses import off_periods
 from memkit.machine.places import private_folder
 from memkit.notes.evidence import logged_turns, repeats_a_tool
 from memkit.notes.pages import REVIEW_AFTER, as_markdown, create_note, note_title
@@ -42,44 +42,36 @@ _LOGS_GUESSED = 3
 _IN_THE_USERS_WORDS = 0.4  # Claude Code words its memories itself
 
 
-@dataclass
-class NotesReport:
-    outcomes: Counter[str] = field(default_factory=Counter)  # new, updated, unchanged, or why left out
-    failures: list[str] = field(default_factory=list)
-    other_wikis: set[Path] = field(default_factory=set)
-
-
 def import_memory_files(
     workspace: Workspace,
     change: Change | None,
     files: Sequence[MemoryFile],
-    *,
-    file_under: str = "",
-    only_project: str = "",
-    since: datetime | None = None,
-    again: bool = False,
-) -> NotesReport:
-    """Import the files as notes. Without a `change`, only count. `again` brings back deleted ones.
+    request: ImportRequest,
+    report: ImportReport,
+) -> None:
+    """Import the files as notes, and count them in `report`. Without a `change`, only count.
 
     The note of a file that Claude Code has since deleted is retired.
     """
-    report = NotesReport()
-    job = _Import(workspace, change, file_under, again)
+    off = [] if request.takes_paused else list(off_periods())
+    job = _Import(workspace, change, request.file_under, request.again)
     for file in (file for file in files if not file.path.is_relative_to(workspace.root)):
+        if any(start <= file.modified <= end and at in ("", file.slug or at) for start, end, at in off):
+            report.notes["written while memory was off"] += 1
+            continue
         verdict = job.verdict(file)
         report.other_wikis |= {verdict.elsewhere} if verdict.elsewhere else set()
-        if verdict.refusal or (only_project and verdict.project != project_name(only_project)):
-            report.outcomes[verdict.refusal or "in another project"] += 1
-        elif since and file.modified < since.timestamp():
-            report.outcomes["older than --since"] += 1
+        if verdict.refusal or not request.takes_project(verdict.project):
+            report.notes[verdict.refusal or "in another project"] += 1
+        elif request.since and file.modified < request.since.timestamp():
+            report.notes["older than --since"] += 1
         else:
             try:
-                report.outcomes[job.take(file, verdict.project)] += 1
+                report.notes[job.take(file, verdict.project)] += 1
             except MemkitError as error:
                 report.failures.append(f"{file.path}: {error}")
-    report.outcomes += Counter({"retired, as their files are gone": job.retire_deleted()})
+    report.notes += Counter({"retired, as their files are gone": job.retire_deleted()})
     job.finish()
-    return report
 
 
 class _Import:
@@ -229,6 +221,5 @@ def _known_places(workspace: Workspace) -> tuple[list[str], list[str]]:
         for key, known in (("folders", folders), ("projects", names)):
             value = binding.get(key, [])
             known.extend(map(str, value if isinstance(value, list) else [value]))
-    return [os.path.expanduser(folder).rstrip("/\\") for folder in folders if folder], [
-        *map(project_name, names)
-    ]
+    folders = [os.path.expanduser(folder).rstrip("/\\") for folder in folders if folder]
+    return folders, list(map(project_name, names))

@@ -1,13 +1,11 @@
 """What an import finds beside logs: Claude Code's memory files, and beads task files."""
 
-from collections import Counter
 from collections.abc import Iterable
 from pathlib import Path
 
 from indexer.db.index import Progress
 from memkit.importing.report import ImportReport, ImportRequest
 from memkit.machine import local_files
-from memkit.machine.pauses import off_periods
 from memkit.store.change import Change
 from memkit.workspace.workspace import Workspace
 
@@ -49,37 +47,8 @@ class OtherFiles:
         if self._memories or (workspace.state / local_files.MEMORY_FILES).exists():
             from memkit.importing.claude_memory import import_memory_files
 
-            off = [] if request.again and request.paths else list(off_periods())
-            memories = [
-                file
-                for file in self._memories
-                if not any(a <= file.modified <= b and at in ("", file.slug or at) for a, b, at in off)
-            ]
-            report.notes += Counter({"written while memory was off": len(self._memories) - len(memories)})
-            notes = import_memory_files(
-                workspace,
-                change,
-                memories,
-                since=request.since,
-                again=request.again,
-                file_under=request.project if request.paths else "",
-                only_project="" if request.paths else request.project,
-            )
-            report.notes += notes.outcomes
-            report.failures += notes.failures
-            report.other_wikis |= notes.other_wikis
+            import_memory_files(workspace, change, self._memories, request, report)
         if self._beads:
             from memkit.importing.beads import import_beads
 
-            tasks = import_beads(
-                workspace,
-                self._beads,
-                change,
-                project=request.project,
-                again=request.again,
-                progress=progress,
-            )
-            report.tasks += Counter(new=tasks.new, updated=tasks.updated, unchanged=tasks.unchanged)
-            report.tasks += tasks.left_out
-            report.skipped_records += tasks.skipped_records
-            report.failures += tasks.failures
+            import_beads(workspace, change, self._beads, request, report, progress)

@@ -122,15 +122,12 @@ class SessionPages:
         if session.unattended is None or not self._change or not (path := self.path_of(first_id)):
             return False
         header = read_page(self._workspace.root, path).header
-        is_stale = (
-            "unattended" not in header.fields if session.unattended else is_true(header.fields, "unattended")
-        )
+        fields = header.fields
+        is_stale = "unattended" not in fields if session.unattended else is_true(fields, "unattended")
         if not is_stale or header.problem:
             return False
         for part in self._parts(session).values():
-            self._change.edit(
-                part, lambda text: with_fields(text, {"unattended": session.unattended or None})
-            )
+            self._change.edit(part, partial(with_fields, changes={"unattended": session.unattended or None}))
         return True
 
     def _allowed(self, arrival: Arrival, paths: dict[int, str], recorded: dict[str, str]) -> Iterator[Block]:
@@ -254,11 +251,8 @@ class SessionPages:
 
     def _retitle(self, change: Change, page: Page, session: Session, unseen: list[Block]) -> None:
         """A session is first captured after its first prompt, which may be "hi"."""
-        if (
-            "compacted" in page.fields
-            or not page.derived
-            or not may_retitle(page, author := _title_author(session))
-        ):
+        author = _title_author(session)
+        if "compacted" in page.fields or not page.derived or not may_retitle(page, author):
             return
         turns = [*page.turns, *parse_turns(join_blocks([block.markdown for block in unseen]))]
         title = session.title or session_title(turns, text_of(page.fields, "branch"))

@@ -7,6 +7,7 @@ from datetime import datetime
 from pathlib import Path
 
 from indexer.text.phrasing import counted
+from memkit.workspace.identity import project_name
 
 
 @dataclass(frozen=True)
@@ -24,6 +25,18 @@ class ImportRequest:
     def names_its_files(self) -> bool:
         """Whether a person chose these very logs, as against a hook or a look through folders."""
         return bool(self.paths) and not self.defer and all(path.is_file() for path in self.paths)
+
+    @property
+    def takes_paused(self) -> bool:
+        """Whether it also takes what was said while memory was off."""
+        return self.again and bool(self.paths)
+
+    @property
+    def file_under(self) -> str:
+        return self.project if self.paths else ""
+
+    def takes_project(self, project: str) -> bool:
+        return bool(self.paths) or not self.project or project == project_name(self.project)
 
 
 @dataclass

@@ -129,7 +129,7 @@ class _Import:
 
     def _admission(self) -> Admission:
         named = ANY_PROJECT if self.request.names_its_files else self.request.project
-        return Admission(self.workspace, self.request.project if self.request.paths else "", named)
+        return Admission(self.workspace, self.request.file_under, named)
 
     def run(self, listing: Listing, change: Change | None) -> None:
         self.report.failures += listing.problems
@@ -190,7 +190,7 @@ class _Import:
 
     def _read(self, logs: list[Log]) -> Iterator[tuple[Log, Iterable[Batch], "Draft | None"]]:
         again = self.request.again
-        rules = Rules(self.workspace.redaction_rules, None if again and self.request.paths else periods())
+        rules = Rules(self.workspace.redaction_rules, None if self.request.takes_paused else periods())
         redactor_for(rules)  # names a bad pattern before any worker starts
         jobs = [
             _Job(
@@ -239,11 +239,7 @@ class _Import:
             self.report.other_wikis |= {verdict.elsewhere} if verdict.elsewhere else set()
             self.seen.note(log, "", "", {})
             return verdict.refusal
-        if (
-            self.request.project
-            and not self.request.paths
-            and verdict.project != self.request.project.lower()
-        ):
+        if not self.request.takes_project(verdict.project):
             return "in another project"
         last = max(block.time for block in batch.blocks)
         if self.request.since and batch.done and last and last < iso(self.request.since):

@@ -13,7 +13,7 @@ from memkit.importing.report import ImportReport, ImportRequest
 from memkit.importing.run import NoLogsError, import_everywhere
 from memkit.learning.starting import learn_in_background
 from memkit.machine.pauses import is_off
-from memkit.sources.registry import SOURCES
+from memkit.sources.registry import homes_of
 from memkit.store.change import writing
 from memkit.workspace.workspace import Workspace
 
@@ -119,8 +119,7 @@ def _changes(request: ImportRequest, stop: threading.Event) -> Iterator[None]:
 
 def _folders(request: ImportRequest) -> list[Path]:
     """Return the folders to watch. A file's is its parent: a database changes in its write-ahead log."""
-    sources = [source for name, source in SOURCES.items() if name.startswith(request.agent or "")]
-    places = request.paths or [home for source in sources for home in source.homes()]
+    places = request.paths or homes_of(request.agent)
     return sorted({place if place.is_dir() else place.parent for place in places if os.path.exists(place)})
 
 

@@ -117,16 +117,13 @@ def find_logs(
     `known` gives the source of files that were recognised before, so that they need not be opened.
     `repositories` count among the usual places of the agents that log there.
     """
-    wanted = {name: source for name, source in SOURCES.items() if name.startswith(agent or "")}
+    wanted = _sources_of(agent)
     if not wanted:
         raise MemkitError(f"No agent is called {agent!r}. Choose from: {', '.join(SOURCES)}.")
     for path in paths:
         if not os.path.exists(path):
             raise MemkitError(f"{path} does not exist. Give a log file, or a folder that holds some.")
-    roots = paths or [
-        *(home for source in wanted.values() for home in source.homes()),
-        *_in_repositories(wanted.values(), repositories),
-    ]
+    roots = paths or [*homes_of(agent), *_in_repositories(wanted.values(), repositories)]
     problems: list[str] = []
     others: list[str] = []
     found: dict[tuple[str, str], Log] = {}
@@ -149,10 +146,17 @@ def find_logs(
 
 def log_named(agent: str, session: str) -> Path | None:
     """Return the agent's log whose path holds the session's id, for a hook that was told of no file."""
-    homes = (home for name, source in SOURCES.items() if name.startswith(agent) for home in source.homes())
-    return next(
-        (Path(file) for file in _files(homes, []) if session and session in file and _recognise(file)), None
-    )
+    named = (file for file in _files(homes_of(agent), []) if session and session in file)
+    return next((Path(file) for file in named if _recognise(file)), None)
+
+
+def homes_of(agent: str | None) -> list[Path]:
+    """Return the usual places of an agent's logs, or of every agent's."""
+    return [home for source in _sources_of(agent).values() for home in source.homes()]
+
+
+def _sources_of(agent: str | None) -> dict[str, Source]:
+    return {name: source for name, source in SOURCES.items() if name.startswith(agent or "")}
 
 
 def _in_repositories(sources: Iterable[Source], folders: Iterable[Path]) -> Iterator[Path]:

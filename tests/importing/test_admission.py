@@ -99,3 +99,10 @@ def test_a_wiki_in_a_code_repository_takes_that_project_only(home, place):
     claude_log(home / "logs", "b", ["my salary"], cwd="/work/payroll")
     assert "the pool" in taken(Workspace(home / "shop" / place), home / "logs")
     assert not in_git(home / "shop", "payroll")
+
+
+def test_the_only_project_to_import_may_be_named_as_its_folder_is(home, wiki):
+    for name in ("My Shop", "other"):
+        claude_log(home / ".claude/projects" / name, name, ["Add refunds"], cwd=home / name)
+    report = import_logs(wiki, ImportRequest(project="My Shop"))
+    assert (report.new, report.left_out) == (1, {"in another project": 1})

@@ -3,8 +3,8 @@ import json
 import pytest
 
 from memkit.importing.beads import RECORD, import_beads
+from memkit.importing.report import ImportReport, ImportRequest
 from memkit.sources.beads_files import holds_beads
-from memkit.store.change import writing
 from tests.kit.beads import expected_ready, generated, import_records
 from tests.kit.support import claude_log, git, snapshot
 from tests.work.pages import KEY, board, ready, replace_in
@@ -19,7 +19,7 @@ def bead(number, title, *blockers, **more):
 def counts(wiki, *records):
     report = import_records(wiki.root, list(records))
     assert not report.failures
-    return report.new, report.updated, report.unchanged
+    return report.tasks["new"], report.tasks["updated"], report.tasks["unchanged"]
 
 
 def page(wiki, number):
@@ -68,14 +68,13 @@ def test_an_older_export_undoes_nothing(wiki):
     assert ready(wiki) == []
 
 
-def test_deleted_and_forgotten_tasks_stay_away(wiki, home):
+def test_deleted_and_forgotten_tasks_stay_away(wiki):
     records = [bead(1, "Deleted"), bead(2, "Forgotten")]
     counts(wiki, *records)
     page(wiki, 1).unlink(), page(wiki, 2).unlink()
     (wiki.root / "records" / "forgotten.txt").write_text("page shop-2\n")
-    assert import_records(wiki.root, records).left_out == {"deleted": 2}
-    with writing(wiki, "Again") as change:
-        import_beads(wiki, [home / "issues.jsonl"], change, again=True)
+    assert import_records(wiki.root, records).tasks == {"deleted": 2}
+    import_records(wiki.root, records, again=True)
     assert ready(wiki) == ["Deleted"]
 
 
@@ -103,5 +102,5 @@ def test_files_are_known_by_content_and_a_dry_run_writes_nothing(wiki, home, enc
     lines = ["<<<<<<< HEAD", json.dumps(bead(1, "Café")), json.dumps(bead(2, None, dependencies=3, labels=7))]
     file.write_bytes("\r\n".join(lines).encode(encoding))
     assert list(filter(holds_beads, home.rglob("*.jsonl"))) == [file]
-    report = import_beads(wiki, [file], None)
-    assert (report.new, report.skipped_records.total(), wiki.root.exists()) == (2, 1, False)
+    import_beads(wiki, None, [file], ImportRequest(), report := ImportReport())
+    assert (report.tasks["new"], report.skipped_records.total(), wiki.root.exists()) == (2, 1, False)

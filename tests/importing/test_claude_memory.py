@@ -4,6 +4,7 @@ import pytest
 
 from indexer.syntax.page import read_page
 from memkit.importing.claude_memory import import_memory_files
+from memkit.importing.report import ImportReport, ImportRequest
 from memkit.sources.claude_memory import find_memory_files, slug_of
 from memkit.sources.registry import find_logs
 from memkit.store.change import writing
@@ -26,7 +27,8 @@ def found(*paths):
 
 def imported(wiki, *paths, **options):
     with writing(wiki, "Import") as change:
-        return import_memory_files(wiki, change, found(*paths), **options).outcomes
+        import_memory_files(wiki, change, found(*paths), ImportRequest(**options), report := ImportReport())
+    return report.notes
 
 
 @pytest.mark.parametrize("known_from", ["a log", "the disk"])
@@ -34,7 +36,8 @@ def test_a_memory_file_becomes_a_typed_note_in_its_project(wiki, home, tmp_path,
     folder = tmp_path / "my-shop"
     file = memory_file(home, folder, "Use PASSWORD=k8Lm2Qx9vTz4 <b>", "metadata:\n  type: feedback")
     claude_log(file.parent.parent, "s1", ["Hi"], cwd=folder) if known_from == "a log" else folder.mkdir()
-    assert import_memory_files(wiki, None, found()).outcomes == {"new": 1}
+    import_memory_files(wiki, None, found(), ImportRequest(), dry_run := ImportReport())
+    assert dry_run.notes == {"new": 1}
     assert not wiki.root.exists()
     assert imported(wiki) == {"new": 1}
     page = read_page(wiki.root, NOTE)

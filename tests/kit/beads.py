@@ -5,7 +5,8 @@ import random
 from pathlib import Path
 from typing import Any
 
-from memkit.importing.beads import BeadsReport, import_beads
+from memkit.importing.beads import import_beads
+from memkit.importing.report import ImportReport, ImportRequest
 from memkit.store.change import writing
 from memkit.workspace.workspace import Workspace
 
@@ -43,12 +44,13 @@ def expected_ready(records: list[Record]) -> set[str]:
     return {task for task in candidates if not blockers(task) and not holds_up_subtasks(parent.get(task))}
 
 
-def import_records(wiki: Path, records: list[Record]) -> BeadsReport:
+def import_records(wiki: Path, records: list[Record], again: bool = False) -> ImportReport:
     file = wiki.with_name("issues.jsonl")
     file.write_text("".join(json.dumps(record) + "\n" for record in records), encoding="utf-8")
-    workspace = Workspace(wiki)
+    workspace, report = Workspace(wiki), ImportReport()
     with writing(workspace, "Import beads") as change:
-        return import_beads(workspace, [file], change)
+        import_beads(workspace, change, [file], ImportRequest(again=again), report)
+    return report
 
 
 def generated(count: int, open_share: float, seed: int = 1) -> list[Record]:
