@@ -12,7 +12,7 @@ import typer
 from indexer.errors import MemkitError
 from memkit.agents.connect import changes, launch, ledger
 from memkit.agents.connect import uninstall as removal
-from memkit.agents.connect.changes import Change, wiring_of
+from memkit.agents.connect.changes import FileChange, wiring_of
 from memkit.agents.connect.clients import CLIENTS, Client, any_client, client_named
 from memkit.agents.hooks.events import AGENTS
 from memkit.cli.commands import command, named_wiki
@@ -162,7 +162,9 @@ def _print_settings(names: list[str]) -> None:
         warn(f"These use your default wiki. Set it with: memkit config set wiki {shlex.quote(str(root))}")
 
 
-def _show_plans(clients: list[Client], plan: Callable[[Client], list[Change]], if_none: str) -> list[Client]:
+def _show_plans(
+    clients: list[Client], plan: Callable[[Client], list[FileChange]], if_none: str
+) -> list[Client]:
     """Print each client's plan, and return those whose files can be edited."""
     editable = []
     for client in clients:
@@ -178,9 +180,9 @@ def _show_plans(clients: list[Client], plan: Callable[[Client], list[Change]], i
     return editable
 
 
-def _apply(clients: list[Client], act: Callable[[Client], list[Change]], verb: str) -> list[Client]:
+def _apply(clients: list[Client], act: Callable[[Client], list[FileChange]], verb: str) -> list[Client]:
     """Run `act` on each client, and return those for which it worked."""
-    made: dict[Client, list[Change]] = {}
+    made: dict[Client, list[FileChange]] = {}
     for client in clients:
         try:
             made[client] = act(client)

@@ -21,7 +21,7 @@ from memkit.machine.atomic import write_atomically
 
 
 @dataclass(frozen=True)
-class Change:
+class FileChange:
     target: Target
     role: int
     before: bytes | None
@@ -42,7 +42,7 @@ def _errors_naming(path: Path) -> Iterator[None]:
         raise MemkitError(f"{path} was left alone ({cause}). Fix it, then run the command again.") from None
 
 
-def _changed(changes: list[Change]) -> list[Change]:
+def _changed(changes: list[FileChange]) -> list[FileChange]:
     changes = [change for change in changes if change.before != change.after]
     for change in changes:
         if change.before is not None and not os.access(change.target.path, os.W_OK):
@@ -71,16 +71,16 @@ def is_connected(client: Client) -> bool:
         return True
 
 
-def plan_connect(client: Client) -> list[Change]:
+def plan_connect(client: Client) -> list[FileChange]:
     changes = []
     for role, target in enumerate(client.targets()):
         with _errors_naming(target.path):
             before = ledger.read_if_present(target.path)
-            changes.append(Change(target, role, before, target.with_memkit(before)))
+            changes.append(FileChange(target, role, before, target.with_memkit(before)))
     return _changed(changes)
 
 
-def plan_disconnect(client: Client) -> list[Change]:
+def plan_disconnect(client: Client) -> list[FileChange]:
     records = ledger.records(client.name)
     changes = []
     for role, target in _targets_of(client):
@@ -88,7 +88,9 @@ def plan_disconnect(client: Client) -> list[Change]:
             before = ledger.read_if_present(target.path)
             if before is None or b"memkit" not in before.replace(b"\0", b""):  # NULs: UTF-16
                 continue
-            changes.append(Change(target, role, before, _undone(target, before, records.get(target.path))))
+            changes.append(
+                FileChange(target, role, before, _undone(target, before, records.get(target.path)))
+            )
     return _changed(changes)
 
 
@@ -100,7 +102,7 @@ def _undone(target: Target, content: bytes, record: ledger.Record | None) -> byt
     return target.without_memkit(content, None) if target.holds_memkit(content) else content
 
 
-def connect(client: Client) -> list[Change]:
+def connect(client: Client) -> list[FileChange]:
     with ledger.locked():
         changes = plan_connect(client)  # afresh: a running client may have saved its settings meanwhile
         records = ledger.records(client.name)
@@ -118,7 +120,7 @@ def connect(client: Client) -> list[Change]:
     return changes
 
 
-def disconnect(client: Client) -> list[Change]:
+def disconnect(client: Client) -> list[FileChange]:
     if not is_connected(client):
         return []
     with ledger.locked():
@@ -135,7 +137,7 @@ def disconnect(client: Client) -> list[Change]:
     return changes
 
 
-def _write(change: Change) -> None:
+def _write(change: FileChange) -> None:
     path = Path(os.path.realpath(change.target.path))  # a link into a dotfiles repository stays a link
     with _errors_naming(change.target.path):
         if change.after is None:
