@@ -6,11 +6,10 @@ from collections.abc import Iterator
 from functools import partial
 
 from indexer.errors import MemkitError
-from memkit.git.history import drop_remote_refs, refs_of
+from memkit.git.history import drop_remote_refs, refs_of, rewrite_commits, rewrite_tip
 from memkit.git.locks import clear_stale_locks
 from memkit.git.objects import Commit, File, Objects, Tree
 from memkit.git.repository import Repository
-from memkit.git.rewrite import rewrite_commits, rewrite_tip
 from memkit.git.runner import GitError
 from memkit.machine.atomic import write_atomically
 from memkit.removal.cleaning import Cleaner, Content
