@@ -114,8 +114,7 @@ class Attributes:
 
     def files_in(self, commit: str) -> dict[str, str]:
         """Return the blob of each `.gitattributes` in a commit."""
-        rows = (row.partition("\t") for row in self._git.run("ls-tree", "-r", "-z", commit).split("\0"))
-        return {path: about.split()[2] for about, _, path in rows if is_attributes_file(path)}
+        return {path: blob for path, blob, _ in self._git.listed_files(commit) if is_attributes_file(path)}
 
     @cached_property
     def _commands(self) -> set[tuple[str, str]]:

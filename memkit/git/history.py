@@ -12,6 +12,9 @@ from memkit.machine.deleting import delete
 
 _LOCK_SECONDS = 600
 _LEFTOVERS = ("ORIG_HEAD", "FETCH_HEAD", "COMMIT_EDITMSG", "MERGE_MSG", "SQUASH_MSG", "AUTO_MERGE")
+_BRANCH = b"refs/memkit/rewrite"  # fast-import needs one; it is reset to nothing before it is written
+_KEPT_HEADERS = re.compile(rb"(?m)^(?:author|committer) .*\n")
+_ENCODING = re.compile(rb"(?m)^encoding .*\n")
 
 
 @contextmanager
@@ -63,15 +66,10 @@ def purge(repository: Repository) -> None:
         delete(graph)
 
 
-_BRANCH = b"refs/memkit/rewrite"  # fast-import needs one; it is reset to nothing before it is written
-_KEPT_HEADERS = re.compile(rb"(?m)^(?:author|committer) .*\n")
-_ENCODING = re.compile(rb"(?m)^encoding .*\n")
-
-
 def rewrite_commits(
     objects: Objects, revisions: list[str], edit: Callable[[Commit], Commit]
 ) -> dict[str, str]:
-    """Return the new id of each commit that `edit` changes, and of its descendants."""
+    """Return the new id of each commit that `edit` changes, and of its descendants. No ref is moved."""
     commits = {commit.id: commit for commit in objects.commits(*revisions)}
     marks: dict[str, bytes] = {}
     stream = []

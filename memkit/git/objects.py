@@ -81,9 +81,8 @@ class Objects:
         return dict(self._recent_trees(commit))
 
     def _read_tree(self, commit: str | None) -> Tree:
-        listing = self.repository.run("ls-tree", "-r", "-z", commit) if commit else ""
-        rows = (row.partition("\t") for row in listing.split("\0") if row)
-        tree = {path: File(about.split()[2], about.split()[0]) for about, _, path in rows}
+        files = self.repository.listed_files(commit) if commit else []
+        tree = {path: File(blob, mode) for path, blob, mode in files}
         self._note_filters(tree.items(), _rules_in(tree))
         return tree
 

@@ -108,9 +108,11 @@ class Repository(Runner):
 
     def committed_blobs(self) -> dict[str, str]:
         """Return the blob of each of the wiki's files in the last commit."""
-        listing = self.attempt("ls-tree", "-r", "-z", "HEAD", "--", self.prefix or ".") or ""
-        rows = (row.partition("\t") for row in listing.split("\0")[:-1])
-        return {path.removeprefix(self.prefix): about.split()[2] for about, _, path in rows}
+        try:
+            files = self.listed_files("HEAD", self.prefix or ".")
+        except GitError:  # there is no commit yet
+            return {}
+        return {path.removeprefix(self.prefix): blob for path, blob, _ in files}
 
     def stores_as(self, path: str, data: bytes, blob: str) -> bool:
         """Return whether a working file with these bytes has that blob's content, after git's conversions."""

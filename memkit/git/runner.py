@@ -134,6 +134,12 @@ class Runner:
     def empty_tree(self) -> str:
         return self.run("mktree")
 
+    def listed_files(self, commit: str, *paths: str) -> list[tuple[str, str, str]]:
+        """Return the path, blob and mode of each file in a commit."""
+        listing = self.run("ls-tree", "-r", "-z", commit, "--", *paths)
+        rows = (row.partition("\t") for row in listing.split("\0")[:-1])
+        return [(path, about.split()[2], about.split()[0]) for about, _, path in rows]
+
     def read_objects(self, ids: Sequence[str], *, skip_missing: bool = False) -> Iterator[tuple[str, bytes]]:
         """Yield each object's id and content, holding few in memory."""
         for start in range(0, len(ids), _READ_AT_ONCE):
