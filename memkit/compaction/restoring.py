@@ -1,6 +1,7 @@
 """Brings a page back, from the archive or from git, as a new commit."""
 
 from collections.abc import Sequence
+from itertools import compress
 from typing import NamedTuple
 
 from indexer.db.catalog import Entry, entries, fields_of, with_id
@@ -55,7 +56,8 @@ def restore_pages(workspace: Workspace, refs: Sequence[str] | None, revision: st
         _commit_edits(change, steps)
         _unmark_earlier_facts(change, steps)
         paths = [_write(change, step) for step in steps]
-        change.verbatim.update(paths)
+        exact = (_is_exact(workspace, history, step) for step in steps)
+        change.verbatim.update(compress(paths, exact))
         change.flush()
         for step in steps:
             _settle_original(change, step)
@@ -66,6 +68,15 @@ def restore_pages(workspace: Workspace, refs: Sequence[str] | None, revision: st
         )
         change.message = f"Restore {paths[0]}" if len(paths) == 1 else f"Restore {len(paths)} pages"
     return Restoration(paths, failures)
+
+
+def _is_exact(workspace: Workspace, history: History, step: _Step) -> bool:
+    """Return whether the page once read just so. One that gained turns since needs a new summary."""
+    known = [data for _, data in history.versions(step.page) if data]
+    if all(map(is_compacted, known)):  # git never saw the whole page
+        originals = with_id(workspace.index, step.page.id, archived=True)
+        known += [read_bytes(workspace.root, original.path) for original in originals]
+    return step.data in known
 
 
 def _unmark_earlier_facts(change: Change, steps: Sequence[_Step]) -> None:
