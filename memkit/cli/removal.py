@@ -101,7 +101,7 @@ def scrub(
             confirm("Scrub?", yes=False)
     done = scrubbing.scrub(workspace, text, history=history)
     _list(say, "Changed", done.changed) if done.changed else say("No page needed a change.")
-    _list(say, "These files hold a secret and are not pages; edit, delete or ignore them", done.left)
+    _list(say, "These files hold a secret and were left alone; edit, delete or ignore them", done.left)
     _list(say, "The agents' own logs still hold it", done.logs, everything=True)
     for line in _next_steps(workspace, done, history=history, named=bool(text)):
         tell(line)

@@ -12,7 +12,7 @@ from indexer.text.stemming import indexed_stems
 from memkit.learning.material import Material
 from memkit.learning.protocol import Statement
 from memkit.llm.citations import Quotation, cite, holds_quotation
-from memkit.llm.faithfulness import is_translated, listed, missing_names, shared_words, why_turned_round
+from memkit.llm.faithfulness import in_backticks, is_translated, missing_names, shared_words, why_turned_round
 
 _UNRELATED = 0.35  # of a fact's words stand together in its turns. A paraphrase often keeps only half.
 _LONGEST_FACT, _LONGEST_DETAIL, _MOST_DETAILS = 1200, 200, 12
@@ -57,7 +57,7 @@ class Checks:
             return "it is too short or too long to be a fact"
         evidence = self._evidence(fact)
         if invented := self.invented(line.text, evidence):
-            return f"{listed(invented)} is nowhere in the session"
+            return f"{in_backticks(invented)} is nowhere in the session"
         # With no quotation, only its words tie a fact to its turns. A "yes" has them in the message before.
         if not any(len(telling_stems(quote.text)) > 1 for quote in line.quotes):
             said = [label for label in self._material.shown if self._material.turns[label].speaker != TOOL]

@@ -14,6 +14,7 @@ from typing import NamedTuple
 from indexer.text.analysis import STOP_WORDS, normalise
 from indexer.text.folding import UNSPACED
 from indexer.text.languages import languages_of
+from indexer.text.phrasing import listed
 from indexer.text.statements import Relation, compare, has_denial
 from indexer.text.stemming import stem
 from indexer.text.subjects import EMPTY_WORDS
@@ -90,7 +91,7 @@ _analysed = lru_cache(maxsize=512)(_Text)
 def why_unsupported(claim: str, evidence: Sequence[str]) -> str:
     """Return why the texts in `evidence` do not support `claim`; empty if they do."""
     if missing := [name for names in missing_names(claim, evidence) for name in names]:
-        return f"{listed(missing)} not in the text that it cites"
+        return f"{in_backticks(missing)} not in the text that it cites"
     shared = shared_words(claim, evidence)
     return shared.reason if shared.are_few else why_turned_round(claim, evidence)
 
@@ -157,8 +158,8 @@ def missing_names(claim: str, evidence: Sequence[str]) -> Missing:
     return Missing(list(dict.fromkeys(exact)), acronyms + counts)
 
 
-def listed(names: Sequence[str]) -> str:
-    return ", ".join(f"`{name}`" for name in names[:4])
+def in_backticks(names: Sequence[str]) -> str:
+    return listed([f"`{name}`" for name in names], 4)
 
 
 def is_translated(claim: str, evidence: Sequence[str]) -> bool:

@@ -1,7 +1,6 @@
 """Merging the contents of one file, in the way that its kind calls for."""
 
 import re
-import tomllib
 from typing import Any, NamedTuple
 
 from indexer.syntax.files import decode, unix_lines
@@ -10,7 +9,7 @@ from memkit.git.objects import is_page
 from memkit.merge.facts import FactMerge, may_hold_facts
 from memkit.merge.lines import Merged, both_changed, changed_one, merge_items, merge_lines
 from memkit.merge.page import merge_page
-from memkit.workspace.settings import WIKI_FILE, flatten
+from memkit.workspace.settings import WIKI_FILE, flatten, parse_toml
 
 _LISTS = re.compile(r"(?i:records)/.*\.txt|(?:.*/)?\.git(?:ignore|attributes)")
 
@@ -72,8 +71,8 @@ def _merge_settings(base: str, ours: str, theirs: str) -> Merged:
 
 def _settings_in(text: str) -> dict[str, Any]:
     try:
-        return dict(flatten(tomllib.loads(text)))
-    except tomllib.TOMLDecodeError:
+        return dict(flatten(parse_toml(text.encode())))
+    except ValueError:
         return {}
 
 

@@ -11,7 +11,6 @@ from indexer.syntax.names import is_archived
 from memkit.format.folders import BACKUPS_FOLDER
 from memkit.format.relinking import with_tag
 from memkit.git.objects import is_page
-from memkit.git.repository import Repository
 from memkit.machine.atomic import write_atomically
 from memkit.removal.cleaning import Cleaner, Content
 from memkit.store.change import Change
@@ -26,7 +25,7 @@ class Edit(NamedTuple):
     new: bytes | None  # None deletes
 
 
-def is_editable(path: str) -> bool:
+def _is_editable(path: str) -> bool:
     """Tell whether this is a page, or a file that names pages. A key elsewhere may be there on purpose."""
     if path.startswith(f"{BACKUPS_FOLDER}/"):
         return True
@@ -36,6 +35,10 @@ def is_editable(path: str) -> bool:
 
 
 def working_files(root: Path, start: str = "") -> Iterator[Content]:
+    return (Content(path, (root / path).read_bytes()) for path in editable_paths(root, start))
+
+
+def editable_paths(root: Path, start: str = "") -> Iterator[str]:
     """Yield the files that a removal may edit, in the wiki or in one of its folders."""
     for folder, folders, names in os.walk(root / start):
         folders[:] = sorted(
@@ -46,9 +49,9 @@ def working_files(root: Path, start: str = "") -> Iterator[Content]:
         prefix = Path(folder).relative_to(root).as_posix()
         for name in sorted(names):
             path, file = name if prefix == "." else f"{prefix}/{name}", Path(folder, name)
-            is_plain = is_editable(path) and file.is_file() and not file.is_symlink()
+            is_plain = _is_editable(path) and file.is_file() and not file.is_symlink()
             if is_plain and file.stat().st_size <= MAX_PAGE_BYTES:
-                yield Content(path, file.read_bytes())
+                yield path
 
 
 def planned_edits(root: Path, cleaner: Cleaner, also_survey: Iterable[Content] = ()) -> list[Edit]:
@@ -77,14 +80,14 @@ def _edits_of(cleaner: Cleaner, versions: Iterable[Content]) -> list[Edit]:
 
 
 def apply_edits(change: Change, edits: list[Edit]) -> None:
-    private = _kept_out_of_git(change, [edit.path for edit in edits])
+    ignored = change.ignored([edit.path for edit in edits])
     for edit in edits:
         target = edit.new_path
         if target != edit.path and change.read(target) not in (None, edit.new):
             target = with_tag(target, os.urandom(3).hex())
         if target != edit.path and not edit.path.startswith("."):
             change.keep_as_private({target: edit.path})
-        if edit.path in private:
+        if edit.path in ignored or edit.path.startswith("."):
             _write_outside_git(change.root, edit, target)
             continue
         # Or they would be committed with the text that has to go.
@@ -95,14 +98,6 @@ def apply_edits(change: Change, edits: list[Edit]) -> None:
         change.replace(edit.path, edit.old, edit.new if target == edit.path else None)
     for edit in edits:
         _remove_empty_folders(change.root, edit.path)
-
-
-def _kept_out_of_git(change: Change, paths: list[str]) -> set[str]:
-    hidden = {path for path in paths if path.startswith(".")}
-    repository = Repository.find(change.root)
-    if repository is None or not paths:
-        return hidden
-    return hidden | repository.attributes.ignored(paths)
 
 
 def _write_outside_git(root: Path, edit: Edit, target: str) -> None:

@@ -16,6 +16,7 @@ from indexer.syntax.header import text_of
 from indexer.syntax.names import is_archived, split_ref
 from indexer.syntax.page import Page, parse_page, read_bytes, read_page
 from memkit.format.folders import OVERVIEWS_FOLDER
+from memkit.format.topics import without_facts
 from memkit.git.objects import is_page
 from memkit.removal import traces
 from memkit.removal.cleaning import Cleaner, Content
@@ -24,7 +25,7 @@ from memkit.store.backups import backups_of
 from memkit.store.change import writing
 from memkit.store.originals import full_text, is_compacted
 from memkit.store.overviews import delete_overviews
-from memkit.store.page_text import squeezed
+from memkit.store.page_text import FORGOTTEN_MARK, squeezed
 from memkit.store.tombstones import FORGOTTEN, Tombstones, page_line, project_line, turn_line, version_line
 from memkit.store.versions import History, Known
 from memkit.workspace.identity import project_name
@@ -225,26 +226,26 @@ class _Plan:
         changed = [edit.path for edit in edits if edit.new is not None and is_page(edit.path)]
         ids = {page.id for page in self._pages}
         logs = [log for log, pages in traces.imported_logs(self._workspace).items() if pages & ids]
-        citing = sorted(self._citing() - set(removed))
-        return Forgetting(
-            removed, changed, citing, sorted({*self._quoting(edits), *self._twins}), sorted(logs)
-        )
+        citing = sorted(self._citing(edits) - set(removed))
+        quoting = sorted({*self._quoting(edits), *self._twins})
+        return Forgetting(removed, changed, citing, quoting, sorted(logs))
 
-    def _citing(self) -> set[str]:
-        own = {page.path for page in self._pages}
+    def _citing(self, edits: list[Edit]) -> set[str]:
+        """Return the pages that cite what goes, other than by a fact, which goes with it."""
         links = Links(self._index)  # without those of overviews, which are made again
         linking = {edge.source.path for page in self._pages for edge in links.incoming(links.live(page))}
-        ids = {page.id for page in self._pages}
-        found = set()
+        unlinked = {edit.path for edit in edits if FORGOTTEN_MARK.encode() in (edit.new or b"")}
+        ids, found = {page.id for page in self._pages}, set()
         for path, data in working_files(self._workspace.root):
-            text = parse_page(path, data).text if is_page(path) and not is_archived(path) else ""
-            text = without_block(text)
+            page = parse_page(path, data if is_page(path) and not is_archived(path) else b"")
+            text = without_block(without_facts(page.text, fact_lines(page)))
             if self._turn:
                 cites = f"#^{self._turn}" in text or f"#{self._turn}" in text
             else:
-                cites = path in linking or not ids.isdisjoint(_ID.findall(text))
+                is_linking = path in linking and (page.type != TOPIC or path in unlinked)
+                cites = is_linking or not ids.isdisjoint(_ID.findall(text))
             found |= {path} if cites else set()
-        return found - own
+        return found - {page.path for page in self._pages}
 
     def _quoting(self, edits: list[Edit]) -> list[str]:
         wanted = {letters for text in self._texts if len(letters := squeezed(text)[:200]) >= _QUOTED_LETTERS}

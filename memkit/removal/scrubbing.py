@@ -20,7 +20,7 @@ from memkit.redaction import Redactor
 from memkit.redaction.scrubbed import SHORTEST, Scrubbed, record_of
 from memkit.removal import traces
 from memkit.removal.cleaning import Cleaner
-from memkit.removal.edits import Edit, apply_edits, is_editable, planned_edits
+from memkit.removal.edits import Edit, apply_edits, editable_paths, planned_edits
 from memkit.removal.rewriting import Rewrite, check_rewritable
 from memkit.store.change import Change, writing
 from memkit.store.overviews import delete_overviews
@@ -72,7 +72,7 @@ def scrub(workspace: Workspace, text: str = "", *, history: bool = False) -> Scr
         edits = _scrub_pages(change, private=True)
         done = Scrubbing([edit.new_path for edit in edits], _uneditable_with_secrets(workspace))
         if repository:
-            _scrub_history(workspace, repository, change, done)
+            _scrub_history(change, done)
         secrets = {text.strip(), *_secrets_of(workspace.redactor, edits)} - {""}
         done.logs = traces.logs_holding(workspace, secrets)
         if edits or records or history:
@@ -83,7 +83,6 @@ def scrub(workspace: Workspace, text: str = "", *, history: bool = False) -> Scr
 def clean_unpushed(change: Change, pushed: str | None) -> Scrubbing:
     """Take secrets out of the pages, and out of the commits that `pushed` lacks. Needs the history lock."""
     workspace, repository = change.workspace, change.repository
-    change.message = "Scrub pages"
     done = Scrubbing([edit.new_path for edit in _scrub_pages(change, private=False)])
     change.commit_everything()
     rewrite = rewrite_of(change, beyond("HEAD", pushed), redactor_of_history(workspace))
@@ -106,20 +105,17 @@ def _scrub_pages(change: Change, *, private: bool) -> list[Edit]:
     return edits
 
 
-def _scrub_history(workspace: Workspace, repository: Repository, change: Change, done: Scrubbing) -> None:
+def _scrub_history(change: Change, done: Scrubbing) -> None:
     change.commit_everything()
-    objects = Objects(repository)
-    rewrite = rewrite_of(change, _ALL_LOCAL, redactor_of_history(workspace))
+    repository, objects = change.repository, Objects(change.repository)
+    rewrite = rewrite_of(change, _ALL_LOCAL, redactor_of_history(change.workspace))
     done.commits = len(rewrite.affected)
     if rewrite.affected:
         pushed = repository.attempt("rev-parse", "--verify", "--quiet", "@{upstream}")
         remote = objects.commits("--remotes", with_files=False)
         is_shared = not rewrite.affected.isdisjoint(commit.id for commit in remote)
-        if (
-            objects.merge_base(pushed, "HEAD")
-            and len(refs_of(repository, "refs/remotes")) == 1
-            and not is_shared
-        ):
+        has_one_remote = len(refs_of(repository, "refs/remotes")) == 1
+        if objects.merge_base(pushed, "HEAD") and has_one_remote and not is_shared:
             rewrite.apply_after(pushed)
         else:
             done.epoch = rewrite.apply_to_all()
@@ -169,7 +165,8 @@ def _uneditable_with_secrets(workspace: Workspace) -> list[str]:
     if repository is None or not repository.is_own:
         return []
     listed = repository.run("ls-files", "-z", "--cached", "--others", "--exclude-standard").split("\0")
-    files = {path: workspace.root / path for path in listed if path and not is_editable(path)}
+    others = set(listed) - set(editable_paths(workspace.root))
+    files = {path: workspace.root / path for path in sorted(others)}
     plain = (path for path, file in files.items() if file.is_file() and not file.is_symlink())
     return [path for path in plain if secrets_in(workspace.redactor, path, files[path].read_bytes())]
 

@@ -62,11 +62,8 @@ def _former_caches(workspace: Workspace) -> list[Path]:
 
 def _empty(folder: Path, but: str = "") -> None:
     for entry in folder.iterdir() if folder.is_dir() else ():
-        if (
-            entry.name in local_files.KEPT_BY_FORGET
-            or entry.suffix == ".lock"
-            or entry.name.split("-")[0] == but
-        ):
+        is_kept = entry.name in local_files.KEPT_BY_FORGET or entry.suffix == ".lock"
+        if is_kept or entry.name.split("-")[0] == but:
             continue
         if entry.is_dir() and not entry.is_symlink():
             shutil.rmtree(entry)
@@ -104,12 +101,8 @@ def logs_holding(workspace: Workspace, texts: Collection[str]) -> list[str]:
     """Return the agents' logs on this machine in which one of `texts` stands, plain or as JSON."""
     if not texts:
         return []
-    forms = (
-        form
-        for text in texts
-        for form in (text, *(json.dumps(text, ensure_ascii=a)[1:-1] for a in (True, False)))
-    )
-    needles = {form.encode(errors="replace").lower() for form in forms}
+    as_json = (json.dumps(text, ensure_ascii=only)[1:-1] for text in texts for only in (True, False))
+    needles = {form.encode(errors="replace").lower() for form in (*texts, *as_json)}
     paths = {*imported_logs(workspace), *(log.path for log in find_logs(()).logs)}
     return [path for path in sorted(paths) if _holds(path, needles) or _holds(f"{path}-wal", needles)]
 

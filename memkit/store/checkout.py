@@ -166,5 +166,4 @@ def _remove(root: Path, path: str) -> None:
     if place.parent.resolve() == place.parent and (place.is_file() or place.is_symlink()):
         place.unlink()
         with suppress(OSError):  # stops at the first folder that is not empty
-            for parent in Path(path).parents[:-1]:
-                (root / parent).rmdir()
+            os.removedirs(place.parent)

@@ -85,9 +85,8 @@ def _with_header_of(compacted: bytes, original: bytes) -> bytes:
     fields = {key: value for key, value in new.fields.items() if key != COMPACTED}
     if fields == old.fields or old.header.problem or new.id != old.id:
         return original
-    decoded = decode(original)
     text = set_fields(new.text[: new.header.body], {COMPACTED: None}) + old.text[old.header.body :]
-    return decoded.encode_lines(text)
+    return decode(original).encode_lines(text)
 
 
 def _with_hand_edits(original: bytes, compacted: bytes) -> bytes:
@@ -97,16 +96,10 @@ def _with_hand_edits(original: bytes, compacted: bytes) -> bytes:
     text = old.text
     for turn in reversed(old.turns):
         if turn.id in shown and shown[turn.id].text != turn.text:
-            before, edited = (
-                old.text[turn.start : turn.end],
-                new.text[shown[turn.id].start : shown[turn.id].end],
-            )
-            text = (
-                text[: turn.start]
-                + edited.rstrip("\n")
-                + before[len(before.rstrip("\n")) :]
-                + text[turn.end :]
-            )
+            before = old.text[turn.start : turn.end]
+            gap = before[len(before.rstrip("\n")) :]
+            edited = new.text[shown[turn.id].start : shown[turn.id].end].rstrip("\n")
+            text = text[: turn.start] + edited + gap + text[turn.end :]
     known = {*text.split("\n"), *(f"## {section}" for section in SECTIONS)}
     lines = (line for turn in new.turns if not turn.id for line in turn.text.split("\n"))
     is_listed = re.compile(r" *- |<!-- /?memkit").match
@@ -114,5 +107,4 @@ def _with_hand_edits(original: bytes, compacted: bytes) -> bytes:
     if remarks:  # before the first turn, or they would read as a part of one
         place = next((turn.start for turn in old.turns if turn.id), len(text))
         text = text[:place] + "\n".join(remarks) + "\n\n" + text[place:]
-    decoded = decode(original)
-    return original if text == old.text else decoded.encode_lines(text)
+    return original if text == old.text else decode(original).encode_lines(text)

@@ -73,8 +73,10 @@ def _less_deletions(objects: Objects, base: Tree, side: Tree, other: Tree) -> Tr
             deleted -= {turn.id for turn in remaining.turns}
             if deleted and _is_whole_session(remaining):
                 result[path] = objects.edited(file, partial(without_turns, goes=deleted.__contains__))
-        elif _holds_only(page, deleted) and not _has_page(objects, other, differing(base, other), known):
-            del result[path]
+        elif _holds_only(page, deleted):
+            is_copy = (known, False) in changed_pages(objects, other, differing(base, other))
+            if not is_copy:
+                del result[path]
     return result
 
 
@@ -106,8 +108,3 @@ def _untouched(page: Page, recorded: set[str]) -> set[str]:
 def _holds_only(page: Page, turns: set[str]) -> bool:
     has_bare_heading = len(page.turns) > 1 and not page.turns[0].id and "\n" not in page.turns[0].text
     return has_bare_heading and all(turn.id in turns for turn in page.turns[1:])
-
-
-def _has_page(objects: Objects, tree: Tree, paths: set[str], known: str) -> bool:
-    """Return whether these paths hold a page with this id, so that another is a person's copy."""
-    return (known, False) in changed_pages(objects, tree, paths)

@@ -8,6 +8,7 @@ from collections import defaultdict
 from pathlib import Path
 
 from indexer.errors import MemkitError
+from indexer.text.phrasing import listed
 from memkit.git.journal import is_inside
 from memkit.git.objects import Commit, Objects, beyond
 from memkit.machine.paths import command_words
@@ -23,15 +24,13 @@ class SecretFoundError(MemkitError):
     """A push was stopped. The message names the places, never the secret."""
 
     def __init__(self, places: list[str]) -> None:
-        more = f", and {len(places) - _NAMED} more" if len(places) > _NAMED else ""
         advice = (
             "`memkit scrub` to take it out of the pages, then `memkit sync --clean`"
             if all(place.endswith(f"({PRIVATE})") for place in places)
             else "`memkit sync --clean` to take it out of the pages and the unpushed commits, or add a false "
             "alarm to `redact.allow`"
         )
-        named = ", ".join(places[:_NAMED]) + more
-        super().__init__(f"Nothing was pushed: there is a secret in {named}. Run {advice}.")
+        super().__init__(f"Nothing was pushed: there is a secret in {listed(places, _NAMED)}. Run {advice}.")
 
 
 def scan(workspace: Workspace, objects: Objects, commit: str, tip: str | None) -> None:
@@ -90,7 +89,7 @@ def _run_scanner(command: str, objects: Objects, commits: list[Commit], paths: d
     if done.returncode:
         output = (done.stdout + done.stderr).decode(errors="replace")
         named = sorted({min(paths[blob]) for blob in paths if blob[:12] in output})
-        where = f" on {', '.join(named[:_NAMED])}" if named else ""
+        where = f" on {listed(named, _NAMED)}" if named else ""
         raise MemkitError(
             f"Nothing was pushed: {words[0]} exited with {done.returncode}{where}. Run it on the wiki to see "
             "why; `memkit scrub --history --stdin` removes a secret that memkit's own rules miss."

@@ -144,8 +144,10 @@ def test_a_hand_edit_is_cleaned_without_being_committed_first(clone):
     clone.write("Keys.md", f'---\nkey: "{KEY}"\nlevel: 010\n---\r\nuse {KEY}\r\n')
     clone.write("private/Mine.md", KEY)
     clone.write("settings.json", KEY)
+    clone.write(".github/Deploy.md", KEY)
     done = scrub(clone.workspace)
-    assert (done.changed, done.left) == (["Keys.md", "private/Mine.md"], ["settings.json"])
+    assert done.changed == ["Keys.md", "private/Mine.md"]
+    assert done.left == [".github/Deploy.md", "settings.json"]
     assert read_header(clone.read("Keys.md")).fields["level"] == "010"
     assert clone.read("Keys.md").endswith("›\r\n") and KEY not in clone.read("Keys.md")
     assert not in_git(clone.root, KEY) and not in_git(clone.root, "Mine.md")

@@ -253,3 +253,15 @@ def test_the_vector_of_a_removed_fact_is_overwritten_in_every_clone(home, learne
     for clone in learned:
         assert not any(is_on_disk(clone, key) for key in going)
         assert all(stored(clone)[key] == before[key] for key in staying)
+
+
+@pytest.mark.parametrize("what", ["session", "turn"])
+@pytest.mark.parametrize("has_remark", [False, True])
+def test_a_topic_is_said_to_cite_what_goes_only_if_a_person_did(learned, what, has_remark):
+    one, _ = learned
+    learn(one, 2, IDLE)
+    fact = ref_of(one, IDLE)
+    link = f"[[{fact.source.path[:-3]}#^{fact.said[0].rpartition('#')[2]}|this talk]]"
+    one.replace(POOL, "# Pool\n", "# Pool\n" + f"\nSee {link}.\n" * has_remark)
+    done = forget(one.workspace, Target(fact.source.ref if what == "session" else fact.said[0]))
+    assert POOL in done.changed and done.cited_by == [POOL] * has_remark

@@ -141,3 +141,12 @@ def test_a_link_that_memkit_writes_names_an_ignored_page_by_its_id(pair):
     second = add_task(one.workspace, NewTask("Sign", project="", blocked_by=[first.id]))
     assert not in_git(one.root, "quibble") and first.id in one.read(second.path)
     assert [task.id for task in Board.load(one.workspace.refresh()).ready()] == [first.id]
+
+
+def test_a_record_in_another_encoding_does_not_stop_a_page_from_being_kept_back(tmp_path, pair, shared):
+    one, two = pair
+    two.write("records/projects.txt", "café\tpath:/work/café\n".encode("cp1252"))
+    converge(two, one)
+    one.take(claude_log(tmp_path, "s1", SAID), project="shop")
+    one.write(".gitignore", "sessions/\n")
+    assert one.sessions() and one.sync().pushed and not in_git(shared, "quibble")
