@@ -6,7 +6,6 @@ has none. That prompt goes to the agent, whose next call brings the reply.
 
 import hashlib
 import json
-import re
 from contextlib import suppress
 from dataclasses import asdict, dataclass, field
 
@@ -16,6 +15,7 @@ from memkit.learning.history import History
 from memkit.learning.protocol import is_none, parse_answer
 from memkit.learning.record import Record
 from memkit.learning.run import Run, learn_rules, learn_sessions
+from memkit.learning.verifying import parse_verdicts
 from memkit.llm import Model, ModelError, Prompt, Reply
 from memkit.machine import local_files
 from memkit.machine.atomic import write_atomically
@@ -61,9 +61,7 @@ def learn_with_agent(
         state = _Progress(**states[key]) if reply else state
     if reply and not state.asked:
         raise MemkitError("No prompt waits for this reply. Call learn with no arguments to get one.")
-    if reply and not (
-        any(parse_answer(Reply(reply))) or is_none(reply) or re.search(r"(?i)\d\W+(yes|no|unsure)", reply)
-    ):
+    if reply and not (any(parse_answer(Reply(reply))) or is_none(reply) or parse_verdicts(reply)):
         raise MemkitError("The reply cannot be read. Give it in the form that the prompt shows, or `none`.")
     backend, runs = _Agent(state.asked, reply), list[Run]()
     model = Model(workspace, backend)

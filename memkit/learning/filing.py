@@ -1,7 +1,7 @@
 """Writes lessons into the wiki: facts onto topic pages, titles and outcomes, proposals, and the record."""
 
 from collections import Counter, defaultdict
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from dataclasses import replace
 from functools import partial
 
@@ -44,7 +44,8 @@ class Filing:
             for key in (page.id, topic_key(page_name(page.path)), topic_key(topic_name(page)))
         }
         self._new_pages: dict[str, Entry] = {}
-        self._edits = defaultdict[str, list[Callable[[str], str]]](list)
+        self._lines = defaultdict[str, list[FactLine]](list)  # by the page that they go on
+        self._successors = defaultdict[str, dict[str, str]](dict)  # by page and replaced fact, a link
         self.lessons = self._still_valid(lessons)
         for lesson in self.lessons:
             lesson.facts = [self._placed(lesson.page, fact) for fact in lesson.facts]
@@ -106,28 +107,19 @@ class Filing:
         stored = facts_with_ids(self._index, {*pairs, *pairs.values()} - new.keys())
         places = {fact.id: (fact.page.path, fact.time[:10]) for fact in stored}
         places |= {name: (fact.path, fact.line.day) for name, fact in new.items()}
-        lines, marks = defaultdict[str, list[FactLine]](list), defaultdict[str, dict[str, str]](dict)
         for fact in new.values():
-            lines[fact.path].append(
-                fact.line._replace(is_replaced=False, replaces=fact.line.replaces * bool(fact.line.doubt))
-            )
+            waiting = fact.line.replaces * bool(fact.line.doubt)
+            self._lines[fact.path].append(fact.line._replace(is_replaced=False, replaces=waiting))
         for old, later in pairs.items():
             if old in places and later in places:
-                marks[places[old][0]][old] = successor_link(
-                    places[old][0], places[later][0], later, places[later][1]
-                )
-        elsewhere = {fact.page.path for fact in stored if not fact.topic}
-        for path, facts in lines.items():
-            self._edits[path].append(partial(_with_facts, facts=facts))
-        for path, successors in marks.items():
-            self._edits[path].append(
-                partial(with_replaced, successors=successors, is_topic=path not in elsewhere)
-            )
+                (path, _), (home, day) = places[old], places[later]
+                self._successors[path][old] = successor_link(path, home, later, day)
+        self._not_topics = {fact.page.path for fact in stored if not fact.topic}
+        self._paths = sorted({*self._lines, *self._successors})
 
     def _rewritten(self, path: str, text: str) -> str:
-        for edit in self._edits[path]:
-            text = edit(text)
-        return text
+        text = _with_facts(text, self._lines[path])
+        return with_replaced(text, self._successors[path], is_topic=path not in self._not_topics)
 
     def _new_page(self, path: str, up: str) -> str:
         page = self._new_pages[path]
@@ -138,7 +130,7 @@ class Filing:
     def preview(self) -> dict[str, tuple[str, str]]:
         """Return by path the text that each page of facts has now, and the text that it would have."""
         pages = {}
-        for path in sorted(self._edits):
+        for path in self._paths:
             if page := self._new_pages.get(path):
                 pages[path] = "", self._new_page(path, page.project and project_link(page.project))
             else:
@@ -153,9 +145,9 @@ class Filing:
 
     def write(self, change: Change, agent: str = "") -> Outcome:
         """Write it all, and return what became of the rules. The record is last, so a kill loses nothing."""
-        change.keep_hand_edits([*self._edits, *(lesson.page.path for lesson in self.lessons)])
+        change.keep_hand_edits([*self._paths, *(lesson.page.path for lesson in self.lessons)])
         outcome = Rulebook(self._workspace).write(change, self.rules(), MODEL, agent)
-        for path in self._edits:
+        for path in self._paths:
             if page := self._new_pages.get(path):
                 change.create(
                     path, self._new_page(path, page.project and change.link_to_project(page.project))

@@ -1,11 +1,12 @@
 """Has a model read sessions, and checks what it says. Nothing is written here; see `filing`."""
 
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
 from indexer.db.catalog import Entry
 from indexer.db.facts import Fact, facts_of
+from indexer.db.index import Progress
 from indexer.syntax.facts import FACT_ID_LENGTH, FactLine
 from indexer.syntax.header import is_true
 from indexer.syntax.reasons import statement_of
@@ -33,6 +34,7 @@ from memkit.trust.authorship import own_pages
 from memkit.workspace.workspace import Workspace
 
 NO_TOPIC = "General"
+_NOT_THE_USERS = "it would replace a fact, and comes from a teammate's session or an unattended run"
 # Bytes of a prompt for what is known, or less where the model's context is small.
 _FACTS_BYTES, _TOPICS_BYTES, _RULES_BYTES, _KNOWN_SHARE = 3600, 1200, 500, 0.25
 _FEWEST_FACTS_BYTES, _FACTS_PER_BYTE = 1800, 0.05  # a longer session touches more of them
@@ -79,8 +81,8 @@ class Study:
         self._scale = min(1.0, _KNOWN_SHARE * estimated_bytes(model.prompt_tokens) / whole)
         self._fullest_task = Prompt(protocol.INSTRUCTIONS, " " * int(whole * self._scale + 300))
 
-    def lessons(self, sessions: Sequence[Entry], begins: Callable[[int], object] = int) -> Iterator[Lesson]:
-        """Yield a lesson for each session that is not learned. `begins` is given each one's place.
+    def lessons(self, sessions: Sequence[Entry], progress: Progress = lambda *_: None) -> Iterator[Lesson]:
+        """Yield a lesson for each session that is not learned.
 
         An error of the model's ends it, unless it concerns that session alone.
         """
@@ -89,7 +91,7 @@ class Study:
             if page in barred:
                 yield Lesson(page, refusal=f"no model may read it, since {barred[page]}")
             elif self.record.stamp(page) not in self.record.stamps:
-                begins(place)
+                progress("Learning", place, len(sessions))
                 try:
                     material = self.record.material(page)
                 except FileNotFoundError:  # moved or forgotten during the run
@@ -175,8 +177,8 @@ class Study:
         self, lesson: Lesson, material: Material, checks: Checks, answer: Answer, shown: list[KnownFact]
     ) -> None:
         """Add to the lesson what holds of one reply."""
-        if not any(checks.invented(text) or checks.is_from_tool(text) for text in answer[:2]):
-            lesson.title, lesson.outcome = answer.title or lesson.title, answer.outcome or lesson.outcome
+        title, outcome = ("" if checks.invented(t) or checks.is_from_tool(t) else t for t in answer[:2])
+        lesson.title, lesson.outcome = title or lesson.title, outcome or lesson.outcome
         self._take_rules(lesson, material, [each for each in answer.statements if each.kind == RULE])
         known, candidates = self._known[lesson.page.project], {}
         for fact in (checks.mended(each) for each in answer.statements if each.kind != RULE):
@@ -199,6 +201,9 @@ class Study:
             later = [old.id for old in replaced if old.time > time and old.session != line.session]
             earlier = tuple(old.id for old in replaced if old.id not in later and not line.from_tool)
             line = line._replace(replaces=earlier, successor="".join(later[:1]), is_replaced=bool(later))
+            overrules = any(old.id in earlier and old.session != line.session for old in replaced)
+            if overrules and material.asker != "User":
+                line = line._replace(doubt=line.doubt or _NOT_THE_USERS)
             topic = fact.topic or next((old.topic for old in replaced if old.topic), "")
             if line.from_tool and topic not in known.topics:  # agents are told the topics' names
                 topic = ""

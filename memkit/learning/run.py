@@ -14,9 +14,8 @@ from memkit.learning.filing import Filing
 from memkit.learning.history import MODEL, History
 from memkit.learning.lessons import Lesson, Study
 from memkit.learning.proposing import Report, Rulebook, merged
-from memkit.llm import ModelError, Prompt, Reply
-from memkit.llm.turns import Asker
-from memkit.machine.places import private_folder
+from memkit.learning.starting import LEARNING, holding
+from memkit.llm import Model, ModelError, Prompt, Reply
 from memkit.store.change import writing
 from memkit.workspace.workspace import Workspace
 
@@ -38,15 +37,12 @@ class Run(NamedTuple):
 class _Meter:
     """A model that counts what it costs, and calls `before_first` before its first paid call."""
 
-    def __init__(self, model: Asker, before_first: Callable[[], None] | None) -> None:
+    def __init__(self, model: Model, before_first: Callable[[], None] | None) -> None:
         self._model, self._before_first = model, before_first
         self.prompt_tokens, self.tokens = model.prompt_tokens, 0
 
-    def cached(self, prompt: Prompt) -> Reply | None:
-        return self._model.cached(prompt)
-
     def ask(self, prompt: Prompt) -> Reply:
-        if reply := self.cached(prompt):
+        if reply := self._model.cached(prompt):
             return reply
         if self._before_first:
             self._before_first()
@@ -59,7 +55,7 @@ class _Meter:
 def learn_sessions(
     workspace: Workspace,
     sessions: Sequence[Entry],
-    model: Asker,
+    model: Model,
     *,
     rules: bool = True,
     dry_run: bool = False,
@@ -71,17 +67,10 @@ def learn_sessions(
 
     If the model fails or the user stops it, what was read is kept and the report's `failure` says why.
     """
-    left = sessions
-
-    def begins(place: int) -> None:
-        nonlocal left
-        left = sessions[place:]
-        progress("Learning", place, len(sessions))
-
     with _only_run(workspace):
-        meter = _Meter(model, announce and (lambda: announce(*study.cost(left))))
+        meter = _Meter(model, announce and (lambda: announce(*study.cost(sessions))))
         study: Study = Study(workspace, meter, rules=rules)
-        lessons, failure = _until_stopped(study.lessons(sessions, begins))
+        lessons, failure = _until_stopped(study.lessons(sessions, progress))
         pages = None
         if dry_run or not lessons:
             filing = Filing(workspace, lessons)
@@ -97,7 +86,7 @@ def learn_sessions(
 
 def learn_rules(
     history: History,
-    model: Asker,
+    model: Model,
     *,
     dry_run: bool = False,
     agent: str = "",
@@ -131,18 +120,8 @@ def _until_stopped(work: Iterable[Item]) -> tuple[list[Item], str]:
 @contextmanager
 def _only_run(workspace: Workspace) -> Iterator[None]:
     """Keep a second run on this machine from paying for the same sessions."""
-    from filelock import FileLock, Timeout
-
-    private_folder(workspace.state)
-    lock = FileLock(workspace.state / "learning.lock")
-    try:
-        lock.acquire(timeout=0)
-    except Timeout:
-        raise BusyError(
-            "Another memkit is learning from this wiki. Try again when it has finished."
-        ) from None
-    try:
+    with holding(LEARNING, workspace.root) as is_only:
+        if not is_only:
+            raise BusyError("Another memkit is learning from this wiki. Try again when it has finished.")
         workspace.refresh(complete=True)
         yield
-    finally:
-        lock.release()

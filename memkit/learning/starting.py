@@ -2,7 +2,8 @@
 
 import re
 import time
-from contextlib import suppress
+from collections.abc import Iterator
+from contextlib import ExitStack, contextmanager, suppress
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -15,6 +16,7 @@ if TYPE_CHECKING:
 
 # Held by the machine's one run, by a wiki's next, and by the process that waits for a session to go idle.
 RUNNING, QUEUED, WAITING = "running", "queued", "waiting"
+LEARNING = "sessions"  # held by whichever run, asked or not, is reading a wiki's sessions
 
 _KEPT_SECONDS = 86400
 
@@ -51,9 +53,18 @@ def lock_named(name: str, wiki: Path | None = None) -> "BaseFileLock":
     return FileLock(places.private_folder(places.state_folder(wiki)) / f"learning-{name}.lock")
 
 
-def is_taken(name: str, wiki: Path) -> bool:
+@contextmanager
+def holding(name: str, wiki: Path, seconds: float = 0.2) -> Iterator[bool]:
+    """Hold one of the wiki's locks, or yield False if another process has it. The wait outlasts a look."""
     from filelock import Timeout
 
-    with suppress(Timeout), lock_named(name, wiki).acquire(timeout=0):
-        return False
-    return True
+    lock = lock_named(name, wiki)
+    with ExitStack() as held:
+        with suppress(Timeout):
+            held.enter_context(lock.acquire(timeout=seconds))
+        yield lock.is_locked
+
+
+def is_taken(name: str, wiki: Path) -> bool:
+    with holding(name, wiki, 0) as is_free:
+        return not is_free

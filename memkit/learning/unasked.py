@@ -6,8 +6,6 @@ A capture starts this process. It stays only while a session that was just activ
 import os
 import sys
 import time
-from collections.abc import Iterator
-from contextlib import contextmanager
 from datetime import datetime
 from pathlib import Path
 
@@ -17,7 +15,7 @@ from memkit.learning.budget import FIRST_PAUSE, Attempts, Budgeted, OverBudgetEr
 from memkit.learning.history import History
 from memkit.learning.lessons import Study
 from memkit.learning.run import BusyError, learn_sessions
-from memkit.learning.starting import QUEUED, RUNNING, WAITING, ended_at, is_taken, lock_named
+from memkit.learning.starting import QUEUED, RUNNING, WAITING, ended_at, holding, is_taken, lock_named
 from memkit.llm import Model, UnusableModelError
 from memkit.llm.model import configured_backend
 from memkit.machine import pauses
@@ -32,7 +30,7 @@ _NICENESS = 10
 def learn_until_quiet(root: Path) -> None:
     """Learn what is due, and go on while a session is yet to go idle and no other process waits for it."""
     while root.is_dir() and (seconds := learn_what_is_due(Workspace(root))) is not None:
-        with _holding(WAITING, root) as is_first:
+        with holding(WAITING, root) as is_first:
             if not is_first:
                 return
             time.sleep(seconds)
@@ -40,7 +38,7 @@ def learn_until_quiet(root: Path) -> None:
 
 def learn_what_is_due(workspace: Workspace) -> float | None:
     """Learn the last day's sessions, then the backlog. Return the seconds until another goes idle."""
-    with _holding(QUEUED, workspace.root) as is_first:
+    with holding(QUEUED, workspace.root) as is_first:
         if not is_first:  # the process that is waiting its turn will see what this one would
             return None
         (running := lock_named(RUNNING)).acquire()
@@ -60,23 +58,6 @@ def learn_what_is_due(workspace: Workspace) -> float | None:
             attempts.save(workspace)
     finally:
         running.release()
-
-
-@contextmanager
-def _holding(name: str, root: Path) -> Iterator[bool]:
-    """Hold one of the wiki's locks. Yield False if another process has it."""
-    from filelock import Timeout
-
-    lock = lock_named(name, root)
-    try:
-        lock.acquire(timeout=0.2)  # longer than another takes to look at it
-    except Timeout:
-        yield False
-        return
-    try:
-        yield True
-    finally:
-        lock.release()
 
 
 class _Round:

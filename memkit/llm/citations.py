@@ -68,12 +68,15 @@ def _labels_in(text: str) -> tuple[int, ...]:
     return tuple(dict.fromkeys(labels))
 
 
-def parse_reply(reply: Reply) -> list[Line]:
-    """Return every list item, and any other line that cites a turn. Quotations may stand below their item."""
+def rows_of(reply: Reply) -> list[str]:
+    """Return a reply's whole lines. Quotations that stand below their item are joined to it."""
     rows = re.sub(rf"\n[ \t]*(?={_OPENS})", " ", reply.text).split("\n")
-    if reply.cut_off and not rows[-1].rstrip().endswith("]"):
-        rows.pop()
-    lines = ((row, parse_line(row)) for row in rows)
+    return rows[:-1] if reply.cut_off and not rows[-1].rstrip().endswith("]") else rows
+
+
+def parse_reply(reply: Reply) -> list[Line]:
+    """Return every list item, and any other line that cites a turn."""
+    lines = ((row, parse_line(row)) for row in rows_of(reply))
     return [line for row, line in lines if line.text and (line.labels or re.match(r"\s*[-*•] ", row))]
 
 

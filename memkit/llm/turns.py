@@ -20,8 +20,6 @@ class Asker(Protocol):
 
     def ask(self, prompt: Prompt) -> Reply: ...
 
-    def cached(self, prompt: Prompt) -> Reply | None: ...
-
 
 def lines_about(model: Asker, task: Prompt, turns: Mapping[int, str]) -> list[Line]:
     """Return the lines that the model writes about `turns`. `task.message` leads each part."""

@@ -6,7 +6,7 @@ from pathlib import Path
 
 import pytest
 
-from indexer.db.facts import facts_with_ids, project_facts
+from indexer.db.facts import facts_with_ids, project_facts, unconfirmed_facts
 from indexer.errors import MemkitError
 from memkit.learning.filing import Filing
 from memkit.learning.history import History
@@ -305,6 +305,65 @@ def test_a_teammates_facts_are_found_but_not_injected_or_paid_for_again(home, pa
     mine.sync()
     assert mine.learn("none") == 0
     assert AT_20 in filed(mine.workspace) and not injected(mine.workspace)
+
+
+@pytest.mark.parametrize("whose", ["teammate", "unattended"])
+def test_a_fact_that_is_not_the_users_replaces_theirs_only_once_approved(home, pair, whose):
+    mine, theirs = pair
+    mine.take(claude_log(home / "logs", "mine", [AT_20, "Done."]))
+    mine.learn(f"- {AT_20} [t1]")
+    if whose == "teammate":
+        (home / ".gitconfig").write_text("[user]\nname = Other\nemail = other@example.com\n")
+        theirs.take(claude_log(home / "logs", "other", [AT_50, "Done."]))
+        theirs.sync()
+        (home / ".gitconfig").write_text("[user]\nname = Tester\nemail = tester@example.com\n")
+        mine.sync()
+    else:
+        mine.take(claude_log(home / "logs", "other", [AT_50, "Done."]))
+        [page] = [page for page in mine.sessions() if AT_50 in page.text]
+        mine.replace(page.path, "type: session", "type: session\nunattended: true")
+    mine.learn(f"- {AT_50} [t1]\n  replaces: [f1]")  # every session, as `compact` reads them
+    wiki = mine.workspace
+    assert injected(wiki) == [AT_20]
+    [waiting] = unconfirmed_facts(wiki.index)
+    assert "would replace a fact" in waiting.doubt
+    with writing(wiki, "Approve") as change:
+        confirm_fact(change, waiting)
+    assert filed(wiki) == {AT_20: ("General", False), AT_50: ("General", True)}
+
+
+def test_what_a_teammates_clone_replaces_falls_silent_until_their_fact_is_retracted(home, pair):
+    mine, theirs = pair
+    mine.take(claude_log(home / "logs", "mine", [AT_20, "Done."]))
+    mine.learn(f"- {AT_20} [t1]")
+    mine.sync()
+    (home / ".gitconfig").write_text("[user]\nname = Other\nemail = other@example.com\n")
+    theirs.sync()
+    theirs.take(claude_log(home / "logs", "theirs", [AT_50, "Done."]))
+    theirs.learn(f"- {AT_50} [t1]\n  replaces: [f1]")
+    theirs.sync()
+    (home / ".gitconfig").write_text("[user]\nname = Tester\nemail = tester@example.com\n")
+    mine.sync()
+    wiki = mine.workspace
+    assert not injected(wiki)
+    [new] = [fact for fact in project_facts(wiki.index, "shop") if fact.is_current]
+    retract(wiki, new.ref, why="That was only a trial.")
+    assert injected(wiki) == [AT_20]
+
+
+def test_the_verifier_is_told_which_fact_each_claim_replaces(say, learn, model):
+    say(AT_20)
+    say(TIMEOUT, AT_50)
+    learn()
+    first, second = (r["messages"][-1]["content"] for r in model.requests[1::2])
+    assert f"Replaced by claim 2: {AT_20}" in second and "replace" not in first.lower()
+
+
+def test_a_title_is_kept_when_only_the_outcome_fails_the_checks(say, learn, model):
+    say(AT_20)
+    model.answer = "Title: Cap the pool\nOutcome: The cap is 99."
+    [lesson] = learn().lessons
+    assert (lesson.title, lesson.outcome) == ("Cap the pool", "")
 
 
 @pytest.mark.parametrize(("old", "stays_mine"), [("title: ", True), ("\n\nDone.", False)])
