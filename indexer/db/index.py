@@ -38,6 +38,13 @@ class IndexUnavailableError(MemkitError):
     """The index cannot answer now, and this caller may not wait for it or build it."""
 
 
+class Held(NamedTuple):
+    """What the index held after this process's last refresh. It still does while its digest is this one."""
+
+    stamps: dict[str, int]
+    digest: str
+
+
 class Index:
     """The index of the Markdown folder `root`, kept in `file`.
 
@@ -52,7 +59,7 @@ class Index:
         self.file = file
         self.patient = patient
         self.healing = False
-        self.last_scan: dict[str, int] = {}  # each file's stamp when this process last looked
+        self.held = Held({}, "")
         # Returns the page, target and turn of each row of `overrides` that is to have no effect.
         self.void_overrides: Callable[[], Container[tuple[int, str, str]]] = tuple
         self._db: apsw.Connection | None = None

@@ -6,11 +6,12 @@ from collections.abc import Collection, Iterator
 from contextlib import contextmanager, suppress
 from functools import partial
 from itertools import starmap
+from operator import methodcaller
 from typing import TYPE_CHECKING
 
 from indexer.db.catalog import passages
 from indexer.db.facts import PLACE_BITS
-from indexer.db.index import Index, IndexUnavailableError, Progress, rebuild_on_damage
+from indexer.db.index import Held, Index, IndexUnavailableError, Progress, rebuild_on_damage
 from indexer.db.schema import PAGE_TABLES
 from indexer.syntax.files import UNSETTLED, is_placeholder, is_storable, scan, settled_stamp, stamp
 from indexer.text.analysis import page_word
@@ -68,8 +69,10 @@ def refresh(
     rows that they have, until the next refresh.
     """
     index.reopen_if_replaced()
-    stamps = index.last_scan = _stamps(index, written)
-    if index.meta("digest") == _digest(stamps):
+    stamps = _stamps(index, written)
+    found = Held(stamps, _digest(stamps, index.held))
+    if index.meta("digest") == found.digest:
+        index.held = found
         return True
     if not _acquire(index, complete):
         return False
@@ -77,7 +80,7 @@ def refresh(
         index.reopen_if_replaced()
         if index.lock.lock_counter == 1 and index.meta("bulk"):  # a killed import left it set
             index.set_meta("bulk", 0)
-        _update(index, stamps, progress, growing)
+        _update(index, found, progress, growing)
     finally:
         index.lock.release()
     return True
@@ -154,15 +157,20 @@ def _stamp_if_kept(root: str, document: "Document") -> int:
 
 
 def _stamps(index: Index, written: Collection[str]) -> dict[str, int]:
-    if written and index.last_scan:
-        pages = (path for path in written if path.endswith(".md"))
+    if written and (held := index.held.stamps):
+        fresh = [path for path, seen in held.items() if seen == UNSETTLED]
+        pages = (path for path in (*written, *fresh) if path.endswith(".md"))
         with suppress(FileNotFoundError):
-            return index.last_scan | {path: stamp(os.stat(os.path.join(index.root, path))) for path in pages}
+            return held | {path: stamp(os.stat(os.path.join(index.root, path))) for path in pages}
     return scan(index.root)
 
 
-def _digest(stamps: dict[str, int]) -> str:
-    return f"{zlib.crc32(os.fsencode('/'.join(stamps)))} {sum(stamps.values())}"
+def _digest(stamps: dict[str, int], held: Held) -> str:
+    """Return a short text that changes with any path or stamp, but not with their order."""
+    names: object = held.digest.partition(" ")[0]
+    if not names or stamps.keys() != held.stamps.keys():
+        names = sum(map(zlib.crc32, map(methodcaller("encode", "utf-8", "surrogatepass"), stamps)))
+    return f"{names} {sum(stamps.values())}"
 
 
 def _acquire(index: Index, complete: bool) -> bool:
@@ -180,30 +188,33 @@ def _acquire(index: Index, complete: bool) -> bool:
                 return False
 
 
-def _update(
-    index: Index, stamps: dict[str, int], progress: Progress | None, growing: Collection[str]
-) -> None:
-    known = dict(index.rows("SELECT path, stamp FROM pages"))
-    stamps = stamps | {path: known[path] for path in growing if path in known and path in stamps}
+def _update(index: Index, found: Held, progress: Progress | None, growing: Collection[str]) -> None:
+    is_as_left = index.held.digest and index.held.digest == index.meta("digest")
+    known = index.held.stamps if is_as_left else dict(index.rows("SELECT path, stamp FROM pages"))
+    index.held = Held({}, "")
+    stamps = found.stamps
+    stamps |= {path: known[path] for path in growing if path in known and path in stamps}
     changed = [path for path, seen in stamps.items() if known.get(path) != seen and is_storable(path)]
     # Files that another process added and indexed after the scan are not gone.
-    gone = [path for path in known.keys() - stamps.keys() if not _exists(index.root, path)]
+    missing = known.keys() - stamps.keys()
+    gone = [path for path in missing if not _exists(index.root, path)]
     with index.db:
         index.set_meta("digest", "")
         for path in gone:
             _remove(index, path)
     if len(changed) < _BULK_PAGES:
-        settled = _store_all(index, changed, progress)
+        stamps |= _store_all(index, changed, progress)
     else:
         with bulk_change(index):
-            settled = _store_all(index, changed, progress)
+            stamps |= _store_all(index, changed, progress)
     _join_originals(index)
     is_bulk = len(changed) + (index.meta("taken") or 0) >= _BULK_PAGES
     with index.db:
         index.set_meta("taken", 0)
         _count_totals(index)
-        if settled and len(known.keys() - stamps.keys()) == len(gone):
-            index.set_meta("digest", _digest(stamps))
+        digest = _digest(stamps, found) if len(missing) == len(gone) else ""
+        index.set_meta("digest", digest)
+    index.held = Held(stamps, digest)
     if is_bulk:
         index.rows("INSERT INTO words(words) VALUES ('optimize')")  # one segment is the quickest to search
         index.db.pragma("wal_checkpoint", "truncate")
@@ -252,10 +263,10 @@ def _is_spelled(root: str, path: str) -> bool:
     return all(name in os.listdir(os.path.join(root, *parts[:depth])) for depth, name in enumerate(parts))
 
 
-def _store_all(index: Index, paths: list[str], progress: Progress | None) -> bool:
-    """Index these files, newest first. False if some file is too fresh for its stamp to be trusted."""
+def _store_all(index: Index, paths: list[str], progress: Progress | None) -> dict[str, int]:
+    """Index these files, newest first. Return the stamps at which they were read."""
     if not paths:
-        return True
+        return {}
     from indexer.db.document import load_document
     from indexer.db.parallel import map_files
 
@@ -263,16 +274,15 @@ def _store_all(index: Index, paths: list[str], progress: Progress | None) -> boo
     checksum = "SELECT checksum FROM pages WHERE path = ?"
     jobs = [(path, index.db.execute(checksum, (path,)).get) for path in paths]
     batch: list[Document] = []
-    room, settled = _FIRST_BATCH_CHARACTERS, True
+    room, stamps = _FIRST_BATCH_CHARACTERS, {}
     load = partial(load_document, index.root)
     documents = starmap(load, jobs) if len(jobs) < _BULK_PAGES else map_files(load, index.root, jobs)
     for done, (path, document) in enumerate(zip(paths, documents, strict=True), 1):
+        stamps[path] = document.stamp if document else UNSETTLED
         if document is None:
-            settled = False
             with index.db:
                 _remove(index, path)
             continue
-        settled = settled and bool(document.stamp)
         batch.append(document)
         room -= len(document.body)
         if room < 0:
@@ -281,7 +291,7 @@ def _store_all(index: Index, paths: list[str], progress: Progress | None) -> boo
         if progress:
             progress("Indexing", done, len(paths))
     _store_batch(index, batch)
-    return settled
+    return stamps
 
 
 def _store_batch(index: Index, batch: list["Document"]) -> None:

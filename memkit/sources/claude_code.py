@@ -32,6 +32,8 @@ def _is_subagent(name: str) -> bool:
 
 def _main_log(path: str) -> str:
     """Return the log of the session that a sub-agent's file belongs to, if it is there, else `path`."""
+    if "agent-" not in path:  # the usual case, which a listing meets thousands of times
+        return path
     folder, name = os.path.split(path)
     if not _is_subagent(name):
         return path
@@ -40,14 +42,11 @@ def _main_log(path: str) -> str:
     return main if os.path.isfile(main) else path
 
 
-def _subagent_logs(path: str) -> dict[str, os.stat_result]:
+def _subagent_logs(path: str, *, listing: bool = False) -> dict[str, os.stat_result]:
     """Return the files of the session's sub-agents, with their status."""
-    folder, name = os.path.split(path)
-    folder = folder or "."
-    changed = os.stat(folder).st_mtime_ns
-    # A folder can change twice within one tick of the file system's clock.
-    just_changed = abs(time.time_ns() - changed) < _CLOCK_TICK_NS
-    contents = (_list_folder.__wrapped__ if just_changed else _list_folder)(folder, changed)
+    folder, slash, name = path.replace("/", os.sep).rpartition(os.sep)  # os.path.split is slow for a listing
+    folder = folder or slash or "."
+    contents = _folder_during(folder, time.monotonic_ns() // (1_000_000 if listing else 1))
     session = name.removesuffix(".jsonl")
     if session not in contents.names and session not in contents.subagents:
         return {}
@@ -60,6 +59,14 @@ def _subagent_logs(path: str) -> dict[str, os.stat_result]:
         with suppress(OSError):
             found[subagent] = os.stat(subagent)
     return found
+
+
+@lru_cache(maxsize=1)  # a listing asks for each log in the folder, and may be a millisecond behind
+def _folder_during(folder: str, _moment: int) -> _Folder:
+    changed = os.stat(folder).st_mtime_ns
+    # A folder can change twice within one tick of the file system's clock.
+    just_changed = abs(time.time_ns() - changed) < _CLOCK_TICK_NS
+    return (_list_folder.__wrapped__ if just_changed else _list_folder)(folder, changed)
 
 
 @lru_cache(maxsize=4096)
@@ -119,7 +126,7 @@ def _recognises(path: str, head: bytes) -> bool:
 
 def _logs(source: str, path: str) -> list[Log]:
     main = _main_log(path)
-    return [file_log(source, main, _subagent_logs(main).values())]
+    return [file_log(source, main, _subagent_logs(main, listing=True).values())]
 
 
 SOURCE = Source("claude-code", "Claude Code", _homes, _recognises, _read, _logs)

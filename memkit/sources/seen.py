@@ -12,6 +12,7 @@ from memkit.sources.model import Log
 
 # Raise it when the sources would find more in a log, so that every log is read again.
 _READERS = 3
+_QUICKLY_READ_BYTES = 32_000  # bookmarks of such logs would cost more to load than they save
 
 
 class SeenLog(NamedTuple):
@@ -55,7 +56,7 @@ class SeenLogs:
         return dict(msgspec.json.decode(sighting.bookmark)) if sighting and sighting.page else {}
 
     def note(self, log: Log, page: str, first_turn: str, bookmark: dict[str, Any]) -> None:
-        name = log.name
+        name, bookmark = log.name, bookmark if log.size > _QUICKLY_READ_BYTES else {}
         if earlier := self.logs.get(name):
             page, first_turn = page or earlier.page, earlier.first_turn or first_turn
         try:

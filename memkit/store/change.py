@@ -2,7 +2,7 @@
 
 import time
 from collections.abc import Collection, Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 
 from indexer.db.index import Progress
 from indexer.errors import MemkitError
@@ -92,7 +92,7 @@ class Change(Writes):
     def index_writes(self, progress: Progress | None = None, growing: Collection[str] = ()) -> None:
         """Index what was written. The caller has refreshed the index since it took the lock."""
         few = len(self.journal.checksums) < _INDEXED_BY_NAME
-        written = self.journal.checksums if few else ()
+        written = {*self.journal.checksums, *self.overviews} if few else ()
         self.workspace.refresh(progress, complete=True, written=written, growing=growing)
         self.is_indexed = not growing
 
@@ -125,11 +125,14 @@ class Change(Writes):
             return None
 
     def _commit_journal(self, message: str) -> str | None:
-        if self.needs_deriving and self.workspace.initialised:
+        if derives := self.needs_deriving and self.workspace.initialised:
             from memkit.store.deriving import derive
 
             derive(self)
         commit = self.commits.commit_journal(message)
+        if derives and 0 < len(self.journal.checksums) < _INDEXED_BY_NAME:
+            with suppress(MemkitError):  # it only spares the next reader a comparison of every page
+                self.index_writes()
         self.flush()
         self.journal.clear()
         return commit

@@ -77,6 +77,7 @@ def _put_overview(writes: Writes, path: str, project: str, text: str | None) -> 
             os.removedirs(target.parent)  # a folder's name may be that of a forgotten project
     elif new != old:
         write_atomically(target, new, durable=False)
+        writes.overviews.add(path)
     note_written(writes.workspace, path, new)
     return new != old
 

@@ -41,6 +41,7 @@ class Writes:
         self._expendable: set[str] = set()  # need no backup
         self._holders: dict[int, str] = {}  # where this change wrote each content, by its hash
         self.created: set[str] = set()
+        self.overviews: set[str] = set()  # written, and not in the journal since git ignores them
         self.verbatim: set[str] = set()  # pages whose summaries stay as they were written
         self._hubs: dict[str, str] = {}  # the link to each project's page
         self._safe_folders: set[str] = set()
