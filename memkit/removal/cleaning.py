@@ -24,8 +24,9 @@ from memkit.format.filenames import safe_name
 from memkit.format.ids import derived_id
 from memkit.format.relinking import Relinker, link_key, split_suffix, with_tag
 from memkit.format.scaffold import is_only_generated
-from memkit.format.titles import TITLED_BY
+from memkit.format.titles import MEMKIT, TITLED_BY, title_mark
 from memkit.git.objects import Objects, Tree, is_page
+from memkit.merge.header import CONFLICTS
 from memkit.redaction import Redactor
 from memkit.redaction.marks import mark
 from memkit.removal.derived import (
@@ -199,6 +200,10 @@ class Cleaner:
         before, after = self._letters.get(page.id, ("", ""))
         return squeezed(text) in before and squeezed(text) not in after
 
+    def _has_lost_word(self, page_id: str, title: str) -> bool:
+        """Tell whether an earlier title has a word that only the page's withdrawn text said."""
+        return not self._facts.lost.get(page_id, set()).isdisjoint(words_in(title))
+
     def _renamed_in(self, text: str) -> str:
         """Update the pages' paths and names in Obsidian's JSON: canvases and the list of recent files."""
         for old, new in self._new_paths.items():
@@ -236,9 +241,7 @@ class Cleaner:
         *folders, file = split_suffix(path)[0].split("/")
         date, name = _NAME.fullmatch(file).groups("")  # type: ignore[union-attr]
         new_title = self._titles.title_for(session, title)
-        # The name may come from an earlier title.
-        is_unsaid = not self._facts.lost.get(page_id, set()).isdisjoint(words_in(name))
-        if is_unsaid or (new_title != title and squeezed(name) in squeezed(title)):
+        if self._has_lost_word(page_id, name) or (new_title != title and squeezed(name) in squeezed(title)):
             file = safe_name(date + new_title)
         elif self._redact(file) != file:
             file = safe_name(self._redact(date + name) if self._redact(name) != name else self._redact(file))
@@ -270,7 +273,9 @@ class Cleaner:
         def value_for(key: str, value: str) -> str:
             if key == "files" and self._only_in_forgotten_turns(page, "/".join(value.split("/")[-2:])):
                 return ""
-            if key == "aliases" and self._titles.replaces(session, value):
+            # A merge keeps the title that gave way in one of these.
+            is_title = key == "aliases" or (key == CONFLICTS and value.startswith("title:"))
+            if is_title and (self._titles.replaces(session, value) or self._has_lost_word(page.id, value)):
                 return ""
             if key in REF_KEYS and (path := split_ref(value)[0]) in self._new_paths:  # a page with no id
                 moved = self._new_paths[path]
@@ -282,7 +287,8 @@ class Cleaner:
 
         if (new_title := self._titles.title_for(session, title)) != title:
             text = with_title(text, title, new_title)
-            text = with_fields(text, {TITLED_BY: None}) if self._titles.replaces(session, title) else text
+            if TITLED_BY in page.fields and self._titles.replaces(session, title):
+                text = with_fields(text, {TITLED_BY: title_mark(MEMKIT, new_title)})
         gone = Gone(self._gone.turns, self._is_removed, partial(self._only_in_forgotten_turns, page))
         # An old commit's overview may quote any page.
         if self._lost or self._removed or COMPACTED in page.fields:

@@ -5,6 +5,7 @@ from pathlib import Path
 import pytest
 
 from indexer.db.facts import project_facts
+from memkit.format.titles import MODEL, title_author
 from memkit.notes.retracting import retract
 from memkit.reading import vectors
 from memkit.removal.forgetting import Target, forget
@@ -265,3 +266,27 @@ def test_a_topic_is_said_to_cite_what_goes_only_if_a_person_did(learned, what, h
     one.replace(POOL, "# Pool\n", "# Pool\n" + f"\nSee {link}.\n" * has_remark)
     done = forget(one.workspace, Target(fact.source.ref if what == "session" else fact.said[0]))
     assert POOL in done.changed and done.cited_by == [POOL] * has_remark
+
+
+@pytest.mark.parametrize("field", ["aliases: [{}, Sockets]", "conflicts: ['title: {}']"])
+def test_a_title_that_gave_way_in_a_merge_goes_with_its_turn(home, pair, field):
+    one, _ = pair
+    one.take(claude_log(home.parent / "logs", "s1", [CAP, "Noted.", RAISED, "Noted again."]))
+    (page,) = one.sessions()
+    one.replace(page.path, "\nid: ", f"\n{field.format('Raise the cap for Quibble')}\nid: ")
+    forget(one.workspace, Target(f"{page.id}#{page.turns[3].id}"))
+    assert not anywhere(home, one, "quibble")
+    assert one.sessions()[0].fields.get("aliases", []) == ["Sockets"] * ("Sockets" in field)
+
+
+def test_a_title_that_forget_made_gives_way_to_a_models(home, pair):
+    one, two = pair
+    said = [CAP, "Noted.", RAISED, "Noted again."]
+    for clone, turns, title in ((one, said, "Serve Quibble"), (two, said[:2], "Size the pool")):
+        clone.take(claude_log(home.parent / "logs", "s1", turns))
+        clone.learn(f"Title: {title}\n## Pool\n- {CAP} {{{CAP}}}")
+    (page,) = one.sessions()
+    forget(one.workspace, Target(f"{page.id}#{page.turns[3].id}"))
+    converge(one, two)
+    (page,) = one.sessions()
+    assert (page.title, title_author(page), page.fields.get("aliases")) == ("Size the pool", MODEL, None)
