@@ -91,7 +91,7 @@ class Cleaner:
         self._spared = spared
         self._private = private
         self._pages: dict[str, tuple[str, str, str]] = {}  # by path: id, session and title
-        self._titles = Titles(self._redact)
+        self.titles = Titles(self._redact)
         self._letters: dict[str, tuple[str, str]] = {}  # by id: with and without its forgotten turns
         self._lost: dict[str, set[str]] = {}  # by page name: the words that it loses
         self._facts = FactCleaner(self._rests_on_gone, sees_all=sees_all)
@@ -107,11 +107,11 @@ class Cleaner:
             if self._is_forgotten(page, version.data):
                 project = page.project if self._tombstones.has_project(page.project) else ""
                 self._removed.setdefault(page.path, set()).update([page.title, page_name(page.path), project])
-                self._titles.note_removed(page)
+                self.titles.note_removed(page)
                 continue
             self._pages.setdefault(page.path, (page.id, session_of(page), _title_of(page)))
             text = self._redact(self._without_derived(page, page.text, self._gone))
-            self._titles.note(page, text)
+            self.titles.note(page, text)
             self._facts.note(page, page.turns if text == page.text else parse_turns(text))
             if text != page.text:
                 self._note_lost_text(page, text)
@@ -120,7 +120,7 @@ class Cleaner:
                 self._pages.pop(page.path, None)
                 self._removed.setdefault(page.path, set()).add(page.title)
             else:
-                self._titles.rename(page, self._facts.title_of(page))
+                self.titles.rename(page, self._facts.title_of(page))
 
     @cached_property
     def moves(self) -> dict[str, str]:
@@ -231,7 +231,7 @@ class Cleaner:
             self._facts.lost.setdefault(page.id or page.path, lost_words(page.text, cleaned))
         lost = self._lost.setdefault(_name(page.path), set())
         lost |= lost_words(page.text, cleaned)
-        if new := self._titles.replaces(session_of(page), page.title):
+        if new := self.titles.replaces(session_of(page), page.title):
             lost |= set(words_in(page.title)) - set(words_in(new))
 
     def _path_for(self, path: str) -> str:
@@ -240,7 +240,7 @@ class Cleaner:
             return path
         *folders, file = split_suffix(path)[0].split("/")
         date, name = _NAME.fullmatch(file).groups("")  # type: ignore[union-attr]
-        new_title = self._titles.title_for(session, title)
+        new_title = self.titles.title_for(session, title)
         if self._has_lost_word(page_id, name) or (new_title != title and squeezed(name) in squeezed(title)):
             file = safe_name(date + new_title)
         elif self._redact(file) != file:
@@ -275,7 +275,7 @@ class Cleaner:
                 return ""
             # A merge keeps the title that gave way in one of these.
             is_title = key == "aliases" or (key == CONFLICTS and value.startswith("title:"))
-            if is_title and (self._titles.replaces(session, value) or self._has_lost_word(page.id, value)):
+            if is_title and (self.titles.replaces(session, value) or self._has_lost_word(page.id, value)):
                 return ""
             if key in REF_KEYS and (path := split_ref(value)[0]) in self._new_paths:  # a page with no id
                 moved = self._new_paths[path]
@@ -285,9 +285,9 @@ class Cleaner:
                 return project_name(new)
             return "" if new == FORGOTTEN_MARK else new
 
-        if (new_title := self._titles.title_for(session, title)) != title:
+        if (new_title := self.titles.title_for(session, title)) != title:
             text = with_title(text, title, new_title)
-            if TITLED_BY in page.fields and self._titles.replaces(session, title):
+            if TITLED_BY in page.fields and self.titles.replaces(session, title):
                 text = with_fields(text, {TITLED_BY: title_mark(MEMKIT, new_title)})
         gone = Gone(self._gone.turns, self._is_removed, partial(self._only_in_forgotten_turns, page))
         # An old commit's overview may quote any page.
@@ -303,7 +303,7 @@ class Cleaner:
     def _names_by_path(self) -> dict[str, set[str]]:
         names = {path: set(known) for path, known in self._removed.items()}
         for path, (_, session, title) in self._pages.items():
-            if self._titles.replaces(session, title) or path in self.moves:
+            if self.titles.replaces(session, title) or path in self.moves:
                 names.setdefault(path, set()).update([title, page_name(path)])
         bare = {path: (_NAME.fullmatch(name) for name in known) for path, known in names.items()}
         letters = {path: {squeezed(name[2]) for name in known if name} for path, known in bare.items()}

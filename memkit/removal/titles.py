@@ -23,6 +23,12 @@ class Titles:
         self._new: dict[tuple[str, str], str] = {}
         self._if_borrowed: dict[tuple[str, str], str] = {}
         self._gone: set[str] = set()
+        self._seen: set[tuple[str, str]] = set()
+        self._made_since: set[tuple[str, str]] = set()
+
+    def note_made_since(self) -> None:
+        """Take the titles seen so far as made after the removal. A model may choose its old one again."""
+        self._made_since = set(self._seen)
 
     def note_removed(self, page: Page) -> None:
         self._gone.add(_split_part(page.title)[0])
@@ -30,16 +36,21 @@ class Titles:
     def note(self, page: Page, cleaned: str) -> None:
         """Learn from a page that stays, whose text becomes `cleaned`."""
         title, part = _split_part(text_of(page.fields, "title"))
+        self._seen.add(key := (session_of(page), title))
         may_borrow = is_drafted(page) or "parent" in page.fields
         holds_whole_secret = cleaned != page.text and self._redact(title) != title and title[-1] != "…"
         if (cleaned == page.text and not may_borrow) or holds_whole_secret or _says(cleaned, title):
             return
-        key, new = (session_of(page), title), _title_made_of(page, cleaned)
+        new = _title_made_of(page, cleaned)
         if new == title:
             return
         if may_borrow:  # a fork or a handoff is named after a session
             self._if_borrowed.setdefault(key, new)
-        if cleaned != page.text and _rests_on_lost_text(title, page, cleaned, is_part=bool(part)):
+        if cleaned == page.text:
+            return
+        loses_turn = len(_turns_in(cleaned)) < len(_turns_in(page.text))
+        was_read = loses_turn and title_author(page) == MODEL and key not in self._made_since
+        if was_read or _rests_on_lost_text(title, page, cleaned, is_part=bool(part)):
             self._new.setdefault(key, new)
             self._gone.add(title)
 
@@ -65,8 +76,7 @@ def session_of(page: Page) -> str:
 
 def _rests_on_lost_text(title: str, page: Page, cleaned: str, *, is_part: bool) -> bool:
     """A session's title may reword its prompt, so one word that only the lost text had is enough."""
-    loses_turn = len(_turns_in(cleaned)) < len(_turns_in(page.text))
-    if _says(page.text, title) or (loses_turn and title_author(page) == MODEL):
+    if _says(page.text, title):
         return True
     if page.type != "session" or is_part or COMPACTED in page.fields:
         return False

@@ -161,7 +161,8 @@ class _Pull:
             base = local.clean_tree(objects, base, mine) if redactor else base
         if tombstones.lines:
             theirs = without_forgotten(objects, theirs, base, ours, on_theirs)
-            theirs = self._cleaned(Cleaner(on_theirs, sees_all=False), theirs, base, ours)
+            knows_all = tombstones.lines == known[1].lines
+            theirs = self._cleaned(Cleaner(on_theirs, sees_all=False), theirs, base, ours, knows_all)
         ours, renames = with_projects_renamed(objects, base, ours, theirs)
         self._renames |= renames
         ours, theirs = without_deleted(objects, base, ours, theirs)
@@ -169,9 +170,14 @@ class _Pull:
         merged = merge_trees(objects, base, ours, theirs)
         return MergedTree(merged.tree, merged.conflicts + conflicts), local
 
-    def _cleaned(self, cleaner: Cleaner, side: Tree, base: Tree, other: Tree) -> Tree:
+    def _cleaned(
+        self, cleaner: Cleaner, side: Tree, base: Tree, other: Tree, knows_all: bool = False
+    ) -> Tree:
+        """Return `side` cleaned. With `knows_all`, it had every tombstone before this pull."""
         changed = differing(base, side)
         cleaner.survey(versions_in(self._objects, side, changed))
+        if knows_all:
+            cleaner.titles.note_made_since()
         cleaner.survey(versions_in(self._objects, base, changed | differing(base, other)))
         return cleaner.clean_tree(self._objects, side, changed)
 

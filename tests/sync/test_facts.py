@@ -290,3 +290,19 @@ def test_a_title_that_forget_made_gives_way_to_a_models(home, pair):
     converge(one, two)
     (page,) = one.sessions()
     assert (page.title, title_author(page), page.fields.get("aliases")) == ("Size the pool", MODEL, None)
+
+
+@pytest.mark.parametrize("title, stays", [("Size the pool", True), ("Serve Quibble", False)])
+def test_a_title_that_the_model_chose_again_after_a_forget_stays_unless_it_tells(home, pair, title, stays):
+    one, two = pair
+    said = [CAP, "Noted.", RAISED, "Noted again."]
+    one.take(claude_log(home.parent / "logs", "s1", said))
+    one.learn(f"Title: {title}\n## Pool\n- {CAP} {{{CAP}}}")
+    converge(one, two)
+    (page,) = one.sessions()
+    forget(one.workspace, Target(f"{page.id}#{page.turns[3].id}"))
+    one.take(claude_log(home.parent / "logs", "s1", [*said, IDLE, "Understood."]))
+    one.learn(f"Title: {title}\n## Pool\n- {IDLE} {{{IDLE}}}")
+    assert one.sessions()[0].title == title
+    one.sync(), two.sync()
+    assert (two.sessions()[0].title == title) == stays
