@@ -1,6 +1,5 @@
 """The `memkit` command."""
 
-import atexit
 import gc
 import os
 import sys
@@ -14,7 +13,6 @@ def _use_utf8_names() -> None:
 
 def main() -> None:
     gc.set_threshold(500_000)  # a command makes many objects and few cycles
-    atexit.register(gc.freeze)  # spares the collector a last walk over all that is about to go
     _use_utf8_names()
     arguments = sys.argv[1:]
     first = "".join(arguments[:1])
