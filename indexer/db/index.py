@@ -22,7 +22,7 @@ Result = TypeVar("Result")
 # Follows a column, and takes a list for its `?`.
 AMONG = "IN (SELECT value FROM json_each(?))"
 
-_CACHE_KILOBYTES = 32_000
+CACHE_KILOBYTES = 32_000
 _DAMAGE = (apsw.CorruptError, apsw.NotADBError, apsw.SQLError, DamagedIndexError, UnicodeDecodeError)
 _CHECKSUM_BYTES = 8
 _TROUBLE = (apsw.BusyError, apsw.FullError, apsw.IOError, apsw.CantOpenError, apsw.ReadOnlyError)
@@ -71,7 +71,7 @@ class Index:
         if self._db is None:
             self._db = self._open() or self._create()
             self._db.register_fts5_function("collect_positions", _collect_positions)
-            self._db.pragma("cache_size", -_CACHE_KILOBYTES)
+            self._db.pragma("cache_size", -CACHE_KILOBYTES)
         return self._db
 
     def rows(self, sql: str, *values: Any) -> list[Any]:

@@ -11,7 +11,7 @@ from typing import TYPE_CHECKING
 
 from indexer.db.catalog import passages
 from indexer.db.facts import PLACE_BITS
-from indexer.db.index import Held, Index, IndexUnavailableError, Progress, rebuild_on_damage
+from indexer.db.index import CACHE_KILOBYTES, Held, Index, IndexUnavailableError, Progress, rebuild_on_damage
 from indexer.db.schema import PAGE_TABLES
 from indexer.syntax.files import UNSETTLED, is_placeholder, is_storable, scan, settled_stamp, stamp
 from indexer.text.analysis import page_word
@@ -20,9 +20,10 @@ if TYPE_CHECKING:
     from indexer.db.document import Document
 
 # Each batch is committed, so a search can run, and a kill loses little, during a long build.
-_BATCH_CHARACTERS = 6 << 20
+_BATCH_CHARACTERS = 4 << 20
 _FIRST_BATCH_CHARACTERS = 2 << 20
 _BULK_PAGES = 500
+_BULK_CACHE_KILOBYTES = 6000  # a long write mostly appends
 _TOTALS = """
 SELECT count(*), total(length), total(passages) FROM pages
 WHERE passages OR EXISTS (SELECT 1 FROM details WHERE page = number AND labels != '')
@@ -108,11 +109,13 @@ def bulk_change(index: Index) -> Iterator[None]:
         finally:
             with suppress(Exception):
                 index.set_meta("bulk", 0)
+                index.db.pragma("cache_size", -CACHE_KILOBYTES)
 
 
 @rebuild_on_damage
 def _begin_bulk(index: Index) -> None:
     index.set_meta("bulk", 1)
+    index.db.pragma("cache_size", -_BULK_CACHE_KILOBYTES)
 
 
 class Intake:

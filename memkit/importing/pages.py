@@ -60,13 +60,13 @@ class SessionPages:
         self._intact: dict[str, bool] = {}  # by session
         self._read_again: dict[str, Block] = {}  # for the log that is being read
         self.begun: set[str] = set()  # sessions that no finished import has recorded
-        self._had_pages = workspace.root.is_dir() and has_sessions(workspace.index)
+        self.had_pages = workspace.root.is_dir() and has_sessions(workspace.index)
         self.intake = Intake(workspace.index)
         self.imported = Imported(workspace.root)
         self.forgotten = Tombstones.in_wiki(workspace.root)
 
     def path_of(self, page_id: str) -> str | None:
-        if page_id in self._paths or not self._had_pages:
+        if page_id in self._paths or not self.had_pages:
             return self._paths.get(page_id)
         return next((entry.path for entry in with_id(self._workspace.index, page_id)), None)
 
@@ -159,7 +159,7 @@ class SessionPages:
         for part in count(1):
             if path := self.path_of(session_page_id(session.agent, session.id, part)):
                 paths[part] = path
-            elif part > max(paths, default=0) + 1 or not self._had_pages:  # one may have been deleted
+            elif part > max(paths, default=0) + 1 or not self.had_pages:  # one may have been deleted
                 break
         return paths
 

@@ -3,9 +3,9 @@
 import os
 from collections import Counter
 from collections.abc import Iterable, Iterator
-from contextlib import ExitStack
+from contextlib import ExitStack, nullcontext
 from functools import partial
-from itertools import chain
+from itertools import chain, islice
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, NamedTuple
 
@@ -171,16 +171,21 @@ class _Import:
         if self.workspace.root.is_dir():
             self.workspace.refresh(self.progress, complete=True, growing=self._growing(change))
         pages = SessionPages(self.workspace, change, again=self.request.again)
-        for done, (log, batches, draft) in enumerate(self._read(logs), 1):
-            try:
-                self._take(log, batches, draft, pages)
-            except MemkitError as error:
-                self.report.failures.append(f"{log.path}: {error}")
-            if self.progress:
-                self.progress("Reading log", done, len(logs))
-            if change and done == _SEARCHABLE_AFTER:
-                pages.intake.flush()
-                self.workspace.refresh(complete=True)
+        results = enumerate(self._read(logs), 1)
+        # git stores the first pages while the rest are read. Packs of like size would be packed again.
+        for count in (len(logs) * 4 // 5, None):
+            # Only a first import edits no page that git holds, and so leaves git's index free.
+            with change.commits.staging() if change and not pages.had_pages else nullcontext():
+                for done, (log, batches, draft) in islice(results, count):
+                    try:
+                        self._take(log, batches, draft, pages)
+                    except MemkitError as error:
+                        self.report.failures.append(f"{log.path}: {error}")
+                    if self.progress:
+                        self.progress("Reading log", done, len(logs))
+                    if change and done == _SEARCHABLE_AFTER:
+                        pages.intake.flush()
+                        self.workspace.refresh(complete=True)
         if change:
             self._finish(pages, change)
 

@@ -21,7 +21,7 @@ from indexer.db.catalog import (
 )
 from indexer.db.facts import Fact
 from indexer.db.injection import is_current, retracted_turns
-from indexer.syntax.header import text_of
+from indexer.syntax.header import is_true, text_of
 from indexer.syntax.passages import Passage
 from memkit.format.work_fields import state_named
 from memkit.workspace.workspace import Workspace
@@ -180,7 +180,7 @@ class Viewer:
 
         A person sees all of the project's. An agent that asks sees none that is retracted, comes from its own
         session or stands on a page out of its reach. Injected facts are also current, and rest neither
-        on a tool's output nor on a teammate's session.
+        on a tool's output nor on a teammate's session or an unattended run.
         """
         projects = self.scope_with_held_notes.projects
         found = [fact for fact in facts if not projects or fact.project in projects]
@@ -199,6 +199,8 @@ class Viewer:
             from memkit.trust.authorship import once_own_pages
 
             barred |= sessions - once_own_pages(self.workspace, sessions)
+            headers = fields_of(self.index, list(sessions))
+            barred |= {page for page in sessions if is_true(headers[page.path], "unattended")}
         return [fact for fact in found if barred.isdisjoint((fact.page, fact.source))]
 
     @cached_property

@@ -30,6 +30,7 @@ class Commits:
         self.examined: set[str] = set()  # for hand edits
         self.unchecked: set[str] = set()  # hold a person's text that git does not have yet
         self.withheld: set[str] = set()  # hold a secret, and so stay out of git
+        self._staged: set[str] = set()
         self._committed: dict[str, str] | None = None  # blobs by path
 
     @cached_property
@@ -100,13 +101,14 @@ class Commits:
 
     @contextmanager
     def staging(self) -> Iterator[None]:
-        """Let git store many new files while the block runs. The block must not write or start git."""
-        paths = self.written - self.unchecked - self.withheld
+        """Let git store many new files while the block runs. The block must not stage or commit."""
+        paths = self.written - self.unchecked - self.withheld - self._staged
         if not self.uses_git or len(paths) < _STAGED_EARLY:
             yield
             return
         from concurrent.futures import ThreadPoolExecutor
 
+        self._staged |= paths
         with ThreadPoolExecutor(1) as pool:
             pool.submit(self.repository.stage, paths)  # if it fails, the commit tries again and says why
             yield
