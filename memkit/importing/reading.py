@@ -2,7 +2,8 @@
 
 import re
 from collections import Counter
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
 from dataclasses import replace
 from functools import lru_cache
 from itertools import chain
@@ -77,25 +78,17 @@ def redactor_for(rules: Rules) -> Redactor:
 
 
 def read_batches(log: Log, bookmark: dict[str, Any], rules: Rules) -> Iterator[Batch]:
-    source = SOURCES[log.source]
-    session = Session(agent=source.name, bookmark=dict(bookmark))
-    reader = _Reader(session, redactor_for(rules))
-    blocks: list[Block] = []
-    room, failure = BATCH_CHARACTERS, ""
-    try:
-        turns = source.read(log, session)
-        for said in turns if rules.pauses is None else _said_while_on(turns, session, log, rules.pauses):
-            for block in reader.blocks(said):
-                blocks.append(block)
-                room -= len(block.markdown)
-                if room < 0:
-                    yield Batch(reader.described(), blocks, done=False)
-                    blocks, room = [], BATCH_CHARACTERS
-    except (MemkitError, OSError) as error:
-        failure = str(error)
-    except Exception as error:  # one log in a shape that no source foresaw must not stop the others
-        failure = f"it could not be read ({type(error).__name__}); please report this"
-    yield Batch(reader.described(), blocks, True, failure, reader.rewound())
+    """Stream one log, in bounded memory."""
+    reader = _Reader(log, bookmark, rules)
+    return reader.batches((heard, reader.cleaned(heard.said)) for heard in reader.listen())
+
+
+def read_together(logs: Iterable[tuple[Log, dict[str, Any]]], rules: Rules) -> list[list[Batch]]:
+    """Read small logs, each from its bookmark. One stage for all at a time keeps the CPU's cache warm."""
+    readers = [_Reader(log, bookmark, rules) for log, bookmark in logs]
+    parsed = [(reader, list(reader.listen())) for reader in readers]
+    cleaned = [(reader, [(each, reader.cleaned(each.said)) for each in heard]) for reader, heard in parsed]
+    return [list(reader.batches(turns)) for reader, turns in cleaned]
 
 
 def _said_while_on(turns: Iterator[Said], session: Session, log: Log, pauses: Pauses) -> Iterator[Said]:
@@ -120,11 +113,55 @@ def _said_while_on(turns: Iterator[Said], session: Session, log: Log, pauses: Pa
     session.title = "" if is_retold else session.title
 
 
+class _Heard(NamedTuple):
+    """A turn, with what its log had told of the session until then."""
+
+    said: Said
+    session_id: str
+    cwd: str
+
+
 class _Reader:
-    def __init__(self, session: Session, redactor: Redactor) -> None:
-        self._session = session
-        self._redactor = redactor
+    def __init__(self, log: Log, bookmark: dict[str, Any], rules: Rules) -> None:
+        self._log, self._pauses = log, rules.pauses
+        self._session = Session(agent=SOURCES[log.source].name, bookmark=dict(bookmark))
+        self._redactor = redactor_for(rules)
         self._occurrences: Counter[str] = Counter()
+        self._failure = ""
+
+    @contextmanager
+    def _noting_failure(self) -> Iterator[None]:
+        try:
+            yield
+        except (MemkitError, OSError) as error:
+            self._failure = str(error)
+        except Exception as error:  # one log in a shape that no source foresaw must not stop the others
+            self._failure = f"it could not be read ({type(error).__name__}); please report this"
+
+    def listen(self) -> Iterator[_Heard]:
+        log, session = self._log, self._session
+        with self._noting_failure():
+            turns = SOURCES[log.source].read(log, session)
+            for said in turns if self._pauses is None else _said_while_on(turns, session, log, self._pauses):
+                yield _Heard(said, session.id, session.cwd)
+
+    def cleaned(self, said: Said) -> str:
+        """Return a message's text as it may be written. A tool call is cleaned as it is cut."""
+        return "" if said.speaker == TOOL else self.clean(said.text)
+
+    def batches(self, turns: Iterable[tuple[_Heard, str]]) -> Iterator[Batch]:
+        blocks: list[Block] = []
+        room = BATCH_CHARACTERS
+        with self._noting_failure():
+            for heard, text in turns:
+                for block in self._blocks(heard, text):
+                    blocks.append(block)
+                    room -= len(block.markdown)
+                    if room < 0:
+                        yield Batch(self.described(), blocks, done=False)
+                        blocks, room = [], BATCH_CHARACTERS
+        rewound = frozenset(_id_from(key, self._session.id) for key in self._session.rewound)
+        yield Batch(self.described(), blocks, True, self._failure, rewound)
 
     def clean(self, text: str) -> str:
         """Remove invisible characters, which could hide a secret, and then redact."""
@@ -159,23 +196,26 @@ class _Reader:
             else known.unattended,
         )
 
-    def blocks(self, said: Said) -> Iterator[Block]:
+    def _blocks(self, heard: _Heard, text: str) -> Iterator[Block]:
+        said = heard.said
         time = iso(said.time) if said.time else ""
         if said.speaker == TOOL:
-            turn = Turn(self._id(said, time), TOOL, self._call(said), time, said.tool, said.error is not None)
-            paths = (listed_path(path, self._session.cwd) for path in said.changed)
+            turn = Turn(
+                self._id(heard, time), TOOL, self._call(said), time, said.tool, said.error is not None
+            )
+            paths = (listed_path(path, heard.cwd) for path in said.changed)
             changed = tuple(filter(None, map(self._line, paths)))
             yield Block(
                 turn.id, text_check(turn.text), render_turn(turn), time, TOOL, changed, copied=said.copied
             )
             if said.typed and turn.text.partition("\n")[0].endswith((" …", " …`")):  # a `!` command was cut
                 whole = Said("user", f"````sh\n{said.text}\n````", f"{turn.id} as it was typed", said.time)
-                yield from self.blocks(replace(whole, copied=said.copied))
+                whole.copied = said.copied
+                yield from self._blocks(heard._replace(said=whole), self.cleaned(whole))
             return
-        text = self.clean(said.text)
         if not text:
             return
-        turn_id = self._id(said, time)
+        turn_id = self._id(heard, time)
         for piece in _split_long(text):
             markdown = render_turn(Turn(turn_id, said.speaker, piece, time, mark=said.mark))
             yield Block(
@@ -184,20 +224,13 @@ class _Reader:
             if piece is not text:
                 turn_id = derived_id(TURN_ID_LENGTH, turn_id, "continued")
 
-    def _id(self, said: Said, time: str) -> str:
+    def _id(self, heard: _Heard, time: str) -> str:
+        said = heard.said
         if said.key:
-            return self._id_from(said.key)
-        content = derived_id(TURN_ID_LENGTH, self._session.id, time, said.speaker, said.tool, said.text)
+            return _id_from(said.key, heard.session_id)
+        content = derived_id(TURN_ID_LENGTH, heard.session_id, time, said.speaker, said.tool, said.text)
         self._occurrences[content] += 1
         return derived_id(TURN_ID_LENGTH, content, str(self._occurrences[content]))
-
-    def _id_from(self, key: str) -> str:
-        """Derive a turn's id. A long key is unique anywhere, so a fork's copy keeps its id."""
-        scope = () if len(key) >= UNIQUE_KEY_CHARACTERS else (self._session.id,)
-        return derived_id(TURN_ID_LENGTH, *scope, key)
-
-    def rewound(self) -> frozenset[str]:
-        return frozenset(map(self._id_from, self._session.rewound))
 
     def _subject(self, text: str) -> str:
         """Return a call on one line: as it was typed, or cut short with its line breaks shown as ⏎."""
@@ -220,6 +253,12 @@ class _Reader:
             lines[head:-tail] = [f"… {len(lines) - head - tail:,} lines …"]
         error = "\n".join(_cut(line, _ERROR_LINE_CHARACTERS) for line in lines)
         return f"{subject}\n{self._redactor.redact(error)}" if error else subject
+
+
+def _id_from(key: str, session_id: str) -> str:
+    """Derive a turn's id. A long key is unique anywhere, so a fork's copy keeps its id."""
+    scope = () if len(key) >= UNIQUE_KEY_CHARACTERS else (session_id,)
+    return derived_id(TURN_ID_LENGTH, *scope, key)
 
 
 def _cut(line: str, size: int) -> str:

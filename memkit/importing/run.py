@@ -18,7 +18,7 @@ from indexer.text.dates import iso
 from memkit.format.ids import session_page_id
 from memkit.git.files import find_checkout
 from memkit.importing.other_files import OtherFiles
-from memkit.importing.reading import Batch, Rules, read_batches, redactor_for
+from memkit.importing.reading import Batch, Rules, read_batches, read_together, redactor_for
 from memkit.importing.report import ImportReport, ImportRequest
 from memkit.machine.pauses import off_session, periods
 from memkit.sources.model import Log
@@ -109,9 +109,10 @@ def _read_small(rules: Rules, jobs: list[_Job]) -> "list[tuple[list[Batch], Draf
         blocks = [block for block in batches[0].blocks if block.speaker != CLIENT] if is_wanted else []
         return draft_of(batches[0].session, blocks, redactor_for(rules).redact) if blocks else None
 
-    read = [
-        list(read_batches(j.log, j.bookmark, rules)) if j.log.size <= _STREAMED_BYTES else [] for j in jobs
-    ]
+    small = iter(
+        read_together([(job.log, job.bookmark) for job in jobs if job.log.size <= _STREAMED_BYTES], rules)
+    )
+    read = [next(small) if job.log.size <= _STREAMED_BYTES else [] for job in jobs]
     return [(batches, drafted(job, batches)) for job, batches in zip(jobs, read, strict=True)]
 
 

@@ -85,6 +85,8 @@ def _homes() -> list[Path]:
 
 
 def recognises(_path: str, head: bytes) -> bool:
+    if head.find(b'"parts"') < 0:  # every log of Claude Code is asked about
+        return False
     lines = (line for line in json_lines(head) if b'"parts"' in line and b'"parentUuid"' in line)
     return any(_PARTS.match(line.partition(b'"message":')[2]) for line in lines)
 
