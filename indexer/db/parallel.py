@@ -78,7 +78,7 @@ def _in_pool(
     try:
         for batch in _batches(items, size):
             running.append(pool.submit(function, batch))
-            if len(running) > 2 * workers:
+            if len(running) > workers + 1:
                 yield from running.popleft().result()
         while running:
             yield from running.popleft().result()

@@ -23,7 +23,7 @@ if TYPE_CHECKING:
 _BATCH_CHARACTERS = 4 << 20
 _FIRST_BATCH_CHARACTERS = 2 << 20
 _BULK_PAGES = 500
-_BULK_CACHE_KILOBYTES = 6000  # a long write mostly appends
+_BULK_CACHE_KILOBYTES = 2000  # a long write mostly appends
 _TOTALS = """
 SELECT count(*), total(length), total(passages) FROM pages
 WHERE passages OR EXISTS (SELECT 1 FROM details WHERE page = number AND labels != '')

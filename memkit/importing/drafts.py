@@ -8,7 +8,7 @@ from indexer.db.document import Content, content_of
 from indexer.syntax.escaping import escape_prose
 from indexer.syntax.folding import folded
 from indexer.syntax.header import Header
-from indexer.syntax.outcome import outcome_of
+from indexer.syntax.outcome import Outcome, outcome_of
 from indexer.syntax.page import Page
 from indexer.syntax.turns import Turn, join_blocks, parse_turns
 from memkit.format.titles import session_title
@@ -26,15 +26,31 @@ class Draft(NamedTuple):
     content: Content
 
 
-def draft_of(
-    session: Session, blocks: list[Block], redact: Callable[[str], str], title: str = "", part: int = 1
-) -> Draft:
-    """Draft the page of these turns. Its title is the one given, else the client's, else made of them."""
+class Wanted(NamedTuple):
+    """The turns of a new page. Its title is the one given, else the client's, else made of them."""
+
+    session: Session
+    blocks: list[Block]
+    title: str = ""
+
+
+def drafts_of(pages: list[Wanted], redact: Callable[[str], str]) -> list[Draft]:
+    """Draft these pages. One stage for all at a time keeps the CPU's cache warm."""
+    turns = [list(_turns_of(page.blocks)) for page in pages]
+    titled = [
+        page._replace(
+            title=page.title or page.session.title or redact(session_title(said, page.session.branch))
+        )
+        for page, said in zip(pages, turns, strict=True)
+    ]
+    outcomes = list(map(outcome_of, turns))
+    return [_draft(*each, redact) for each in zip(titled, turns, outcomes, strict=True)]
+
+
+def _draft(page: Wanted, turns: list[Turn], outcome: Outcome, redact: Callable[[str], str]) -> Draft:
+    session, blocks, title = page
     said = join_blocks([block.markdown for block in blocks])
-    turns = list(_turns_of(blocks))
-    title = title or session.title or redact(session_title(turns, session.branch))
-    title = title if part == 1 else f"{title} (part {part})"
-    heading, outcome, files = f"# {escape_prose(title)}\n", outcome_of(turns), changed_files([], blocks)
+    heading, files = f"# {escape_prose(title)}\n", changed_files([], blocks)
     top = with_summary(heading, redact(summary_of(outcome, session.agent, session.id)))
     header = Header(
         {

@@ -19,9 +19,9 @@ from indexer.syntax.turns import CLIENT, RECAP, join_blocks, parse_turns
 from indexer.text.dates import iso
 from memkit.format.headers import Value, render_header, set_fields
 from memkit.format.ids import session_page_id
-from memkit.format.titles import MEMKIT, TITLED_BY, may_retitle, retitled, session_title, title_mark
+from memkit.format.titles import MEMKIT, TITLED_BY, UNTITLED, may_retitle, retitled, session_title, title_mark
 from memkit.importing.appending import files_fields, said_under_other_ids, with_turns
-from memkit.importing.drafts import Draft, draft_of
+from memkit.importing.drafts import Draft, Wanted, drafts_of
 from memkit.importing.reading import BATCH_CHARACTERS, Block
 from memkit.importing.rereading import may_differ, reread
 from memkit.sources.model import Session
@@ -246,8 +246,9 @@ class SessionPages:
         if made and part == 1 and made.turns == [block.id for block in blocks]:
             return made
         first = self.path_of(session_page_id(session.agent, session.id)) if part > 1 else None
-        title = read_page(self._workspace.root, first).title if first else ""
-        return draft_of(session, blocks, self._workspace.redactor.redact, title, part)
+        title = read_page(self._workspace.root, first).title if first else session.title or UNTITLED
+        wanted = Wanted(session, blocks, f"{title} (part {part})" if part > 1 else "")
+        return drafts_of([wanted], self._workspace.redactor.redact)[0]
 
     def _retitle(self, change: Change, page: Page, session: Session, unseen: list[Block]) -> None:
         """A session is first captured after its first prompt, which may be "hi"."""

@@ -102,18 +102,18 @@ class _Job(NamedTuple):
 
 def _read_small(rules: Rules, jobs: list[_Job]) -> "list[tuple[list[Batch], Draft | None]]":
     """Read each log and draft its page; do neither for a large one."""
-    from memkit.importing.drafts import draft_of
+    from memkit.importing.drafts import Wanted, drafts_of
 
-    def drafted(job: _Job, batches: list[Batch]) -> "Draft | None":
-        is_wanted = job.wants_draft and len(batches) == 1
-        blocks = [block for block in batches[0].blocks if block.speaker != CLIENT] if is_wanted else []
-        return draft_of(batches[0].session, blocks, redactor_for(rules).redact) if blocks else None
-
-    small = iter(
-        read_together([(job.log, job.bookmark) for job in jobs if job.log.size <= _STREAMED_BYTES], rules)
-    )
-    read = [next(small) if job.log.size <= _STREAMED_BYTES else [] for job in jobs]
-    return [(batches, drafted(job, batches)) for job, batches in zip(jobs, read, strict=True)]
+    small = [job for job in jobs if job.log.size <= _STREAMED_BYTES]
+    logs = [job.log for job in small]
+    read = dict(zip(logs, read_together([(job.log, job.bookmark) for job in small], rules), strict=True))
+    wanted = {}
+    for job in small:
+        first, *more = read[job.log]
+        if job.wants_draft and not more and (blocks := [b for b in first.blocks if b.speaker != CLIENT]):
+            wanted[job.log] = Wanted(first.session, blocks)
+    drafts = dict(zip(wanted, drafts_of(list(wanted.values()), redactor_for(rules).redact), strict=True))
+    return [(read.get(job.log, []), drafts.get(job.log)) for job in jobs]
 
 
 class _Import:

@@ -27,7 +27,7 @@ class Imported:
         self._root = root
         self._files: dict[str, dict[str, str]] = {}
         self._latest: dict[str, dict[str, str]] = {}
-        self._added: dict[str, list[str]] = defaultdict(list)
+        self._added: dict[str, list[tuple[str, str]]] = defaultdict(list)
 
     def turns(self, page_id: str) -> dict[str, str]:
         """Return the checksum of each imported turn of a session, given its first page's id."""
@@ -43,15 +43,15 @@ class Imported:
         if checks:
             words = " ".join([f"{turn}:{check}" for turn, check in checks.items()])
             file = self._file(page_id)
-            file[page_id] = f"{file.get(page_id, '')} {words}"
-            self._added[page_id[:2]].append(f"{page_id} {words}")
+            file[page_id] = f"{file[page_id]} {words}" if page_id in file else words
+            self._added[page_id[:2]].append((page_id, words))
             if page_id in self._latest:
                 self._latest[page_id].update(zip(checks, map(sys.intern, checks.values()), strict=True))
 
     def save(self, change: Change) -> None:
         change.flush()  # a record must never outlive the page that it tells of
-        for name, lines in self._added.items():
-            change.append_lines(f"{IMPORTED_FOLDER}/{name}.txt", lines)
+        for name, rows in self._added.items():
+            change.append_lines(f"{IMPORTED_FOLDER}/{name}.txt", [" ".join(row) for row in rows])
         self._added.clear()
         self._latest = {}
 
