@@ -9,7 +9,7 @@ from collections.abc import Collection, Iterable, Iterator, Sequence
 from itertools import islice
 from math import log
 
-from indexer.db.catalog import NOTE_TYPES, RULE_TYPES, entries, passages
+from indexer.db.catalog import NOTE_TYPES, RULE_TYPES, Entry, entries, passages
 from indexer.db.facts import Fact, facts_of, successor_of
 from indexer.search.facts import FactMatch, matching_facts
 from indexer.search.pages import Match, Ranking, rank
@@ -23,14 +23,15 @@ _CROWD = slice(3, 10)  # the places whose mean score is what anything in the pro
 _CANDIDATES = 20  # fewer than a search weighs, since every prompt waits for this
 _FOLLOW_UP = 1.6  # times `context.bar`: nine follow-ups in ten need nothing
 # What a match needs. Each is multiplied by the bar.
-_LEAD, _FACT_LEAD = 1.6, 1.8  # over the crowd, as a share of its score
+_LEAD, _FACT_LEAD = 1.6, 2.4  # over the crowd, as a share of its score
 _RARE_WORDS, _RARE_WORDS_WHEN_YOUNG = 3.0, 4.0  # that are enough of a long prompt
 _FACT_SCORE, _ANSWERING_SHARE = 14.0, 1.2
 
 _IMAGINED_PASSAGES, _GROWN = 100, 2000  # in a wiki of fewer passages, everyday words are rare too
 _LONG_PAGE = 40  # passages
 _SHORT_LEAD, _LEAD_PER_LENGTH = 0.3, 0.17  # of the lead: for one passage, and by the logarithm of more
-_COVERED_LEAD = 0.4  # of the lead, for a passage that holds half of a long prompt
+# Every page holds some of a long prompt, so none leads by much. But few hold many of its words in one place.
+_CHANCE_WORDS, _LEAD_PER_WORD, _LEAST_LEAD = 7, 0.4, 0.3  # each further word takes a share off the lead
 _SECOND_FACT = 0.6  # of the first one's score
 _SEQUEL_WORDS, _SEQUEL_LEAD = 0.5, 0.9  # of what the best session holds, and of the score needed
 
@@ -51,11 +52,15 @@ def known_of(
     others, least = _reweighed(viewer, ranking, others, bar)
     notes = (m for m in others if m.entry.type in NOTE_TYPES and m.coverage >= max(least, bar / 2))
     quoted = list(islice(_quotable(viewer, notes), most))
-    facts = _facts(viewer, ranking, bar)[: most - len(quoted)]
+    sessions = _sessions(viewer, [m for m in others if m.entry.type not in NOTE_TYPES], least, bar)
+    facts = _facts(viewer, ranking, bar, [match.entry for match in sessions])[: most - len(quoted)]
+    # What lasts of a learned session is in its facts, so its passages need more to come.
+    if sessions and sessions[0].coverage < _FOLLOW_UP * bar and facts_of(viewer.index, [sessions[0].entry]):
+        sessions = sessions if not facts and _words_held(sessions[0]) > _CHANCE_WORDS else []
     if places := most - len(quoted) - len(facts):
         told = {fact.source for fact in facts}
-        sessions = _sessions(viewer, [m for m in others if m.entry.type not in NOTE_TYPES], least, bar)
-        quoted += [match for match in sessions[-places:] if match.entry not in told]
+        latest = sorted(sessions, key=lambda match: match.entry.time)[-places:]
+        quoted += [match for match in latest if match.entry not in told]
     items = [fact_item(viewer, fact, "a fact that stands out for the prompt") for fact in facts]
     items = [item for item in items if item.ref not in given]
     if quoted:
@@ -97,14 +102,17 @@ def _crowd(matches: Sequence[Match | FactMatch]) -> float:
     return sum(match.score for match in matches[_CROWD]) / (_CROWD.stop - _CROWD.start)
 
 
-def _facts(viewer: Viewer, ranking: Ranking, bar: float) -> list[Fact]:
-    """Return the best current facts. One that was replaced stands for its successor."""
+def _facts(viewer: Viewer, ranking: Ranking, bar: float, leading: list[Entry]) -> list[Fact]:
+    """Return the best current facts. One that was replaced stands for its successor.
+
+    A fact from one of the `leading` sessions needs no lead of its own: the two rankings agree.
+    """
     matches = matching_facts(viewer.index, ranking.query, viewer.scope, _CROWD.stop, _CANDIDATES)
     crowd = _crowd(matches)
 
     def stands_out(match: FactMatch) -> bool:
         leads, is_specific = match.score >= (1 + _FACT_LEAD * bar) * crowd, match.score >= _FACT_SCORE * bar
-        answers = is_specific and match.share >= _ANSWERING_SHARE * bar
+        answers = is_specific and (match.share >= _ANSWERING_SHARE * bar or match.fact.source in leading)
         return answers or (leads and (is_specific or match.share >= bar))
 
     if not any(map(stands_out, matches[: _CROWD.start])):
@@ -116,7 +124,7 @@ def _facts(viewer: Viewer, ranking: Ranking, bar: float) -> list[Fact]:
 
 
 def _sessions(viewer: Viewer, matches: list[Match], least: float, bar: float) -> list[Match]:
-    """Return the page that is far ahead of the rest, then the latest one after it on the same subject."""
+    """Return the page that is far ahead of the rest, then the latest on its subject, or else a rival."""
     crowd, matches = _crowd(matches), matches[: _CROWD.stop]
     # A young history has no crowd, so there a long page must lead all the others.
     rest = sum(match.score for match in matches[1:]) / max(1, len(matches) - 1)
@@ -126,13 +134,12 @@ def _sessions(viewer: Viewer, matches: list[Match], least: float, bar: float) ->
         """Return the score as a share of the one needed. A long page holds more of any prompt by chance."""
         length = max(1, len(match.occurrences.speakers)) if match.occurrences else 1
         needed = _LEAD * bar * (_SHORT_LEAD + _LEAD_PER_LENGTH * log(length))
-        needed *= _COVERED_LEAD if match.coverage >= max(bar, 2 * least) else 1
+        needed *= max(_LEAST_LEAD, min(1, 1 - _LEAD_PER_WORD * (_words_held(match) - _CHANCE_WORDS)))
         return match.score / ((1 + needed) * (of_long_pages if length >= _LONG_PAGE else crowd) or 1e-9)
 
     leading = sorted((m for m in matches if m.coverage >= least and lead(m) >= 1), key=lead, reverse=True)
     best = next(_quotable(viewer, leading), None)
-    # What lasts of a learned session is in its facts, so its passages come only if they answer.
-    if not best or (best.coverage < _FOLLOW_UP * bar and facts_of(viewer.index, [best.entry])):
+    if not best:
         return []
     sequels = [
         match
@@ -142,7 +149,8 @@ def _sessions(viewer: Viewer, matches: list[Match], least: float, bar: float) ->
         and lead(match, crowd) >= _SEQUEL_LEAD
     ]
     sequels.sort(key=lambda match: match.entry.time, reverse=True)
-    return [best, *islice(_quotable(viewer, sequels), 1)]
+    rivals = [match for match in leading if match is not best and _words_held(match) > _CHANCE_WORDS]
+    return [best, *islice(_quotable(viewer, sequels + rivals), 1)]
 
 
 def _quotable(viewer: Viewer, matches: Iterable[Match]) -> Iterator[Match]:
