@@ -7,17 +7,14 @@ MAX_HEADER_CHARACTERS = 1_000_000
 
 Fields = dict[str, str | list[str]]
 
-_OPENING = re.compile(r"(?:[ \t]*\r?\n)*---[ \t]*(?:\r\n|\n|\r)")
-_CLOSING = re.compile(r"(?<=[\r\n])(?:---|\.\.\.)[ \t]*(?:\r\n|\n|\r|\Z)")
-_STARTS_WITH_KEY = re.compile(
-    r"(?:[ \t]*(?:#.*)?\r?\n)*[ \t]*[\"']?\w[\w .-]{0,60}[\"']?[ \t]*(?::(?:\s|\Z)|：)"
-)
+# Patterns are compiled when first used: a hook reads no header.
+_OPENING = r"(?:[ \t]*\r?\n)*---[ \t]*(?:\r\n|\n|\r)"
+_CLOSING = r"(?<=[\r\n])(?:---|\.\.\.)[ \t]*(?:\r\n|\n|\r|\Z)"
+_STARTS_WITH_KEY = r"(?:[ \t]*(?:#.*)?\r?\n)*[ \t]*[\"']?\w[\w .-]{0,60}[\"']?[ \t]*(?::(?:\s|\Z)|：)"
 # However `project` is mistyped, its note must not become one for every project.
-_SIMPLE_LINE = re.compile(
-    r"""(?mi)^[ \t"']*([\w-]+)(?:[ \t"']*[:：=]|(?<=project) )[ \t]*(?:\r?\n[ \t]*- )?([^\r\n]+)"""
-)
+_SIMPLE_LINE = r"""(?mi)^[ \t"']*([\w-]+)(?:[ \t"']*[:：=]|(?<=project) )[ \t]*(?:\r?\n[ \t]*- )?([^\r\n]+)"""
 _PLAIN_VALUE = r"""(?:"(?:[^"\\\n]|\\")*+"|[\w/.][\w/.@()+,'-]*+(?:(?::| +)[\w/.@()+,'-]++)*+)"""
-_PLAIN_ENTRY = re.compile(rf"([a-z][a-z_-]{{0,60}}):(?: ({_PLAIN_VALUE})|((?:\n  - {_PLAIN_VALUE})++))\n")
+_PLAIN_ENTRY = rf"([a-z][a-z_-]{{0,60}}):(?: ({_PLAIN_VALUE})|((?:\n  - {_PLAIN_VALUE})++))\n"
 _SYNONYMS = {"tag": "tags", "alias": "aliases"}
 
 
@@ -51,12 +48,12 @@ def is_true(fields: Fields, key: str) -> bool:
 
 def read_header(text: str) -> Header:
     """Read a page's header. A broken one sets `problem`, and its plain `key: value` lines still count."""
-    opening = _OPENING.match(text)
+    opening = re.match(_OPENING, text)
     if opening is None:
         return Header({})
     start, first_line = opening.end(), opening[0].count("\n") + 1
-    closing = _CLOSING.search(text, start)
-    meant_as_header = _STARTS_WITH_KEY.match(text, start)  # otherwise the page opens with a rule
+    closing = re.compile(_CLOSING).search(text, start)
+    meant_as_header = re.compile(_STARTS_WITH_KEY).match(text, start)  # otherwise the page opens with a rule
     if closing is None:
         problem = "the header is never closed; end it with a line of ---" if meant_as_header else ""
         return Header({}, problem=problem, problem_line=first_line - 1)
@@ -69,7 +66,7 @@ def read_header(text: str) -> Header:
         return Header(fields, start, closing.start(), closing.end())
     if not meant_as_header:
         return Header({})
-    lines = _SIMPLE_LINE.findall(source[:MAX_HEADER_CHARACTERS])
+    lines = re.findall(_SIMPLE_LINE, source[:MAX_HEADER_CHARACTERS])
     salvaged: Fields = {key.lower(): value.strip("\"' \t") for key, value in lines}
     return Header(
         salvaged, problem=problem or "the header is not `key: value`", problem_line=first_line + line
@@ -78,7 +75,9 @@ def read_header(text: str) -> Header:
 
 def without_broken_header(text: str) -> str:
     """Return a page's body, which still starts with the header if that did not parse."""
-    closing = text.startswith("---") and read_header(text).problem and _CLOSING.search(text, len("---"))
+    closing = (
+        text.startswith("---") and read_header(text).problem and re.compile(_CLOSING).search(text, len("---"))
+    )
     return text[closing.end() :].lstrip() if closing else text
 
 
@@ -87,8 +86,8 @@ def _plain_fields(source: str) -> Fields | None:
     if len(source) > MAX_HEADER_CHARACTERS or not source.replace("\n", "").isprintable():
         return None
     fields: Fields = {}
-    position = 0
-    while entry := _PLAIN_ENTRY.match(source, position):
+    position, entry_at = 0, re.compile(_PLAIN_ENTRY).match
+    while entry := entry_at(source, position):
         key, value, items = entry.groups()
         listed = [_unquoted(item) for item in items[5:].split("\n  - ")] if items else []
         fields[_SYNONYMS.get(key, key)] = listed or _unquoted(value)

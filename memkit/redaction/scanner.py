@@ -16,7 +16,7 @@ SEAM, PRIVATE = len(RULES), len(RULES) + 1
 # but only its end, or a text of nothing but names would take quadratic time.
 _SEARCHED_AGAIN = 300
 # Not a part of a longer name, nor the value of some other key.
-_WORD_WITH_DIGIT = re.compile(
+_WORD_WITH_DIGIT = (
     rb"""(?<![^\s"'`(])(?<![=:]["'])(?<!": ")(?=[^\s"'`]{0,64}\d)[^\s"'`=:(,;.\x80-\xff]{8,64}+"""
     rb"(?![=:(\x80-\xc2]|\.\w)"
 )
@@ -101,7 +101,7 @@ def _nearby(rule: Rule, data: bytes) -> Iterator[Span]:
         start = max(start, data.rfind(b"\n", start, hint.start()))
         if data.endswith(b"redacted:", 0, hint.start()):
             continue
-        for word in _WORD_WITH_DIGIT.finditer(data, start, end + _SEARCHED_AGAIN):
+        for word in re.compile(_WORD_WITH_DIGIT).finditer(data, start, end + _SEARCHED_AGAIN):
             if word.start() > end or b"\n" in data[hint.end() : word.start()]:
                 break
             value, done = word[0].rstrip(b")"), word.end()

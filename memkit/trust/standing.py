@@ -30,7 +30,6 @@ from indexer.syntax.reasons import SAID
 from indexer.text.dates import parse_date
 from indexer.text.printable import printable
 from memkit.trust.approvals import Approvals, Clone, Verdict
-from memkit.trust.authorship import commits_by_others
 
 # The states of a note that approval would put into force. An unchecked one can be found and read meanwhile.
 WAITING = ("held", UNCHECKED, "unapproved")
@@ -105,7 +104,8 @@ def with_verdicts(
     """Give each page its verdict and its own state. With `types`, git is asked only about those."""
     approvals = Approvals(clone)
     unknown = (note for note in notes if not approvals.verdict(note.digest))
-    _record_authorship(clone, approvals, [note for note in unknown if not types or note.entry.type in types])
+    if asked := [note for note in unknown if not types or note.entry.type in types]:
+        _record_authorship(clone, approvals, asked)
     return [_with_trust(clone, approvals, note, day or date.today()) for note in notes]
 
 
@@ -123,6 +123,8 @@ def _overruled(index: Index, note: Note, overrides: list[Override]) -> Note:
 
 def record_verdict(clone: Clone, notes: Sequence[Note], verdict: Verdict = "approved") -> None:
     """Approve or dismiss these versions, and the changes by others that led to them."""
+    from memkit.trust.authorship import commits_by_others
+
     approvals = Approvals(clone)
     others = commits_by_others(clone, [note.entry.path for note in notes], fetched=False) or {}
     for note in notes:
@@ -173,7 +175,9 @@ def _why_ended(note: Note, day: date) -> str:
 
 def _record_authorship(clone: Clone, approvals: Approvals, notes: list[Note]) -> None:
     """Record whether this user wrote each note. A rule that git cannot check now stays inactive."""
-    others = commits_by_others(clone, [note.entry.path for note in notes]) if notes else None
+    from memkit.trust.authorship import commits_by_others
+
+    others = commits_by_others(clone, [note.entry.path for note in notes])
     if others is None:
         return
     for note in notes:

@@ -121,5 +121,5 @@ def label(viewer: Viewer, page: Entry) -> str:
     if page.type not in NOTE_TYPES:
         return page.type or "page"
     note = viewer.notes_among([page])[page.path]
-    is_own = not page.agent and note.author == viewer.workspace.user
+    is_own = not page.agent and (not note.author or note.author == viewer.workspace.user)
     return f"{page.type} note {'' if is_own else note.label}".strip()

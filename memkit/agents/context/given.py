@@ -73,7 +73,7 @@ class Given:
         with suppress(OSError):  # a full disk should not cost the session its memory
             private_folder(self._file.parent.parent)
             private_folder(self._file.parent)
-            with self._file.open("a", encoding="ascii") as file:
+            with self._file.open("a", encoding="utf-8") as file:
                 file.write("\n" + json.dumps(injection))
 
 

@@ -1,16 +1,18 @@
-"""Does what a hook should for each kind of event."""
+"""Does what a hook should for each kind of event, from current pages and without a long wait."""
 
 import os
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from contextlib import suppress
 from pathlib import Path
+from typing import TypeVar
 
+from indexer.db.index import Index, IndexUnavailableError, rebuild_on_damage
+from indexer.db.injection import count_changes
 from indexer.text.tokens import BYTES_PER_TOKEN, tokens_in
 from memkit.agents.context.blocks import Block, joined
 from memkit.agents.context.given import Given
 from memkit.agents.hooks import events
 from memkit.agents.hooks.events import Event
-from memkit.agents.hooks.freshness import answer_from_current_pages
 from memkit.agents.hooks.overlap import is_plugin
 from memkit.format.folders import has_ticks
 from memkit.machine.unattended import is_unattended
@@ -21,6 +23,9 @@ from memkit.workspace.workspace import Workspace, working_folder
 _CLIENT_BYTES = {"claude-code": 9900, "codex": 9900, "cursor": 9900}
 _START_PATIENCE, _TICKS_PATIENCE = 2.5, 1.2
 _PUT_OFF = "SessionStart, put off"
+Answer = TypeVar("Answer")
+
+_FEW_PAGES = 20
 
 
 def respond(event: Event, wiki: Path | None = None) -> str:
@@ -107,7 +112,7 @@ class _Responder:
         # Codex keeps the first text through a resume. Claude Code drops a repeat itself; the rest lose it.
         given = self._given.refs if (event.agent, event.source) == ("codex", "resume") else ()
         tokens = self._tokens("prompt" if is_subagent else "start")
-        block = answer_from_current_pages(
+        block = _from_current_pages(
             self._viewer,
             lambda: opening(self._viewer, tokens, given, rules_only=is_subagent),
             whole_wiki=not is_subagent,
@@ -127,7 +132,7 @@ class _Responder:
         request, given = analyse(without_injected(self._event.text[:100_000])), self._given
         if request.states_rule and (self._event.unattended or is_unattended(self._event.session)):
             request = request._replace(states_rule=False)  # a script's words are not the user's
-        block = answer_from_current_pages(
+        block = _from_current_pages(
             self._viewer,
             lambda: for_request(self._viewer, request, self._tokens("prompt"), given.refs, given.topic),
         )
@@ -150,10 +155,64 @@ class _Responder:
             room, had = tokens - tokens_in(known.text), {*given, *known.reasons}
             return joined(known, for_call(viewer, event.command, event.files, room, had))
 
-        block = answer_from_current_pages(viewer, compose)
+        block = _from_current_pages(viewer, compose)
         if block.text or block.left_out:
             self._record(block)
         return block.text
 
     def _record(self, block: Block, topic: Iterable[int] = ()) -> None:
         self._given.record(self._event.name, tokens_in(block.text), block.reasons, topic, block.left_out)
+
+
+def _from_current_pages(
+    viewer: Viewer, compose: Callable[[], Answer], *, whole_wiki: bool = False, patience: float = 0.0
+) -> Answer:
+    """Return `compose()` once the notes, or the `whole_wiki`, and each page that it quotes are indexed.
+
+    Larger work goes to a detached process, and is waited for at most `patience` seconds.
+    """
+    workspace = viewer.workspace
+    try:
+        if count_changes(workspace.index) if whole_wiki else _notes_changed(workspace):
+            _catch_up(workspace)
+        answer = _in_snapshot(workspace.index, compose)
+        if not viewer.met_stale_page:
+            return answer
+        _catch_up(workspace)
+    except IndexUnavailableError:
+        _start_repair(viewer, patience)
+        workspace.index.close()
+        # An index that is behind can still answer, unless it may have missed a retraction.
+        if _notes_changed(workspace):
+            raise
+    viewer.reset()
+    return _in_snapshot(workspace.index, compose)
+
+
+def _notes_changed(workspace: Workspace) -> bool:
+    """Tell whether a note has changed. A vault may spell the folder in its own way."""
+    with os.scandir(workspace.root) as found:
+        names = [f.name for f in found if f.name.lower() == "notes" and f.is_dir(follow_symlinks=False)]
+    return any(count_changes(workspace.index, f"{name}/") for name in names or ["notes"])
+
+
+@rebuild_on_damage
+def _in_snapshot(index: Index, compose: Callable[[], Answer]) -> Answer:
+    with index.snapshot():
+        return compose()
+
+
+def _catch_up(workspace: Workspace) -> None:
+    if count_changes(workspace.index, "", _FEW_PAGES) >= _FEW_PAGES:
+        raise IndexUnavailableError("Many pages have changed. They are being indexed in the background.")
+    workspace.refresh()
+
+
+def _start_repair(viewer: Viewer, seconds: float) -> None:
+    from subprocess import TimeoutExpired
+
+    from memkit.agents.hooks.background import Job, start
+
+    repair = start(Job(str(viewer.workspace.root), viewer.agent))
+    with suppress(TimeoutExpired):
+        repair.wait(seconds)

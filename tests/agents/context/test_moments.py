@@ -134,6 +134,20 @@ def test_a_long_bug_report_brings_the_chat_that_decided_it(add, shop):
     assert decision in e.told(e.prompt(report, cwd=shop))
 
 
+@pytest.mark.parametrize("is_learned", [False, True])
+def test_many_words_in_one_place_stand_out_where_every_session_has_them(add, shop, is_learned):
+    words = ["voucher", "basket", "ledger", "bank", "refund", "invoice", "euro", "tax", "cents", "totals"]
+    filler = ["We went over the mail templates and the footer once more. " * 14] * 3
+    for number in range(10):  # each has all the words, but far apart
+        turns = [text for word in words for text in (f"{word}, {word}?", "\n\n".join(filler))]
+        add(f"s{number}", turns)
+    decision = f"Round half to even for: {', '.join(reversed(words))}."
+    workspace = add("old", [*["go on", "\n\n".join(filler)] * 9, "which way?", decision])
+    if is_learned:
+        write_topic(workspace, "old", {"Decided": [("The logo is teal.", "")]})
+    assert "half to even" in e.told(e.prompt(f"Something is off with {' and with '.join(words)}.", cwd=shop))
+
+
 def test_many_rules_on_a_subject_do_not_hide_its_session(add, shop):
     workspace = add(
         "old", ["what about the pool?", f"{e.POOL} {'We also went over the mail templates. ' * 30}"]
