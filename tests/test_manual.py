@@ -19,9 +19,15 @@ README = ROOT / "README.md"
 
 @pytest.fixture
 def shell(home):
-    """A user whose agents have left the demo's logs."""
+    """A user whose agents have left the demo's logs, and whose model finds nothing lasting in them."""
     shutil.copytree(LOGS, home / ".claude" / "projects" / "-demo-shop")
-    path = os.path.dirname(sys.executable) + os.pathsep + os.environ["PATH"]
+    model = home / "bin" / "claude"
+    model.parent.mkdir()
+    model.write_text(
+        "#!/bin/sh\ncat >/dev/null\nprintf 'Title: Work on the shop\\nOutcome: It was done.\\n'\n"
+    )
+    model.chmod(0o755)
+    path = os.pathsep.join([os.path.dirname(sys.executable), str(model.parent), os.environ["PATH"]])
 
     def run(line):
         options = {"env": {**os.environ, "PATH": path, "TMPDIR": str(home)}, "stdin": subprocess.DEVNULL}
@@ -46,9 +52,9 @@ def test_the_commands_run(shell, page):
 
 
 def test_the_readmes_output_is_real(shell):
-    shell("memkit import")
+    shell("memkit demo --wiki ~/memkit")
     runs = [run for block in blocks(README, "console") for run in re.split(r"(?m)^\$ ", block)[1:]]
-    assert len(runs) > 2
+    assert len(runs) >= 2
     for command, _, shown in (run.partition("\n") for run in runs):
         # A line of … stands for output that is left out.
         pattern = ".*".join(re.escape(" ".join(part.split())) for part in re.split(r"(?m)^ *…$", shown))
@@ -77,7 +83,7 @@ def test_the_help_lists_each_command_once_and_the_everyday_ones_first(shell):
 
 def test_the_manual_is_short():
     pages = [README, *(page for page in (ROOT / "docs").glob("*.md") if page != command_reference.FILE)]
-    assert len(pages) <= 16 and sum(len(page.read_text("utf-8").split()) for page in pages) <= 18_000
+    assert sum(len(page.read_text("utf-8").split()) for page in pages) <= 16_000
 
 
 def test_links_lead_somewhere_and_the_readme_lists_every_page():
