@@ -14,7 +14,7 @@ from memkit.agents.context.given import was_given
 from memkit.format.quoting import one_line, quoted
 from memkit.reading.viewer import Viewer
 
-_CARD_BYTES = 1600
+_CARD_BYTES = 1200
 _SPEAKERS = {"brief": "agent asked", "subagent": "sub-agent said", "plan": "plan", "page": "summary"}
 
 

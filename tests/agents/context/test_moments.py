@@ -137,12 +137,10 @@ def test_a_long_bug_report_brings_the_chat_that_decided_it(add, shop):
 @pytest.mark.parametrize("is_learned", [False, True])
 def test_many_words_in_one_place_stand_out_where_every_session_has_them(add, shop, is_learned):
     words = ["voucher", "basket", "ledger", "bank", "refund", "invoice", "euro", "tax", "cents", "totals"]
-    filler = ["We went over the mail templates and the footer once more. " * 14] * 3
-    for number in range(10):  # each has all the words, but far apart
-        turns = [text for word in words for text in (f"{word}, {word}?", "\n\n".join(filler))]
-        add(f"s{number}", turns)
-    decision = f"Round half to even for: {', '.join(reversed(words))}."
-    workspace = add("old", [*["go on", "\n\n".join(filler)] * 9, "which way?", decision])
+    filler = "We went over the mail templates and the footer once more. " * 20
+    for number in range(10):  # each has all the words, but only some of them together
+        add(f"s{number}", [" ".join(words[:6]), filler, " ".join(words[6:]), filler])
+    workspace = add("old", ["go on", filler, "which way?", f"Round half to even: {' '.join(words[::-1])}."])
     if is_learned:
         write_topic(workspace, "old", {"Decided": [("The logo is teal.", "")]})
     assert "half to even" in e.told(e.prompt(f"Something is off with {' and with '.join(words)}.", cwd=shop))
