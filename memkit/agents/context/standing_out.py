@@ -7,7 +7,7 @@ none is about them. So a match must also lead the crowd. `python -m evals.moment
 from bisect import bisect
 from collections.abc import Collection, Iterable, Iterator, Sequence
 from itertools import islice
-from math import log
+from math import inf, log
 
 from indexer.db.catalog import NOTE_TYPES, RULE_TYPES, Entry, entries, passages
 from indexer.db.facts import Fact, facts_of, successor_of
@@ -52,11 +52,12 @@ def known_of(
     others, least = _reweighed(viewer, ranking, others, bar)
     notes = (m for m in others if m.entry.type in NOTE_TYPES and m.coverage >= max(least, bar / 2))
     quoted = list(islice(_quotable(viewer, notes), most))
-    sessions = _sessions(viewer, [m for m in others if m.entry.type not in NOTE_TYPES], least, bar)
+    chance = inf if is_follow_up else _CHANCE_WORDS  # a long follow-up is mostly pasted output
+    sessions = _sessions(viewer, [m for m in others if m.entry.type not in NOTE_TYPES], least, bar, chance)
     facts = _facts(viewer, ranking, bar, [match.entry for match in sessions])[: most - len(quoted)]
     # What lasts of a learned session is in its facts, so its passages need more to come.
     if sessions and sessions[0].coverage < _FOLLOW_UP * bar and facts_of(viewer.index, [sessions[0].entry]):
-        sessions = sessions if not facts and _words_held(sessions[0]) > _CHANCE_WORDS else []
+        sessions = sessions if not facts and _words_held(sessions[0]) > chance else []
     if places := most - len(quoted) - len(facts):
         told = {fact.source for fact in facts}
         latest = sorted(sessions, key=lambda match: match.entry.time)[-places:]
@@ -123,7 +124,7 @@ def _facts(viewer: Viewer, ranking: Ranking, bar: float, leading: list[Entry]) -
     return viewer.visible_facts(current.values())
 
 
-def _sessions(viewer: Viewer, matches: list[Match], least: float, bar: float) -> list[Match]:
+def _sessions(viewer: Viewer, matches: list[Match], least: float, bar: float, chance: float) -> list[Match]:
     """Return the page that is far ahead of the rest, then the latest on its subject, or else a rival."""
     crowd, matches = _crowd(matches), matches[: _CROWD.stop]
     # A young history has no crowd, so there a long page must lead all the others.
@@ -134,7 +135,7 @@ def _sessions(viewer: Viewer, matches: list[Match], least: float, bar: float) ->
         """Return the score as a share of the one needed. A long page holds more of any prompt by chance."""
         length = max(1, len(match.occurrences.speakers)) if match.occurrences else 1
         needed = _LEAD * bar * (_SHORT_LEAD + _LEAD_PER_LENGTH * log(length))
-        needed *= max(_LEAST_LEAD, min(1, 1 - _LEAD_PER_WORD * (_words_held(match) - _CHANCE_WORDS)))
+        needed *= max(_LEAST_LEAD, min(1, 1 - _LEAD_PER_WORD * (_words_held(match) - chance)))
         return match.score / ((1 + needed) * (of_long_pages if length >= _LONG_PAGE else crowd) or 1e-9)
 
     leading = sorted((m for m in matches if m.coverage >= least and lead(m) >= 1), key=lead, reverse=True)
@@ -149,7 +150,7 @@ def _sessions(viewer: Viewer, matches: list[Match], least: float, bar: float) ->
         and lead(match, crowd) >= _SEQUEL_LEAD
     ]
     sequels.sort(key=lambda match: match.entry.time, reverse=True)
-    rivals = [match for match in leading if match is not best and _words_held(match) > _CHANCE_WORDS]
+    rivals = [match for match in leading if match is not best and _words_held(match) > chance]
     return [best, *islice(_quotable(viewer, sequels + rivals), 1)]
 
 
