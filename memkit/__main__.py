@@ -23,6 +23,9 @@ def main() -> None:
 
         run_hook(arguments[:place] + arguments[place + 1 :])
     else:
+        from memkit.cli import scan_ahead
+
+        scan_ahead.start("".join(arguments[place : place + 1]), arguments)
         from memkit.cli.app import run
 
         try:

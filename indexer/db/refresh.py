@@ -87,6 +87,16 @@ def refresh(
     return True
 
 
+def digest_of(root: str) -> str:
+    """Return the digest of a folder's pages as they are now, for `holds`."""
+    return _digest(scan(root), Held({}, ""))
+
+
+@rebuild_on_damage
+def holds(index: Index, digest: str) -> bool:
+    return bool(index.meta("digest") == digest)
+
+
 @rebuild_on_damage
 def was_built(index: Index) -> bool:
     index.reopen_if_replaced()

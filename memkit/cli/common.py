@@ -14,6 +14,7 @@ from indexer.errors import MemkitError
 from indexer.text.phrasing import counted
 from indexer.text.printable import printable
 from memkit.cli.commands import named_wiki
+from memkit.cli.scan_ahead import found_no_change
 
 if TYPE_CHECKING:
     from memkit.llm.model import Model
@@ -54,8 +55,9 @@ def open_wiki(*, must_exist: bool = True) -> "Workspace":
 def refreshed_wiki() -> "Workspace":
     """Open the wiki and bring its index up to date, showing progress."""
     workspace = open_wiki()
-    with progress() as report:
-        workspace.refresh(report)
+    if not found_no_change(workspace):
+        with progress() as report:
+            workspace.refresh(report)
     return workspace
 
 

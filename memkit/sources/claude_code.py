@@ -73,7 +73,7 @@ def _folder_during(folder: str, _moment: int) -> _Folder:
 def _list_folder(folder: str, _changed: int) -> _Folder:
     names = frozenset(os.listdir(folder))
     subagents: dict[str, list[str]] = {}
-    for name in filter(_is_subagent, names):
+    for name in [name for name in names if "agent-" in name and _is_subagent(name)]:
         path = os.path.join(folder, name)
         subagents.setdefault(_session_id_in(path), []).append(path)
     return _Folder(names, subagents)

@@ -5,6 +5,7 @@ from collections import deque
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from functools import partial
+from operator import attrgetter
 from pathlib import Path
 
 from indexer.errors import MemkitError
@@ -195,7 +196,7 @@ def _files(roots: Iterable[Path], problems: list[str]) -> Iterator[str]:
 def _entries(folder: str, problems: list[str]) -> list[os.DirEntry[str]]:
     try:
         with os.scandir(folder) as entries:
-            return sorted(entries, key=lambda entry: entry.name)
+            return sorted(entries, key=attrgetter("name"))
     except OSError as error:
         problems.append(f"{folder}: {error.strerror or error}")
         return []
