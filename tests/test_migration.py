@@ -44,6 +44,7 @@ def test_a_released_wiki_migrates_in_one_commit(home, fixture):
     migrate(wiki)
     assert git(wiki.root, "log", "--format=%s").splitlines() == ["Migrate the wiki to format 2", "Before"]
     assert git(wiki.root, "status", "--porcelain") == "" and "format = 2\n" in wiki.read("memkit.toml")
+    assert sum("`memkit tidy`" in notice for notice in wiki.notices) == 1
     assert turns(wiki) == before and list(lint(wiki.workspace)) == []
     assert "![[overviews/Home overview]]" in wiki.read("Home.md")
     assert '.contains("/templates/")' in wiki.read("views/Notes.base")

@@ -1,11 +1,15 @@
 """A query's terms as the index knows them: their stems, their relatives, and how much each tells."""
 
+import re
 from collections.abc import Collection
+from contextlib import suppress
 from itertools import pairwise
 from typing import NamedTuple
 
 from indexer.db.index import Index
 from indexer.search.query import MAX_TERMS, Query, match_expression
+from indexer.syntax.files import decode
+from indexer.syntax.page import read_bytes
 from indexer.text.languages import LANGUAGE_PREFIX, languages_named, marked_stems
 from indexer.text.stemming import other_forms
 from indexer.text.stemming import stem as stem_of
@@ -136,5 +140,11 @@ def near_spelling(index: Index, word: str) -> str:
         slips |= {head + letter + tail[skipped:] for head, tail in cuts for skipped in (0, 1)}
     vocabulary = _Vocabulary(index, all_pages(index))
     held = {slip: vocabulary.counts(stem_of(slip))[0] for slip in sorted(slips, key=lambda s: (len(s), s))}
-    best = max(held, key=lambda slip: held[slip])
-    return best if held[best] else ""
+    # The index holds only stems, which non-words share: a page must have the very spelling.
+    sql = "SELECT path FROM pages WHERE number IN (SELECT rowid FROM words(?) LIMIT 20)"
+    for slip in sorted(filter(held.get, held), key=lambda slip: -held[slip]):
+        for (path,) in index.rows(sql, match_expression([slip])):
+            with suppress(OSError):
+                if re.search(rf"(?i)(?<![a-z]){slip}(?![a-z])", decode(read_bytes(index.root, path)).text):
+                    return slip
+    return ""

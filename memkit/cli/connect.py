@@ -65,7 +65,8 @@ def connect(
     say(f"Wiki: {workspace.root}" + ("" if history.is_saved(workspace) else " (to be saved as your default)"))
     planned = _show_plans(wanted, changes.plan_connect, "already connected")
     _fail_unless(bool(planned))
-    skipped = _ask_which("Agents", [client.name for client in planned]) if asking and not agents else []
+    has_choice = asking and not agents and len(planned) > 1
+    skipped = _ask_which("Agents", [client.name for client in planned]) if has_choice else []
     clients = [client for client in planned if client.name not in skipped]
     sources = [] if no_import else [client.name for client in clients] if agents or skip or skipped else None
     left_out = _choose_projects(workspace, sources, exclude or [], asking=asking)
@@ -215,7 +216,7 @@ def _choose_projects(
         projects = history.waiting_projects(workspace, agents, report)
     left_out = history.checked_exclusions(exclude, projects)
     coming = {name: count for name, count in projects.most_common() if name not in left_out}
-    say("Sessions to import, by project" if coming else "No history to import.")
+    say("Sessions to import, by project" if coming else "No new sessions to import.")
     for name, count in coming.items():
         say(f"  {count:>6,}  {name or '(no project)'}")
     if left_out:

@@ -1,7 +1,6 @@
 """`learn`, and learning in the background: `connect`'s one offer of it, and what `status` says of it."""
 
 import shutil
-import textwrap
 import time
 from collections import Counter
 from functools import partial
@@ -51,7 +50,7 @@ def learn(
     """
     from indexer.text.dates import iso
     from indexer.text.periods import parse_moment
-    from memkit.cli.results import chosen_project
+    from memkit.cli.results import chosen_project, wrapped
     from memkit.learning.history import History
 
     start, workspace = iso(parse_moment(since)) if since else "", refreshed_wiki()
@@ -65,7 +64,7 @@ def learn(
     for lesson in [lesson for lesson in run.lessons if lesson.refusal][:_LISTED]:
         warn(f"{lesson.page.path} is not learned: {lesson.refusal.rstrip('.')}.")
     if run.report.read or run.lessons or not run.report.failure:
-        tell(_summary(run, dry_run=dry_run))
+        tell(wrapped(_summary(run, dry_run=dry_run)))
     if run.report.failure:
         warn(f"{run.report.failure} Run `memkit learn` again for the rest.")
     elif not dry_run and any(lesson.facts for lesson in run.lessons):
@@ -135,6 +134,8 @@ def _print_facts(run: "Run") -> None:
     """Print how many facts each page got or, after a dry run, the lines that would change on it."""
     from difflib import unified_diff
 
+    from memkit.cli.results import wrapped
+
     for path, (old, new) in (run.pages or {}).items():
         print(styled(path, bold=True))
         for line in list(unified_diff(old.splitlines(), new.splitlines(), n=1, lineterm=""))[2:]:
@@ -146,19 +147,24 @@ def _print_facts(run: "Run") -> None:
             print(f"{styled(f'{count:+5}', fg='green')}  {styled(path)}")
     dropped = [row for lesson in run.lessons for row in lesson.dropped]
     for text, reason in dropped if run.pages is not None else dropped[:_LISTED]:
-        print(styled(f"Dropped “{shortened(text, 90)}”: {reason}.", dim=True))
+        print(styled(wrapped(f"Dropped “{shortened(text, 90)}”: {reason}."), dim=True))
     if dropped or any(lesson.facts for lesson in run.lessons):
         print()
 
 
 def _print_proposed(row: "Proposed") -> None:
+    from memkit.cli.results import wrapped
+
     finding = row.finding
     when = f"said in {finding.times} sessions" if finding.times > 1 else f"said {finding.said[0].time[:10]}"
     facts = " · ".join(filter(None, (finding.project, when)))
     print(f"{styled(row.ref, fg='cyan')}  {styled(facts, dim=True)}")
-    say(textwrap.fill(finding.text, 110, initial_indent="  ", subsequent_indent="  "))
-    for said in [said for said in finding.said if said.text != finding.text][:3]:
-        print(styled(f"    {said.time[:10]} “{shortened(' '.join(said.text.split()), 92)}”", dim=True))
+    say(wrapped(finding.text, "  "))
+    days = {
+        shortened(" ".join(s.text.split()), 92): s.time[:10] for s in finding.said if s.text != finding.text
+    }
+    for words, day in list(days.items())[:3]:
+        print(styled(wrapped(f"{day} “{words}”", "    "), dim=True))
     for page in row.contradicts:
         print(styled(f"  Contradicts the standing rule {page.ref}: {page.title}", fg="yellow"))
     print()

@@ -76,7 +76,7 @@ def _print_answer(answer: "Answer", full: bool) -> bool:
         if not full:
             return False
     elif not answer.answered:
-        say(answer.reason + " The closest passages, oldest first:" * bool(answer.nearest))
+        say(answer.reason + " The closest passages:" * bool(answer.nearest))
     hits = answer.evidence or answer.nearest
     quotes = [(found, quote) for found in hits for quote in found.by_turn]
     # Current facts stay best first. Of passages a later one may reverse an earlier, so they go by time.
@@ -88,7 +88,9 @@ def _print_answer(answer: "Answer", full: bool) -> bool:
         )
     room = inf if full else max(_LEAST_LINES, screen().lines // 3) - (not answer.answered)
     blocks, is_whole = fitted(quotes, room, titled=True)
-    for _, lines in sorted(blocks, key=lambda block: block[0].time) if is_story else blocks:
+    if is_story:
+        blocks.sort(key=lambda b: "" if b[0].speaker == FACT and not b[0].changed_later else b[0].time)
+    for _, lines in blocks:
         print("\n".join(lines))
     return is_whole
 

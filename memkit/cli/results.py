@@ -3,6 +3,7 @@
 import os
 import shlex
 import shutil
+import sys
 import textwrap
 from collections.abc import Collection, Sequence
 from itertools import chain
@@ -57,6 +58,13 @@ def chosen_value(workspace: Workspace, column: str, typed: str) -> str:
         return meant[0]
     warn(f"No page has the {column} `{typed}`. The wiki has: {', '.join(known) or 'none'}.")
     return wanted
+
+
+def wrapped(text: str, indent: str = "") -> str:
+    """Indent each line and, on a terminal, break it between words."""
+    width = screen().columns if sys.stdout.isatty() else sys.maxsize
+    wrapper = textwrap.TextWrapper(width, indent, indent, break_long_words=False, break_on_hyphens=False)
+    return "\n".join(wrapper.fill(line) or indent for line in text.split("\n"))
 
 
 def screen() -> os.terminal_size:

@@ -5,6 +5,7 @@ import subprocess
 import sys
 import tempfile
 import textwrap
+from collections.abc import Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
@@ -14,6 +15,7 @@ from indexer.errors import MemkitError
 from indexer.syntax.files import decode
 from memkit.cli.commands import Json, command
 from memkit.cli.common import read_stdin, refreshed_wiki, require_person, say, styled, warn
+from memkit.cli.results import chosen_project, wrapped
 
 if TYPE_CHECKING:
     from memkit.notes.reviewing import Decisions
@@ -56,7 +58,6 @@ def review(
     Example: memkit review --approve k3v9x2m7qa,m2xq7c9d4e --dismiss proposed
     """
     from indexer.text.periods import parse_moment
-    from memkit.cli.results import chosen_project
     from memkit.notes.reviewing import Decisions, notes_to_review
     from memkit.store.overviews import ensure_overviews
 
@@ -108,12 +109,17 @@ def _edited(text: str) -> str:
         return decode(file.read_bytes()).text
 
 
+def _shown(quotes: Sequence[str]) -> list[str]:
+    """Return the first few quotations that differ in more than their date."""
+    return list({quote.split(" ", 1)[-1]: quote for quote in quotes}.values())[:_QUOTES_SHOWN]
+
+
 def _remarks(due: "Due") -> list[str]:
     """Return all that an approval covers besides the statement, then the evidence."""
     from indexer.syntax.reasons import statement_of
 
     reasons = due.note.text.strip().removeprefix(statement_of(due.note.text)).strip()
-    return [*filter(None, [reasons]), "; ".join(due.reasons), *due.quotes[:_QUOTES_SHOWN]]
+    return [*filter(None, [reasons]), "; ".join(due.reasons), *_shown(due.quotes)]
 
 
 def _decide(workspace: "Workspace", decisions: "Decisions", project: str | None) -> Json:
@@ -131,16 +137,17 @@ def _decide(workspace: "Workspace", decisions: "Decisions", project: str | None)
 def _print_due(rows: "list[Due]") -> None:
     for note, reasons, quotes in rows:
         facts = (note.entry.type, note.entry.project or "every project", note.label, note.entry.path)
-        print(f"{styled(note.entry.ref, fg='cyan')}  {styled('; '.join(reasons), fg='yellow')}")
-        print("  " + styled(" · ".join(filter(None, facts)), dim=True))
+        why = wrapped("; ".join(reasons), " " * (len(note.entry.ref) + 2)).lstrip()
+        print(f"{styled(note.entry.ref, fg='cyan')}  {styled(why, fg='yellow')}")
+        print(styled(wrapped(" · ".join(filter(None, facts)), "  "), dim=True))
         # What is up for approval is shown whole.
         text = note.text if note.state or note.entry.agent else textwrap.shorten(note.text, 300)
-        say(textwrap.indent(text, "  > ", lambda _: True))
-        for quote in quotes[:_QUOTES_SHOWN]:
-            print(styled(f"    {quote}", dim=True))
+        say(wrapped(text, "  > "))
+        for quote in _shown(quotes):
+            print(styled(wrapped(quote, "    "), dim=True))
         print()
     advice = "Keep one: memkit review --approve REF. Drop one: --dismiss REF. Decide on all: --edit."
-    say(advice if rows else "Nothing needs review.")
+    say(wrapped(advice) if rows else "Nothing needs review.")
 
 
 def _as_row(due: "Due") -> dict[str, object]:

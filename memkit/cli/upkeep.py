@@ -137,8 +137,13 @@ def tidy(
     workspace = open_wiki()
     with progress() as report:
         rows = tidying.plan_tidying(workspace, report) if dry_run or not yes else []
+
+    def totals() -> str:
+        counts = Counter(change for row in rows for change in row.changes)
+        return f"{counted(len(rows), 'page')}: " + ", ".join(f"{what} ({n:,})" for what, n in counts.items())
+
     if not dry_run and (rows or yes):
-        confirm(f"Change {counted(len(rows), 'page')}?", yes=yes)
+        confirm(f"This changes {totals()}. --dry-run lists them. Go ahead?", yes=yes)
         with progress() as report:
             rows = tidying.tidy(workspace, report)
     if not rows:
@@ -146,9 +151,7 @@ def tidy(
     else:
         for row in rows if dry_run else ():
             say(f"{row.path}: {', '.join(row.changes)}")
-        counts = Counter(change for row in rows for change in row.changes)
-        totals = ", ".join(f"{change} ({count:,})" for change, count in counts.items())
-        say(f"{'Would change' if dry_run else 'Changed'} {counted(len(rows), 'page')}: {totals}.")
+        say(f"{'Would change' if dry_run else 'Changed'} {totals()}.")
         say("Run it without --dry-run to do so." if dry_run else f'To review: git -C "{workspace.root}" show')
     return [row._asdict() for row in rows]
 

@@ -91,7 +91,7 @@ _analysed = lru_cache(maxsize=512)(_Text)
 def why_unsupported(claim: str, evidence: Sequence[str]) -> str:
     """Return why the texts in `evidence` do not support `claim`; empty if they do."""
     if missing := [name for names in missing_names(claim, evidence) for name in names]:
-        return f"{in_backticks(missing)} not in the text that it cites"
+        return f"the text that it cites lacks {in_backticks(missing)}"
     shared = shared_words(claim, evidence)
     return shared.reason if shared.are_few else why_turned_round(claim, evidence)
 

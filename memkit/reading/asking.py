@@ -1,5 +1,6 @@
 """Answers a question from the wiki, or says that it cannot and gives the closest passages."""
 
+import re
 from collections.abc import Sequence
 from dataclasses import replace
 from math import inf
@@ -31,6 +32,7 @@ _CLOSE_IN_MEANING, _MEANING_WEIGHT = 0.3, 0.7
 # A session that has most of a question's words holds the answer only half the time, so it must have all.
 _BAR_FOR_A_SESSION = 0.9
 _BAR_FOR_A_MODEL = 0.3  # it can still decline, so weaker evidence is worth showing to one
+_SHARE_NOWHERE = 1 / 3  # of a question's subject words; fewer may be the asker's own wording
 _SEARCHED = 5
 _FOR_A_MODEL = Budget(total=9000, first=2500, line=400)
 _RETRACTED_ELSEWHERE = "It was withdrawn in another session that holds the same turn."
@@ -127,7 +129,9 @@ def _by_words(index: Index, viewer: Viewer, question: str, limit: int) -> Answer
             text = " ".join([match.fact.text, match.fact.topic, *match.fact.also])
             by_meaning = _MEANING_WEIGHT * max(0.0, match.closeness - _CLOSE_IN_MEANING)
             if _confidence(index, ranking, text) + by_meaning >= _BAR:
-                return Answer(found_facts(viewer, ranking, facts, limit, inf), [])
+                evidence = found_facts(viewer, ranking, facts, limit, inf)
+                if not _names_among(_words_nowhere(ranking, found + evidence, text), question):
+                    return Answer(evidence, [])
     if by_page:
         return Answer(by_page, [])
     return Answer(
@@ -147,9 +151,16 @@ def _page_answers(viewer: Viewer, ranking: Ranking, page: Found) -> bool:
     return _confidence(viewer.index, ranking, f"{page.entry.title} {page.excerpt}") >= _BAR
 
 
-def _words_nowhere(ranking: Ranking) -> list[str]:
-    """Return the question's words that name a subject and stand on no page."""
-    return [w for w in ranking.terms.unknown if w not in EMPTY_WORDS and w not in ranking.query.date_words]
+def _words_nowhere(ranking: Ranking, evidence: Sequence[Found] = (), text: str = "") -> list[str]:
+    """Return the question's words that name a subject and stand on no page, nor in the evidence or text."""
+    held = indexed_stems(" ".join([text, *(quote.text for hit in evidence for quote in hit.quotes)]))
+    words = [w for w in ranking.terms.unknown if w not in EMPTY_WORDS and w not in ranking.query.date_words]
+    return [word for word in words if stem(word) not in held]
+
+
+def _names_among(words: list[str], question: str) -> set[str]:
+    """Return the words that the question capitalises within a sentence. No other word can stand for one."""
+    return {word.lower() for word in re.findall(r"(?<=[\w,] )\w+", question) if word[0].isupper()} & {*words}
 
 
 def _confidence(index: Index, ranking: Ranking, text: str) -> float:
@@ -167,9 +178,14 @@ def _confidence(index: Index, ranking: Ranking, text: str) -> float:
 
 
 def _by_a_model(viewer: Viewer, model: Model, question: str, limit: int) -> Answer:
-    found = _searched(viewer.index, viewer, question, limit, _FOR_A_MODEL).found
+    found, ranking = _searched(viewer.index, viewer, question, limit, _FOR_A_MODEL)
     if not any(hit.match.coverage >= _BAR_FOR_A_MODEL or hit.match.signals.get("meaning") for hit in found):
         return Answer([], found[:limit], "No passage holds enough of the question.")
+    # A model would answer about something else, and its citations would bear that out.
+    absent = _words_nowhere(ranking, found, " ".join(w for match in ranking.facts for w in match.fact.also))
+    present = [term for term in ranking.terms.known if term.word not in EMPTY_WORDS]
+    if _names_among(absent, question) or len(absent) >= _SHARE_NOWHERE * (len(absent) + len(present) or 1):
+        return Answer([], found[:limit], f"No page has {', '.join(f'`{word}`' for word in absent)}.")
     claims, faults = _write_answer(model, question, found)
     if not claims:
         withheld = f"The model's answer was withheld: {faults[0]}." if faults else ""

@@ -45,6 +45,10 @@ def writing(workspace: Workspace, message: str, *, defer: bool = False) -> Itera
             migrate(change)
             workspace.reload()
             change.commit(f"Migrate the wiki to format {FORMAT}")
+            workspace.notify(
+                f"Moved the wiki to format {FORMAT}. To finish the upgrade, run `memkit connect` and "
+                "`memkit tidy`; CHANGELOG.md says what changed."
+            )
         if not defer:
             change.commit_leftovers()
         change.ensure_wiki()

@@ -105,6 +105,7 @@ def test_one_rule_in_five_sessions_is_one_proposal_and_the_cost_comes_first(memk
     assert "tokens of redacted text go to" in done.stderr and "said in 5 sessions" in done.stdout
     (row,) = memkit.json("review")
     assert row["text"] == RULE and len(row["said"]) == 5
+    assert memkit("review").stdout.count("why is the database mocked?") == 1
     (sent,) = (request["messages"][-1]["content"] for request in model.requests)
     assert len(sent) < 1500 and "] yes" not in sent
     assert "Nothing new" in memkit("learn", "--only", "rules").stdout and len(model.requests) == 1

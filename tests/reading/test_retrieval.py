@@ -183,6 +183,7 @@ def test_inside_a_project_search_covers_it_and_says_so(memkit, home, tmp_path):
     assert "Searched project shop" in memkit("search", "cache", **inside).stdout
     miss = memkit("search", "cahce", **inside).stdout
     assert "Did you mean: cache?" in miss and "--all" in miss
+    assert "Did you mean" not in memkit("search", "cachingx", **inside).stdout  # only the stem is there
 
 
 def test_filters_and_explain(memkit, library):

@@ -137,7 +137,7 @@ def _repository(workspace: Workspace) -> Iterator[Diagnosis]:
         yield Diagnosis("repository", "error", f"nothing can be committed: {error}", fix)
         return
     journal = Journal(workspace.root)
-    waiting = f", {len(edited):,} files not committed yet" if edited else ""
+    waiting = f", {counted(len(edited), 'file')} not committed yet" if edited else ""
     if journal.checksums and time.time() - journal.since > 86400:
         message = f"what was captured {ago(journal.since)} is not committed"
         yield Diagnosis("repository", "warning", message, "Run `memkit import`.")

@@ -10,6 +10,7 @@ from pathlib import Path
 
 from indexer.db.refresh import rebuild
 from indexer.errors import MemkitError
+from indexer.text.phrasing import counted
 from memkit.agents.context.given import forget_old_sessions, remove_old_files
 from memkit.agents.hooks.background import Job
 from memkit.agents.hooks.log import describe, log_error, log_fault, record_capture
@@ -115,7 +116,9 @@ def _sync(workspace: Workspace, agent: str) -> None:
 
     try:
         if workspace.initialised and (conflicts := sync(workspace).conflicts):
-            log_fault(agent, f"Sync left conflicts in {len(conflicts)} pages. `memkit lint` lists them.")
+            log_fault(
+                agent, f"Sync left conflicts in {counted(len(conflicts), 'page')}. `memkit lint` lists them."
+            )
     except Exception as error:
         log_fault(agent, f"Sync failed. {describe(error)}")
 

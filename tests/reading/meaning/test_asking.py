@@ -60,6 +60,8 @@ def test_evidence_is_the_passage_with_its_neighbours_and_every_ref_opens(vault):
     ("question", "project", "nearest"),
     [
         ("Which airline flies to the swimming pool resort?", None, ["pool.md"]),
+        ("Why is the Kafka pool capped at 20 connections?", None, ["pool.md"]),
+        ("why is the kafka pool capped", None, ["pool.md"]),
         (QUESTION, "blog", []),
         ("?!", None, []),
     ],
