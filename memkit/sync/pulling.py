@@ -94,6 +94,10 @@ class _Pull:
             parents = [head, tip] if head and base != head else [tip]
             is_theirs = base == head and merged.tree == theirs and not unsafe
             new = tip if is_theirs else objects.commit(merged.tree, parents, "Merge the remote")
+            if (
+                base == head and not unsafe and objects.tree(new) == theirs
+            ):  # only git's filter told them apart
+                new = tip
         if replayed and unsafe and new == tip:
             new = objects.commit(theirs, [tip], "Leave out unsafe paths")
         if renamed := self._kept_apart(ours, merged.tree):
