@@ -1,19 +1,17 @@
 """Brings the index up to date with the files."""
 
 import os
-import zlib
 from collections.abc import Collection, Iterator
 from contextlib import contextmanager, suppress
 from functools import partial
 from itertools import starmap
-from operator import methodcaller
 from typing import TYPE_CHECKING
 
 from indexer.db.catalog import passages
 from indexer.db.facts import PLACE_BITS
 from indexer.db.index import CACHE_KILOBYTES, Held, Index, IndexUnavailableError, Progress, rebuild_on_damage
 from indexer.db.schema import PAGE_TABLES
-from indexer.syntax.files import UNSETTLED, is_placeholder, is_storable, scan, settled_stamp, stamp
+from indexer.syntax.files import UNSETTLED, digest_of, is_placeholder, is_storable, scan, settled_stamp, stamp
 from indexer.text.analysis import page_word
 
 if TYPE_CHECKING:
@@ -85,11 +83,6 @@ def refresh(
     finally:
         index.lock.release()
     return True
-
-
-def digest_of(root: str) -> str:
-    """Return the digest of a folder's pages as they are now, for `holds`."""
-    return _digest(scan(root), Held({}, ""))
 
 
 @rebuild_on_damage
@@ -179,11 +172,7 @@ def _stamps(index: Index, written: Collection[str]) -> dict[str, int]:
 
 
 def _digest(stamps: dict[str, int], held: Held) -> str:
-    """Return a short text that changes with any path or stamp, but not with their order."""
-    names: object = held.digest.partition(" ")[0]
-    if not names or stamps.keys() != held.stamps.keys():
-        names = sum(map(zlib.crc32, map(methodcaller("encode", "utf-8", "surrogatepass"), stamps)))
-    return f"{names} {sum(stamps.values())}"
+    return digest_of(stamps, held.digest if stamps.keys() == held.stamps.keys() else "")
 
 
 def _acquire(index: Index, complete: bool) -> bool:

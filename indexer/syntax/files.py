@@ -3,6 +3,8 @@
 import os
 import re
 import time
+import zlib
+from operator import methodcaller
 from typing import NamedTuple
 
 MAX_PAGE_BYTES = 64 * 1024 * 1024
@@ -129,6 +131,12 @@ def _scan_folder(folder: int | str, prefix: str, stamps: dict[str, int], folders
                     continue
             elif entry.is_dir(follow_symlinks=False) and name not in SKIPPED_FOLDERS:
                 folders.append(f"{prefix}{name}/")
+
+
+def digest_of(stamps: dict[str, int], of_same_paths: str = "") -> str:
+    """Return a short text that changes with any path or stamp. An earlier one spares reading the paths."""
+    encoded = map(methodcaller("encode", "utf-8", "surrogatepass"), stamps)
+    return f"{of_same_paths.partition(' ')[0] or sum(map(zlib.crc32, encoded))} {sum(stamps.values())}"
 
 
 def is_placeholder(root: str, path: str) -> bool:

@@ -31,14 +31,15 @@ def start(command: str, arguments: list[str]) -> None:
 
 
 def _look(arguments: list[str]) -> bytes:
-    from pathlib import Path
+    from indexer.syntax.files import digest_of, scan
 
-    from indexer.db.refresh import digest_of
-    from memkit.workspace.workspace import Workspace
+    named = arguments[arguments.index("--wiki") + 1] if "--wiki" in arguments else os.getenv("MEMKIT_WIKI")
+    if not named:
+        from memkit.workspace.workspace import Workspace
 
-    named = Path(arguments[arguments.index("--wiki") + 1]) if "--wiki" in arguments else None
-    root = Workspace.locate(named).root
-    return os.fsencode(f"{root}\0{digest_of(str(root))}")
+        named = str(Workspace.locate().root)
+    root = os.path.realpath(os.path.expanduser(named))
+    return os.fsencode(f"{root}\0{digest_of(scan(root))}")
 
 
 def found_no_change(workspace: "Workspace") -> bool:

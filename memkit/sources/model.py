@@ -46,8 +46,9 @@ def is_compressed(path: str) -> bool:
 
 def file_log(source: str, path: str, companions: Iterable[os.stat_result] = ()) -> Log:
     """Describe a file that holds one session. `companions` are other files that are read with it."""
-    size = changed = modified = 0
-    for status in (os.stat(path), *companions):
+    own = os.stat(path)
+    size, modified, changed = own.st_size, own.st_mtime_ns, max(own.st_mtime_ns, own.st_ctime_ns)
+    for status in companions:
         size += status.st_size
         modified = max(modified, status.st_mtime_ns)
         changed = max(changed, modified, status.st_ctime_ns)

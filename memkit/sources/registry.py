@@ -127,13 +127,13 @@ def find_logs(
     roots = paths or [*homes_of(agent), *_in_repositories(wanted.values(), repositories)]
     problems: list[str] = []
     others: list[str] = []
-    found: dict[tuple[str, str], Log] = {}
+    found: dict[str, Log] = {}
     for file in _files(roots, problems):
         try:
             source = SOURCES.get(known.get(file, "") if known else "") or _recognise(file)
             if source and source.name in wanted:
                 for log in source.logs(source.name, file):
-                    found[log.path, log.key] = log
+                    found[log.name] = log
             elif not source:
                 others.append(file)
         except FileNotFoundError:  # agents delete their old logs

@@ -5,7 +5,6 @@ import posixpath
 from collections.abc import Callable, Collection, Mapping
 from pathlib import Path
 
-from indexer.db.outcomes import newest
 from indexer.errors import MemkitError
 from indexer.syntax.files import decode, is_placeholder
 from indexer.syntax.names import Wikilink, replace_wikilinks
@@ -64,6 +63,8 @@ class Writes:
 
     def page_of_project(self, project: str) -> str:
         """Return the path of the project's page, or with no project that of Home; empty if there is none."""
+        from indexer.db.outcomes import newest
+
         pages = newest(self.workspace.index, "hub" if project else "home", project, (), -1)
         return next((page.path for page in pages if (self.root / page.path).is_file()), "")
 
