@@ -30,7 +30,10 @@ def shell(home):
     path = os.pathsep.join([os.path.dirname(sys.executable), str(model.parent), os.environ["PATH"]])
 
     def run(line):
-        options = {"env": {**os.environ, "PATH": path, "TMPDIR": str(home)}, "stdin": subprocess.DEVNULL}
+        options = {
+            "env": {**os.environ, "PATH": path, "TMPDIR": str(home), "COLUMNS": "100"},
+            "stdin": subprocess.DEVNULL,
+        }
         done = subprocess.run(["bash", "-c", line], capture_output=True, encoding="utf-8", **options)
         assert done.returncode == 0, f"{line}\n{done.stdout}{done.stderr}"
         return done.stdout
