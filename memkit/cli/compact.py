@@ -64,8 +64,6 @@ def compact(
         shown, plan = _new_plan(workspace, refs, limit, project, yes=yes), Plan(workspace)
         if not wants_json() or not (yes or dry_run):
             _show(shown, to_stderr=wants_json())
-        if dry_run and shown.passing:
-            _put_on_review_page(workspace)
         if dry_run or not shown.passing:
             say(f"\nThe plan is in {plan.file}\n`memkit compact` applies it." * bool(shown.passing))
             return _as_json(shown, str(plan.file) * bool(shown.passing))
@@ -83,15 +81,6 @@ def compact(
     undo = " `memkit restore-page REF` brings one back." if done.passing else ""
     say(f"\nCompacted {counted(len(done.passing), 'page')}.{undo}")
     return _as_json(done)
-
-
-def _put_on_review_page(workspace: "Workspace") -> None:
-    from indexer.db.outcomes import generated_pages
-    from memkit.store.overviews import ensure_overviews
-
-    # Words typed on an overview would move to a page in git, which a dry run must leave alone.
-    if not any(page.is_typed_on for page in generated_pages(workspace.refresh(), inside=True)):
-        ensure_overviews(workspace)
 
 
 def _new_plan(

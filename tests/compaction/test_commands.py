@@ -6,8 +6,7 @@ from indexer.errors import MemkitError
 from memkit.compaction.planning import saved_plan
 from memkit.compaction.questions import read_questions
 from memkit.format.folders import REVIEW_PAGE
-from memkit.format.scaffold import overview_path
-from tests.kit.support import git
+from tests.kit.support import snapshot
 
 
 def test_plan_apply_history_and_restore_with_no_terminal(shop, memkit):
@@ -70,16 +69,10 @@ def test_the_plan_can_be_approved_in_the_edited_list(shop, memkit):
     assert len(shop.file.read_bytes()) < len(shop.original)
 
 
-@pytest.mark.parametrize("typed", ["", "\nAsk Kim about the pool.\n"])
-def test_a_dry_run_puts_its_plan_on_the_review_page_and_changes_nothing_in_git(shop, memkit, typed):
+def test_a_dry_run_changes_no_file_and_the_next_status_lists_its_plan(shop, memkit):
     memkit("status")
-    home = shop.root / overview_path("")
-    home.write_text(home.read_text(encoding="utf-8") + typed, encoding="utf-8")
-    before = git(shop.root, "rev-parse", "HEAD"), git(shop.root, "status", "--short"), git(shop.root, "diff")
+    before = snapshot(shop.root)
     memkit("compact", "pool", "--dry-run")
-    assert (
-        git(shop.root, "rev-parse", "HEAD"),
-        git(shop.root, "status", "--short"),
-        git(shop.root, "diff"),
-    ) == before
-    assert typed or "Compact 1 page" in (shop.root / REVIEW_PAGE).read_text(encoding="utf-8")
+    assert snapshot(shop.root) == before
+    memkit("status")
+    assert "Compact 1 page" in (shop.root / REVIEW_PAGE).read_text(encoding="utf-8")

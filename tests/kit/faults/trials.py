@@ -74,7 +74,10 @@ class Trial:
         pages = self.site.pages()
         expect(not note or pages.pop(note, None), "the next command's note is gone")
         found, wanted = ({p: _TIME.sub(b"", data) for p, data in s.items()} for s in (pages, self.after))
-        listing = {"overviews/Home overview.md"} if note else set()
+        # A plan that waited after the fault leaves an empty review page behind, to which Home links.
+        waited = b"Nothing waits for you" in pages.get("overviews/Review.md", b"")
+        listing = {"overviews/Home overview.md"} if note or waited else set()
+        listing |= {"overviews/Review.md"} if waited else set()
         differing = sorted({path for path, _ in found.items() ^ wanted.items()} - listing)
         expect(not differing, f"not as after an undisturbed run: {differing[:3]}")
         check_repository(self.site)
