@@ -17,6 +17,7 @@ from memkit.notes.evidence import PERSON, UserWords, Writer, attended
 from memkit.sources.model import Log
 from memkit.workspace.workspace import Workspace
 
+_FLUSH_SECONDS = 0.3  # a quick model can call a tool before its client has logged the prompt
 _IDLE_SECONDS = 2 * 3600
 _MOST_SESSIONS = 4
 _LATEST_PROMPTS = 8
@@ -75,10 +76,12 @@ def _writer(workspace: Workspace, agent: str, records: list[Injection], hearing:
     jobs, heard = _jobs(workspace, records)[:_MOST_SESSIONS][::-1], []
     if jobs:
         wait_for_log(agent)
+        time.sleep(_FLUSH_SECONDS * hearing)
     for job in jobs if hearing else ():
         with suppress(MemkitError, OSError):  # the hook after the turn will report it
             capture(workspace, job)
-        heard += _prompts_of(workspace, job.session)
+        if workspace.root.is_dir():  # with the plugin alone, the first capture makes the wiki
+            heard += _prompts_of(workspace, job.session)
     return Writer(agent, _logs_of(jobs), heard)
 
 
